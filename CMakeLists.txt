@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS include/plait/status.h version REGEX "define PLAIT_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(plait VERSION ${version} LANGUAGES C DESCRIPTION "A GPU compute runtime: one kernel, every device")
+
+option(PLAIT_WERROR "Treat warnings as errors" OFF)
+set(PLAIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+# Contraction is off so that the reference device rounds after every op on every processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off)
+if(PLAIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(PLAIT_SANITIZE)
+  add_compile_options(-fsanitize=${PLAIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${PLAIT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+include(cmake/embed.cmake)
+
+# The library's code, as an archive for the tests that reach inside it, and as the shared library that users get.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+add_library(plait_objects OBJECT ${sources})
+set_target_properties(plait_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(plait_objects PRIVATE include src)
+file(GLOB preludes CONFIGURE_DEPENDS src/emit/prelude/*)
+plait_embed(plait_objects ${preludes})
+
+add_library(plait_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:plait_objects>)
+target_include_directories(plait_internal PUBLIC include src)
+target_link_libraries(plait_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(plait SHARED $<TARGET_OBJECTS:plait_objects>)
+add_library(plait::plait ALIAS plait)
+set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(plait PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+
+enable_testing()
+foreach(folder cli examples bench tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

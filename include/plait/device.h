@@ -1,0 +1,88 @@
+// Finding, opening and waiting for devices.
+#ifndef PLAIT_DEVICE_H
+#define PLAIT_DEVICE_H
+
+#include "plait/status.h"
+
+// A device with its queue. Work runs in the order in which it was given.
+typedef struct plait_device plait_device;
+
+typedef struct plait_limits {
+    uint64_t max_buffer_bytes;
+    uint64_t max_workgroup_bytes; // all var<workgroup> together
+    uint64_t max_private_bytes;   // one invocation's private and function variables together
+    uint32_t max_workgroup_size[3];
+    uint32_t max_workgroup_invocations;
+    uint32_t max_bindings; // that one kernel uses
+    uint32_t subgroup_size;
+    uint64_t reserved[8];
+} plait_limits;
+
+typedef enum plait_feature {
+    PLAIT_FEATURE_INT64 = 1 << 0,
+    PLAIT_FEATURE_F64 = 1 << 1,
+    PLAIT_FEATURE_CANCEL = 1 << 2, // plait_cancel() stops a running kernel
+} plait_feature;
+
+typedef struct plait_device_info {
+    char name[32];         // what plait_device_open() takes: "cuda", "cuda:1", "cpu"
+    char backend[32];      // "cuda"
+    char description[256]; // "NVIDIA H100 80GB HBM3"
+    char version[256];     // of the driver and the compiler
+    bool is_gpu;           // a real GPU, not one in software
+    uint64_t features;     // plait_feature bits
+    uint64_t memory_bytes;
+    plait_limits limits;
+} plait_device_info;
+
+typedef struct plait_missing_backend {
+    const char *backend;
+    const char *reason; // ends in a "Fix:" sentence
+} plait_missing_backend;
+
+typedef struct plait_device_list {
+    const plait_device_info *const *devices; // the best first
+    size_t device_count;
+    const plait_missing_backend *const *missing; // the back ends that have no device here
+    size_t missing_count;
+} plait_device_list;
+
+// Looks for devices without opening them. Free the list with plait_device_list_free().
+PLAIT_API plait_status plait_device_list_create(const plait_device_list **out_list);
+PLAIT_API void plait_device_list_free(const plait_device_list *list);
+
+// Opens "cuda", "cuda:1", "cpu" or "reference", and never another in its place; "gpu", the best real GPU; or "auto"
+// (also NULL), the best device of all, for which the environment's PLAIT_DEVICE stands in where it is set.
+// Opening a device again gives another reference to the same one, so their buffers and kernels mix.
+PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device);
+
+// Drops one reference. The last one frees the device's buffers and kernels, and never hangs: work that is still
+// running is cancelled, or on a GPU abandoned. Closing NULL does nothing.
+PLAIT_API plait_status plait_device_close(plait_device *device);
+
+// The pointer holds while the device is open.
+PLAIT_API plait_status plait_device_get_info(plait_device *device, const plait_device_info **out_info);
+
+// The driver's own objects, for work that plait does not do. They hold while the device is open.
+typedef struct plait_native {
+    void *context; // on cuda, the CUcontext; NULL on cpu and reference
+    void *stream;  // on cuda, the CUstream of the device's queue
+    uint64_t reserved[6];
+} plait_native;
+
+PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_native *out_native);
+
+#define PLAIT_FOREVER UINT64_MAX
+
+// Waits until the work queued so far has ended, or gives PLAIT_ERROR_TIMEOUT and lets it run on; 0 only looks.
+// A failure of earlier queued work is reported here, once, with the name of its kernel or call.
+PLAIT_API plait_status plait_wait(plait_device *device, uint64_t timeout_ns);
+
+// Stops the running kernel and drops the queued work; the next wait reports PLAIT_ERROR_CANCELLED if there was any.
+// PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
+PLAIT_API plait_status plait_cancel(plait_device *device);
+
+// Gives back what the device's pools hold idle: memory, streams and events.
+PLAIT_API plait_status plait_trim(plait_device *device);
+
+#endif

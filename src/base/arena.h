@@ -1,0 +1,49 @@
+// Memory that is freed all at once. Allocating never gives NULL: it abandons, so call it inside attempt().
+#ifndef PLAIT_BASE_ARENA_H
+#define PLAIT_BASE_ARENA_H
+
+#include "base/error.h"
+
+// Starts as zeros. One thread at a time.
+typedef struct arena {
+    struct arena_chunk *chunks;
+    char *next;
+    size_t left;
+    size_t bytes; // taken from the heap, the children's aside
+    struct arena *children, *sibling;
+} arena;
+
+// `count` zeroed items, aligned for any scalar or pointer.
+__attribute__((returns_nonnull)) void *arena_allocate(arena *memory, size_t count, size_t size);
+#define ARENA_NEW(memory, type, count) ((type *)arena_allocate(memory, count, sizeof(type)))
+
+// A copy of the bytes, followed by a zero byte.
+__attribute__((returns_nonnull)) void *arena_copy(arena *memory, const void *bytes, size_t size);
+char *arena_copy_string(arena *memory, const char *string);
+
+// An arena that is released with its parent at the latest: scratch space that an abandoned attempt cannot leak.
+arena *arena_child(arena *parent);
+
+// Frees everything, and leaves the arena empty and usable.
+void arena_release(arena *memory);
+
+// A growing array in an arena. It starts as zeros; pushing may move the items.
+#define LIST(type)                                                                                                     \
+    struct {                                                                                                           \
+        __typeof__(type) *items;                                                                                       \
+        size_t count, capacity;                                                                                        \
+    }
+
+// Evaluates the item first, so that it may itself push to the list.
+#define LIST_PUSH(memory, list, ...)                                                                                   \
+    do {                                                                                                               \
+        __typeof__(*(list)->items) pushed_ = __VA_ARGS__;                                                              \
+        (list)->items = arena_grow(memory, (list)->items, (list)->count, &(list)->capacity, sizeof pushed_);           \
+        (list)->items[(list)->count++] = pushed_;                                                                      \
+    } while (0)
+
+// `items` if it has room for one more than `count`, or else a larger copy.
+__attribute__((returns_nonnull)) void *arena_grow(arena *memory, void *items, size_t count, size_t *capacity,
+                                                  size_t size);
+
+#endif

@@ -1,0 +1,21 @@
+// A hash of bytes. Each step is a bijection of the state, so a change within one word always changes the result.
+#include "base/hash.h"
+
+#include <string.h>
+
+static uint64_t absorb(uint64_t state, uint64_t word) {
+    state = (state ^ word) * 0x9E3779B97F4A7C15u;
+    return state ^ state >> 29;
+}
+
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size) {
+    const char *next = bytes;
+    uint64_t state = absorb(seed, size + 1), word;
+    for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
+        memcpy(&word, next, sizeof word);
+        state = absorb(state, word);
+    }
+    word = 0;
+    if (size) memcpy(&word, next, size);
+    return absorb(absorb(state, word), 0);
+}

@@ -1,0 +1,21 @@
+// A hash table from byte strings to pointers, in an arena.
+#ifndef PLAIT_BASE_MAP_H
+#define PLAIT_BASE_MAP_H
+
+#include "base/arena.h"
+
+// Starts as {.memory = arena}.
+typedef struct map {
+    arena *memory;
+    struct map_entry **buckets;
+    size_t count, bucket_count;
+} map;
+
+// The key's value, or NULL.
+void *map_find(const map *table, const void *key, size_t size);
+
+// Where the key's value is kept, which is NULL for a new key. The key is copied, and the slot never moves.
+// Call it inside attempt().
+void **map_slot(map *table, const void *key, size_t size);
+
+#endif

@@ -1,0 +1,25 @@
+// The library's one way to the heap, so that its allocations can be counted.
+#include "base/memory.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+static _Atomic uint64_t allocations;
+
+void *host_allocate(size_t size) {
+    atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);
+    return calloc(1, size ? size : 1);
+}
+
+void *host_resize(void *block, size_t size) {
+    atomic_fetch_add_explicit(&allocations, 1, memory_order_relaxed);
+    return realloc(block, size ? size : 1);
+}
+
+void host_free(void *block) {
+    free(block);
+}
+
+uint64_t host_allocation_count(void) {
+    return atomic_load_explicit(&allocations, memory_order_relaxed);
+}

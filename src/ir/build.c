@@ -1,0 +1,283 @@
+// Making IR.
+#include "ir/build.h"
+
+#include <string.h>
+
+#include "ir/evaluate.h"
+
+ir_builder ir_begin(arena *memory, const char *name, const uint32_t workgroup_size[3]) {
+    ir_kernel *kernel = ARENA_NEW(memory, ir_kernel, 1);
+    kernel->name = arena_copy_string(memory, name);
+    memcpy(kernel->workgroup_size, workgroup_size, sizeof kernel->workgroup_size);
+    return (ir_builder){.memory = memory, .kernel = kernel, .region = &kernel->body};
+}
+
+ir_kernel *ir_finish(ir_builder *builder) {
+    if (ir_is_reachable(builder)) ir_return(builder);
+    return builder->kernel;
+}
+
+ir_variable *ir_declare(ir_builder *builder, const char *name, ir_space space, const plait_type *type) {
+    ir_variable *variable = ARENA_NEW(builder->memory, ir_variable, 1);
+    *variable = (ir_variable){.name = arena_copy_string(builder->memory, name),
+                              .space = space,
+                              .type = type,
+                              .index = (uint32_t)builder->kernel->variables.count,
+                              .read_only = space == IR_SPACE_UNIFORM};
+    LIST_PUSH(builder->memory, &builder->kernel->variables, variable);
+    return variable;
+}
+
+bool ir_is_reachable(const ir_builder *builder) {
+    return !builder->region->last || ir_ops[builder->region->last->op].rule != IR_RULE_JUMP;
+}
+
+static ir_value *define_values(ir_builder *builder, ir_inst *inst, uint32_t count) {
+    ir_value *values = ARENA_NEW(builder->memory, ir_value, count);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = (ir_value){.id = builder->kernel->value_count++, .definition = inst};
+    return values;
+}
+
+// With no `operands`, the caller fills them in.
+ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
+                   uint32_t result_count) {
+    if (builder->kernel->inst_count >= IR_MAX_INSTRUCTIONS && !builder->unlimited) {
+        abandon(error_set(PLAIT_ERROR_LIMIT,
+                          "kernel '%s' is past the limit of 2 million instructions after inlining. Fix: call large "
+                          "functions from fewer places, for example from a loop, or split the kernel.",
+                          builder->kernel->name));
+    }
+    ir_inst *inst = ARENA_NEW(builder->memory, ir_inst, 1);
+    *inst = (ir_inst){.op = op,
+                      .id = builder->kernel->inst_count++,
+                      .line = builder->line,
+                      .operand_count = operand_count,
+                      .result_count = result_count,
+                      .operands = ARENA_NEW(builder->memory, ir_value *, operand_count),
+                      .results = define_values(builder, inst, result_count)};
+    if (operands) memcpy(inst->operands, operands, operand_count * sizeof *operands);
+    if (ir_is_reachable(builder)) {
+        ir_region *region = builder->region;
+        *(region->last ? &region->last->next : &region->first) = inst;
+        region->last = inst;
+    }
+    return inst;
+}
+
+ir_value *ir_constant(ir_builder *builder, plait_scalar type, uint64_t bits) {
+    ir_value *value = ARENA_NEW(builder->memory, ir_value, 1);
+    *value = (ir_value){.type = type, .bits = bits & ir_scalar_mask(type)};
+    return value;
+}
+
+ir_value *ir_number(ir_builder *builder, plait_scalar type, double value) {
+    uint64_t bits = ir_float_to_bits(PLAIT_F64, value);
+    return ir_constant(builder, type, ir_evaluate(IR_CONVERT, PLAIT_F64, type, &bits));
+}
+
+ir_value *ir_u32(ir_builder *builder, uint32_t value) {
+    return ir_constant(builder, PLAIT_U32, value);
+}
+
+ir_value *ir_bool(ir_builder *builder, bool value) {
+    return ir_constant(builder, PLAIT_BOOL, value);
+}
+
+static ir_value *compute(ir_builder *builder, ir_op op, plait_scalar type, ir_value *const *operands, uint32_t count) {
+    ir_value *result = ir_append(builder, op, operands, count, 1)->results;
+    result->type = type;
+    return result;
+}
+
+ir_value *ir_unary(ir_builder *builder, ir_op op, ir_value *x) {
+    plait_scalar type = op == IR_PACK_HALF ? PLAIT_U32 : op == IR_UNPACK_HALF ? PLAIT_F32 : x->type;
+    return compute(builder, op, type, &x, 1);
+}
+
+ir_value *ir_binary(ir_builder *builder, ir_op op, ir_value *x, ir_value *y) {
+    return compute(builder, op, ir_ops[op].rule == IR_RULE_COMPARE ? PLAIT_BOOL : x->type, (ir_value *[]){x, y}, 2);
+}
+
+ir_value *ir_ternary(ir_builder *builder, ir_op op, ir_value *x, ir_value *y, ir_value *z) {
+    return compute(builder, op, y->type, (ir_value *[]){x, y, z}, 3);
+}
+
+ir_value *ir_convert(ir_builder *builder, plait_scalar type, ir_value *x) {
+    return x->type == type ? x : compute(builder, IR_CONVERT, type, &x, 1);
+}
+
+ir_value *ir_bitcast(ir_builder *builder, plait_scalar type, ir_value *x) {
+    return x->type == type ? x : compute(builder, IR_BITCAST, type, &x, 1);
+}
+
+ir_value *ir_id(ir_builder *builder, ir_op op, uint32_t axis) {
+    ir_value *id = compute(builder, op, PLAIT_U32, NULL, 0);
+    id->definition->immediate = axis;
+    return id;
+}
+
+ir_place ir_place_of(ir_variable *variable) {
+    return (ir_place){.variable = variable, .type = variable->type};
+}
+
+ir_place ir_place_element(ir_builder *builder, ir_place place, ir_value *index) {
+    ir_value **path = ARENA_NEW(builder->memory, ir_value *, place.depth + 1);
+    for (uint32_t i = 0; i < place.depth; i++) path[i] = place.path[i];
+    path[place.depth] = index;
+    return (ir_place){place.variable, ir_type_child(place.type, index->bits), place.depth + 1, path};
+}
+
+ir_place ir_place_member(ir_builder *builder, ir_place place, uint32_t index) {
+    return ir_place_element(builder, place, ir_u32(builder, index));
+}
+
+static ir_inst *append_access(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data, uint32_t data_count,
+                              uint32_t result_count) {
+    ir_inst *inst = ir_append(builder, op, NULL, 1 + place.depth + data_count, result_count);
+    inst->variable = place.variable;
+    inst->immediate = place.depth;
+    inst->operands[0] = ir_bool(builder, true);
+    for (uint32_t i = 0; i < place.depth; i++) ir_access_path(inst)[i] = place.path[i];
+    for (uint32_t i = 0; i < data_count; i++) ir_access_data(inst)[i] = data[i];
+    for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = place.type->scalar;
+    place.variable->used = true;
+    place.variable->written |= ir_op_writes(op);
+    return inst;
+}
+
+void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes) {
+    ir_inst *inst = append_access(builder, IR_LOAD, place, NULL, 0, ir_type_lanes(place.type));
+    for (uint32_t i = 0; i < inst->result_count; i++) out_lanes[i] = &inst->results[i];
+}
+
+void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes) {
+    append_access(builder, IR_STORE, place, lanes, ir_type_lanes(place.type), 0);
+}
+
+void ir_zero(ir_builder *builder, ir_place place) {
+    append_access(builder, IR_ZERO, place, NULL, 0, 0);
+}
+
+static void copy_by_loop(ir_builder *builder, ir_place to, ir_place from) {
+    ir_place counter = ir_place_of(ir_declare(builder, "element", IR_SPACE_PRIVATE, ir_type_scalar(PLAIT_U32)));
+    ir_zero(builder, counter);
+    ir_inst *loop = ir_begin_loop(builder);
+    ir_value *index = NULL;
+    ir_load(builder, counter, &index);
+    ir_begin_if(builder, ir_binary(builder, IR_LT, index, ir_u32(builder, to.type->count)));
+    ir_begin_else(builder);
+    ir_break(builder, loop);
+    ir_end(builder);
+    ir_copy(builder, ir_place_element(builder, to, index), ir_place_element(builder, from, index));
+    ir_value *next = ir_binary(builder, IR_ADD, index, ir_u32(builder, 1));
+    ir_store(builder, counter, &next);
+    ir_end(builder);
+}
+
+void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
+    if (ir_type_lanes(to.type)) {
+        ir_value *lanes[IR_MAX_LANES] = {0};
+        ir_load(builder, from, lanes);
+        ir_store(builder, to, lanes);
+    } else if (to.type->kind == PLAIT_TYPE_ARRAY) {
+        copy_by_loop(builder, to, from);
+    } else {
+        for (uint32_t i = 0; i < to.type->count; i++)
+            ir_copy(builder, ir_place_member(builder, to, i), ir_place_member(builder, from, i));
+    }
+}
+
+ir_inst *ir_atomic(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data) {
+    ir_inst *inst = append_access(builder, op, place, data, ir_ops[op].operands, ir_ops[op].results);
+    if (op == IR_ATOMIC_COMPARE_EXCHANGE) inst->results[1].type = PLAIT_BOOL;
+    place.variable->atomic = true;
+    return inst;
+}
+
+ir_value *ir_length(ir_builder *builder, ir_variable *variable) {
+    ir_value *length = compute(builder, IR_LENGTH, PLAIT_U32, NULL, 0);
+    length->definition->variable = variable;
+    variable->used = true;
+    return length;
+}
+
+void ir_barrier(ir_builder *builder, uint32_t memory) {
+    ir_append(builder, IR_BARRIER, NULL, 0, 0)->immediate = memory;
+}
+
+// A construct in unreachable code starts with this as its regions' end, so that nothing is added to it, and no break
+// inside it is counted.
+static ir_inst unreachable = {.op = IR_RETURN};
+
+ir_inst *ir_begin_construct(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
+                            uint32_t result_count) {
+    if (++builder->depth > IR_MAX_DEPTH && !builder->unlimited) {
+        abandon(error_set(PLAIT_ERROR_LIMIT,
+                          "kernel '%s' is past the limit of nesting after inlining. Fix: nest branches, loops and "
+                          "calls at most 256 deep.",
+                          builder->kernel->name));
+    }
+    ir_inst *last = ir_is_reachable(builder) ? NULL : &unreachable;
+    ir_inst *inst = ir_append(builder, op, operands, operand_count, result_count);
+    inst->construct = ARENA_NEW(builder->memory, ir_construct, 1);
+    *inst->construct = (ir_construct){.regions = {{.last = last}, {.last = last}}, .parent = builder->construct};
+    if (op == IR_LOOP) {
+        inst->construct->parameters = define_values(builder, inst, operand_count);
+        for (uint32_t i = 0; i < operand_count; i++) inst->construct->parameters[i].type = operands[i]->type;
+    }
+    inst->construct->outer = builder->region;
+    builder->construct = inst;
+    builder->region = &inst->construct->regions[0];
+    return inst;
+}
+
+ir_inst *ir_begin_block(ir_builder *builder) {
+    return ir_begin_construct(builder, IR_BLOCK, NULL, 0, 0);
+}
+
+ir_inst *ir_begin_if(ir_builder *builder, ir_value *condition) {
+    return ir_begin_construct(builder, IR_IF, &condition, 1, 0);
+}
+
+ir_inst *ir_begin_loop(ir_builder *builder) {
+    return ir_begin_construct(builder, IR_LOOP, NULL, 0, 0);
+}
+
+static void end_region(ir_builder *builder) {
+    ir_inst *inst = builder->construct;
+    ir_jump(builder, inst->op == IR_LOOP ? IR_CONTINUE : IR_BREAK, inst, NULL, 0);
+}
+
+void ir_begin_else(ir_builder *builder) {
+    end_region(builder);
+    builder->region = &builder->construct->construct->regions[1];
+}
+
+void ir_end(ir_builder *builder) {
+    ir_inst *inst = builder->construct;
+    if (inst->op == IR_IF && builder->region == &inst->construct->regions[0]) ir_begin_else(builder);
+    end_region(builder);
+    builder->construct = inst->construct->parent;
+    builder->region = inst->construct->outer;
+    builder->depth--;
+    if (inst->immediate == 0) ir_return(builder); // nothing breaks to it, so what follows is unreachable
+}
+
+void ir_jump(ir_builder *builder, ir_op op, ir_inst *target, ir_value *const *values, uint32_t count) {
+    if (!ir_is_reachable(builder)) return;
+    ir_append(builder, op, values, count, 0)->target = target;
+    if (op == IR_BREAK) target->immediate++;
+}
+
+void ir_break(ir_builder *builder, ir_inst *target) {
+    ir_jump(builder, IR_BREAK, target, NULL, 0);
+}
+
+void ir_continue(ir_builder *builder, ir_inst *loop) {
+    ir_jump(builder, IR_CONTINUE, loop, NULL, 0);
+}
+
+void ir_return(ir_builder *builder) {
+    ir_jump(builder, IR_RETURN, NULL, NULL, 0);
+}

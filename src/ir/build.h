@@ -1,0 +1,80 @@
+// Making IR. The front end, the public builder and the passes all come through here. It trusts its caller to follow
+// the ops' type rules, which ir_verify() checks, and it changes nothing that it is given. Call it inside attempt().
+#ifndef PLAIT_IR_BUILD_H
+#define PLAIT_IR_BUILD_H
+
+#include "ir/ir.h"
+
+typedef struct ir_builder {
+    arena *memory;
+    ir_kernel *kernel;
+    ir_region *region;  // where instructions go. After a jump they are unreachable, and are dropped
+    ir_inst *construct; // the innermost that is open, or NULL
+    uint32_t depth;
+    uint32_t line;  // given to new instructions; the caller sets it
+    bool unlimited; // by IR_MAX_INSTRUCTIONS and IR_MAX_DEPTH: for passes
+} ir_builder;
+
+// Starts a kernel. ir_finish() ends it, once every construct has ended.
+ir_builder ir_begin(arena *memory, const char *name, const uint32_t workgroup_size[3]);
+ir_kernel *ir_finish(ir_builder *builder);
+
+// For a binding, the caller then sets `group`, `binding` and `read_only`. The name is copied; the type is not.
+ir_variable *ir_declare(ir_builder *builder, const char *name, ir_space space, const plait_type *type);
+
+// Values.
+ir_value *ir_constant(ir_builder *builder, plait_scalar type, uint64_t bits); // cut to the type's width
+ir_value *ir_number(ir_builder *builder, plait_scalar type, double value);    // converted to the type
+ir_value *ir_u32(ir_builder *builder, uint32_t value);
+ir_value *ir_bool(ir_builder *builder, bool value);
+ir_value *ir_unary(ir_builder *builder, ir_op op, ir_value *x);
+ir_value *ir_binary(ir_builder *builder, ir_op op, ir_value *x, ir_value *y);
+ir_value *ir_ternary(ir_builder *builder, ir_op op, ir_value *x, ir_value *y, ir_value *z);
+ir_value *ir_convert(ir_builder *builder, plait_scalar type, ir_value *x); // `x` itself if it has the type
+ir_value *ir_bitcast(ir_builder *builder, plait_scalar type, ir_value *x); // likewise
+ir_value *ir_id(ir_builder *builder, ir_op op, uint32_t axis);
+
+// A part of a variable. It is a plain value: copy it, keep it, extend it in several ways.
+typedef struct ir_place {
+    ir_variable *variable;
+    const plait_type *type;
+    uint32_t depth;
+    ir_value **path;
+} ir_place;
+
+ir_place ir_place_of(ir_variable *variable);
+ir_place ir_place_member(ir_builder *builder, ir_place place, uint32_t index);   // or an element, by a constant
+ir_place ir_place_element(ir_builder *builder, ir_place place, ir_value *index); // by any integer
+
+// Memory. A load or a store takes the place of a scalar or a vector, and moves one value for each lane.
+void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes);
+void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes);
+void ir_zero(ir_builder *builder, ir_place place);
+// Between places of one fixed-size shape that are the same or apart. Arrays are copied by loops; padding stays.
+void ir_copy(ir_builder *builder, ir_place to, ir_place from);
+// `data` has what the op takes: a compare-exchange's are the expected value, then the new one.
+ir_inst *ir_atomic(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data);
+ir_value *ir_length(ir_builder *builder, ir_variable *variable);
+void ir_barrier(ir_builder *builder, uint32_t memory);
+
+// Control. These make constructs with no results or parameters: carry values out of them in private variables, which
+// a pass turns into SSA. A region that ends without a jump leaves its block or if, and starts its loop again.
+ir_inst *ir_begin_block(ir_builder *builder);
+ir_inst *ir_begin_if(ir_builder *builder, ir_value *condition);
+ir_inst *ir_begin_loop(ir_builder *builder);
+void ir_begin_else(ir_builder *builder);
+void ir_end(ir_builder *builder);
+void ir_break(ir_builder *builder, ir_inst *target);
+void ir_continue(ir_builder *builder, ir_inst *loop);
+void ir_return(ir_builder *builder);
+bool ir_is_reachable(const ir_builder *builder); // false after a jump, in the region that has it
+
+// The general forms, for passes. An instruction's operands are copied; the caller types its results, and sets its
+// `immediate` and `variable`. A loop gets a parameter for each operand.
+ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
+                   uint32_t result_count);
+ir_inst *ir_begin_construct(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
+                            uint32_t result_count);
+void ir_jump(ir_builder *builder, ir_op op, ir_inst *target, ir_value *const *values, uint32_t count);
+
+#endif

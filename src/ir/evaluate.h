@@ -1,0 +1,18 @@
+// What the pure ops compute: the one definition, which the reference device and constant folding share.
+#ifndef PLAIT_IR_EVALUATE_H
+#define PLAIT_IR_EVALUATE_H
+
+#include "ir/op.h"
+
+// The result's bits. `type` is the first operand's, and `operands` has as many as the op takes.
+uint64_t ir_evaluate(ir_op op, plait_scalar type, plait_scalar result_type, const uint64_t *operands);
+
+// Between bits and numbers. Making a float rounds to the nearest.
+int64_t ir_bits_to_signed(plait_scalar type, uint64_t bits);
+double ir_bits_to_float(plait_scalar type, uint64_t bits);
+uint64_t ir_float_to_bits(plait_scalar type, double value);
+
+// The largest value of an integer type that a float type holds exactly, at which conversions from it stop.
+uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to);
+
+#endif

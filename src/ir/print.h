@@ -1,0 +1,10 @@
+// The IR as text.
+#ifndef PLAIT_IR_PRINT_H
+#define PLAIT_IR_PRINT_H
+
+#include "ir/ir.h"
+
+// Two kernels that print alike mean the same and have the same bindings, so the text can be a cache's key.
+void ir_print(text *out, const ir_kernel *kernel);
+
+#endif

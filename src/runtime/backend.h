@@ -1,0 +1,101 @@
+// The table of functions that makes a back end. The runtime checks every argument first, and owns the pools, caches
+// and statistics, so a back end holds only what differs by device. Failures come back through error_set().
+#ifndef PLAIT_RUNTIME_BACKEND_H
+#define PLAIT_RUNTIME_BACKEND_H
+
+#include "emit/c.h"
+#include "ir/signature.h"
+#include "plait/device.h"
+
+// Each back end defines these for itself.
+typedef void backend_device, backend_program, backend_stream, backend_event;
+
+typedef enum memory_kind {
+    MEMORY_DEVICE,
+    MEMORY_MAPPED, // on the host, where kernels reach it and transfers need no further staging
+} memory_kind;
+
+typedef struct device_memory {
+    uint64_t address; // for kernels and commands; aligned to at least 64 bytes
+    void *host;       // the same bytes for the host, or NULL
+} device_memory;
+
+// A kernel on its way to a device.
+typedef struct program_desc {
+    const ir_kernel *kernel; // these two outlive the program
+    const ir_signature *signature;
+    emitted code;       // where the back end has `emit`
+    const void *binary; // what `compile` gave, now or in an earlier process; borrowed for the call
+    size_t binary_size;
+} program_desc;
+
+typedef enum command_kind {
+    COMMAND_LAUNCH,
+    COMMAND_UPLOAD,   // from `host`, which is free again when submit returns, unless it is mapped memory
+    COMMAND_DOWNLOAD, // to `host`; submit may wait for the stream, unless it is mapped memory
+    COMMAND_COPY,     // between ranges that do not overlap
+    COMMAND_FILL,
+    COMMAND_SIGNAL, // `event` completes when the stream gets here
+    COMMAND_AWAIT,  // the stream goes on once `event`, as last signalled, completes
+} command_kind;
+
+typedef struct command {
+    command_kind kind;
+    backend_program *program;
+    const ir_arguments *arguments; // borrowed for the call; the grid may be past the device's limit on any axis
+    uint64_t to, from, size;       // addresses and bytes; the size is never 0
+    void *host;
+    uint8_t byte;
+    backend_event *event;
+} command;
+
+// How a device's memory and ordered streams of work are driven. Safe from any thread, but for one stream or event,
+// one submit at a time. `release`, like the table's `unload`, may wait for all the device's work, and is called only
+// for what no queued work uses.
+typedef struct backend_queue {
+    plait_status (*allocate)(backend_device *device, memory_kind kind, uint64_t size, device_memory *out_memory);
+    void (*release)(backend_device *device, memory_kind kind, device_memory memory);
+    plait_status (*stream_create)(backend_device *device, backend_stream **out_stream);
+    void (*stream_destroy)(backend_device *device, backend_stream *stream);
+    plait_status (*event_create)(backend_device *device, backend_event **out_event);
+    void (*event_destroy)(backend_device *device, backend_event *event);
+    plait_status (*submit)(backend_device *device, backend_stream *stream, const command *work);
+    // For `event`, or with none for all of the stream's work, the caller's native work too. Without `block` it only
+    // looks, and gives PLAIT_ERROR_TIMEOUT, with no message, while the work runs.
+    plait_status (*wait)(backend_device *device, backend_stream *stream, backend_event *event, bool block);
+    void (*get_native)(backend_device *device, backend_stream *stream, plait_native *out_native);
+} backend_queue;
+
+typedef struct backend {
+    const char *name;
+
+    // At least one, or PLAIT_ERROR_NO_DEVICE with the reason and the fix. None of these three loads a compiler.
+    plait_status (*count)(uint32_t *out_count);
+    // Fills in all but `name`, `backend` and `limits.max_bindings`.
+    plait_status (*describe)(uint32_t ordinal, plait_device_info *out_info);
+    plait_status (*open)(uint32_t ordinal, backend_device **out_device);
+    // Where work is still running and cannot be stopped, the runtime releases nothing and never calls this.
+    void (*close)(backend_device *device);
+
+    // A back end without these three is given the IR before any pass, and has no disk cache.
+    emitted (*emit)(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
+    // Everything besides the emitted text that decides the binary: the compiler's file, its options, the processor.
+    const char *(*compiler_identity)(backend_device *device);
+    // The binary is the caller's to host_free(). Safe from several threads at once.
+    plait_status (*compile)(backend_device *device, const emitted *code, void **out_binary, size_t *out_size);
+
+    plait_status (*load)(backend_device *device, const program_desc *desc, backend_program **out_program);
+    void (*unload)(backend_device *device, backend_program *program);
+
+    // A device that works by itself has a queue. One that is the host has `execute` instead, and the runtime gives it
+    // memory and an ordered queue. That runs a launch to its end, one at a time, with no allocation, or gives
+    // PLAIT_ERROR_CANCELLED soon after *cancel stops being 0.
+    const backend_queue *queue;
+    plait_status (*execute)(backend_device *device, backend_program *program, const ir_arguments *arguments,
+                            const _Atomic int *cancel);
+} backend;
+
+// The best first, ending in NULL.
+extern const backend *const backends[];
+
+#endif

@@ -1,0 +1,62 @@
+// Running one list of tests on every device.
+#include "support/devices.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+plait_device *device;
+const plait_device_info *device_info;
+static const char *device_name;
+
+bool device_is(const char *backend) {
+    return strcmp(device_info->backend, backend) == 0;
+}
+
+static int open_device(__attribute__((unused)) void **state) {
+    assert_ok(plait_device_open(device_name, &device));
+    assert_ok(plait_device_get_info(device, &device_info));
+    return 0;
+}
+
+static int close_device(__attribute__((unused)) void **state) {
+    assert_ok(plait_device_close(device));
+    device = NULL;
+    return 0;
+}
+
+static void list_default_devices(char *names, size_t capacity) {
+    size_t size = (size_t)snprintf(names, capacity, "reference,cpu");
+    const plait_device_list *list = NULL;
+    if (plait_device_list_create(&list) != PLAIT_OK) return;
+    for (size_t i = 0; i < list->device_count; i++) {
+        const plait_device_info *info = list->devices[i];
+        if (strcmp(info->name, info->backend) == 0 && !strstr(names, info->name))
+            size += (size_t)snprintf(names + size, capacity - size, ",%s", info->name);
+    }
+    for (size_t i = 0; i < list->missing_count; i++)
+        print_message("absent: %s: %s\n", list->missing[i]->backend, list->missing[i]->reason);
+    plait_device_list_free(list);
+}
+
+int run_on_every_device(const struct CMUnitTest *tests, size_t count, const char *filter) {
+    char names[256];
+    const char *listed = getenv("PLAIT_TEST_DEVICES");
+    if (listed) snprintf(names, sizeof names, "%s", listed);
+    if (!listed) list_default_devices(names, sizeof names);
+
+    struct CMUnitTest *framed = calloc(count, sizeof *framed);
+    if (!framed) return 1;
+    for (size_t i = 0; i < count; i++)
+        framed[i] =
+            (struct CMUnitTest){tests[i].name, tests[i].test_func, open_device, close_device, tests[i].initial_state};
+    cmocka_set_test_filter(filter);
+    int failures = 0;
+    char *rest = names;
+    while ((device_name = strsep(&rest, ","))) {
+        print_message("device: %s\n", device_name);
+        failures += _cmocka_run_group_tests(device_name, framed, count, NULL, NULL) != 0;
+    }
+    free(framed);
+    return failures != 0;
+}

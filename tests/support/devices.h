@@ -1,0 +1,19 @@
+// Running one list of tests on every device.
+#ifndef PLAIT_TESTS_DEVICES_H
+#define PLAIT_TESTS_DEVICES_H
+
+#include "support/test.h"
+
+// Opened before each test and closed after it, so each starts with empty pools and zero counters.
+extern plait_device *device;
+extern const plait_device_info *device_info;
+
+bool device_is(const char *backend);
+
+// The devices are those that PLAIT_TEST_DEVICES lists between commas; by default reference, cpu and each GPU back end
+// that is present. One that is listed and does not open is a failure. The program's argument filters by test name.
+#define RUN_ON_EVERY_DEVICE(tests, argc, argv)                                                                         \
+    run_on_every_device(tests, COUNT_OF(tests), (argc) > 1 ? (argv)[1] : NULL)
+int run_on_every_device(const struct CMUnitTest *tests, size_t count, const char *filter);
+
+#endif
