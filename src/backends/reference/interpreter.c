@@ -1,0 +1,159 @@
+// Running one invocation of a kernel. This is the oracle for every other device: keep it obvious rather than fast.
+#include "backends/reference/interpreter.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "ir/evaluate.h"
+
+static uint64_t value_of(const reference_invocation *self, const ir_value *value) {
+    return ir_is_constant(value) ? value->bits : self->values[value->id];
+}
+
+static void set_result(const reference_invocation *self, const ir_inst *inst, uint32_t index, uint64_t bits) {
+    self->values[inst->results[index].id] = bits;
+}
+
+static uint64_t compute(const reference_invocation *self, const ir_inst *inst) {
+    uint64_t operands[3] = {0};
+    for (uint32_t i = 0; i < inst->operand_count; i++) operands[i] = value_of(self, inst->operands[i]);
+    return ir_evaluate(inst->op, inst->operands[0]->type, inst->results->type, operands);
+}
+
+static uint32_t built_in(const reference_workgroup *group, const reference_invocation *self, ir_op op, uint32_t axis) {
+    const uint32_t *size = group->signature->workgroup_size;
+    uint32_t local[3] = {self->index % size[0], self->index / size[0] % size[1], self->index / size[0] / size[1]};
+    switch (op) {
+    case IR_GLOBAL_ID: return group->id[axis] * size[axis] + local[axis];
+    case IR_LOCAL_ID: return local[axis];
+    case IR_LOCAL_INDEX: return self->index;
+    case IR_WORKGROUP_ID: return group->id[axis];
+    default: return group->arguments->groups[axis];
+    }
+}
+
+static uint32_t bound_length(const reference_workgroup *group, const ir_variable *variable) {
+    return group->arguments->slots[group->signature->locations[variable->index]].length;
+}
+
+static uintptr_t address_of(const reference_workgroup *group, const reference_invocation *self,
+                            const ir_variable *variable) {
+    uint64_t location = group->signature->locations[variable->index];
+    if (variable->space == IR_SPACE_PRIVATE) return (uintptr_t)self->memory + location;
+    if (variable->space == IR_SPACE_WORKGROUP) return (uintptr_t)group->memory + location;
+    uint64_t address = group->arguments->slots[location].address;
+    return address ? address : (uintptr_t)group->arguments + group->signature->slots[location].value_offset;
+}
+
+// The bytes that an access touches, or NULL where its condition is false or an index is out of range.
+static unsigned char *locate(const reference_workgroup *group, const reference_invocation *self, const ir_inst *inst) {
+    if (!value_of(self, inst->operands[0])) return NULL;
+    uintptr_t address = address_of(group, self, inst->variable);
+    const plait_type *type = inst->variable->type;
+    for (uint32_t i = 0; i < inst->immediate; i++) {
+        const ir_value *step = ir_access_path(inst)[i];
+        uint64_t index = value_of(self, step);
+        bool is_negative = ir_scalar_is(step->type, IR_CLASS_SIGNED) && ir_bits_to_signed(step->type, index) < 0;
+        if (is_negative || index >= (type->count ? type->count : bound_length(group, inst->variable))) return NULL;
+        address += ir_type_child_offset(type, index);
+        type = ir_type_child(type, index);
+    }
+    return (unsigned char *)address;
+}
+
+// Memory is little-endian, as on every device, and need not be aligned.
+static uint64_t read_lane(const unsigned char *bytes, plait_scalar type, size_t lane) {
+    size_t size = ir_scalars[type].size;
+    uint64_t bits = 0;
+    memcpy(&bits, bytes + lane * size, size);
+    return type == PLAIT_BOOL ? bits != 0 : bits;
+}
+
+static void write_lane(unsigned char *bytes, plait_scalar type, size_t lane, uint64_t bits) {
+    size_t size = ir_scalars[type].size;
+    memcpy(bytes + lane * size, &bits, size);
+}
+
+// Invocations take turns on one thread, so a plain read and write is atomic.
+static void run_atomic(const reference_invocation *self, const ir_inst *inst, unsigned char *bytes) {
+    static const ir_op combiners[IR_OP_COUNT] = {
+        [IR_ATOMIC_ADD] = IR_ADD, [IR_ATOMIC_SUB] = IR_SUB, [IR_ATOMIC_MIN] = IR_MIN, [IR_ATOMIC_MAX] = IR_MAX,
+        [IR_ATOMIC_AND] = IR_AND, [IR_ATOMIC_OR] = IR_OR,   [IR_ATOMIC_XOR] = IR_XOR,
+    };
+    plait_scalar type = ir_access_type(inst)->scalar;
+    uint64_t old = read_lane(bytes, type, 0);
+    if (inst->result_count) set_result(self, inst, 0, old);
+    if (inst->op == IR_ATOMIC_LOAD) return;
+    uint64_t operand = value_of(self, ir_access_data(inst)[0]);
+    if (inst->op == IR_ATOMIC_COMPARE_EXCHANGE) {
+        set_result(self, inst, 1, old == operand);
+        if (old == operand) write_lane(bytes, type, 0, value_of(self, ir_access_data(inst)[1]));
+    } else if (inst->op == IR_ATOMIC_STORE || inst->op == IR_ATOMIC_EXCHANGE) {
+        write_lane(bytes, type, 0, operand);
+    } else {
+        write_lane(bytes, type, 0, ir_evaluate(combiners[inst->op], type, type, (uint64_t[]){old, operand}));
+    }
+}
+
+static void run_access(const reference_workgroup *group, const reference_invocation *self, const ir_inst *inst) {
+    unsigned char *bytes = locate(group, self, inst);
+    if (!bytes) {
+        for (uint32_t i = 0; i < inst->result_count; i++) set_result(self, inst, i, 0);
+        if (inst->op == IR_ATOMIC_COMPARE_EXCHANGE) set_result(self, inst, 1, true);
+    } else if (inst->op == IR_LOAD) {
+        for (uint32_t i = 0; i < inst->result_count; i++)
+            set_result(self, inst, i, read_lane(bytes, inst->results[i].type, i));
+    } else if (inst->op == IR_STORE) {
+        ir_value **data = ir_access_data(inst);
+        for (uint32_t i = 0; i < inst->operand_count - 1 - inst->immediate; i++)
+            write_lane(bytes, data[i]->type, i, value_of(self, data[i]));
+    } else if (inst->op == IR_ZERO) {
+        memset(bytes, 0, ir_access_type(inst)->size);
+    } else {
+        run_atomic(self, inst, bytes);
+    }
+}
+
+// Gives the instruction's operands to `values`, all at once: a loop may swap its parameters.
+static void pass_values(const reference_workgroup *group, const reference_invocation *self, const ir_inst *inst,
+                        const ir_value *values) {
+    for (uint32_t i = 0; i < inst->operand_count; i++) group->passed[i] = value_of(self, inst->operands[i]);
+    for (uint32_t i = 0; i < inst->operand_count; i++) self->values[values[i].id] = group->passed[i];
+}
+
+// Returns the instruction to run next.
+static const ir_inst *step(const reference_workgroup *group, const reference_invocation *self, const ir_inst *inst) {
+    switch (inst->op) {
+    case IR_BLOCK: return inst->construct->regions[0].first;
+    case IR_IF: return inst->construct->regions[value_of(self, inst->operands[0]) ? 0 : 1].first;
+    case IR_LOOP:
+    case IR_CONTINUE: {
+        const ir_construct *loop = (inst->op == IR_LOOP ? inst : inst->target)->construct;
+        pass_values(group, self, inst, loop->parameters);
+        return loop->regions[0].first;
+    }
+    case IR_BREAK: pass_values(group, self, inst, inst->target->results); return inst->target->next;
+    case IR_RETURN: return NULL;
+    case IR_BARRIER: break;
+    case IR_LENGTH: set_result(self, inst, 0, bound_length(group, inst->variable)); break;
+    default:
+        if (ir_op_is_pure(inst->op)) {
+            set_result(self, inst, 0, compute(self, inst));
+        } else if (ir_op_is_access(inst->op)) {
+            run_access(group, self, inst);
+        } else {
+            set_result(self, inst, 0, built_in(group, self, inst->op, inst->immediate));
+        }
+    }
+    return inst->next;
+}
+
+bool reference_resume(const reference_workgroup *group, reference_invocation *self) {
+    while (self->next) {
+        if (atomic_load_explicit(group->cancel, memory_order_relaxed)) return false;
+        const ir_inst *inst = self->next;
+        self->next = step(group, self, inst);
+        if (inst->op == IR_BARRIER) break;
+    }
+    return true;
+}

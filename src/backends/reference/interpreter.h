@@ -1,0 +1,28 @@
+// Running one invocation of a kernel, an instruction at a time.
+#ifndef PLAIT_BACKENDS_REFERENCE_INTERPRETER_H
+#define PLAIT_BACKENDS_REFERENCE_INTERPRETER_H
+
+#include "ir/signature.h"
+
+// What the invocations of the running workgroup share.
+typedef struct reference_workgroup {
+    const ir_signature *signature;
+    const ir_arguments *arguments;
+    const _Atomic int *cancel;
+    uint32_t id[3];
+    unsigned char *memory; // the workgroup variables
+    uint64_t *passed;      // room for the values that one jump passes
+} reference_workgroup;
+
+// All the state of an invocation. Control flow is structured and has no calls, so it needs no stack.
+typedef struct reference_invocation {
+    const ir_inst *next; // NULL once it has returned
+    uint32_t index;      // within its workgroup
+    uint64_t *values;    // the bits of each, by id
+    unsigned char *memory;
+} reference_invocation;
+
+// Runs the invocation until it returns or has passed a barrier. False if it was cancelled first.
+bool reference_resume(const reference_workgroup *group, reference_invocation *self);
+
+#endif

@@ -1,0 +1,149 @@
+// The reference device's table, and the order in which it runs workgroups and invocations: one at a time.
+#include "backends/reference/reference.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backends/reference/interpreter.h"
+#include "base/memory.h"
+
+// Of the invocations that wait at a barrier, together. It keeps a huge kernel from exhausting the host.
+#define MAX_SUSPENDED_BYTES (UINT64_C(2) << 30)
+
+// One allocation: this, the invocations, room for a jump's values, the workgroup's memory, then each invocation's
+// values and private memory.
+typedef struct reference_program {
+    const ir_kernel *kernel;
+    reference_workgroup group;
+    uint32_t invocation_count; // of a workgroup
+    uint32_t live_count;       // all of them where the kernel has barriers, else one, which is used again
+    reference_invocation live[];
+} reference_program;
+
+static plait_status reference_count(uint32_t *out_count) {
+    *out_count = 1;
+    return PLAIT_OK;
+}
+
+static plait_status reference_describe(__attribute__((unused)) uint32_t ordinal, plait_device_info *out_info) {
+    uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    strcpy(out_info->description, "IR interpreter");
+    strcpy(out_info->version, "plait " PLAIT_VERSION);
+    out_info->is_gpu = false;
+    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_CANCEL;
+    out_info->memory_bytes = memory_bytes;
+    out_info->limits = (plait_limits){.max_buffer_bytes = memory_bytes,
+                                      .max_workgroup_bytes = 1 << 20,
+                                      .max_private_bytes = 4 << 20,
+                                      .max_workgroup_size = {1024, 1024, 64},
+                                      .max_workgroup_invocations = 1024,
+                                      .subgroup_size = 1};
+    return PLAIT_OK;
+}
+
+// The device has no state: each program holds all that it needs.
+static plait_status reference_open(__attribute__((unused)) uint32_t ordinal, backend_device **out_device) {
+    static char stateless;
+    *out_device = &stateless;
+    return PLAIT_OK;
+}
+
+static void reference_close(__attribute__((unused)) backend_device *device) {}
+
+static void *take(unsigned char **space, uint64_t size) {
+    *space += size;
+    return *space - size;
+}
+
+static plait_status reference_load(__attribute__((unused)) backend_device *device, const program_desc *desc,
+                                   backend_program **out_program) {
+    const ir_signature *signature = desc->signature;
+    uint32_t invocations = signature->workgroup_size[0] * signature->workgroup_size[1] * signature->workgroup_size[2];
+    uint32_t live_count = signature->has_barriers ? invocations : 1;
+    uint64_t value_bytes = desc->kernel->value_count * sizeof(uint64_t);
+    uint64_t private_bytes = ir_round_up(signature->private_bytes, sizeof(uint64_t));
+    uint64_t workgroup_bytes = ir_round_up(signature->workgroup_bytes, sizeof(uint64_t));
+    uint64_t live_bytes = live_count * (value_bytes + private_bytes);
+    if (live_bytes > MAX_SUSPENDED_BYTES) {
+        return error_set(PLAIT_ERROR_LIMIT,
+                         "kernel '%s' needs %" PRIu64 " MiB for the %" PRIu32
+                         " invocations that wait at its barriers, past the reference device's limit of %" PRIu64
+                         " MiB. Fix: use a smaller workgroup or smaller private arrays.",
+                         desc->kernel->name, live_bytes >> 20, live_count, MAX_SUSPENDED_BYTES >> 20);
+    }
+    size_t head = sizeof(reference_program) + live_count * sizeof(reference_invocation);
+    size_t size = head + value_bytes + workgroup_bytes + live_bytes;
+    reference_program *program = host_allocate(size);
+    if (!program) return error_host_memory(size);
+
+    unsigned char *space = (unsigned char *)program + head;
+    *program = (reference_program){desc->kernel, {.signature = signature}, invocations, live_count};
+    program->group.passed = take(&space, value_bytes);
+    program->group.memory = take(&space, workgroup_bytes);
+    for (uint32_t i = 0; i < live_count; i++) {
+        program->live[i].values = take(&space, value_bytes);
+        program->live[i].memory = take(&space, private_bytes);
+    }
+    *out_program = program;
+    return PLAIT_OK;
+}
+
+static void reference_unload(__attribute__((unused)) backend_device *device, backend_program *program) {
+    host_free(program);
+}
+
+// In each round, every invocation that has not returned runs to its next barrier. So a barrier that some never reach
+// holds nobody up. False if the work was cancelled.
+static bool run_live_invocations(reference_program *program, uint32_t first) {
+    for (uint32_t i = 0; i < program->live_count; i++) {
+        program->live[i].next = program->kernel->body.first;
+        program->live[i].index = first + i;
+        memset(program->live[i].memory, 0, program->group.signature->private_bytes);
+    }
+    for (bool waiting = true; waiting;) {
+        waiting = false;
+        for (uint32_t i = 0; i < program->live_count; i++) {
+            if (!reference_resume(&program->group, &program->live[i])) return false;
+            waiting |= program->live[i].next != NULL;
+        }
+    }
+    return true;
+}
+
+static bool run_workgroup(reference_program *program) {
+    memset(program->group.memory, 0, program->group.signature->workgroup_bytes);
+    for (uint32_t first = 0; first < program->invocation_count; first += program->live_count)
+        if (!run_live_invocations(program, first)) return false;
+    return true;
+}
+
+static plait_status reference_execute(__attribute__((unused)) backend_device *device, backend_program *loaded,
+                                      const ir_arguments *arguments, const _Atomic int *cancel) {
+    reference_program *program = loaded;
+    program->group.arguments = arguments;
+    program->group.cancel = cancel;
+    uint32_t *id = program->group.id;
+    for (id[2] = 0; id[2] < arguments->groups[2]; id[2]++) {
+        for (id[1] = 0; id[1] < arguments->groups[1]; id[1]++) {
+            for (id[0] = 0; id[0] < arguments->groups[0]; id[0]++) {
+                if (run_workgroup(program)) continue;
+                return error_set(PLAIT_ERROR_CANCELLED,
+                                 "kernel '%s' was cancelled, so its results are incomplete. Fix: run it again.",
+                                 program->kernel->name);
+            }
+        }
+    }
+    return PLAIT_OK;
+}
+
+const backend reference_backend = {
+    .name = "reference",
+    .count = reference_count,
+    .describe = reference_describe,
+    .open = reference_open,
+    .close = reference_close,
+    .load = reference_load,
+    .unload = reference_unload,
+    .execute = reference_execute,
+};
