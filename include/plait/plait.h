@@ -11,6 +11,7 @@
 #define PLAIT_PLAIT_H
 
 #include "plait/buffer.h"
+#include "plait/builder.h"
 #include "plait/device.h"
 #include "plait/dispatch.h"
 #include "plait/kernel.h"

@@ -131,6 +131,9 @@ typedef struct ir_op_info {
 
 extern const ir_op_info ir_ops[IR_OP_COUNT];
 
+// The type that a pure op's rule gives its operand at `index`, where T is `type`.
+plait_scalar ir_operand_type(ir_op op, plait_scalar type, uint32_t index);
+
 static inline bool ir_op_is_pure(ir_op op) {
     return ir_ops[op].rule <= IR_RULE_UNPACK;
 }

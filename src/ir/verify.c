@@ -64,18 +64,6 @@ static void check_counts(const verifier *check, uint64_t operands, uint32_t resu
     REQUIRE(check, check->inst->result_count == results, "the count of results is wrong");
 }
 
-// The type that the op's rule gives the operand at `index`.
-static plait_scalar operand_type(ir_rule rule, plait_scalar type, uint32_t index) {
-    switch (rule) {
-    case IR_RULE_SHIFT: return index == 1 ? PLAIT_U32 : type;
-    case IR_RULE_SCALE: return index == 1 ? PLAIT_I32 : type;
-    case IR_RULE_SELECT: return index == 0 ? PLAIT_BOOL : type;
-    case IR_RULE_PACK: return PLAIT_F32;
-    case IR_RULE_UNPACK: return PLAIT_U32;
-    default: return type;
-    }
-}
-
 static bool result_fits(ir_rule rule, plait_scalar type, plait_scalar result) {
     switch (rule) {
     case IR_RULE_COMPARE: return result == PLAIT_BOOL;
@@ -93,7 +81,7 @@ static void check_pure(const verifier *check, const ir_inst *inst) {
     plait_scalar type = inst->operands[info->rule == IR_RULE_SELECT]->type;
     REQUIRE(check, ir_scalar_is(type, info->classes), "the op does not take this type");
     for (uint32_t i = 0; i < inst->operand_count; i++)
-        REQUIRE(check, inst->operands[i]->type == operand_type(info->rule, type, i), "an operand has the wrong type");
+        REQUIRE(check, inst->operands[i]->type == ir_operand_type(inst->op, type, i), "an operand has the wrong type");
     REQUIRE(check, result_fits(info->rule, type, inst->results->type), "the result has the wrong type");
 }
 
