@@ -268,6 +268,7 @@ void ir_jump(ir_builder *builder, ir_op op, ir_inst *target, ir_value *const *va
     if (!ir_is_reachable(builder)) return;
     ir_append(builder, op, values, count, 0)->target = target;
     if (op == IR_BREAK) target->immediate++;
+    if (op == IR_CONTINUE) target->construct->continue_count++;
 }
 
 void ir_break(ir_builder *builder, ir_inst *target) {

@@ -75,6 +75,7 @@ typedef struct ir_construct {
     ir_value *parameters; // a loop's, one for each operand
     ir_inst *parent;      // the construct around it, or NULL
     ir_region *outer;     // the region that it stands in
+    uint32_t continue_count;
 } ir_construct;
 
 typedef struct ir_kernel {

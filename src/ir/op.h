@@ -31,7 +31,7 @@ typedef enum ir_rule {
     IR_RULE_JUMP,
 } ir_rule;
 
-// X(ID, name, rule, classes, operands, results); an access's operands are its data alone.
+// X(ID, name, rule, classes, operands, results); an access's operands are its data alone. The cheap ops come first.
 #define IR_OPS(X)                                                                                                      \
     X(ADD, "add", SAME, NUMBER, 2, 1)                                                                                  \
     X(SUB, "sub", SAME, NUMBER, 2, 1)                                                                                  \
@@ -136,6 +136,11 @@ plait_scalar ir_operand_type(ir_op op, plait_scalar type, uint32_t index);
 
 static inline bool ir_op_is_pure(ir_op op) {
     return ir_ops[op].rule <= IR_RULE_UNPACK;
+}
+
+// Pure, and about one machine instruction on any device.
+static inline bool ir_op_is_cheap(ir_op op) {
+    return op <= IR_FMA && op != IR_DIV && op != IR_REM;
 }
 
 static inline bool ir_op_is_access(ir_op op) {

@@ -1,11 +1,21 @@
-// The passes, in their order.
+// The passes, in their order. Each result lives in `memory` and shares the variables of `kernel`, which is not
+// changed.
 #ifndef PLAIT_IR_PASSES_PIPELINE_H
 #define PLAIT_IR_PASSES_PIPELINE_H
 
 #include "ir/ir.h"
 
 // What every device but the reference runs. The result means the same, except that a product and a sum may have
-// become one fma. Its code lives in `memory`, and it shares the variables of `kernel`, which is not changed.
+// become one fma.
 const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel);
+
+// For an emitter, after ir_simplify(): every index becomes a u32 that is in range whenever its access's condition
+// holds, so the condition is all that the emitter tests.
+const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel);
+
+// For a GPU, after that: lets each workgroup of a short, memory-bound kernel do the work of several neighbours on the
+// x axis, and says how many, which may be 1. The kernel still sees the caller's grid, of which
+// exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
+const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor);
 
 #endif

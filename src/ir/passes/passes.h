@@ -1,0 +1,21 @@
+// The passes. The first comment of each one's file says what it does.
+#ifndef PLAIT_IR_PASSES_PASSES_H
+#define PLAIT_IR_PASSES_PASSES_H
+
+#include "ir/ir.h"
+
+// Gives a new kernel in `memory`, or `kernel` itself if there was nothing to do. Time and memory are linear in its
+// size.
+typedef const ir_kernel *ir_pass(arena *memory, arena *scratch, const ir_kernel *kernel);
+
+enum { IR_MAX_PROMOTED_SIZE = 1024 }; // bytes of a variable that can become values
+
+ir_pass ir_promote, ir_remove_dead_code, ir_form_fma, ir_fold, ir_unroll, ir_hoist, ir_guard;
+
+// These two take only kernels for which ir_is_worth_coarsening() holds; the second, the result of the first.
+ir_pass ir_flatten, ir_coarsen;
+
+enum { IR_COARSENING_FACTOR = 4 };
+bool ir_is_worth_coarsening(arena *scratch, const ir_kernel *kernel);
+
+#endif
