@@ -9,8 +9,8 @@
 typedef struct emitted {
     const char *source;
     size_t source_size;
-    // CUDA: a block runs up to this many workgroups: its own, and those at multiples of gridDim.x after it. So launch
-    // any count of blocks on x from groups[0] / this, rounded up, to groups[0].
+    // CUDA: block b runs this many neighbouring workgroups on x, from (first[0] + b) times it. So in all, launch
+    // exactly groups[0] / this blocks on x, rounded up.
     uint32_t groups_per_block;
     uint32_t dynamic_shared_bytes; // CUDA: to give each launch
     uint64_t scratch_bytes;        // C: what each thread needs

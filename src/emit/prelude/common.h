@@ -1,0 +1,7 @@
+// Signed integers are held as unsigned ones, so that they wrap, and are cast where the sign matters.
+typedef unsigned int u32;
+typedef int i32;
+typedef unsigned long long u64;
+typedef long long i64;
+typedef float f32;
+typedef double f64;

@@ -1,0 +1,88 @@
+#define bool _Bool
+#define true 1
+#define false 0
+#define MATH(name) __builtin_##name
+
+typedef struct arguments {
+    u32 groups[3], first[3], unused[2];
+    struct {
+        char *address;
+        u32 length, unused;
+    } slots[];
+} arguments;
+
+#define FLOAT_FUNCTIONS(type, bits, root)                                                                              \
+    static inline type type##_of_bits(bits x) {                                                                        \
+        return (union {                                                                                                \
+                   bits from;                                                                                          \
+                   type to;                                                                                            \
+               }){x}                                                                                                   \
+            .to;                                                                                                       \
+    }                                                                                                                  \
+    static inline bits bits_of_##type(type x) {                                                                        \
+        return (union {                                                                                                \
+                   type from;                                                                                          \
+                   bits to;                                                                                            \
+               }){x}                                                                                                   \
+            .to;                                                                                                       \
+    }                                                                                                                  \
+    static inline type min_##type(type x, type y) {                                                                    \
+        return x == y ? type##_of_bits(bits_of_##type(x) | bits_of_##type(y)) : x < y || y != y ? x : y;               \
+    }                                                                                                                  \
+    static inline type max_##type(type x, type y) {                                                                    \
+        return x == y ? type##_of_bits(bits_of_##type(x) & bits_of_##type(y)) : x > y || y != y ? x : y;               \
+    }                                                                                                                  \
+    static inline type rsqrt_##type(type x) {                                                                          \
+        return 1 / MATH(root)(x);                                                                                      \
+    }
+FLOAT_FUNCTIONS(f32, u32, sqrtf)
+FLOAT_FUNCTIONS(f64, u64, sqrt)
+
+#define count_ones_u32 __builtin_popcount
+#define count_ones_u64 __builtin_popcountll
+#define leading_zeros_u32(x) ((x) ? __builtin_clz(x) : 32)
+#define leading_zeros_u64(x) ((x) ? __builtin_clzll(x) : 64)
+#define trailing_zeros_u32(x) ((x) ? __builtin_ctz(x) : 32)
+#define trailing_zeros_u64(x) ((x) ? __builtin_ctzll(x) : 64)
+#define reverse_bits_u32(x) ((u32)(reverse_bits_u64(x) >> 32))
+
+static inline u64 reverse_bits_u64(u64 x) {
+    x = (x & 0x5555555555555555) << 1 | (x >> 1 & 0x5555555555555555);
+    x = (x & 0x3333333333333333) << 2 | (x >> 2 & 0x3333333333333333);
+    x = (x & 0x0F0F0F0F0F0F0F0F) << 4 | (x >> 4 & 0x0F0F0F0F0F0F0F0F);
+    return __builtin_bswap64(x);
+}
+
+#define atomic_load(at) __atomic_load_n(at, __ATOMIC_RELAXED)
+#define atomic_store(at, x) __atomic_store_n(at, x, __ATOMIC_RELAXED)
+#define atomic_add(at, x) __atomic_fetch_add(at, x, __ATOMIC_RELAXED)
+#define atomic_sub(at, x) __atomic_fetch_sub(at, x, __ATOMIC_RELAXED)
+#define atomic_and(at, x) __atomic_fetch_and(at, x, __ATOMIC_RELAXED)
+#define atomic_or(at, x) __atomic_fetch_or(at, x, __ATOMIC_RELAXED)
+#define atomic_xor(at, x) __atomic_fetch_xor(at, x, __ATOMIC_RELAXED)
+#define atomic_exchange(at, x) __atomic_exchange_n(at, x, __ATOMIC_RELAXED)
+#define atomic_compare_exchange __sync_val_compare_and_swap
+#define atomic_min(at, x) REPLACE_WHILE(at, x, <)
+#define atomic_max(at, x) REPLACE_WHILE(at, x, >)
+#define REPLACE_WHILE(at, x, beats)                                                                                    \
+    ({                                                                                                                 \
+        __typeof__(*(at)) old = atomic_load(at);                                                                       \
+        while ((x)beats old && !__atomic_compare_exchange_n(at, &old, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {  \
+        }                                                                                                              \
+        old;                                                                                                           \
+    })
+
+// To IEEE binary16. Adding a power of two whose last place is the half's makes the processor round.
+static inline u32 pack_half(f32 x) {
+    u32 sign = bits_of_f32(x) >> 16 & 0x8000;
+    f32 size = MATH(fabsf)(x);
+    if (!(size < 65520)) return x != x ? 0x7FFF : sign | 0x7C00;
+    u32 exponent = size < 0x1p-14f ? 113 : bits_of_f32(size) >> 23;
+    return sign | (((exponent - 113) << 10) + (bits_of_f32(size + f32_of_bits((exponent + 13) << 23)) & 0xFFF));
+}
+
+static inline f32 unpack_half(u32 bits) {
+    u32 shifted = (bits & 0x7FFF) << 13;
+    u32 size = shifted >= 31 << 23 ? shifted | 0x7F800000 : bits_of_f32(f32_of_bits(shifted) * 0x1p112f);
+    return f32_of_bits((bits & 0x8000) << 16 | size);
+}

@@ -1,0 +1,46 @@
+#define MATH(name) name
+typedef uint2 u32x2;
+typedef uint4 u32x4;
+typedef float2 f32x2;
+typedef float4 f32x4;
+#define f32_of_bits __uint_as_float
+#define f64_of_bits __longlong_as_double
+#define bits_of_f32 __float_as_uint
+#define bits_of_f64 __double_as_longlong
+#define min_f32 fminf
+#define min_f64 fmin
+#define max_f32 fmaxf
+#define max_f64 fmax
+#define rsqrt_f32 rsqrtf
+#define rsqrt_f64 rsqrt
+#define count_ones_u32 __popc
+#define count_ones_u64 __popcll
+#define leading_zeros_u32 __clz
+#define leading_zeros_u64 __clzll
+#define trailing_zeros_u32(x) __clz(__brev(x))
+#define trailing_zeros_u64(x) __clzll(__brevll(x))
+#define reverse_bits_u32 __brev
+#define reverse_bits_u64 __brevll
+#define atomic_load(at) (*(volatile decltype(+*(at)) *)(at))
+#define atomic_store(at, x) (atomic_load(at) = (x))
+#define atomic_add atomicAdd
+#define atomic_sub(at, x) atomicAdd(at, 0 - (x))
+#define atomic_min atomicMin
+#define atomic_max atomicMax
+#define atomic_and atomicAnd
+#define atomic_or atomicOr
+#define atomic_xor atomicXor
+#define atomic_exchange atomicExch
+#define atomic_compare_exchange atomicCAS
+
+static __device__ inline u32 pack_half(f32 x) {
+    unsigned short half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+    return half;
+}
+
+static __device__ inline f32 unpack_half(u32 bits) {
+    f32 x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((unsigned short)bits));
+    return x;
+}
