@@ -1,4 +1,6 @@
 // The back ends that are built in.
+#include "backends/cpu/cpu.h"
+#include "backends/cuda/cuda.h"
 #include "backends/reference/reference.h"
 
-const backend *const backends[] = {&reference_backend, NULL};
+const backend *const backends[] = {&cuda_backend, &cpu_backend, &reference_backend, NULL};

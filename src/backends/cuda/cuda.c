@@ -1,0 +1,181 @@
+// The cuda back end's devices and programs.
+#include "backends/cuda/cuda.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "backends/cuda/device.h"
+#include "base/memory.h"
+
+enum { MAX_LOCAL_BYTES = 500 << 10 }; // CUDA's 512 KiB for a thread, less room for spills
+
+typedef struct gpu {
+    int handle;
+    char name[256];
+    size_t memory_bytes;
+    uint32_t major, minor, multiprocessors, threads_per_multiprocessor, warp_size;
+    uint32_t max_threads, max_block[3], max_shared_bytes;
+} gpu;
+
+static plait_status read_gpu(uint32_t ordinal, gpu *out) {
+    *out = (gpu){0};
+    const struct {
+        unsigned attribute;
+        uint32_t *value;
+    } wanted[] = {
+        {NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &out->major},
+        {NV_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &out->minor},
+        {NV_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &out->multiprocessors},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &out->threads_per_multiprocessor},
+        {NV_CU_DEVICE_ATTRIBUTE_WARP_SIZE, &out->warp_size},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &out->max_threads},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &out->max_block[0]},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &out->max_block[1]},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &out->max_block[2]},
+        {NV_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &out->max_shared_bytes},
+    };
+    plait_status status = driver_load();
+    if (status != PLAIT_OK) return status;
+    nv_result result = driver.device_get(&out->handle, (int)ordinal);
+    if (!result) result = driver.device_name(out->name, sizeof out->name - 1, out->handle);
+    if (!result) result = driver.device_memory(&out->memory_bytes, out->handle);
+    for (size_t i = 0; !result && i < COUNT_OF(wanted); i++)
+        result = driver.device_attribute((int *)wanted[i].value, wanted[i].attribute, out->handle);
+    return result ? driver_error(result, "describe GPU %u", ordinal) : PLAIT_OK;
+}
+
+static plait_status find_compiler(const gpu *card, nvrtc_compiler *out_compiler) {
+    return nvrtc_find(driver_version, (int)(card->major * 10 + card->minor), out_compiler);
+}
+
+// Ordinals are the driver's, so every GPU counts once any of them has a compiler.
+static plait_status cuda_count(uint32_t *out_count) {
+    plait_status status = driver_load();
+    if (status != PLAIT_OK) return status;
+    int count = 0;
+    driver.device_count(&count);
+    *out_count = (uint32_t)count;
+    for (uint32_t ordinal = 0; ordinal < *out_count; ordinal++) {
+        gpu card;
+        nvrtc_compiler compiler;
+        status = read_gpu(ordinal, &card);
+        if (status == PLAIT_OK) status = find_compiler(&card, &compiler);
+        if (status == PLAIT_OK) return PLAIT_OK;
+    }
+    return PLAIT_ERROR_NO_DEVICE;
+}
+
+static plait_status cuda_describe(uint32_t ordinal, plait_device_info *out_info) {
+    gpu card;
+    plait_status status = read_gpu(ordinal, &card);
+    if (status != PLAIT_OK) return status;
+    nvrtc_compiler compiler;
+    bool compiles = find_compiler(&card, &compiler) == PLAIT_OK;
+    snprintf(out_info->description, sizeof out_info->description, "%s", card.name);
+    snprintf(out_info->version, sizeof out_info->version, "CUDA %d.%d driver, sm_%u%u, %.190s", driver_version / 1000,
+             driver_version % 1000 / 10, card.major, card.minor, compiles ? compiler.library.path : "no NVRTC for it");
+    out_info->is_gpu = true;
+    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64;
+    out_info->memory_bytes = card.memory_bytes;
+    // The driver sets local memory aside for every thread that the GPU can hold; we let that take half of it.
+    uint64_t threads = (uint64_t)card.multiprocessors * card.threads_per_multiprocessor;
+    uint64_t local_bytes = card.memory_bytes / 2 / MAX(threads, 1) / 1024 * 1024;
+    out_info->limits = (plait_limits){.max_buffer_bytes = card.memory_bytes,
+                                      .max_workgroup_bytes = card.max_shared_bytes,
+                                      .max_private_bytes = MIN(local_bytes, MAX_LOCAL_BYTES),
+                                      .max_workgroup_size = {card.max_block[0], card.max_block[1], card.max_block[2]},
+                                      .max_workgroup_invocations = card.max_threads,
+                                      .subgroup_size = card.warp_size};
+    return PLAIT_OK;
+}
+
+static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
+    gpu card;
+    plait_status status = read_gpu(ordinal, &card);
+    if (status != PLAIT_OK) return status;
+    cuda_device *device = host_allocate(sizeof *device);
+    if (!device) return error_host_memory(sizeof *device);
+    *device = (cuda_device){
+        .handle = card.handle, .multiprocessors = card.multiprocessors, .lock = PTHREAD_MUTEX_INITIALIZER};
+    status = find_compiler(&card, &device->compiler);
+    nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
+    if (result) status = driver_error(result, "open GPU %u", ordinal);
+    if (status != PLAIT_OK) {
+        host_free(device);
+        return status;
+    }
+    *out_device = device;
+    return PLAIT_OK;
+}
+
+static void cuda_close(backend_device *opened) {
+    cuda_device *device = opened;
+    driver.context_release(device->handle);
+    host_free(device);
+}
+
+static const char *cuda_compiler_identity(backend_device *opened) {
+    return ((cuda_device *)opened)->compiler.identity;
+}
+
+static plait_status cuda_compile(backend_device *opened, const emitted *code, void **out_binary, size_t *out_size) {
+    return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, out_binary, out_size);
+}
+
+static nv_result load_function(const cuda_device *device, const void *cubin, cuda_program *program) {
+    nv_result result = driver.module_load(&program->module, cubin);
+    if (result) return result;
+    result = driver.module_function(&program->function, program->module, EMIT_ENTRY_NAME);
+    if (!result && program->dynamic_shared_bytes)
+        result = driver.function_set(program->function, NV_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                     (int)program->dynamic_shared_bytes);
+    int blocks = 0, threads = (int)(program->block[0] * program->block[1] * program->block[2]);
+    if (!result && program->groups_per_block > 1)
+        result = driver.function_occupancy(&blocks, program->function, threads, program->dynamic_shared_bytes);
+    program->resident_blocks = (uint64_t)blocks * device->multiprocessors;
+    if (result) driver.module_unload(program->module);
+    return result;
+}
+
+static plait_status cuda_load(backend_device *opened, const program_desc *desc, backend_program **out_program) {
+    const cuda_device *device = opened;
+    cuda_program *program = host_allocate(sizeof *program);
+    if (!program) return error_host_memory(sizeof *program);
+    const uint32_t *size = desc->signature->workgroup_size;
+    *program = (cuda_program){.block = {size[0], size[1], size[2]},
+                              .dynamic_shared_bytes = desc->code.dynamic_shared_bytes,
+                              .groups_per_block = desc->code.groups_per_block,
+                              .arguments_size = desc->signature->arguments_size};
+    bool pushed;
+    nv_result result = driver_enter(device->context, &pushed);
+    if (!result) result = load_function(device, desc->binary, program);
+    driver_leave(pushed);
+    if (result) {
+        host_free(program);
+        return driver_error(result, "load a kernel that '%s' compiled", device->compiler.library.path);
+    }
+    *out_program = program;
+    return PLAIT_OK;
+}
+
+static void cuda_unload(backend_device *opened, backend_program *loaded) {
+    cuda_program *program = loaded;
+    bool pushed;
+    if (!driver_enter(((cuda_device *)opened)->context, &pushed)) driver.module_unload(program->module);
+    driver_leave(pushed);
+    host_free(program);
+}
+
+const backend cuda_backend = {
+    .name = "cuda",
+    .count = cuda_count,
+    .describe = cuda_describe,
+    .open = cuda_open,
+    .close = cuda_close,
+    .emit = emit_cuda,
+    .compiler_identity = cuda_compiler_identity,
+    .compile = cuda_compile,
+    .load = cuda_load,
+    .unload = cuda_unload,
+    .queue = &cuda_queue,
+};

@@ -1,0 +1,31 @@
+// An open GPU and a kernel on it, as the back end's files share them.
+#ifndef PLAIT_BACKENDS_CUDA_DEVICE_H
+#define PLAIT_BACKENDS_CUDA_DEVICE_H
+
+#include "backends/cuda/driver.h"
+#include "backends/cuda/nvrtc.h"
+#include "runtime/backend.h"
+
+typedef struct cuda_device {
+    nv_context context; // the primary one, which the CUDA runtime and its users share
+    int handle;
+    uint32_t multiprocessors;
+    nvrtc_compiler compiler;
+
+    pthread_mutex_t lock;        // for `mapped`
+    struct mapped_block *mapped; // all the mapped memory that we hold
+} cuda_device;
+
+typedef struct cuda_program {
+    nv_module module;
+    nv_function function;
+    uint32_t block[3];
+    uint32_t dynamic_shared_bytes;
+    uint32_t groups_per_block;
+    uint64_t resident_blocks; // that the GPU runs at once
+    size_t arguments_size;
+} cuda_program;
+
+extern const backend_queue cuda_queue;
+
+#endif

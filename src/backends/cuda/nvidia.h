@@ -1,0 +1,134 @@
+// What we use of the CUDA driver API and of NVRTC, so that building needs no toolkit. A test holds each list against
+// NVIDIA's headers.
+#ifndef PLAIT_BACKENDS_CUDA_NVIDIA_H
+#define PLAIT_BACKENDS_CUDA_NVIDIA_H
+
+#include <stddef.h>
+
+typedef unsigned nv_result; // 0 is success
+typedef unsigned long long nv_address;
+typedef struct CUctx_st *nv_context;
+typedef struct CUstream_st *nv_stream;
+typedef struct CUevent_st *nv_event;
+typedef struct CUmod_st *nv_module;
+typedef struct CUfunc_st *nv_function;
+typedef struct _nvrtcProgram *nv_program;
+
+// clang-format off
+// X(our name, NVIDIA's, the ending of its symbol, parameters...). Each gives an nv_result.
+#define DRIVER_CALLS(X) \
+    X(init, cuInit, "", unsigned) \
+    X(get_version, cuDriverGetVersion, "", int *) \
+    X(get_error_name, cuGetErrorName, "", nv_result, const char **) \
+    X(get_error_text, cuGetErrorString, "", nv_result, const char **) \
+    X(device_count, cuDeviceGetCount, "", int *) \
+    X(device_get, cuDeviceGet, "", int *, int) \
+    X(device_name, cuDeviceGetName, "", char *, int, int) \
+    X(device_memory, cuDeviceTotalMem, "_v2", size_t *, int) \
+    X(device_attribute, cuDeviceGetAttribute, "", int *, unsigned, int) \
+    X(context_retain, cuDevicePrimaryCtxRetain, "", nv_context *, int) \
+    X(context_release, cuDevicePrimaryCtxRelease, "_v2", int) \
+    X(context_get, cuCtxGetCurrent, "", nv_context *) \
+    X(context_push, cuCtxPushCurrent, "_v2", nv_context) \
+    X(context_pop, cuCtxPopCurrent, "_v2", nv_context *) \
+    X(module_load, cuModuleLoadData, "", nv_module *, const void *) \
+    X(module_unload, cuModuleUnload, "", nv_module) \
+    X(module_function, cuModuleGetFunction, "", nv_function *, nv_module, const char *) \
+    X(function_set, cuFuncSetAttribute, "", nv_function, unsigned, int) \
+    X(function_occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int *, nv_function, int, size_t) \
+    X(launch, cuLaunchKernel, "", nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+      nv_stream, void **, void **) \
+    X(allocate, cuMemAlloc, "_v2", nv_address *, size_t) \
+    X(release, cuMemFree, "_v2", nv_address) \
+    X(mapped_allocate, cuMemHostAlloc, "", void **, size_t, unsigned) \
+    X(mapped_release, cuMemFreeHost, "", void *) \
+    X(mapped_address, cuMemHostGetDevicePointer, "_v2", nv_address *, void *, unsigned) \
+    X(pointer_attributes, cuPointerGetAttributes, "", unsigned, unsigned *, void **, nv_address) \
+    X(upload, cuMemcpyHtoDAsync, "_v2", nv_address, const void *, size_t, nv_stream) \
+    X(download, cuMemcpyDtoHAsync, "_v2", void *, nv_address, size_t, nv_stream) \
+    X(copy, cuMemcpyAsync, "", nv_address, nv_address, size_t, nv_stream) \
+    X(fill, cuMemsetD8Async, "", nv_address, unsigned char, size_t, nv_stream) \
+    X(stream_create, cuStreamCreate, "", nv_stream *, unsigned) \
+    X(stream_destroy, cuStreamDestroy, "_v2", nv_stream) \
+    X(stream_query, cuStreamQuery, "", nv_stream) \
+    X(stream_wait, cuStreamSynchronize, "", nv_stream) \
+    X(stream_await, cuStreamWaitEvent, "", nv_stream, nv_event, unsigned) \
+    X(event_create, cuEventCreate, "", nv_event *, unsigned) \
+    X(event_destroy, cuEventDestroy, "_v2", nv_event) \
+    X(event_record, cuEventRecord, "", nv_event, nv_stream) \
+    X(event_query, cuEventQuery, "", nv_event) \
+    X(event_wait, cuEventSynchronize, "", nv_event)
+
+#define NVRTC_CALLS(X) \
+    X(get_version, nvrtcVersion, "", int *, int *) \
+    X(create, nvrtcCreateProgram, "", nv_program *, const char *, const char *, int, const char *const *, \
+      const char *const *) \
+    X(destroy, nvrtcDestroyProgram, "", nv_program *) \
+    X(compile, nvrtcCompileProgram, "", nv_program, int, const char *const *) \
+    X(log_size, nvrtcGetProgramLogSize, "", nv_program, size_t *) \
+    X(log, nvrtcGetProgramLog, "", nv_program, char *) \
+    X(cubin_size, nvrtcGetCUBINSize, "", nv_program, size_t *) \
+    X(cubin, nvrtcGetCUBIN, "", nv_program, char *)
+
+// X(NVIDIA's name, value). Our name for each has NV_ before it.
+#define NVIDIA_CONSTANTS(X) \
+    X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
+    X(CUDA_ERROR_NOT_INITIALIZED, 3) \
+    X(CUDA_ERROR_STUB_LIBRARY, 34) \
+    X(CUDA_ERROR_NO_DEVICE, 100) \
+    X(CUDA_ERROR_NOT_READY, 600) \
+    X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4) \
+    X(CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10) \
+    X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 39) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+    X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+    X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+    X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
+    X(CU_STREAM_NON_BLOCKING, 1) \
+    X(CU_EVENT_DISABLE_TIMING, 2) \
+    X(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1) \
+    X(CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, 2) \
+    X(NVRTC_ERROR_OUT_OF_MEMORY, 1)
+
+// The errors after which every call on the context fails.
+#define STICKY_ERRORS(X) \
+    X(CUDA_ERROR_DEINITIALIZED, 4) \
+    X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
+    X(CUDA_ERROR_NVLINK_UNCORRECTABLE, 220) \
+    X(CUDA_ERROR_CONTAINED, 226) \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+    X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
+    X(CUDA_ERROR_ASSERT, 710) \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
+    X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715) \
+    X(CUDA_ERROR_MISALIGNED_ADDRESS, 716) \
+    X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717) \
+    X(CUDA_ERROR_INVALID_PC, 718) \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719) \
+    X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721) \
+    X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810) \
+    X(CUDA_ERROR_EXTERNAL_DEVICE, 911)
+// clang-format on
+
+#define NV_CONSTANT(name, value) NV_##name = (value),
+enum { NVIDIA_CONSTANTS(NV_CONSTANT) };
+
+#define NV_CALL(ours, theirs, ending, ...) nv_result (*(ours))(__VA_ARGS__);
+
+typedef struct driver_calls {
+    DRIVER_CALLS(NV_CALL)
+} driver_calls;
+
+typedef struct nvrtc_calls {
+    NVRTC_CALLS(NV_CALL)
+} nvrtc_calls;
+
+#endif

@@ -1,0 +1,100 @@
+// Compiling CUDA C to a cubin with NVRTC.
+#include "backends/cuda/nvrtc.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+
+static const struct {
+    const char *text;
+    int since; // the first NVRTC that has it
+} options[] = {
+    {"--fmad=false", 0},
+    {"--disable-warnings", 0},
+    {"--minimal", 12040},  // leaves out declarations that take a third of a small kernel's compile
+    {"--no-cache", 12090}, // ours is enough
+};
+
+plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler) {
+    *out_compiler = (nvrtc_compiler){.architecture = architecture, .lock = PTHREAD_MUTEX_INITIALIZER};
+    plait_status status = nvrtc_search(cuda_version, architecture, &out_compiler->library);
+    if (status != PLAIT_OK) return status;
+    char *end = out_compiler->identity;
+    end += sprintf(end, "cuda\n%s\n%s\nsm_%d", out_compiler->library.path, out_compiler->library.stamp, architecture);
+    for (size_t i = 0; i < COUNT_OF(options); i++) end += sprintf(end, " %s", options[i].text);
+    return PLAIT_OK;
+}
+
+static plait_status load_library(nvrtc_compiler *compiler) {
+#define SYMBOL(ours, theirs, ending, ...) {#theirs ending, offsetof(nvrtc_calls, ours)},
+    static const library_symbol symbols[] = {NVRTC_CALLS(SYMBOL)};
+    const char *path = compiler->library.path;
+    if (!library_load(path, symbols, COUNT_OF(symbols), &compiler->calls))
+        return error_set(PLAIT_ERROR_COMPILER,
+                         "cannot load NVRTC: %s. Fix: install it again, or set PLAIT_NVRTC to another.",
+                         plait_last_error());
+    int major = 0, minor = 0;
+    compiler->calls.get_version(&major, &minor);
+    // NVRTC asks the loader for its built-ins by their bare name, which finds them once they are loaded. If this
+    // fails, they may still be on the loader's path, or else the compile's log names them.
+    char builtins[PATH_MAX + 64];
+    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(strrchr(path, '/') - path), path,
+             major, minor);
+    dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
+    compiler->version = major * 1000 + minor * 10;
+    return PLAIT_OK;
+}
+
+static plait_status report_failure(const nvrtc_compiler *compiler, nv_program program, nv_result result) {
+    if (result == NV_NVRTC_ERROR_OUT_OF_MEMORY)
+        return error_set(PLAIT_ERROR_HOST_MEMORY,
+                         "NVRTC ran out of host memory. Fix: free some memory, or make the kernel smaller.");
+    size_t size = 0;
+    char *log = program && compiler->calls.log_size(program, &size) == 0 ? host_allocate(size + 1) : NULL;
+    if (log) compiler->calls.log(program, log);
+    error_set(PLAIT_ERROR_COMPILER,
+              "NVRTC ('%s') failed for sm_%d with error %u:\n%s\nFix: if that names an option or a missing library, "
+              "set PLAIT_NVRTC to a newer, whole NVRTC; if it refuses the code itself, report that to plait with the "
+              "kernel.",
+              compiler->library.path, compiler->architecture, result, log ? log : "");
+    host_free(log);
+    return PLAIT_ERROR_COMPILER;
+}
+
+static plait_status build(const nvrtc_compiler *compiler, nv_program program, void **out_cubin, size_t *out_size) {
+    char target[64];
+    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", compiler->architecture);
+    const char *given[1 + COUNT_OF(options)] = {target};
+    int count = 1;
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (compiler->version >= options[i].since) given[count++] = options[i].text;
+    nv_result result = compiler->calls.compile(program, count, given);
+    if (!result) result = compiler->calls.cubin_size(program, out_size);
+    if (result) return report_failure(compiler, program, result);
+
+    char *cubin = host_allocate(*out_size);
+    if (!cubin) return error_host_memory(*out_size);
+    result = compiler->calls.cubin(program, cubin);
+    if (result) {
+        host_free(cubin);
+        return report_failure(compiler, program, result);
+    }
+    *out_cubin = cubin;
+    return PLAIT_OK;
+}
+
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, void **out_cubin, size_t *out_size) {
+    pthread_mutex_lock(&compiler->lock);
+    plait_status status = compiler->version ? PLAIT_OK : load_library(compiler);
+    pthread_mutex_unlock(&compiler->lock);
+    if (status != PLAIT_OK) return status;
+    nv_program program = NULL;
+    nv_result result = compiler->calls.create(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (result) return report_failure(compiler, NULL, result);
+    status = build(compiler, program, out_cubin, out_size);
+    compiler->calls.destroy(&program);
+    return status;
+}

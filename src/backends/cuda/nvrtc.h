@@ -1,0 +1,26 @@
+// Compiling CUDA C to a cubin with NVRTC, which is loaded by the first compile. It needs no GPU and no driver.
+#ifndef PLAIT_BACKENDS_CUDA_NVRTC_H
+#define PLAIT_BACKENDS_CUDA_NVRTC_H
+
+#include <pthread.h>
+
+#include "backends/cuda/nvidia.h"
+#include "backends/cuda/nvrtc_search.h"
+
+typedef struct nvrtc_compiler {
+    file_identity library;
+    int architecture;
+    char identity[PATH_MAX + 256]; // the library's file, the options and the architecture
+
+    pthread_mutex_t lock; // for loading
+    int version;          // 0 until it is loaded
+    nvrtc_calls calls;
+} nvrtc_compiler;
+
+// As nvrtc_search(). There is nothing to release: NVRTC, once loaded, stays.
+plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler);
+
+// `source` ends in a zero. The cubin is the caller's to host_free(). Safe from several threads at once.
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, void **out_cubin, size_t *out_size);
+
+#endif

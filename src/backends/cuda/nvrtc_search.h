@@ -1,0 +1,12 @@
+// Finding an NVRTC that suits the driver and the GPU, by its file alone.
+#ifndef PLAIT_BACKENDS_CUDA_NVRTC_SEARCH_H
+#define PLAIT_BACKENDS_CUDA_NVRTC_SEARCH_H
+
+#include "base/library.h"
+#include "plait/status.h"
+
+// Versions are as CUDA writes them, 12080 for 12.8; the architecture is 90 for sm_90.
+// Gives PLAIT_ERROR_NO_DEVICE, with what to install, where there is none.
+plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out_library);
+
+#endif
