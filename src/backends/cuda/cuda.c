@@ -7,7 +7,10 @@
 #include "backends/cuda/device.h"
 #include "base/memory.h"
 
-enum { MAX_LOCAL_BYTES = 500 << 10 }; // CUDA's 512 KiB for a thread, less room for spills
+enum {
+    MAX_LOCAL_BYTES = 500 << 10, // CUDA's 512 KiB for a thread, less room for spills
+    SPARE_SHARED_BYTES = 16,     // that the emitter adds, for atomics that are out of range
+};
 
 typedef struct gpu {
     int handle;
@@ -81,7 +84,7 @@ static plait_status cuda_describe(uint32_t ordinal, plait_device_info *out_info)
     uint64_t threads = (uint64_t)card.multiprocessors * card.threads_per_multiprocessor;
     uint64_t local_bytes = card.memory_bytes / 2 / MAX(threads, 1) / 1024 * 1024;
     out_info->limits = (plait_limits){.max_buffer_bytes = card.memory_bytes,
-                                      .max_workgroup_bytes = card.max_shared_bytes,
+                                      .max_workgroup_bytes = card.max_shared_bytes - SPARE_SHARED_BYTES,
                                       .max_private_bytes = MIN(local_bytes, MAX_LOCAL_BYTES),
                                       .max_workgroup_size = {card.max_block[0], card.max_block[1], card.max_block[2]},
                                       .max_workgroup_invocations = card.max_threads,
@@ -95,8 +98,7 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     if (status != PLAIT_OK) return status;
     cuda_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
-    *device = (cuda_device){
-        .handle = card.handle, .multiprocessors = card.multiprocessors, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (cuda_device){.handle = card.handle, .lock = PTHREAD_MUTEX_INITIALIZER};
     status = find_compiler(&card, &device->compiler);
     nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
     if (result) status = driver_error(result, "open GPU %u", ordinal);
@@ -122,17 +124,13 @@ static plait_status cuda_compile(backend_device *opened, const emitted *code, vo
     return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, out_binary, out_size);
 }
 
-static nv_result load_function(const cuda_device *device, const void *cubin, cuda_program *program) {
+static nv_result load_function(const void *cubin, cuda_program *program) {
     nv_result result = driver.module_load(&program->module, cubin);
     if (result) return result;
     result = driver.module_function(&program->function, program->module, EMIT_ENTRY_NAME);
     if (!result && program->dynamic_shared_bytes)
         result = driver.function_set(program->function, NV_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                      (int)program->dynamic_shared_bytes);
-    int blocks = 0, threads = (int)(program->block[0] * program->block[1] * program->block[2]);
-    if (!result && program->groups_per_block > 1)
-        result = driver.function_occupancy(&blocks, program->function, threads, program->dynamic_shared_bytes);
-    program->resident_blocks = (uint64_t)blocks * device->multiprocessors;
     if (result) driver.module_unload(program->module);
     return result;
 }
@@ -148,7 +146,7 @@ static plait_status cuda_load(backend_device *opened, const program_desc *desc, 
                               .arguments_size = desc->signature->arguments_size};
     bool pushed;
     nv_result result = driver_enter(device->context, &pushed);
-    if (!result) result = load_function(device, desc->binary, program);
+    if (!result) result = load_function(desc->binary, program);
     driver_leave(pushed);
     if (result) {
         host_free(program);

@@ -9,7 +9,6 @@
 typedef struct cuda_device {
     nv_context context; // the primary one, which the CUDA runtime and its users share
     int handle;
-    uint32_t multiprocessors;
     nvrtc_compiler compiler;
 
     pthread_mutex_t lock;        // for `mapped`
@@ -22,7 +21,6 @@ typedef struct cuda_program {
     uint32_t block[3];
     uint32_t dynamic_shared_bytes;
     uint32_t groups_per_block;
-    uint64_t resident_blocks; // that the GPU runs at once
     size_t arguments_size;
 } cuda_program;
 

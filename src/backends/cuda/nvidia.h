@@ -35,7 +35,6 @@ typedef struct _nvrtcProgram *nv_program;
     X(module_unload, cuModuleUnload, "", nv_module) \
     X(module_function, cuModuleGetFunction, "", nv_function *, nv_module, const char *) \
     X(function_set, cuFuncSetAttribute, "", nv_function, unsigned, int) \
-    X(function_occupancy, cuOccupancyMaxActiveBlocksPerMultiprocessor, "", int *, nv_function, int, size_t) \
     X(launch, cuLaunchKernel, "", nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
       nv_stream, void **, void **) \
     X(allocate, cuMemAlloc, "_v2", nv_address *, size_t) \

@@ -14,7 +14,7 @@ static const struct {
 } options[] = {
     {"--fmad=false", 0},
     {"--disable-warnings", 0},
-    {"--minimal", 12040},  // leaves out declarations that take a third of a small kernel's compile
+    {"--minimal", 12040},  // fewer declarations to parse
     {"--no-cache", 12090}, // ours is enough
 };
 

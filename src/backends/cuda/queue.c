@@ -137,17 +137,9 @@ __attribute__((noinline)) static nv_result launch_in_parts(const cuda_program *p
     return result;
 }
 
-// Giving a block several workgroups pays only while the blocks that remain still fill the GPU.
-static uint32_t blocks_along_x(const cuda_program *program, const uint32_t *groups) {
-    if (program->groups_per_block <= 1) return groups[0];
-    uint64_t fewest = (groups[0] - 1) / program->groups_per_block + 1, rows = (uint64_t)groups[1] * groups[2];
-    bool fills = rows >= program->resident_blocks || rows * fewest >= program->resident_blocks;
-    return fills ? (uint32_t)fewest : groups[0];
-}
-
 static nv_result launch(const cuda_program *program, const ir_arguments *arguments, nv_stream stream) {
     const uint32_t *groups = arguments->groups;
-    uint32_t blocks[3] = {blocks_along_x(program, groups), groups[1], groups[2]};
+    uint32_t blocks[3] = {(groups[0] - 1) / program->groups_per_block + 1, groups[1], groups[2]};
     bool fits = blocks[0] <= MAX_BLOCKS_X && blocks[1] <= MAX_BLOCKS_YZ && blocks[2] <= MAX_BLOCKS_YZ;
     return fits ? launch_blocks(program, arguments, blocks, stream)
                 : launch_in_parts(program, arguments, blocks, stream);
