@@ -78,8 +78,8 @@ PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_nativ
 // A failure of earlier queued work is reported here, once, with the name of its kernel or call.
 PLAIT_API plait_status plait_wait(plait_device *device, uint64_t timeout_ns);
 
-// Stops the running kernel and drops the queued work; the next wait reports PLAIT_ERROR_CANCELLED if there was any.
-// PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
+// Stops the running kernel and drops the queued ones; the next wait reports PLAIT_ERROR_CANCELLED if there was any.
+// Queued transfers still run. PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
 PLAIT_API plait_status plait_cancel(plait_device *device);
 
 // Gives back what the device's pools hold idle: memory, streams and events.

@@ -90,6 +90,6 @@ typedef enum plait_language {
 // The text that a device's compiler would be given. Its form may change in any release. Free it with
 // plait_text_free().
 PLAIT_API plait_status plait_source_emit(const plait_kernel_desc *desc, plait_language language, char **out_text);
-PLAIT_API void plait_text_free(char *text);
+PLAIT_API void plait_text_free(char *emitted_text);
 
 #endif

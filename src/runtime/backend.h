@@ -22,7 +22,7 @@ typedef struct device_memory {
 
 // A kernel on its way to a device.
 typedef struct program_desc {
-    const ir_kernel *kernel; // these two outlive the program
+    const ir_kernel *kernel; // these two outlive the program; with `emit`, the kernel has no body
     const ir_signature *signature;
     emitted code;       // where the back end has `emit`
     const void *binary; // what `compile` gave, now or in an earlier process; borrowed for the call
@@ -47,6 +47,8 @@ typedef struct command {
     void *host;
     uint8_t byte;
     backend_event *event;
+    uint32_t arguments_size; // of a launch, as in its signature
+    const char *label;       // of a launch: how messages name its kernel; borrowed for the call
 } command;
 
 // How a device's memory and ordered streams of work are driven. Safe from any thread, but for one stream or event,

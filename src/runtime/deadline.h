@@ -1,0 +1,26 @@
+// Moments at which a wait gives up, in nanoseconds of the monotonic clock.
+#ifndef PLAIT_RUNTIME_DEADLINE_H
+#define PLAIT_RUNTIME_DEADLINE_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define NO_DEADLINE UINT64_MAX
+
+enum { NS_PER_SECOND = 1000000000 };
+
+static inline uint64_t clock_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline struct timespec timespec_of(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+static inline uint64_t deadline_after(uint64_t timeout_ns) {
+    return timeout_ns > INT64_MAX ? NO_DEADLINE : clock_now() + timeout_ns;
+}
+
+#endif

@@ -1,0 +1,149 @@
+// The life of an open device's state, and the public calls that concern it as a whole.
+#include "runtime/device.h"
+
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "runtime/arguments.h"
+#include "runtime/deadline.h"
+#include "runtime/kernel.h"
+#include "runtime/transfer.h"
+
+enum { CLOSING_GRACE_NS = NS_PER_SECOND };
+
+plait_status device_describe(const backend *table, uint32_t ordinal, plait_device_info *out_info) {
+    *out_info = (plait_device_info){0};
+    plait_status status = table->describe(ordinal, out_info);
+    snprintf(out_info->backend, sizeof out_info->backend, "%s", table->name);
+    snprintf(out_info->name, sizeof out_info->name, ordinal ? "%s:%u" : "%s", table->name, ordinal);
+    out_info->limits.max_bindings = IR_MAX_BINDINGS;
+    if (!table->queue) out_info->features |= PLAIT_FEATURE_CANCEL;
+    return status;
+}
+
+static plait_status start_driver(device_state *device) {
+    plait_status status = PLAIT_OK;
+    if (!device->table->queue)
+        status = host_queue_create(device->table, device->handle, device->info.memory_bytes, &device->host);
+    device->driver = device->host ? &host_queue_functions : device->table->queue;
+    device->driver_handle = device->host ? device->host : device->handle;
+    if (status == PLAIT_OK && device->table->emit) status = disk_cache_open(&device->disk);
+    return status == PLAIT_OK ? queue_create(device, &device->queue) : status;
+}
+
+static void stop_driver(device_state *device) {
+    if (device->disk) disk_cache_close(device->disk);
+    if (device->host) host_queue_destroy(device->host);
+    device->table->close(device->handle);
+}
+
+plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex_t *lock, device_state **out_device) {
+    device_state *device = host_allocate(sizeof *device);
+    if (!device) return error_host_memory(sizeof *device);
+    device->lock = lock;
+    device->users = 1;
+    device->table = table;
+    device->buffers.noun = "buffer";
+    device->kernels.noun = "kernel";
+    plait_status status = device_describe(table, ordinal, &device->info);
+    if (status == PLAIT_OK) status = table->open(ordinal, &device->handle);
+    if (status == PLAIT_OK) {
+        status = start_driver(device);
+        if (status != PLAIT_OK) stop_driver(device);
+    }
+    if (status != PLAIT_OK) {
+        host_free(device);
+        return status;
+    }
+    pools_create(device);
+    kernel_cache_create(device);
+    *out_device = device;
+    return PLAIT_OK;
+}
+
+void device_shut(device_state *device) {
+    if (device->host) host_queue_cancel(device->host, true);
+    queue_drain(&device->queue, device->host ? NO_DEADLINE : deadline_after(CLOSING_GRACE_NS));
+    readbacks_drop(&device->queue);
+}
+
+static void release_buffer(void *queue, void *buffer) {
+    block_release(queue, buffer);
+}
+
+static void release_kernel(void *queue, void *kernel) {
+    held_kernel_free(queue, kernel);
+}
+
+bool device_destroy(device_state *device) {
+    work_queue *queue = &device->queue;
+    device_lock(device);
+    bool idle = queue_drain(queue, device->host ? NO_DEADLINE : 0) == PLAIT_OK;
+    if (idle) {
+        handle_table_release(&device->buffers, release_buffer, queue);
+        handle_table_release(&device->kernels, release_kernel, queue);
+        cache_clear(&device->kernel_cache);
+        pools_empty(queue);
+        resources_collect(queue);
+    }
+    device_unlock(device);
+    if (!idle) return false;
+    queue_destroy(queue);
+    stop_driver(device);
+    host_free(device);
+    return true;
+}
+
+plait_status plait_device_get_info(plait_device *device, const plait_device_info **out_info) {
+    REQUIRE(out_info);
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    *out_info = status == PLAIT_OK ? &queue->device->info : NULL;
+    return status == PLAIT_OK ? device_leave(queue, status) : status;
+}
+
+plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats) {
+    REQUIRE(out_stats);
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    device_state *state = queue->device;
+    *out_stats = state->stats;
+    out_stats->buffers = state->buffers.count;
+    out_stats->kernels = state->kernels.count;
+    out_stats->kernel_cache = state->kernel_cache.stats;
+    out_stats->buffer_pool = state->buffer_pool.stats;
+    out_stats->stream_pool = state->stream_pool.stats;
+    out_stats->event_pool = state->event_pool.stats;
+    if (state->disk) {
+        device_unlock(state);
+        disk_cache_get_stats(state->disk, &out_stats->disk_cache);
+        device_lock(state);
+    }
+    out_stats->host_allocations = host_allocation_count();
+    return device_leave(queue, PLAIT_OK);
+}
+
+plait_status plait_cancel(plait_device *device) {
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    if (queue->device->host) {
+        host_queue_cancel(queue->device->host, false);
+    } else {
+        status = error_set(PLAIT_ERROR_UNSUPPORTED,
+                           "device '%s' cannot stop a running kernel. Fix: wait for it, or close the device, which "
+                           "abandons it.",
+                           queue->device->info.name);
+    }
+    return device_leave(queue, status);
+}
+
+plait_status plait_trim(plait_device *device) {
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    pools_empty(queue);
+    resources_tidy(queue);
+    return device_leave(queue, PLAIT_OK);
+}

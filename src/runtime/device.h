@@ -1,0 +1,65 @@
+// An open device: what all its queues share, and the lock that guards it and them.
+//
+// The runtime's functions are called with that lock held. Nothing waits for the device, or compiles, under it: a
+// function that "may unlock" lets other threads in for a while, so its caller first takes a reference to each buffer
+// and program that it needs afterwards. The device itself lives until the last call on it has left.
+#ifndef PLAIT_RUNTIME_DEVICE_H
+#define PLAIT_RUNTIME_DEVICE_H
+
+#include <pthread.h>
+
+#include "base/cache.h"
+#include "runtime/disk_cache.h"
+#include "runtime/handles.h"
+#include "runtime/queue.h"
+
+struct device_state {
+    pthread_mutex_t *lock; // in static storage, so that a closed device's can still be taken
+    uint32_t users;        // calls under way, and one for being open
+    const backend *table;
+    backend_device *handle;
+    plait_device_info info;
+
+    const backend_queue *driver; // the back end's, or host_queue_functions
+    backend_device *driver_handle;
+    host_queue *host; // NULL unless the device is the host
+
+    handle_table buffers, kernels;
+    uint64_t dispatch_stamp; // differs for each dispatch, so that what it has seen can be marked and never cleared
+    plait_stats stats;       // the counters that nothing else keeps
+    work_queue queue;
+
+    cache kernel_cache, buffer_pool, stream_pool, event_pool;
+    disk_cache *disk;
+    struct resource *retired; // to give back to the driver once no queued work uses them
+    uint64_t retired_bytes;
+    device_state *next_abandoned;
+};
+
+static inline void device_lock(device_state *device) {
+    pthread_mutex_lock(device->lock);
+}
+
+static inline void device_unlock(device_state *device) {
+    pthread_mutex_unlock(device->lock);
+}
+
+// Begins a public call: checks the pointer and takes the lock. On PLAIT_OK, device_leave() must follow.
+plait_status device_enter(plait_device *handle, work_queue **out_queue);
+
+// Ends a public call, and returns `status`.
+plait_status device_leave(work_queue *queue, plait_status status);
+
+// The life of the state itself. The first is called without the lock.
+plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex_t *lock, device_state **out_device);
+
+// Ends the queued work, or gives up on it. May unlock.
+void device_shut(device_state *device);
+
+// For a device that nobody uses. False, with nothing freed, while its work still runs.
+bool device_destroy(device_state *device);
+
+// What the back end says, and what the runtime adds.
+plait_status device_describe(const backend *table, uint32_t ordinal, plait_device_info *out_info);
+
+#endif

@@ -1,0 +1,346 @@
+// Memory and one ordered stream for the back ends that run on the host: a ring of commands and a thread that runs them.
+#include "runtime/host_queue.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "runtime/deadline.h"
+
+typedef enum record_kind { RECORD_COMMAND, RECORD_TURN, RECORD_FORFEITED_TURN } record_kind;
+
+typedef struct host_record {
+    record_kind kind;
+    uint32_t size; // with its arguments
+    uint64_t deadline;
+    command work;
+    char label[LABEL_CAPACITY];
+    _Alignas(16) unsigned char arguments[];
+} host_record;
+
+enum {
+    RING_SIZE = 1 << 20, // more than the runtime lets a queue run ahead
+    LARGEST_RECORD = sizeof(host_record) + IR_MAX_ARGUMENTS_SIZE,
+    MEMORY_ALIGNMENT = 64,
+};
+
+struct host_queue {
+    const backend *table;
+    backend_device *device;
+    uint64_t memory_bytes;
+    _Atomic uint64_t allocated;
+    _Atomic int cancel; // applies to the record at the head
+
+    pthread_mutex_t lock; // guards all below
+    pthread_cond_t wake_worker, progress;
+    pthread_t worker;
+    bool has_worker, stopping;
+    uint64_t pushed, finished, cancelled; // counts of records
+    plait_status failure;
+    char failure_text[ERROR_CAPACITY];
+    uint64_t head, tail; // in bytes; they only grow until the ring is empty
+    _Alignas(16) unsigned char ring[RING_SIZE];
+};
+
+// Memory
+
+// Stands just before the bytes that are handed out.
+typedef struct memory_header {
+    void *start;
+    uint64_t size;
+} memory_header;
+
+// The system would promise more than it has, and end the process later, so the total is held to what it has.
+static plait_status allocate(backend_device *device, __attribute__((unused)) memory_kind kind, uint64_t size,
+                             device_memory *out_memory) {
+    host_queue *queue = device;
+    uint64_t held = atomic_load(&queue->allocated);
+    char *start = held + size <= queue->memory_bytes ? host_allocate(size + MEMORY_ALIGNMENT) : NULL;
+    if (!start)
+        return error_set(PLAIT_ERROR_DEVICE_MEMORY,
+                         "the host has no memory for %" PRIu64 " more bytes; the device holds %" PRIu64 " of %" PRIu64
+                         ". Fix: free some buffers, or use smaller ones.",
+                         size, held, queue->memory_bytes);
+    atomic_fetch_add(&queue->allocated, size);
+    void *bytes = start + MEMORY_ALIGNMENT - (uintptr_t)start % MEMORY_ALIGNMENT;
+    ((memory_header *)bytes)[-1] = (memory_header){start, size};
+    *out_memory = (device_memory){(uintptr_t)bytes, bytes};
+    return PLAIT_OK;
+}
+
+static void release(backend_device *device, __attribute__((unused)) memory_kind kind, device_memory memory) {
+    memory_header header = ((memory_header *)memory.host)[-1];
+    atomic_fetch_sub(&((host_queue *)device)->allocated, header.size);
+    host_free(header.start);
+}
+
+// The ring
+
+static host_record *record_at(host_queue *queue, uint64_t position) {
+    return (host_record *)(queue->ring + position % RING_SIZE);
+}
+
+static host_record *first_record(host_queue *queue) {
+    return queue->finished < queue->pushed ? record_at(queue, queue->head) : NULL;
+}
+
+// A record never straddles the ring's end.
+static uint64_t position_after(uint64_t position, const host_record *record) {
+    position += record->size;
+    return position % RING_SIZE > RING_SIZE - LARGEST_RECORD ? ir_round_up(position, RING_SIZE) : position;
+}
+
+static host_record *push(host_queue *queue, record_kind kind, uint32_t arguments_size) {
+    while (queue->tail - queue->head > RING_SIZE - 2 * LARGEST_RECORD)
+        pthread_cond_wait(&queue->progress, &queue->lock);
+    host_record *record = record_at(queue, queue->tail);
+    record->kind = kind;
+    record->size = sizeof *record + arguments_size;
+    queue->tail = position_after(queue->tail, record);
+    queue->pushed++;
+    return record;
+}
+
+static void pop(host_queue *queue) {
+    host_record *record = record_at(queue, queue->head);
+    do {
+        queue->head = position_after(queue->head, record);
+        queue->finished++;
+        record = first_record(queue);
+    } while (record && record->kind == RECORD_FORFEITED_TURN);
+    if (!record) queue->head = queue->tail = 0;
+    atomic_store(&queue->cancel, queue->finished < queue->cancelled);
+    pthread_cond_broadcast(&queue->progress);
+}
+
+// False, without waiting, once the deadline has passed.
+static bool wait_until(host_queue *queue, pthread_cond_t *condition, uint64_t deadline) {
+    struct timespec end = timespec_of(deadline);
+    if (deadline == NO_DEADLINE) return pthread_cond_wait(condition, &queue->lock), true;
+    if (clock_now() >= deadline) return false;
+    pthread_cond_timedwait(condition, &queue->lock, &end);
+    return true;
+}
+
+// The worker
+
+plait_status refuse_cancelled(const char *label) {
+    return error_set(PLAIT_ERROR_CANCELLED,
+                     "%s: the kernel was cancelled, so what it writes is incomplete. Fix: run it again if its results "
+                     "are needed.",
+                     label);
+}
+
+static void transfer(const command *work) {
+    void *to = work->kind == COMMAND_DOWNLOAD ? work->host : (void *)(uintptr_t)work->to;
+    const void *from = work->kind == COMMAND_UPLOAD ? work->host : (const void *)(uintptr_t)work->from;
+    if (work->kind == COMMAND_FILL) memset(to, work->byte, work->size);
+    if (work->kind != COMMAND_FILL) memcpy(to, from, work->size);
+}
+
+static plait_status perform(host_queue *queue, const host_record *record) {
+    if (record->work.kind != COMMAND_LAUNCH) return transfer(&record->work), PLAIT_OK;
+    plait_status status = PLAIT_ERROR_CANCELLED;
+    if (!atomic_load(&queue->cancel))
+        status = queue->table->execute(queue->device, record->work.program, record->work.arguments, &queue->cancel);
+    if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(record->label);
+    return status == PLAIT_OK ? status : error_set(status, "%s: %s", record->label, plait_last_error());
+}
+
+static void run_command(host_queue *queue, const host_record *record) {
+    pthread_mutex_unlock(&queue->lock);
+    plait_status status = perform(queue, record);
+    pthread_mutex_lock(&queue->lock);
+    if (status != PLAIT_OK && queue->failure == PLAIT_OK) {
+        queue->failure = status;
+        snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+    }
+    pop(queue);
+}
+
+// While a caller has its turn, the worker is its timer.
+static void *work_until_stopped(void *context) {
+    host_queue *queue = context;
+    pthread_mutex_lock(&queue->lock);
+    while (!queue->stopping) {
+        const host_record *record = first_record(queue);
+        if (record && record->kind == RECORD_COMMAND) {
+            run_command(queue, record);
+        } else if (!wait_until(queue, &queue->wake_worker, record ? record->deadline : NO_DEADLINE)) {
+            atomic_store(&queue->cancel, 1);
+            pthread_cond_wait(&queue->wake_worker, &queue->lock);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return NULL;
+}
+
+// The process's signals are for the caller's threads, so the worker starts with all of them blocked.
+static plait_status wake_worker(host_queue *queue) {
+    if (queue->has_worker) return pthread_cond_signal(&queue->wake_worker), PLAIT_OK;
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    queue->has_worker = pthread_create(&queue->worker, NULL, work_until_stopped, queue) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (queue->has_worker) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_HOST_MEMORY,
+                     "the system refused a thread for the queue of device '%s'. Fix: raise the process's limit on "
+                     "threads or memory.",
+                     queue->table->name);
+}
+
+// The stream. An event is the count of records that come before its signal.
+
+static plait_status enqueue(host_queue *queue, const command *work) {
+    plait_status status = wake_worker(queue);
+    if (status != PLAIT_OK) return status;
+    host_record *record = push(queue, RECORD_COMMAND, work->arguments_size);
+    record->work = *work;
+    if (work->kind == COMMAND_LAUNCH) {
+        record->work.arguments = memcpy(record->arguments, work->arguments, work->arguments_size);
+        memcpy(record->label, work->label, strlen(work->label) + 1);
+    }
+    return PLAIT_OK;
+}
+
+static plait_status submit(__attribute__((unused)) backend_device *device, backend_stream *stream,
+                           const command *work) {
+    host_queue *queue = stream;
+    plait_status status = PLAIT_OK;
+    pthread_mutex_lock(&queue->lock);
+    switch (work->kind) {
+    case COMMAND_SIGNAL: *(uint64_t *)work->event = queue->pushed; break;
+    case COMMAND_AWAIT: break; // the only stream is in order with itself
+    case COMMAND_LAUNCH: status = enqueue(queue, work); break;
+    default:
+        if (first_record(queue) || work->size > SMALL_TRANSFER) {
+            status = enqueue(queue, work);
+        } else {
+            transfer(work);
+        }
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return status;
+}
+
+static plait_status wait_for(__attribute__((unused)) backend_device *device, backend_stream *stream,
+                             backend_event *event, bool block) {
+    host_queue *queue = stream;
+    pthread_mutex_lock(&queue->lock);
+    uint64_t count = event ? *(uint64_t *)event : queue->pushed;
+    while (block && queue->finished < count) pthread_cond_wait(&queue->progress, &queue->lock);
+    plait_status status = queue->finished < count ? PLAIT_ERROR_TIMEOUT : PLAIT_OK;
+    if (status == PLAIT_OK && queue->failure != PLAIT_OK) {
+        status = error_set(queue->failure, "%s", queue->failure_text);
+        queue->failure = PLAIT_OK;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return status;
+}
+
+static plait_status stream_create(backend_device *device, backend_stream **out_stream) {
+    *out_stream = device;
+    return PLAIT_OK;
+}
+
+static void stream_destroy(__attribute__((unused)) backend_device *device,
+                           __attribute__((unused)) backend_stream *stream) {}
+
+static plait_status event_create(__attribute__((unused)) backend_device *device, backend_event **out_event) {
+    *out_event = host_allocate(sizeof(uint64_t));
+    return *out_event ? PLAIT_OK : error_host_memory(sizeof(uint64_t));
+}
+
+static void event_destroy(__attribute__((unused)) backend_device *device, backend_event *event) {
+    host_free(event);
+}
+
+const backend_queue host_queue_functions = {
+    .allocate = allocate,
+    .release = release,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .submit = submit,
+    .wait = wait_for,
+};
+
+// Turns
+
+plait_status host_turn_reserve(host_queue *queue, uint64_t deadline, host_turn **out_turn) {
+    pthread_mutex_lock(&queue->lock);
+    plait_status status = deadline == NO_DEADLINE ? PLAIT_OK : wake_worker(queue);
+    if (status == PLAIT_OK) {
+        *out_turn = push(queue, RECORD_TURN, 0);
+        (*out_turn)->deadline = deadline;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return status;
+}
+
+plait_status host_turn_run(host_queue *queue, host_turn *turn,
+                           plait_status (*work)(void *context, const _Atomic int *cancel), void *context) {
+    uint64_t deadline = turn->deadline;
+    pthread_mutex_lock(&queue->lock);
+    while (first_record(queue) != turn) {
+        if (wait_until(queue, &queue->progress, deadline)) continue;
+        turn->kind = RECORD_FORFEITED_TURN;
+        pthread_mutex_unlock(&queue->lock);
+        return PLAIT_ERROR_TIMEOUT;
+    }
+    pthread_mutex_unlock(&queue->lock);
+
+    plait_status status = atomic_load(&queue->cancel) ? PLAIT_ERROR_CANCELLED : work(context, &queue->cancel);
+
+    pthread_mutex_lock(&queue->lock);
+    if (status == PLAIT_ERROR_CANCELLED && queue->finished >= queue->cancelled) status = PLAIT_ERROR_TIMEOUT;
+    pop(queue);
+    if (first_record(queue)) pthread_cond_signal(&queue->wake_worker);
+    pthread_mutex_unlock(&queue->lock);
+    return status;
+}
+
+// The queue as a whole
+
+plait_status host_queue_create(const backend *table, backend_device *device, uint64_t memory_bytes,
+                               host_queue **out_queue) {
+    host_queue *queue = host_allocate(sizeof *queue);
+    if (!queue) return error_host_memory(sizeof *queue);
+    queue->table = table;
+    queue->device = device;
+    queue->memory_bytes = memory_bytes;
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&queue->wake_worker, &monotonic);
+    pthread_cond_init(&queue->progress, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&queue->lock, NULL);
+    *out_queue = queue;
+    return PLAIT_OK;
+}
+
+void host_queue_cancel(host_queue *queue, bool for_good) {
+    pthread_mutex_lock(&queue->lock);
+    if (queue->cancelled != UINT64_MAX) queue->cancelled = for_good ? UINT64_MAX : queue->pushed;
+    atomic_store(&queue->cancel, queue->finished < queue->cancelled);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void host_queue_destroy(host_queue *queue) {
+    pthread_mutex_lock(&queue->lock);
+    queue->stopping = true;
+    pthread_cond_signal(&queue->wake_worker);
+    pthread_mutex_unlock(&queue->lock);
+    if (queue->has_worker) pthread_join(queue->worker, NULL);
+    pthread_cond_destroy(&queue->wake_worker);
+    pthread_cond_destroy(&queue->progress);
+    pthread_mutex_destroy(&queue->lock);
+    host_free(queue);
+}

@@ -1,0 +1,42 @@
+// Memory and one ordered stream for the back ends that run on the host.
+#ifndef PLAIT_RUNTIME_HOST_QUEUE_H
+#define PLAIT_RUNTIME_HOST_QUEUE_H
+
+#include "runtime/backend.h"
+
+enum {
+    SMALL_TRANSFER = 1 << 20, // bytes that are worth an extra copy, or a moment under a lock, to spare a wait
+    LABEL_CAPACITY = 128,     // of a command's label
+};
+
+typedef struct host_queue host_queue;
+
+// These take a host_queue as their device, and differ from a GPU's in four ways. There is one stream. New memory is
+// zero. Uploads and downloads never wait: they borrow host memory until they have run, which a small one on an idle
+// stream has when submit returns. A failure names its kernel.
+extern const backend_queue host_queue_functions;
+
+plait_status host_queue_create(const backend *table, backend_device *device, uint64_t memory_bytes,
+                               host_queue **out_queue);
+
+// Its stream must be idle.
+void host_queue_destroy(host_queue *queue);
+
+// Stops the running kernel and drops the queued ones, and if `for_good`, all later ones. Transfers still run, so that
+// buffers hold what they were given.
+void host_queue_cancel(host_queue *queue, bool for_good);
+
+// A place in the stream at which the caller's own thread runs. Reserving counts as a submit, and must be followed by
+// host_turn_run().
+typedef struct host_record host_turn;
+plait_status host_turn_reserve(host_queue *queue, uint64_t deadline, host_turn **out_turn);
+
+// Waits for the turn and runs `work`, whose *cancel is set at the deadline too. Gives what `work` gave, or with no
+// message PLAIT_ERROR_TIMEOUT or PLAIT_ERROR_CANCELLED.
+plait_status host_turn_run(host_queue *queue, host_turn *turn,
+                           plait_status (*work)(void *context, const _Atomic int *cancel), void *context);
+
+// The error for a kernel that was cancelled.
+plait_status refuse_cancelled(const char *label);
+
+#endif

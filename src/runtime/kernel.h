@@ -1,0 +1,21 @@
+// The kernels that callers hold, and the cache of programs behind them.
+#ifndef PLAIT_RUNTIME_KERNEL_H
+#define PLAIT_RUNTIME_KERNEL_H
+
+#include "runtime/program.h"
+
+// A reference to a program, under the name that this caller gave its source.
+typedef struct held_kernel {
+    program *compiled;
+    kernel_label label;
+} held_kernel;
+
+void kernel_cache_create(device_state *device);
+
+// Finds the kernel in the cache, or compiles it. Unlocks.
+plait_status kernel_acquire(work_queue *queue, const plait_kernel_desc *desc, held_kernel *out_kernel);
+
+// For one that is in the table of handles.
+void held_kernel_free(work_queue *queue, held_kernel *kernel);
+
+#endif

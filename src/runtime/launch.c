@@ -1,0 +1,342 @@
+// Checking a dispatch against its kernel: which variable each binding is, its bytes, the grid, and what overlaps.
+#include "runtime/launch.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/arguments.h"
+#include "runtime/source.h"
+
+#define COLD __attribute__((cold, noinline))
+
+enum { NO_VARIABLE = UINT32_MAX };
+
+static const plait_kernel_info *info_of(const launch *work) {
+    return &work->kernel->compiled->info;
+}
+
+COLD PRINTF_LIKE(4) static plait_status
+    refuse_binding(const launch *work, uint32_t variable, plait_status status, const char *format, ...) {
+    char fault[ERROR_CAPACITY / 4];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(fault, sizeof fault, format, arguments);
+    va_end(arguments);
+    return error_set(status, "%s: binding '%s' %s", work->kernel->label.text, info_of(work)->bindings[variable]->name,
+                     fault);
+}
+
+// Which variable
+
+// Bindings usually come in the kernel's order, so the search starts at the binding's own position.
+static uint32_t find_by_name(const plait_kernel_info *info, const char *name, size_t position) {
+    size_t at = position < info->binding_count ? position : 0;
+    for (size_t left = info->binding_count; left; left--, at = at + 1 < info->binding_count ? at + 1 : 0)
+        if (strcmp(info->bindings[at]->name, name) == 0) return (uint32_t)at;
+    return NO_VARIABLE;
+}
+
+static uint32_t find_by_location(const plait_kernel_info *info, plait_location location) {
+    const plait_binding_info *wanted = &(plait_binding_info){.group = location.group, .binding = location.binding};
+    const plait_binding_info *const *found =
+        bsearch(&wanted, info->bindings, info->binding_count, sizeof wanted, compare_binding_locations);
+    while (found && found > info->bindings && compare_binding_locations(found - 1, &wanted) == 0) found--;
+    return found ? (uint32_t)(found - info->bindings) : NO_VARIABLE;
+}
+
+uint32_t launch_variable(const launch *work, const plait_dispatch_desc *desc, size_t position) {
+    const plait_binding *given = &desc->bindings[position];
+    const plait_kernel_info *info = info_of(work);
+    if (given->name) return find_by_name(info, given->name, position);
+    if (given->location.given) return find_by_location(info, given->location);
+    if (desc->binding_count == info->binding_count) return (uint32_t)position;
+    return position < work->slot_count ? work->kernel->compiled->layouts[position].declared : NO_VARIABLE;
+}
+
+COLD static plait_status refuse_unknown(const launch *work, const plait_dispatch_desc *desc, size_t position) {
+    const plait_binding *given = &desc->bindings[position];
+    const plait_kernel_info *info = info_of(work);
+    const char *label = work->kernel->label.text;
+    char known[ERROR_CAPACITY / 4] = "none";
+    for (size_t i = 0, size = 0; i < info->binding_count && size < sizeof known; i++)
+        size +=
+            (size_t)snprintf(known + size, sizeof known - size, "%s'%s' at (%" PRIu32 ", %" PRIu32 ")", i ? ", " : "",
+                             info->bindings[i]->name, info->bindings[i]->group, info->bindings[i]->binding);
+    if (given->name)
+        return error_set(PLAIT_ERROR_ARGUMENT, "%s: there is no binding '%s'. Fix: use one that it declares: %s.",
+                         label, given->name, known);
+    if (given->location.given)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: there is no binding at (%" PRIu32 ", %" PRIu32 "). Fix: use one that it declares: %s.",
+                         label, given->location.group, given->location.binding, known);
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: %zu bindings were given by position, and the kernel declares %zu and uses %" PRIu32
+                     ". Fix: give one of those two counts, or name each one: %s.",
+                     label, desc->binding_count, info->binding_count, work->slot_count, known);
+}
+
+// Which bytes
+
+static plait_status check_range(const launch *work, uint32_t variable, plait_range range, uint64_t total) {
+    if (!range.given || range_fits(range.offset, range.size, total)) return PLAIT_OK;
+    return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
+                          "has a range of %" PRIu64 " bytes at offset %" PRIu64 ", which ends past its %" PRIu64
+                          ". Fix: keep the range inside; both numbers are in bytes.",
+                          range.size, range.offset, total);
+}
+
+COLD static plait_status refuse_buffer(const device_state *device, const launch *work, uint32_t variable,
+                                       plait_buffer buffer) {
+    char role[ERROR_CAPACITY / 4];
+    snprintf(role, sizeof role, "%s: binding '%s'", work->kernel->label.text, info_of(work)->bindings[variable]->name);
+    return handle_refuse(&device->buffers, buffer.id, role);
+}
+
+static plait_status find_buffer(const device_state *device, const launch *work, uint32_t variable, bound_slot *slot) {
+    const plait_binding *given = slot->given;
+    if (given->input || given->output || given->size)
+        return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
+                              "has both a buffer and the host's `input`, `output` or `size`. Fix: give one kind of "
+                              "memory; `range` binds a part of a buffer.");
+    slot->buffer = handle_find(&device->buffers, given->buffer.id);
+    if (!slot->buffer) return refuse_buffer(device, work, variable, given->buffer);
+    slot->source = SLOT_BUFFER;
+    slot->offset = given->range.given ? given->range.offset : 0;
+    slot->size = given->range.given ? given->range.size : slot->buffer->size;
+    return check_range(work, variable, given->range, slot->buffer->size);
+}
+
+static plait_status find_host_memory(const launch *work, uint32_t variable, bool takes_outputs, bound_slot *slot) {
+    const plait_binding *given = slot->given;
+    const plait_binding_info *declared = info_of(work)->bindings[variable];
+    const char *fault = NULL;
+    if (!given->input && !given->output && declared->used)
+        fault = "has no memory. Fix: give it a buffer, or an `input` or `output` that is not NULL.";
+    if (given->range.given && !given->output)
+        fault = "has a range, which is for a buffer or an output. Fix: move the `input` pointer and set `size`.";
+    if (given->output && declared->access != PLAIT_READ_WRITE)
+        fault = "is read-only, so it cannot be an output. Fix: give it as `input`, or declare it read_write.";
+    if (given->output && !takes_outputs)
+        fault = "has an `output`, which a queued dispatch cannot fill. Fix: call plait_run(), or bind a buffer.";
+    if (fault) return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT, "%s", fault);
+    slot->source = SLOT_HOST;
+    slot->size = given->size;
+    return check_range(work, variable, given->range, given->size);
+}
+
+COLD static plait_status refuse_size(const launch *work, uint32_t variable, uint64_t size) {
+    const plait_type *type = info_of(work)->bindings[variable]->type;
+    char spelled[256];
+    return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
+                          "needs %" PRIu64 " bytes, and has %" PRIu64 ". Fix: bind %s %s.", type->size, size,
+                          type->runtime_sized ? "at least what comes before the last array of" : "all of one",
+                          plait_type_spell(type, spelled, sizeof spelled));
+}
+
+// Most strides are powers of two, and a 64-bit division would be a fair part of a launch.
+static uint64_t whole_elements(uint64_t size, uint64_t stride) {
+    return stride & (stride - 1) ? size / stride : size >> __builtin_ctzll(stride);
+}
+
+static plait_status write_argument(launch *work, uint32_t index) {
+    const program *compiled = work->kernel->compiled;
+    const slot_layout *layout = &compiled->layouts[index];
+    bound_slot *slot = &work->slots[index];
+    if (slot->size < layout->fixed_size) return refuse_size(work, layout->declared, slot->size);
+    if (slot->offset & (layout->align - 1))
+        return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
+                              "starts at offset %" PRIu64 ", and its type is aligned to %" PRIu32
+                              " bytes. Fix: start it at a multiple of that.",
+                              slot->offset, layout->align);
+    uint64_t length = layout->stride ? whole_elements(slot->size - layout->fixed_size, layout->stride) : 0;
+    if (length > UINT32_MAX)
+        return refuse_binding(work, layout->declared, PLAIT_ERROR_LIMIT,
+                              "has %" PRIu64 " elements, past the limit of %" PRIu32
+                              " in an array. Fix: bind one range at a time.",
+                              length, UINT32_MAX);
+    if (!slot->given->output) slot->size = layout->fixed_size + length * layout->stride;
+    work->arguments.slots[index] =
+        (ir_argument){.address = slot->buffer ? block_address(slot->buffer, slot->offset) : 0, .length = length};
+    if (slot->buffer) return PLAIT_OK;
+
+    uint32_t value_offset = compiled->signature->slots[index].value_offset;
+    if (value_offset) {
+        memcpy(work->argument_bytes + value_offset, slot->given->input, slot->size);
+        slot->source = SLOT_VALUE;
+    } else {
+        work->is_ready = false;
+    }
+    return PLAIT_OK;
+}
+
+// The grid
+
+static uint64_t longest_written_array(const launch *work) {
+    uint64_t longest = 0;
+    for (uint32_t i = 0; i < work->slot_count; i++) {
+        const slot_layout *layout = &work->kernel->compiled->layouts[i];
+        uint32_t length = layout->stride ? work->arguments.slots[i].length : layout->fixed_count;
+        if (layout->written && length > longest) longest = length;
+    }
+    return longest;
+}
+
+static plait_status write_grid(launch *work, plait_grid grid) {
+    const plait_kernel_info *info = info_of(work);
+    const uint32_t *size = info->workgroup_size;
+    if (!grid.given && (grid.x | grid.y | grid.z))
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: the grid has counts, and `given` is false. Fix: make it with plait_groups().",
+                         work->kernel->label.text);
+    if (!grid.given && info->needs_grid)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: the grid cannot be inferred, because %s. Fix: give `grid`, with plait_groups().",
+                         work->kernel->label.text, info->needs_grid);
+    if (!grid.given) grid = plait_groups((uint32_t)((longest_written_array(work) + size[0] - 1) / size[0]), 1, 1);
+    work->arguments = (ir_arguments){.groups = {grid.x, grid.y, grid.z}};
+    work->is_empty = !grid.x || !grid.y || !grid.z;
+    for (int axis = 0; axis < 3 && !work->is_empty; axis++) {
+        uint32_t groups = work->arguments.groups[axis];
+        if ((uint64_t)groups * size[axis] <= UINT64_C(1) << 32) continue;
+        return error_set(PLAIT_ERROR_LIMIT,
+                         "%s: %" PRIu32 " workgroups of %" PRIu32 " on the %c axis have global ids past u32, whose "
+                         "limit is %" PRIu32 ". Fix: spread the grid over more axes, or over several dispatches.",
+                         work->kernel->label.text, groups, size[axis], "xyz"[axis], UINT32_MAX);
+    }
+    return PLAIT_OK;
+}
+
+// Overlaps
+
+static bool slots_overlap(const bound_slot *a, const bound_slot *b) {
+    return a->buffer && a->buffer == b->buffer && ranges_overlap(a->offset, a->size, b->offset, b->size);
+}
+
+static bool works_in_place(const launch *work, uint32_t read, uint32_t written) {
+    const ir_slot *slots = work->kernel->compiled->signature->slots;
+    return work->slots[read].offset == work->slots[written].offset && work->arguments.groups[1] == 1 &&
+           work->arguments.groups[2] == 1 && ir_slots_work_in_place(&slots[read], &slots[written]);
+}
+
+static plait_status resolve_overlaps(launch *work) {
+    const slot_layout *layouts = work->kernel->compiled->layouts;
+    for (uint32_t written = 0; written < work->slot_count; written++) {
+        for (uint32_t other = 0; layouts[written].written && other < work->slot_count; other++) {
+            if (other == written || !slots_overlap(&work->slots[written], &work->slots[other])) continue;
+            if (layouts[other].written)
+                return refuse_binding(work, layouts[written].declared, PLAIT_ERROR_ARGUMENT,
+                                      "overlaps '%.256s' in one buffer, and the kernel writes both. Fix: bind ranges "
+                                      "that lie apart, or two buffers.",
+                                      info_of(work)->bindings[layouts[other].declared]->name);
+            if (work->is_empty || works_in_place(work, other, written)) continue;
+            work->slots[other].source = SLOT_SNAPSHOT;
+            work->is_ready = false;
+        }
+    }
+    return PLAIT_OK;
+}
+
+// The whole descriptor
+
+// Sets *out_repeats if the binding's buffer is one that the dispatch has bound already.
+static plait_status bind_one(device_state *device, launch *work, const plait_dispatch_desc *desc, size_t position,
+                             bool takes_outputs, bool *out_repeats) {
+    const plait_binding *given = &desc->bindings[position];
+    if (RESERVED_IS_SET(given)) return refuse_reserved("plait_binding");
+    uint32_t variable = launch_variable(work, desc, position);
+    if (variable == NO_VARIABLE) return refuse_unknown(work, desc, position);
+    if (given->name && given->location.given)
+        return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
+                              "has both a name and a location. Fix: give one of the two.");
+    declared_binding *declared = &work->kernel->compiled->declared[variable];
+    if (declared->dispatch_stamp == device->dispatch_stamp)
+        return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT, "is given twice. Fix: give it once.");
+    declared->dispatch_stamp = device->dispatch_stamp;
+
+    bound_slot unused, *slot = declared->slot == NO_SLOT ? &unused : &work->slots[declared->slot];
+    *slot = (bound_slot){.given = given};
+    plait_status status = given->buffer.id ? find_buffer(device, work, variable, slot)
+                                           : find_host_memory(work, variable, takes_outputs, slot);
+    if (status != PLAIT_OK || declared->slot == NO_SLOT) return status;
+    if (slot->buffer) {
+        *out_repeats |= slot->buffer->dispatch_stamp == device->dispatch_stamp;
+        slot->buffer->dispatch_stamp = device->dispatch_stamp;
+        work->uses_buffers = true;
+    }
+    return write_argument(work, declared->slot);
+}
+
+plait_status launch_bind(device_state *device, const held_kernel *kernel, const plait_dispatch_desc *desc,
+                         bool takes_outputs, launch *out_launch) {
+    const program *compiled = kernel->compiled;
+    out_launch->kernel = kernel;
+    out_launch->slot_count = compiled->signature->slot_count;
+    out_launch->is_ready = true;
+    out_launch->uses_buffers = false;
+    if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_dispatch_desc");
+    if (desc->binding_count && !desc->bindings) return refuse_null(kernel->label.text, "bindings");
+
+    device->dispatch_stamp++;
+    bool repeats = false;
+    for (size_t i = 0; i < desc->binding_count; i++) {
+        plait_status status = bind_one(device, out_launch, desc, i, takes_outputs, &repeats);
+        if (status != PLAIT_OK) return status;
+    }
+    for (uint32_t i = 0; i < out_launch->slot_count; i++) {
+        uint32_t variable = compiled->layouts[i].declared;
+        if (compiled->declared[variable].dispatch_stamp != device->dispatch_stamp)
+            return refuse_binding(out_launch, variable, PLAIT_ERROR_ARGUMENT,
+                                  "is missing, and the kernel uses it. Fix: give it a buffer or the host's memory.");
+    }
+    plait_status status = write_grid(out_launch, desc->grid);
+    return status == PLAIT_OK && repeats ? resolve_overlaps(out_launch) : status;
+}
+
+static plait_status acquire_kernel(work_queue *queue, const plait_dispatch_desc *desc, held_kernel *out_kernel) {
+    if (desc->source && desc->kernel.id)
+        return error_set(PLAIT_ERROR_ARGUMENT, "a dispatch has both `kernel` and `source`. Fix: give one of the two.");
+    if (desc->source) return kernel_acquire(queue, desc->source, out_kernel);
+    const held_kernel *held = handle_find(&queue->device->kernels, desc->kernel.id);
+    if (!held) return handle_refuse(&queue->device->kernels, desc->kernel.id, "a dispatch");
+    *out_kernel = *held;
+    held->compiled->references++;
+    return PLAIT_OK;
+}
+
+plait_status launch_acquire(work_queue *queue, const plait_dispatch_desc *desc, bool takes_outputs,
+                            launch *out_launch) {
+    held_kernel *kernel = &out_launch->own_kernel;
+    kernel->compiled = NULL;
+    plait_status status = acquire_kernel(queue, desc, kernel);
+    if (!kernel->compiled) return status;
+    status = launch_bind(queue->device, kernel, desc, takes_outputs, out_launch);
+    if (status != PLAIT_OK) {
+        program_release(queue, kernel->compiled);
+        return status;
+    }
+    for (uint32_t i = 0; i < out_launch->slot_count; i++)
+        if (out_launch->slots[i].buffer) out_launch->slots[i].buffer->references++;
+    return PLAIT_OK;
+}
+
+// The last slot's blocks go back first, so that the pool hands each slot the same ones next time.
+void launch_release(work_queue *queue, launch *work) {
+    for (uint32_t i = work->slot_count; i-- > 0;) {
+        block_release(queue, work->slots[i].staging);
+        block_release(queue, work->slots[i].temporary);
+        block_release(queue, work->slots[i].buffer);
+    }
+    program_release(queue, work->own_kernel.compiled);
+}
+
+plait_status launch_take_temporary(work_queue *queue, launch *work, uint32_t slot, block_use use, uint64_t deadline) {
+    bound_slot *bound = &work->slots[slot];
+    plait_status status = block_take(queue, use, bound->size, deadline, &bound->temporary);
+    if (status != PLAIT_OK) return status;
+    work->arguments.slots[slot].address = block_address(bound->temporary, 0);
+    queue->device->stats.overlap_copies += bound->source == SLOT_SNAPSHOT;
+    return PLAIT_OK;
+}

@@ -1,0 +1,182 @@
+// Making a program: lowering a kernel, holding it against the device's limits, compiling it and loading it.
+#include "runtime/program.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "ir/passes/pipeline.h"
+#include "runtime/interface.h"
+#include "runtime/source.h"
+
+typedef struct compilation {
+    device_state *device;
+    const plait_kernel_desc *source;
+    cache_key key;
+    program *result;
+    arena scratch;
+    program_desc desc;
+} compilation;
+
+static void check_limits(const compilation *job, const ir_kernel *kernel, const ir_signature *signature) {
+    const plait_device_info *info = &job->device->info;
+    const plait_limits *limits = &info->limits;
+    const uint32_t *size = kernel->workgroup_size;
+    const char *smaller = "use a smaller workgroup";
+    const struct {
+        const char *what, *name, *fix;
+        uint64_t needed, limit;
+    } checks[] = {
+        {"invocations on a workgroup's x axis", "max_workgroup_size", smaller, size[0], limits->max_workgroup_size[0]},
+        {"invocations on a workgroup's y axis", "max_workgroup_size", smaller, size[1], limits->max_workgroup_size[1]},
+        {"invocations on a workgroup's z axis", "max_workgroup_size", smaller, size[2], limits->max_workgroup_size[2]},
+        {"invocations in a workgroup", "max_workgroup_invocations", smaller, (uint64_t)size[0] * size[1] * size[2],
+         limits->max_workgroup_invocations},
+        {"bytes of workgroup memory", "max_workgroup_bytes", "use smaller workgroup arrays", signature->workgroup_bytes,
+         limits->max_workgroup_bytes},
+        {"bytes of private and function variables", "max_private_bytes", "move large arrays to a storage buffer",
+         signature->private_bytes, limits->max_private_bytes},
+        {"bindings", "max_bindings", "gather some into one struct or array", signature->slot_count,
+         limits->max_bindings},
+    };
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (checks[i].needed <= checks[i].limit) continue;
+        abandon(error_set(PLAIT_ERROR_LIMIT,
+                          "%s: '%s' has %" PRIu64 " %s, past %s, which is %" PRIu64 " on device '%s'. Fix: %s.",
+                          job->source->name, kernel->name, checks[i].needed, checks[i].what, checks[i].name,
+                          checks[i].limit, info->name, checks[i].fix));
+    }
+}
+
+static void check_features(const compilation *job, const ir_kernel *kernel, const ir_signature *signature) {
+    static const uint64_t needs[IR_SCALAR_COUNT] = {
+        [PLAIT_U64] = PLAIT_FEATURE_INT64, [PLAIT_I64] = PLAIT_FEATURE_INT64, [PLAIT_F64] = PLAIT_FEATURE_F64};
+    const plait_device_info *info = &job->device->info;
+    for (plait_scalar type = PLAIT_BOOL; (int)type < IR_SCALAR_COUNT; type++) {
+        if (!(signature->scalar_types >> type & 1) || !(needs[type] & ~info->features)) continue;
+        abandon(error_set(PLAIT_ERROR_UNSUPPORTED,
+                          "%s: '%s' uses %s, which device '%s' lacks. Fix: use another type, or another device.",
+                          job->source->name, kernel->name, plait_scalar_name(type), info->name));
+    }
+}
+
+static uint32_t count_if_array(const plait_type *type) {
+    return type->kind == PLAIT_TYPE_ARRAY ? type->count : 0;
+}
+
+static slot_layout layout_of(const plait_binding_info *binding, uint32_t declared) {
+    const plait_type *type = binding->type, *array = ir_type_runtime_array(type);
+    uint32_t count = count_if_array(type);
+    for (uint32_t i = 0; type->kind == PLAIT_TYPE_STRUCT && i < type->count; i++)
+        if (count_if_array(type->members[i]->type) > count) count = type->members[i]->type->count;
+    return (slot_layout){type->size, array ? array->stride : 0, type->align, count, declared, binding->written};
+}
+
+static const char *why_grid_is_needed(const program *made) {
+    const ir_signature *signature = made->signature;
+    if (signature->workgroup_size[1] > 1 || signature->workgroup_size[2] > 1)
+        return "its workgroup has several dimensions";
+    if (signature->workgroup_bytes) return "it uses workgroup memory";
+    if (signature->has_atomics) return "it uses atomics";
+    for (const slot_layout *layout = made->layouts; layout < made->layouts + signature->slot_count; layout++)
+        if (layout->written && (layout->stride || layout->fixed_count)) return NULL;
+    return "it writes no array";
+}
+
+// Slots and declared bindings are in one order, so the slots are the used ones in turn.
+static void reflect(program *made, const ir_kernel *kernel) {
+    plait_kernel_info *info = &made->info;
+    info->name = kernel->name;
+    memcpy(info->workgroup_size, kernel->workgroup_size, sizeof info->workgroup_size);
+    info->workgroup_bytes = made->signature->workgroup_bytes;
+    info->bindings = source_list_bindings(&made->memory, kernel, &info->binding_count);
+    made->declared = ARENA_NEW(&made->memory, declared_binding, info->binding_count);
+    made->layouts = ARENA_NEW(&made->memory, slot_layout, made->signature->slot_count);
+    for (uint32_t i = 0, slot = 0; i < info->binding_count; i++) {
+        made->declared[i].slot = info->bindings[i]->used ? slot : NO_SLOT;
+        if (info->bindings[i]->used) made->layouts[slot++] = layout_of(info->bindings[i], i);
+    }
+    info->needs_grid = why_grid_is_needed(made);
+}
+
+// An interpreter keeps the kernel's code. A device that compiles needs only its interface afterwards.
+static void translate(void *context) {
+    compilation *job = context;
+    const backend *table = job->device->table;
+    program *made = job->result;
+    arena *code = table->emit ? &job->scratch : &made->memory;
+    const ir_kernel *kernel = source_lower(code, job->source);
+    if (table->emit) kernel = ir_simplify(code, kernel);
+    const ir_signature *signature = ir_signature_create(code, kernel);
+    check_limits(job, kernel, signature);
+    check_features(job, kernel, signature);
+    if (table->emit) {
+        job->desc.code = table->emit(code, kernel, signature);
+        kernel = interface_copy_kernel(&made->memory, kernel);
+        signature = interface_copy_signature(&made->memory, signature, kernel);
+    }
+    job->desc.kernel = kernel;
+    job->desc.signature = made->signature = signature;
+    reflect(made, kernel);
+    made->base.entry.key = job->key;
+    made->base.entry.key.bytes = arena_copy(&made->memory, job->key.bytes, job->key.size);
+    made->base.entry.bytes = made->memory.bytes;
+}
+
+// Frees the binary, after giving it to the disk cache if there is a key to keep it under.
+static plait_status load_binary(compilation *job, void *binary, const disk_key *key) {
+    device_state *device = job->device;
+    job->desc.binary = binary;
+    plait_status status = device->table->load(device->handle, &job->desc, &job->result->loaded);
+    if (status == PLAIT_OK) job->result->base.entry.bytes += job->desc.binary_size;
+    if (status == PLAIT_OK && key) disk_cache_store(device->disk, key, binary, job->desc.binary_size);
+    host_free(binary);
+    return status;
+}
+
+// A binary from disk that does not load is compiled again.
+static plait_status compile_and_load(compilation *job) {
+    device_state *device = job->device;
+    const backend *table = device->table;
+    void *binary = NULL;
+    job->result->was_compiled = !table->compile;
+    if (!table->compile) return load_binary(job, NULL, NULL);
+    disk_key key = {table->compiler_identity(device->handle), job->desc.code.source, job->desc.code.source_size};
+    if (disk_cache_find(device->disk, &key, &binary, &job->desc.binary_size) &&
+        load_binary(job, binary, NULL) == PLAIT_OK)
+        return PLAIT_OK;
+    job->result->was_compiled = true;
+    plait_status status = table->compile(device->handle, &job->desc.code, &binary, &job->desc.binary_size);
+    return status == PLAIT_OK ? load_binary(job, binary, &key) : status;
+}
+
+static void destroy(device_state *device, resource *self) {
+    program *compiled = (program *)self;
+    if (compiled->loaded) device->table->unload(device->handle, compiled->loaded);
+    arena_release(&compiled->memory);
+    host_free(compiled);
+}
+
+plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
+                            program **out_program) {
+    program *made = host_allocate(sizeof *made);
+    if (!made) return error_host_memory(sizeof *made);
+    made->base.destroy = destroy;
+    made->references = 1;
+    compilation job = {.device = device, .source = prepared, .key = key, .result = made};
+    plait_status status = attempt(translate, &job);
+    if (status == PLAIT_OK) {
+        status = compile_and_load(&job);
+        if (status != PLAIT_OK) error_set(status, "%s: %s", prepared->name, plait_last_error());
+    }
+    arena_release(&job.scratch);
+    if (status == PLAIT_OK) *out_program = made;
+    if (status != PLAIT_OK) destroy(device, &made->base);
+    return status;
+}
+
+void program_release(work_queue *queue, program *compiled) {
+    if (!compiled || --compiled->references) return;
+    compiled->base.busy_until = queue->submitted;
+    resource_retire(queue->device, &compiled->base);
+}

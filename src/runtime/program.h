@@ -1,0 +1,44 @@
+// A kernel that is loaded on a device, with what a dispatch needs to know of it.
+#ifndef PLAIT_RUNTIME_PROGRAM_H
+#define PLAIT_RUNTIME_PROGRAM_H
+
+#include "plait/kernel.h"
+#include "runtime/pool.h"
+
+enum { NO_SLOT = UINT32_MAX };
+
+// One for each of info.bindings.
+typedef struct declared_binding {
+    uint32_t slot;           // in the signature, or NO_SLOT if the kernel does not use it
+    uint64_t dispatch_stamp; // of the last dispatch that gave it
+} declared_binding;
+
+// One for each slot: its type's layout, flattened so that a dispatch follows no pointers.
+typedef struct slot_layout {
+    uint64_t fixed_size, stride; // the stride is 0 without a runtime-sized array
+    uint32_t align;
+    uint32_t fixed_count; // elements of its longest fixed-size array, for inferring a grid
+    uint32_t declared;    // its place in info.bindings
+    bool written;
+} slot_layout;
+
+typedef struct program {
+    resource base;
+    uint32_t references;
+    backend_program *loaded;
+    const ir_signature *signature;
+    declared_binding *declared;
+    slot_layout *layouts;
+    plait_kernel_info info;
+    bool was_compiled; // and not found on disk
+    arena memory;
+} program;
+
+// Called without the lock. The program has one reference, and its own copy of the key.
+plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
+                            program **out_program);
+
+// Drops a reference. The last one retires the program. NULL does nothing.
+void program_release(work_queue *queue, program *compiled);
+
+#endif

@@ -1,0 +1,193 @@
+// Where work goes: submitting it, learning how far it has come, waiting for it, and reporting its failure.
+#include "runtime/queue.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/arguments.h"
+#include "runtime/deadline.h"
+#include "runtime/transfer.h"
+
+enum { SPIN_NS = 200000, LONGEST_SLEEP_NS = 1000000 };
+
+plait_status queue_create(device_state *device, work_queue *out_queue) {
+    out_queue->device = device;
+    plait_status status = device->driver->stream_create(device->driver_handle, &out_queue->stream);
+    if (status != PLAIT_OK) return status;
+    status = device->driver->event_create(device->driver_handle, &out_queue->marker);
+    if (status != PLAIT_OK) device->driver->stream_destroy(device->driver_handle, out_queue->stream);
+    return status;
+}
+
+void queue_destroy(work_queue *queue) {
+    device_state *device = queue->device;
+    device->driver->event_destroy(device->driver_handle, queue->marker);
+    device->driver->stream_destroy(device->driver_handle, queue->stream);
+}
+
+// Failures
+
+void queue_suspect(work_queue *queue, const kernel_label *label) {
+    for (uint64_t i = 0; i < queue->suspect_count && i < MAX_SUSPECTS; i++)
+        if (queue->suspects[i].hash == label->hash) return;
+    queue->suspects[queue->suspect_count++ % MAX_SUSPECTS] = *label;
+}
+
+// A GPU does not say which kernel failed.
+static void name_suspects(const work_queue *queue, plait_status status) {
+    char names[MAX_SUSPECTS * (LABEL_CAPACITY + 2)] = "";
+    size_t size = 0;
+    for (uint64_t i = 0; i < queue->suspect_count && i < MAX_SUSPECTS; i++)
+        size += (size_t)snprintf(names + size, sizeof names - size, "%s%s", i ? ", " : "", queue->suspects[i].text);
+    error_set(status, "work on device '%s' failed (kernels launched since the last good wait: %s%s): %s",
+              queue->device->info.name, size ? names : "none by plait",
+              queue->suspect_count > MAX_SUSPECTS ? " and earlier ones" : "", plait_last_error());
+}
+
+// Keeps the thread's error as the pending failure, unless one as grave came first.
+static void keep_failure(work_queue *queue, plait_status status) {
+    bool lost = status == PLAIT_ERROR_DEVICE_LOST;
+    if (queue->failure == PLAIT_ERROR_DEVICE_LOST || (queue->failure != PLAIT_OK && !lost)) return;
+    if (!queue->device->host) name_suspects(queue, status);
+    queue->failure = status;
+    snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+    if (lost) readbacks_drop(queue);
+}
+
+plait_status queue_report(work_queue *queue) {
+    plait_status status = queue->failure;
+    if (status == PLAIT_OK) return status;
+    if (status != PLAIT_ERROR_DEVICE_LOST) queue->failure = PLAIT_OK;
+    return error_set(status, "%s", queue->failure_text);
+}
+
+plait_status queue_note_status(work_queue *queue, plait_status status) {
+    if (status != PLAIT_ERROR_DEVICE_LOST) return status;
+    keep_failure(queue, status);
+    return queue_report(queue);
+}
+
+// Progress
+
+plait_status queue_submit(work_queue *queue, const command *work) {
+    device_state *device = queue->device;
+    plait_status status = device->driver->submit(device->driver_handle, queue->stream, work);
+    if (status != PLAIT_OK) return queue_note_status(queue, status);
+    queue->submitted += 1 + work->arguments_size / ARGUMENT_BYTES_PER_SERIAL;
+    return PLAIT_OK;
+}
+
+void queue_advance(work_queue *queue, uint64_t serial) {
+    if (serial > queue->completed) queue->completed = serial;
+    if (queue->completed == queue->submitted) queue->suspect_count = 0;
+    if (queue->first_readback) readbacks_deliver(queue);
+}
+
+// Whether the work before the marker, or with none all of it, has ended, well or not. Unlocks if it may block.
+static bool reach(work_queue *queue, backend_event *marker, bool blocking) {
+    device_state *device = queue->device;
+    uint64_t serial = marker ? queue->marked : queue->submitted;
+    if (blocking) device_unlock(device);
+    plait_status status = device->driver->wait(device->driver_handle, queue->stream, marker, blocking);
+    if (blocking) device_lock(device);
+    if (status == PLAIT_ERROR_TIMEOUT) return false;
+    if (status != PLAIT_OK) keep_failure(queue, status);
+    queue_advance(queue, serial);
+    return true;
+}
+
+static bool marker_is_ahead(const work_queue *queue) {
+    return queue->marked > queue->completed;
+}
+
+static plait_status mark(work_queue *queue) {
+    plait_status status = queue_submit(queue, &(command){.kind = COMMAND_SIGNAL, .event = queue->marker});
+    if (status == PLAIT_OK) queue->marked = queue->submitted;
+    return status;
+}
+
+static bool poll_stream(work_queue *queue) {
+    if (reach(queue, NULL, false)) return true;
+    if (marker_is_ahead(queue)) reach(queue, queue->marker, false);
+    return false;
+}
+
+bool queue_is_idle(work_queue *queue) {
+    return (queue->completed == queue->submitted && !queue->exposed) || poll_stream(queue);
+}
+
+void pause_between_polls(uint64_t start, uint64_t deadline) {
+    uint64_t now = clock_now(), sleep = (now - start) / 16;
+    if (now - start < SPIN_NS || now >= deadline) return;
+    if (sleep > LONGEST_SLEEP_NS) sleep = LONGEST_SLEEP_NS;
+    struct timespec length = timespec_of(sleep < deadline - now ? sleep : deadline - now);
+    nanosleep(&length, NULL);
+}
+
+// Other threads may keep the stream busy for ever, so a marker behind the work that is waited for ends the wait too.
+// One that cannot be set leaves only the stream to watch.
+plait_status queue_drain(work_queue *queue, uint64_t deadline) {
+    if (deadline == NO_DEADLINE) return reach(queue, NULL, true), PLAIT_OK;
+    uint64_t serial = queue->submitted, start = clock_now();
+    while (!poll_stream(queue) && queue->completed <= serial) {
+        if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
+        if (!marker_is_ahead(queue)) mark(queue);
+        device_unlock(queue->device);
+        pause_between_polls(start, deadline);
+        device_lock(queue->device);
+    }
+    return PLAIT_OK;
+}
+
+static bool has_room(const work_queue *queue) {
+    return queue->submitted - (marker_is_ahead(queue) ? queue->marked : queue->completed) < QUEUE_PACE;
+}
+
+plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
+    plait_status status = PLAIT_OK;
+    while (status == PLAIT_OK && !has_room(queue)) {
+        if (!marker_is_ahead(queue)) {
+            status = mark(queue);
+        } else if (deadline != NO_DEADLINE) {
+            status = queue_drain(queue, deadline);
+        } else {
+            reach(queue, queue->marker, true);
+            resources_collect(queue);
+        }
+    }
+    return queue->failure == PLAIT_ERROR_DEVICE_LOST ? queue_report(queue) : status;
+}
+
+plait_status queue_wait(work_queue *queue, uint64_t deadline) {
+    queue->device->stats.waits++;
+    plait_status status = queue_drain(queue, deadline);
+    if (status != PLAIT_OK) return status;
+    if (queue->device->retired) resources_tidy(queue);
+    return queue_report(queue);
+}
+
+plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
+    uint64_t deadline = deadline_after(timeout_ns);
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    status = queue_wait(queue, deadline);
+    if (status == PLAIT_ERROR_TIMEOUT)
+        error_set(status, "the work on device '%s' is still running after %llu ns. Fix: wait again%s.",
+                  queue->device->info.name, (unsigned long long)timeout_ns,
+                  queue->device->host ? ", or stop it with plait_cancel()" : "");
+    return device_leave(queue, status);
+}
+
+plait_status plait_device_get_native(plait_device *device, plait_native *out_native) {
+    REQUIRE(out_native);
+    *out_native = (plait_native){0};
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    if (!queue->device->host) {
+        queue->device->driver->get_native(queue->device->driver_handle, queue->stream, out_native);
+        queue->exposed = true;
+    }
+    return device_leave(queue, PLAIT_OK);
+}

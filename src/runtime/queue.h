@@ -1,0 +1,79 @@
+// Where work goes: a stream, how far it has come, and the failure that it has yet to report.
+//
+// Each command moves `submitted` on, and what the runtime learns from waits and polls moves `completed` after it. So
+// anything can note the serial after which it is free, and a launch costs no event.
+#ifndef PLAIT_RUNTIME_QUEUE_H
+#define PLAIT_RUNTIME_QUEUE_H
+
+#include "runtime/host_queue.h"
+
+typedef struct device_state device_state;
+
+enum {
+    // A queue runs at least this far ahead of its device, and at most about twice as far, which a CUDA stream takes
+    // without blocking. A command counts 1, and more by the bytes that it holds while it waits.
+    QUEUE_PACE = 480,
+    ARGUMENT_BYTES_PER_SERIAL = 256,
+    STAGED_BYTES_PER_SERIAL = 64 << 10,
+    MAX_SUSPECTS = 8,
+};
+
+// How messages name a kernel.
+typedef struct kernel_label {
+    uint64_t hash;
+    char text[LABEL_CAPACITY];
+} kernel_label;
+
+typedef struct work_queue {
+    device_state *device;
+    backend_stream *stream;
+    uint64_t submitted, completed;
+    backend_event *marker; // lets `completed` follow a stream that is never idle
+    uint64_t marked;       // the serial of its last signal
+    bool exposed;          // the caller has the stream, so it may hold work that no serial counts
+    plait_status failure;  // PLAIT_ERROR_DEVICE_LOST stays
+
+    struct block *staging; // see transfer.h
+    uint64_t staging_used;
+    struct readback *first_readback, *last_readback;
+
+    uint64_t suspect_count; // kernels launched since the stream was last seen idle and well
+    kernel_label suspects[MAX_SUSPECTS];
+    char failure_text[ERROR_CAPACITY];
+} work_queue;
+
+plait_status queue_create(device_state *device, work_queue *out_queue);
+void queue_destroy(work_queue *queue);
+
+// Comes before each call's few commands: holds back a queue that is too far ahead, so that no submit blocks under the
+// lock, and refuses a lost device. May unlock.
+plait_status queue_make_room(work_queue *queue, uint64_t deadline);
+
+plait_status queue_submit(work_queue *queue, const command *work);
+
+// Notes a kernel that a failure of the stream would have to name.
+void queue_suspect(work_queue *queue, const kernel_label *label);
+
+// Takes note of a status that the driver gave for work outside the stream, and returns it.
+plait_status queue_note_status(work_queue *queue, plait_status status);
+
+// Takes note that the work up to `serial` has ended.
+void queue_advance(work_queue *queue, uint64_t serial);
+
+// Never blocks, and asks the driver only where the serials cannot tell.
+bool queue_is_idle(work_queue *queue);
+
+// Waits for the work queued so far, and keeps its failure for queue_report(). Gives PLAIT_OK or, with no message,
+// PLAIT_ERROR_TIMEOUT. May unlock.
+plait_status queue_drain(work_queue *queue, uint64_t deadline);
+
+// The failure that is pending, which then no longer is.
+plait_status queue_report(work_queue *queue);
+
+// Both of those, as the caller's wait. May unlock.
+plait_status queue_wait(work_queue *queue, uint64_t deadline);
+
+// Passes a little time between two polls, the more the longer it has been since `start`.
+void pause_between_polls(uint64_t start, uint64_t deadline);
+
+#endif

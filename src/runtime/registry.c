@@ -1,0 +1,213 @@
+// The process's devices: opening them by name, closing them, and telling a good plait_device pointer from a bad one.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/arguments.h"
+#include "runtime/device.h"
+
+enum { MAX_DEVICES = 128 };
+
+// What a caller points at. It stands for one device for the life of the process, open or not.
+struct plait_device {
+    pthread_mutex_t lock;
+    work_queue *queue; // NULL while closed; changed under both this lock and the registry's
+    const backend *table;
+    uint32_t ordinal;
+    uint64_t references;
+    bool inherited; // from the parent of a fork: its threads and its driver's state did not come along
+};
+
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER; // taken before any device's
+static plait_device shells[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+static device_state *abandoned; // closed while their work ran on
+
+// A lock may have been held by a thread that the child does not have.
+static void disown_devices(void) {
+    pthread_mutex_init(&registry_lock, NULL);
+    for (size_t i = 0; i < MAX_DEVICES && shells[i].table; i++) shells[i].inherited = true;
+    abandoned = NULL;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, disown_devices);
+}
+
+static plait_status refuse_inherited(const backend *table) {
+    return error_set(PLAIT_ERROR_DEVICE_LOST,
+                     "device '%s' was opened before this process was forked, and belongs to the parent. Fix: %s.",
+                     table->name,
+                     table->queue ? "fork before opening a GPU, or start the child as a new program"
+                                  : "open the device again in the child, and make its buffers and kernels there");
+}
+
+static bool is_shell(const plait_device *handle) {
+    uintptr_t offset = (uintptr_t)handle - (uintptr_t)shells;
+    return offset < sizeof shells && offset % sizeof *shells == 0;
+}
+
+static plait_status refuse_device(const plait_device *handle) {
+    if (!handle) return error_set(PLAIT_ERROR_ARGUMENT, "the device is NULL. Fix: open one with plait_device_open().");
+    return error_set(PLAIT_ERROR_HANDLE,
+                     "device %p is not open: it was closed, or plait_device_open() never gave it. Fix: close a device "
+                     "once for each time it was opened, after its last use.",
+                     (const void *)handle);
+}
+
+plait_status device_enter(plait_device *handle, work_queue **out_queue) {
+    if (!is_shell(handle)) return refuse_device(handle);
+    if (handle->inherited) return refuse_inherited(handle->table);
+    pthread_mutex_lock(&handle->lock);
+    *out_queue = handle->queue;
+    if (!handle->queue) {
+        pthread_mutex_unlock(&handle->lock);
+        return refuse_device(handle);
+    }
+    handle->queue->device->users++;
+    return PLAIT_OK;
+}
+
+// Destroys those whose work has ended. Called with the registry's lock.
+static void reap_abandoned(void) {
+    for (device_state **link = &abandoned; *link;) {
+        device_state *device = *link, *next = device->next_abandoned;
+        if (device_destroy(device)) {
+            *link = next;
+        } else {
+            link = &device->next_abandoned;
+        }
+    }
+}
+
+static void dispose(device_state *device) {
+    if (device_destroy(device)) return;
+    pthread_mutex_lock(&registry_lock);
+    device->next_abandoned = abandoned;
+    abandoned = device;
+    pthread_mutex_unlock(&registry_lock);
+}
+
+plait_status device_leave(work_queue *queue, plait_status status) {
+    device_state *device = queue->device;
+    bool last = --device->users == 0;
+    device_unlock(device);
+    if (last) dispose(device);
+    return status;
+}
+
+static plait_status open_shell(const backend *table, uint32_t ordinal, plait_device **out_device) {
+    plait_device *shell = shells;
+    for (; shell < shells + MAX_DEVICES && shell->table; shell++) {
+        if (shell->table != table) continue;
+        if (shell->inherited && table->queue) return refuse_inherited(table);
+        if (!shell->inherited && shell->ordinal == ordinal) break;
+    }
+    if (shell == shells + MAX_DEVICES)
+        return error_set(PLAIT_ERROR_LIMIT, "a process can open at most %d different devices. Fix: use fewer.",
+                         MAX_DEVICES);
+    if (!shell->references) {
+        device_state *device = NULL;
+        plait_status status = device_create(table, ordinal, &shell->lock, &device);
+        if (status != PLAIT_OK) return status;
+        pthread_mutex_lock(&shell->lock);
+        shell->queue = &device->queue;
+        shell->table = table;
+        shell->ordinal = ordinal;
+        pthread_mutex_unlock(&shell->lock);
+    }
+    shell->references++;
+    *out_device = shell;
+    return PLAIT_OK;
+}
+
+static plait_status open_first(const backend *table, bool gpu_only, plait_device **out_device) {
+    uint32_t count = 0;
+    plait_status status = table->count(&count);
+    for (uint32_t ordinal = 0; ordinal < count; ordinal++) {
+        plait_device_info info;
+        status = device_describe(table, ordinal, &info);
+        if (status == PLAIT_OK && gpu_only && !info.is_gpu)
+            status = error_set(PLAIT_ERROR_NO_DEVICE, "%s is not a GPU.", info.description);
+        if (status == PLAIT_OK) status = open_shell(table, ordinal, out_device);
+        if (status == PLAIT_OK || status == PLAIT_ERROR_HOST_MEMORY) break;
+    }
+    return status;
+}
+
+static plait_status open_best(bool gpu_only, plait_device **out_device) {
+    char reasons[ERROR_CAPACITY / 2] = "";
+    for (const backend *const *table = backends; *table; table++) {
+        if (gpu_only && !(*table)->queue) continue;
+        plait_status status = open_first(*table, gpu_only, out_device);
+        if (status == PLAIT_OK || status == PLAIT_ERROR_HOST_MEMORY) return status;
+        size_t size = strlen(reasons);
+        snprintf(reasons + size, sizeof reasons - size, "\n  %s: %s", (*table)->name, plait_last_error());
+    }
+    return error_set(PLAIT_ERROR_NO_DEVICE, "no %s could be opened.%s\nFix: mend one of these%s.",
+                     gpu_only ? "GPU" : "device", reasons, gpu_only ? ", or use device 'cpu'" : "");
+}
+
+static plait_status refuse_name(const char *name) {
+    char known[256] = "";
+    for (const backend *const *table = backends; *table; table++) {
+        size_t size = strlen(known);
+        snprintf(known + size, sizeof known - size, "%s, ", (*table)->name);
+    }
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "there is no device called '%s'. Fix: use one of %sgpu or auto; a back end's second device is "
+                     "NAME:1.",
+                     name, known);
+}
+
+static plait_status open_named(const char *name, plait_device **out_device) {
+    size_t length = strcspn(name, ":");
+    const backend *const *table = backends;
+    while (*table && (strncmp((*table)->name, name, length) != 0 || (*table)->name[length])) table++;
+    const char *number = name[length] ? name + length + 1 : "0";
+    if (!*table || !*number || number[strspn(number, "0123456789")]) return refuse_name(name);
+
+    unsigned long long ordinal = strtoull(number, NULL, 10);
+    uint32_t count = 0;
+    plait_status status = (*table)->count(&count);
+    if (status != PLAIT_OK) return status;
+    if (ordinal >= count)
+        return error_set(PLAIT_ERROR_NO_DEVICE,
+                         "there is no device '%s': %s has %u here, counted from 0. Fix: use one that `plait devices` "
+                         "lists.",
+                         name, (*table)->name, count);
+    return open_shell(*table, (uint32_t)ordinal, out_device);
+}
+
+plait_status plait_device_open(const char *name, plait_device **out_device) {
+    REQUIRE(out_device);
+    *out_device = NULL;
+    if (!name) name = "auto";
+    const char *chosen = strcmp(name, "auto") == 0 ? getenv("PLAIT_DEVICE") : NULL;
+    if (chosen && *chosen) name = chosen;
+    bool gpu_only = strcmp(name, "gpu") == 0;
+
+    pthread_mutex_lock(&registry_lock);
+    reap_abandoned();
+    plait_status status =
+        gpu_only || strcmp(name, "auto") == 0 ? open_best(gpu_only, out_device) : open_named(name, out_device);
+    pthread_mutex_unlock(&registry_lock);
+    if (status != PLAIT_OK && name == chosen)
+        return error_set(status, "PLAIT_DEVICE is '%s': %s", name, plait_last_error());
+    return status;
+}
+
+plait_status plait_device_close(plait_device *device) {
+    if (!device || (is_shell(device) && device->inherited)) return PLAIT_OK;
+    work_queue *queue = NULL;
+    pthread_mutex_lock(&registry_lock);
+    plait_status status = device_enter(device, &queue);
+    bool last = status == PLAIT_OK && --device->references == 0;
+    if (last) device->queue = NULL;
+    pthread_mutex_unlock(&registry_lock);
+    if (status != PLAIT_OK) return status;
+    if (last) {
+        queue->device->users--;
+        device_shut(queue->device);
+    }
+    return device_leave(queue, PLAIT_OK);
+}

@@ -1,0 +1,105 @@
+// The blocking call: what is the same for it on every device.
+#include "runtime/run.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "runtime/arguments.h"
+#include "runtime/deadline.h"
+
+void slot_copy_in(const bound_slot *slot, void *to) {
+    if (!slot->given->input) memset(to, 0, slot->size);
+    if (slot->given->input && slot->given->input != to) memmove(to, slot->given->input, slot->size);
+}
+
+void slot_copy_out(const bound_slot *slot, const void *from) {
+    plait_range range = returned_range(slot->given);
+    if (slot->given->output) memcpy(slot->given->output, (const char *)from + range.offset, range.size);
+}
+
+static const char *name_at(const launch *work, const plait_dispatch_desc *desc, size_t position) {
+    return work->kernel->compiled->info.bindings[launch_variable(work, desc, position)]->name;
+}
+
+static plait_status check_outputs(const launch *work, const plait_dispatch_desc *desc) {
+    bool any = false;
+    for (size_t i = 0; i < desc->binding_count; i++) {
+        const plait_binding *given = &desc->bindings[i];
+        any |= given->output != NULL;
+        for (const plait_binding *other = desc->bindings; given->output && other < given; other++) {
+            if (other->output && ranges_overlap((uintptr_t)given->output, returned_range(given).size,
+                                                (uintptr_t)other->output, returned_range(other).size))
+                return error_set(PLAIT_ERROR_ARGUMENT,
+                                 "%s: the output of '%s' overlaps that of '%s'. Fix: give each its own memory.",
+                                 work->kernel->label.text, name_at(work, desc, i),
+                                 name_at(work, desc, (size_t)(other - desc->bindings)));
+        }
+    }
+    if (any) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: plait_run() has no output to bring back. Fix: give a binding an `output`, or call "
+                     "plait_dispatch().",
+                     work->kernel->label.text);
+}
+
+// A variable that the kernel does not use ends as it started.
+static void return_unused_outputs(const launch *work, const plait_dispatch_desc *desc) {
+    const program *compiled = work->kernel->compiled;
+    for (size_t i = 0; compiled->info.binding_count > work->slot_count && i < desc->binding_count; i++) {
+        const plait_binding *given = &desc->bindings[i];
+        if (!given->output || compiled->declared[launch_variable(work, desc, i)].slot != NO_SLOT) continue;
+        plait_range range = returned_range(given);
+        if (given->input) memmove(given->output, (const char *)given->input + range.offset, range.size);
+        if (!given->input) memset(given->output, 0, range.size);
+    }
+}
+
+static void count(plait_stats *stats, const launch *work) {
+    for (const bound_slot *slot = work->slots; slot < work->slots + work->slot_count; slot++) {
+        if (slot->source == SLOT_HOST && slot->given->input) stats->bytes_uploaded += slot->size;
+        if (slot->given->output) stats->bytes_downloaded += returned_range(slot->given).size;
+    }
+}
+
+// Waiting on the host for the earlier work keeps the time-out good: a driver's copies from the caller's memory would
+// block behind it.
+static plait_status run(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
+    device_state *device = queue->device;
+    if (!queue_is_idle(queue) && queue_drain(queue, deadline) != PLAIT_OK)
+        return error_set(PLAIT_ERROR_TIMEOUT,
+                         "%s did not start within %" PRIu64 " ns, as earlier work is still running on device '%s'. "
+                         "Fix: wait for that first, or allow more time.",
+                         work->kernel->label.text, desc->timeout_ns, device->info.name);
+    plait_status status = queue_report(queue);
+    if (status != PLAIT_OK) return status;
+
+    device->stats.waits++;
+    status = device->host ? run_on_host(queue, desc, work, deadline) : run_on_lane(queue, work, deadline);
+    if (status == PLAIT_ERROR_TIMEOUT)
+        return error_set(status,
+                         "%s did not end within %" PRIu64 " ns, and %s. Fix: allow more time, or mend a loop "
+                         "that never ends.",
+                         work->kernel->label.text, desc->timeout_ns,
+                         device->host ? "was stopped" : "runs on, with its outputs dropped");
+    if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(work->kernel->label.text);
+    if (status != PLAIT_OK) return error_set(status, "%s: %s", work->kernel->label.text, plait_last_error());
+    return_unused_outputs(work, desc);
+    count(&device->stats, work);
+    return PLAIT_OK;
+}
+
+plait_status plait_run(plait_device *device, const plait_dispatch_desc *desc) {
+    REQUIRE(desc);
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    launch work;
+    status = launch_acquire(queue, desc, true, &work);
+    if (status != PLAIT_OK) return device_leave(queue, status);
+    status = check_outputs(&work, desc);
+    if (status == PLAIT_OK)
+        status = run(queue, desc, &work, deadline_after(desc->timeout_ns ? desc->timeout_ns : PLAIT_FOREVER));
+    launch_release(queue, &work);
+    if (status == PLAIT_OK) resources_tidy(queue);
+    return device_leave(queue, status);
+}

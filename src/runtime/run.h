@@ -1,0 +1,20 @@
+// The blocking call, on the two kinds of device.
+#ifndef PLAIT_RUNTIME_RUN_H
+#define PLAIT_RUNTIME_RUN_H
+
+#include "runtime/launch.h"
+
+// The part of an output that comes back.
+static inline plait_range returned_range(const plait_binding *given) {
+    return given->range.given ? given->range : plait_bytes(0, given->size);
+}
+
+// Gives a host slot's stand-in the bytes that it starts with, and gives the caller the bytes that it ends with.
+void slot_copy_in(const bound_slot *slot, void *to);
+void slot_copy_out(const bound_slot *slot, const void *from);
+
+// Each follows a wait for the queue, and returns with the outputs written. A time-out has no message. Both unlock.
+plait_status run_on_host(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline);
+plait_status run_on_lane(work_queue *queue, launch *work, uint64_t deadline);
+
+#endif

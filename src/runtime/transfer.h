@@ -1,0 +1,29 @@
+// Moving bytes between the host and blocks, in the queue's order.
+//
+// A small transfer goes through the queue's staging block, so it waits for nothing. A large one uses the caller's
+// memory, and so waits for the work before it. Each of these may unlock, and takes a range that fits its block.
+#ifndef PLAIT_RUNTIME_TRANSFER_H
+#define PLAIT_RUNTIME_TRANSFER_H
+
+#include "runtime/pool.h"
+
+// `data` is the caller's again on return.
+plait_status transfer_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size);
+
+// The same for all of a block that was just taken, and so need not wait its turn. With no data, it writes zeros.
+plait_status transfer_initialize(work_queue *queue, block *fresh, const void *data);
+
+// `out_data` is written by the time the queue is next seen to have got this far.
+plait_status transfer_read(work_queue *queue, block *from, uint64_t offset, void *out_data, uint64_t size);
+
+plait_status transfer_fill(work_queue *queue, block *to, uint64_t offset, uint8_t byte, uint64_t size);
+
+// As memmove().
+plait_status transfer_copy(work_queue *queue, block *to, uint64_t to_offset, block *from, uint64_t from_offset,
+                           uint64_t size);
+
+// Hands the staged reads that have ended to their callers, or forgets them all. Neither unlocks.
+void readbacks_deliver(work_queue *queue);
+void readbacks_drop(work_queue *queue);
+
+#endif
