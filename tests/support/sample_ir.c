@@ -1,0 +1,50 @@
+// A small kernel with one of everything that passes make.
+#include "support/sample_ir.h"
+
+static void declare_variables(sample_ir *made, arena *memory) {
+    const plait_type *pairs = ir_type_array(memory, ir_type_vector(memory, PLAIT_U32, 2), 0);
+    ir_member_desc members[] = {{.name = "gain", .type = ir_type_scalar(PLAIT_F32)}, {.name = "pairs", .type = pairs}};
+    made->input = ir_declare(&made->builder, "input", IR_SPACE_STORAGE, ir_type_struct(memory, "Input", members, 2));
+    made->input->read_only = true;
+    made->output = ir_declare(&made->builder, "output", IR_SPACE_STORAGE, pairs);
+    made->output->binding = 1;
+    made->counter = ir_declare(&made->builder, "counter", IR_SPACE_WORKGROUP, ir_type_atomic(memory, PLAIT_U32));
+}
+
+static void add_loop(sample_ir *made) {
+    ir_builder *b = &made->builder;
+    made->loop = ir_begin_construct(b, IR_LOOP, (ir_value *[]){ir_u32(b, 0), ir_u32(b, 1), ir_u32(b, 2)}, 3, 2);
+    made->loop->results[0].type = made->loop->results[1].type = PLAIT_U32;
+    ir_value *round = made->loop->construct->parameters, *first = round + 1, *second = round + 2;
+    made->compare = ir_binary(b, IR_EQ, round, made->length->results)->definition;
+    made->branch = ir_begin_if(b, made->compare->results);
+    ir_jump(b, IR_BREAK, made->loop, (ir_value *[]){first, second}, 2);
+    made->leave = b->region->last;
+    ir_end(b);
+    made->next = ir_binary(b, IR_ADD, round, ir_u32(b, 1))->definition;
+    ir_jump(b, IR_CONTINUE, made->loop, (ir_value *[]){made->next->results, second, first}, 3);
+    made->repeat = b->region->last;
+    ir_end(b);
+}
+
+sample_ir make_sample_ir(arena *memory) {
+    sample_ir made = {.builder = ir_begin(memory, "sample", (uint32_t[]){4, 1, 1})};
+    ir_builder *b = &made.builder;
+    declare_variables(&made, memory);
+    made.id = ir_id(b, IR_GLOBAL_ID, 0)->definition;
+    made.length = ir_length(b, made.input)->definition;
+    add_loop(&made);
+    ir_value *pair[IR_MAX_LANES];
+    ir_load(b, ir_place_element(b, ir_place_member(b, ir_place_of(made.input), 1), made.id->results), pair);
+    made.load = b->region->last;
+    ir_value *wanted = ir_convert(b, PLAIT_BOOL, pair[0]);
+    ir_store(b, ir_place_element(b, ir_place_of(made.output), made.id->results),
+             (ir_value *[]){&made.loop->results[0], &made.loop->results[1]});
+    made.store = b->region->last;
+    made.atomic = ir_atomic(b, IR_ATOMIC_ADD, ir_place_of(made.counter), (ir_value *[]){ir_u32(b, 1)});
+    made.store->operands[0] = made.atomic->operands[0] = wanted;
+    ir_barrier(b, IR_BARRIER_WORKGROUP);
+    made.barrier = b->region->last;
+    made.kernel = ir_finish(b);
+    return made;
+}
