@@ -54,7 +54,10 @@ static unsigned char *locate(const reference_workgroup *group, const reference_i
         const ir_value *step = ir_access_path(inst)[i];
         uint64_t index = value_of(self, step);
         bool is_negative = ir_scalar_is(step->type, IR_CLASS_SIGNED) && ir_bits_to_signed(step->type, index) < 0;
-        if (is_negative || index >= (type->count ? type->count : bound_length(group, inst->variable))) return NULL;
+        if (is_negative || index >= (type->count ? type->count : bound_length(group, inst->variable))) {
+            if (group->on_bad_index) group->on_bad_index(inst);
+            return NULL;
+        }
         address += ir_type_child_offset(type, index);
         type = ir_type_child(type, index);
     }

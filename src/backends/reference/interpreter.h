@@ -12,6 +12,8 @@ typedef struct reference_workgroup {
     uint32_t id[3];
     unsigned char *memory; // the workgroup variables
     uint64_t *passed;      // room for the values that one jump passes
+    // Where set, it hears of each access whose condition holds and which has an index out of range.
+    void (*on_bad_index)(const ir_inst *access);
 } reference_workgroup;
 
 // All the state of an invocation. Control flow is structured and has no calls, so it needs no stack.

@@ -1,0 +1,104 @@
+// The passes keep the meaning of random kernels. Interpreting their result needs no compiler and no GPU, so this
+// tries many more kernels than the devices do, and sees a missing bounds check even where it changes no word.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/reference/interpreter.h"
+#include "ir/passes/pipeline.h"
+#include "support/random_kernel.h"
+#include "wgsl/wgsl.h"
+
+typedef struct job {
+    const random_kernel *random;
+    bool optimise;
+    const ir_kernel *kernel;
+    const ir_signature *signature;
+    uint32_t factor; // by which it was coarsened
+} job;
+
+static uint32_t coarsened_count, bad_index_count;
+
+static void compile(void *context) {
+    job *work = context;
+    const char *source = work->random->source;
+    plait_kernel_desc desc = {
+        .wgsl = source, .wgsl_size = strlen(source), .name = text_of(&test_memory, "seed %u", work->random->seed)};
+    work->kernel = wgsl_lower(&test_memory, &desc);
+    if (work->optimise) work->kernel = ir_simplify(&test_memory, work->kernel);
+    work->signature = ir_signature_create(&test_memory, work->kernel);
+    if (!work->optimise) return;
+    work->kernel = ir_make_bounds_explicit(&test_memory, work->kernel);
+    work->kernel = ir_coarsen_if_it_pays(&test_memory, work->kernel, &work->factor);
+    coarsened_count += work->factor > 1;
+}
+
+static const ir_arguments *bind(const job *work, uint32_t *const *words) {
+    ir_arguments *arguments = arena_allocate(&test_memory, work->signature->arguments_size, 1);
+    memcpy(arguments->groups, work->random->groups, sizeof arguments->groups);
+    for (uint32_t i = 0; i < work->signature->slot_count; i++) {
+        const ir_variable *variable = work->signature->slots[i].variable;
+        size_t size = work->random->word_counts[variable->binding] * sizeof(uint32_t);
+        arguments->slots[i] = (ir_argument){(uintptr_t)words[variable->binding], size / variable->type->stride, 0};
+    }
+    return arguments;
+}
+
+static void count_bad_index(__attribute__((unused)) const ir_inst *access) {
+    bad_index_count++;
+}
+
+// After the passes the last invocation goes first, so a race in the kernel shows too.
+static void run_workgroup(const job *work, reference_workgroup group) {
+    arena memory = {0};
+    const uint32_t *size = work->signature->workgroup_size;
+    uint32_t count = size[0] * size[1] * size[2];
+    group.memory = arena_allocate(&memory, work->signature->workgroup_bytes, 1);
+    group.passed = ARENA_NEW(&memory, uint64_t, work->kernel->value_count);
+    reference_invocation *all = ARENA_NEW(&memory, reference_invocation, count);
+    for (uint32_t i = 0; i < count; i++) {
+        all[i] = (reference_invocation){work->kernel->body.first, work->optimise ? count - 1 - i : i,
+                                        ARENA_NEW(&memory, uint64_t, work->kernel->value_count),
+                                        arena_allocate(&memory, work->signature->private_bytes, 1)};
+    }
+    while (all[0].next) {
+        for (uint32_t i = 0; i < count; i++) reference_resume(&group, &all[i]);
+    }
+    arena_release(&memory);
+}
+
+static void interpret(job work, uint32_t *const *words) {
+    static const _Atomic int never;
+    plait_status status = attempt(compile, &work);
+    if (status != PLAIT_OK) fprintf(stderr, "%sseed %u\n", work.random->source, work.random->seed);
+    assert_ok(status);
+    reference_workgroup group = {.signature = work.signature,
+                                 .arguments = bind(&work, words),
+                                 .cancel = &never,
+                                 .on_bad_index = work.optimise ? count_bad_index : NULL};
+    for (group.id[1] = 0; group.id[1] < work.random->groups[1]; group.id[1]++) {
+        for (group.id[0] = 0; group.id[0] * work.factor < work.random->groups[0]; group.id[0]++)
+            run_workgroup(&work, group);
+    }
+    if (bad_index_count) fail_msg("seed %u: an index is out of range with no guard", work.random->seed);
+}
+
+static void interpret_as_written(const random_kernel *kernel, uint32_t *const *words) {
+    interpret((job){kernel, .factor = 1}, words);
+}
+
+static void interpret_after_the_passes(const random_kernel *kernel, uint32_t *const *words) {
+    interpret((job){kernel, .optimise = true}, words);
+}
+
+TEST(the_passes_keep_the_meaning_and_guard_every_index) {
+    compare_on_random_kernels(interpret_as_written, interpret_after_the_passes, 150);
+    if (!getenv("PLAIT_RANDOM_KERNELS")) assert_in_range(coarsened_count, 10, 150);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_passes_keep_the_meaning_and_guard_every_index),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
