@@ -34,6 +34,17 @@ static const step guarding[] = {
     {"dead code", ir_remove_dead_code, false},
 };
 
+static const step unrolling_for_wgpu[] = {
+    {"unroll", ir_unroll_far, false},
+    {"fold", ir_fold, true},
+    {"guard", ir_guard, false},
+    {"fold", ir_fold, false},
+    {"dead code", ir_remove_dead_code, false},
+    {"repeat", ir_repeat_rounds, false},
+    {"fold", ir_fold, false},
+    {"dead code", ir_remove_dead_code, false},
+};
+
 static const step coarsening[] = {
     {"flatten", ir_flatten, false},
     {"coarsen", ir_coarsen, false},
@@ -71,6 +82,10 @@ const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel) {
 
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel) {
     return run_steps(memory, kernel, guarding, COUNT_OF(guarding));
+}
+
+const ir_kernel *ir_prepare_for_wgpu(arena *memory, const ir_kernel *kernel) {
+    return run_steps(memory, kernel, unrolling_for_wgpu, COUNT_OF(unrolling_for_wgpu));
 }
 
 const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor) {

@@ -13,7 +13,10 @@ const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel);
 // holds, so the condition is all that the emitter tests.
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel);
 
-// For a GPU, after that: lets each workgroup of a short, memory-bound kernel do the work of several neighbours on the
+// The same, and it unrolls the loops that a driver would, if wgpu did not hide their counts from it.
+const ir_kernel *ir_prepare_for_wgpu(arena *memory, const ir_kernel *kernel);
+
+// For a GPU, after either: lets each workgroup of a short, memory-bound kernel do the work of several neighbours on the
 // x axis, and says how many, which may be 1. The kernel still sees the caller's grid, of which
 // exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor);

@@ -1,16 +1,19 @@
 // Unrolls loops whose count is known: tiny ones, and those whose counter indexes a private array, which can then
-// become values. The rest are left to the device's compiler, which knows its registers.
+// become values. The rest are left to the device's compiler, which knows its registers, unless it cannot unroll.
 #include "ir/evaluate.h"
 #include "ir/passes/passes.h"
 #include "ir/passes/rewrite.h"
 
 enum {
-    MAX_ROUNDS = 64,
-    MAX_TINY_SIZE = 96,       // instructions after unrolling
-    MAX_INDEXING_SIZE = 4096, // likewise
+    MAX_INDEXING_SIZE = 4096, // instructions after unrolling
     MAX_EXPRESSION_DEPTH = 4,
     MAX_COUNTERS = 4,
 };
+
+// The size is that of a loop that indexes no private array.
+typedef struct bounds {
+    uint32_t rounds, size;
+} bounds;
 
 typedef struct plan {
     bool indexes;        // a private array, by one of its parameters
@@ -20,6 +23,7 @@ typedef struct plan {
 
 typedef struct unroller {
     rewriter base;
+    bounds most;
     plan *plans;    // by id
     int64_t budget; // instructions that the kernel may still grow by
     bool any;
@@ -70,7 +74,7 @@ static counters next_round(const counters *now, const ir_inst *latch) {
 }
 
 // Finds the first gate that depends on the counters alone, and runs them until it closes.
-static void count_rounds(const ir_inst *loop, plan *out_plan) {
+static void count_rounds(const ir_inst *loop, uint32_t max_rounds, plan *out_plan) {
     const ir_inst *latch = ir_loop_latch(loop);
     if (!latch) return;
     counters known = first_round(loop, latch);
@@ -80,7 +84,7 @@ static void count_rounds(const ir_inst *loop, plan *out_plan) {
     while (gate &&
            !(ir_is_gate(gate, &passing) && evaluate(&known, gate->operands[0], MAX_EXPRESSION_DEPTH, &condition)))
         gate = gate->next;
-    for (uint32_t round = 0; gate && round <= MAX_ROUNDS; round++, known = next_round(&known, latch)) {
+    for (uint32_t round = 0; gate && round <= max_rounds; round++, known = next_round(&known, latch)) {
         evaluate(&known, gate->operands[0], MAX_EXPRESSION_DEPTH, &condition);
         if ((condition != 0) == passing) continue;
         out_plan->exit = gate;
@@ -98,9 +102,9 @@ static void mark_indexing(unroller *pass, const ir_value *index, int depth) {
 
 static int64_t plan_loop(unroller *pass, const ir_inst *loop, int64_t size) {
     plan *chosen = &pass->plans[loop->id];
-    count_rounds(loop, chosen);
+    count_rounds(loop, pass->most.rounds, chosen);
     int64_t unrolled = size * chosen->rounds;
-    if (unrolled > (chosen->indexes ? MAX_INDEXING_SIZE : MAX_TINY_SIZE) || unrolled > pass->budget)
+    if (unrolled > (chosen->indexes ? MAX_INDEXING_SIZE : pass->most.size) || unrolled > pass->budget)
         chosen->exit = NULL;
     if (!chosen->exit) return size;
     pass->budget -= unrolled;
@@ -140,10 +144,19 @@ static void unroll(rewriter *base, const ir_inst *inst) {
     ir_end(&base->out);
 }
 
-const ir_kernel *ir_unroll(arena *memory, arena *scratch, const ir_kernel *kernel) {
+static const ir_kernel *unroll_within(arena *memory, arena *scratch, const ir_kernel *kernel, bounds most) {
     unroller pass = {.base = rewrite_begin(memory, scratch, kernel, unroll),
+                     .most = most,
                      .plans = ARENA_NEW(scratch, plan, kernel->inst_count),
                      .budget = kernel->inst_count + 8 * MAX_INDEXING_SIZE};
     plan_region(&pass, &kernel->body);
     return pass.any ? rewrite_kernel(&pass.base, kernel) : kernel;
+}
+
+const ir_kernel *ir_unroll(arena *memory, arena *scratch, const ir_kernel *kernel) {
+    return unroll_within(memory, scratch, kernel, (bounds){.rounds = 64, .size = 96});
+}
+
+const ir_kernel *ir_unroll_far(arena *memory, arena *scratch, const ir_kernel *kernel) {
+    return unroll_within(memory, scratch, kernel, (bounds){.rounds = 64, .size = 2048});
 }

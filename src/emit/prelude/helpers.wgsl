@@ -1,0 +1,69 @@
+// Functions that emitted WGSL may call. Each is copied only where it is named, and may call only later ones.
+
+// Mesa 22's lavapipe gives an invocation 65,535 rounds in all, and after that leaves every loop in its first round.
+fn check_that_loops_still_run() {
+  let wanted = atomicLoad(&fault) + 2u;
+  var rounds = 0u;
+  loop {
+    rounds += 1u;
+    if rounds == wanted { break; }
+  }
+  if rounds != wanted { atomicStore(&fault, 1u); }
+}
+
+// WGSL leaves out a base that is zero or negative.
+fn pow_f32(x: f32, y: f32) -> f32 {
+  if y == 0f { return 1f; }
+  let of_zero = f32_of_bits(select(0x7F800000u, 0u, y > 0f));
+  let size = select(pow(abs(x), y), of_zero, x == 0f);
+  let is_whole = trunc(y) == y;
+  let is_odd = is_whole & (trunc(y * 0.5f) != y * 0.5f);
+  let sign = select(0u, bitcast<u32>(x) & 0x80000000u, is_odd);
+  return f32_of_bits(select(bitcast<u32>(size) | sign, 0x7FC00000u, (x < 0f) & !is_whole));
+}
+
+// One ldexp() takes only the exponents that the type itself has.
+fn ldexp_f32(x: f32, exponent: i32) -> f32 {
+  let first = clamp(exponent, -126i, 127i);
+  let second = clamp(exponent - first, -126i, 127i);
+  return ldexp(ldexp(ldexp(x, first), second), clamp(exponent - first - second, -126i, 127i));
+}
+
+fn ldexp_f64(x: f64, exponent: i32) -> f64 {
+  let first = clamp(exponent, -1022i, 1023i);
+  let second = clamp(exponent - first, -1022i, 1023i);
+  let third = clamp(exponent - first - second, -1022i, 1023i);
+  return x * power_of_two(first) * power_of_two(second) * power_of_two(third);
+}
+
+fn power_of_two(exponent: i32) -> f64 {
+  return bitcast<f64>(u64(u32(exponent + 1023i)) << 52u);
+}
+
+// A call is never a constant expression, which may not be an infinity or a NaN.
+fn f32_of_bits(bits: u32) -> f32 {
+  return bitcast<f32>(bits);
+}
+
+fn f64_of_bits(bits: u64) -> f64 {
+  return bitcast<f64>(bits);
+}
+
+// Vulkan counts and reverses the bits of 32-bit integers only.
+fn count_ones_64(x: u64) -> u64 {
+  return u64(countOneBits(u32(x)) + countOneBits(u32(x >> 32u)));
+}
+
+fn leading_zeros_64(x: u64) -> u64 {
+  let high = u32(x >> 32u);
+  return u64(select(countLeadingZeros(high), 32u + countLeadingZeros(u32(x)), high == 0u));
+}
+
+fn trailing_zeros_64(x: u64) -> u64 {
+  let low = u32(x);
+  return u64(select(countTrailingZeros(low), 32u + countTrailingZeros(u32(x >> 32u)), low == 0u));
+}
+
+fn reverse_bits_64(x: u64) -> u64 {
+  return (u64(reverseBits(u32(x))) << 32u) | u64(reverseBits(u32(x >> 32u)));
+}

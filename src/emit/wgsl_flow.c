@@ -1,0 +1,236 @@
+// A kernel's body as WGSL statements.
+//
+// WGSL's `break` leaves one loop or switch. A block becomes a switch of one case, and a jump that goes further notes
+// its target in `leaving`, which is looked at after each scope on its way out.
+#include <inttypes.h>
+
+#include "emit/wgsl_writer.h"
+
+enum {
+    MAX_INDENT = 16, // so that the text stays linear in the kernel's size
+    MAX_BRACES = 56, // nested in one function, with room for a few more: wgpu stops at 64
+};
+
+// What one statement can leave: a loop, a switch or a function.
+typedef struct wgsl_scope {
+    const ir_inst *construct; // NULL for a function
+    struct wgsl_scope *outer;
+    uint32_t depth;
+    uint32_t reach; // the least depth that a noted jump from inside goes to
+    bool noted[2];  // a break, or a continue, is on its way here
+} wgsl_scope;
+
+void wgsl_line(wgsl_writer *writer, const char *format, ...) {
+    if (format[0] == '}') writer->indent--;
+    text_format(&writer->out, "%*s", 2 * (int)(writer->indent < MAX_INDENT ? writer->indent : MAX_INDENT), "");
+    va_list arguments;
+    va_start(arguments, format);
+    text_format_list(&writer->out, format, arguments);
+    va_end(arguments);
+    writer->indent += writer->out.bytes[writer->out.size - 1] == '{';
+    text_append(&writer->out, "\n", 1);
+}
+
+void wgsl_var(wgsl_writer *writer, const char *name, const char *type) {
+    // Without an initialiser, wgpu would let it keep its value from a loop's last round.
+    if (!writer->is_deep) wgsl_line(writer, "var %s = %s();", name, type);
+    if (writer->is_deep) text_format(&writer->module, "var<private> %s: %s;\n", name, type);
+}
+
+void wgsl_let(wgsl_writer *writer, const char *name, const char *type, const char *value) {
+    if (writer->is_deep) wgsl_var(writer, name, type);
+    wgsl_line(writer, "%s%s = %s;", writer->is_deep ? "" : "let ", name, value);
+}
+
+void wgsl_define(wgsl_writer *writer, const ir_value *value, const char *expression) {
+    wgsl_let(writer, wgsl_value(writer, value), ir_scalars[value->type].name, expression);
+}
+
+static bool needs_switch(const ir_inst *construct) {
+    return construct->op != IR_LOOP && ir_has_inner_breaks(construct);
+}
+
+static bool is_deeper_than(const ir_region *region, int braces) {
+    for (const ir_inst *inst = region->first; inst && braces >= 0; inst = inst->next) {
+        for (uint32_t i = 0; i < ir_region_count(inst); i++) {
+            int own = (inst->op != IR_BLOCK) + 2 * needs_switch(inst);
+            if (is_deeper_than(&inst->construct->regions[i], braces - own)) return true;
+        }
+    }
+    return braces < 0;
+}
+
+bool wgsl_nests_deeply(const ir_kernel *kernel) {
+    return is_deeper_than(&kernel->body, MAX_BRACES);
+}
+
+// Scopes and jumps
+
+static const char *leave(const wgsl_scope *scope) {
+    return scope->construct ? "break;" : "return;";
+}
+
+static uint32_t code_of(const wgsl_scope *target, bool continues) {
+    return 2 * target->depth + 1 + continues;
+}
+
+static void open_scope(wgsl_writer *writer, wgsl_scope *scope, const ir_inst *construct) {
+    uint32_t depth = writer->scope ? writer->scope->depth + 1 : 0;
+    *scope = (wgsl_scope){.construct = construct, .outer = writer->scope, .depth = depth, .reach = depth};
+    if (construct) writer->scopes[construct->id] = scope;
+    writer->scope = scope;
+}
+
+// Takes each noted jump that came out of the scope one step further.
+static void close_scope(wgsl_writer *writer, const wgsl_scope *closed) {
+    wgsl_scope *scope = writer->scope = closed->outer;
+    for (int continues = 0; continues < 2 && closed->reach <= scope->depth; continues++) {
+        if (!scope->noted[continues]) continue;
+        wgsl_line(writer, "if leaving == %" PRIu32 "u { leaving = 0u; %s }", code_of(scope, continues),
+                  continues ? "continue;" : leave(scope));
+        scope->noted[continues] = false;
+    }
+    if (closed->reach >= scope->depth) return;
+    wgsl_line(writer, "if leaving != 0u { %s }", leave(scope));
+    if (closed->reach < scope->reach) scope->reach = closed->reach;
+}
+
+// Whether `continue`, `break` or `return` itself gets there.
+static bool is_within_reach(const wgsl_scope *from, const wgsl_scope *target, ir_op jump) {
+    for (; from != target; from = from->outer)
+        if (jump == IR_BREAK || !from->construct || (jump == IR_CONTINUE && from->construct->op == IR_LOOP)) break;
+    return from == target;
+}
+
+static const char *receiver(wgsl_writer *writer, const ir_inst *target, bool is_parameter, uint32_t index) {
+    if (!is_parameter) return wgsl_value(writer, &target->results[index]);
+    return text_of(writer->scratch, "next%" PRIu32, target->construct->parameters[index].id);
+}
+
+// `owner` is the construct whose region ends here.
+static void write_jump(wgsl_writer *writer, const ir_inst *jump, const ir_inst *owner) {
+    bool continues = jump->op == IR_CONTINUE;
+    for (uint32_t i = 0; i < jump->operand_count; i++)
+        wgsl_line(writer, "%s = %s;", receiver(writer, jump->target, continues, i),
+                  wgsl_value(writer, jump->operands[i]));
+    if (jump->target == owner && (!owner || continues == (owner->op == IR_LOOP))) return;
+    wgsl_scope *from = writer->scope, *target = jump->target ? writer->scopes[jump->target->id] : from;
+    while (!jump->target && target->outer) target = target->outer;
+    if (is_within_reach(from, target, jump->op)) {
+        wgsl_line(writer, "%s;", ir_ops[jump->op].name);
+        return;
+    }
+    target->noted[continues] = true;
+    if (target->depth < from->reach) from->reach = target->depth;
+    wgsl_line(writer, "leaving = %" PRIu32 "u;", code_of(target, continues));
+    wgsl_line(writer, "%s", leave(from));
+}
+
+// Constructs
+
+static void write_region(wgsl_writer *writer, const ir_region *region, const ir_inst *owner);
+
+static void write_as_function(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
+    text caller = writer->out;
+    uint32_t indent = writer->indent;
+    wgsl_scope scope;
+    open_scope(writer, &scope, NULL);
+    writer->out = (text){.memory = writer->scratch};
+    writer->indent = 0;
+    wgsl_line(writer, "fn part%" PRIu32 "() {", region->first->id);
+    write_region(writer, region, owner);
+    wgsl_line(writer, "}");
+    text_append(&writer->module, writer->out.bytes, writer->out.size);
+    writer->out = caller;
+    writer->indent = indent;
+    wgsl_line(writer, "part%" PRIu32 "();", region->first->id);
+    close_scope(writer, &scope);
+}
+
+static void write_if(wgsl_writer *writer, const ir_inst *inst) {
+    const char *condition = wgsl_value(writer, inst->operands[0]);
+    uint32_t written = 0;
+    for (uint32_t arm = 0; arm < 2; arm++) {
+        const ir_region *region = &inst->construct->regions[arm];
+        if (region->first == region->last && ir_falls_through(inst, arm) && !inst->result_count) continue;
+        if (written++) {
+            wgsl_line(writer, "} else {");
+        } else {
+            wgsl_line(writer, "if %s%s {", arm ? "!" : "", condition);
+        }
+        write_region(writer, region, inst);
+    }
+    if (written) wgsl_line(writer, "}");
+}
+
+static void write_loop(wgsl_writer *writer, const ir_inst *loop) {
+    const ir_value *parameters = loop->construct->parameters;
+    for (uint32_t i = 0; i < loop->operand_count; i++) {
+        wgsl_var(writer, receiver(writer, loop, true, i), ir_scalars[parameters[i].type].name);
+        wgsl_line(writer, "%s = %s;", receiver(writer, loop, true, i), wgsl_value(writer, loop->operands[i]));
+    }
+    writer->has_loops = true;
+    wgsl_line(writer, "loop {");
+    for (uint32_t i = 0; i < loop->operand_count; i++)
+        wgsl_define(writer, &parameters[i], receiver(writer, loop, true, i));
+    write_region(writer, &loop->construct->regions[0], loop);
+    wgsl_line(writer, "}");
+}
+
+static void write_construct(wgsl_writer *writer, const ir_inst *inst) {
+    for (uint32_t i = 0; i < inst->result_count; i++)
+        wgsl_var(writer, receiver(writer, inst, false, i), ir_scalars[inst->results[i].type].name);
+    wgsl_scope scope;
+    bool is_switch = needs_switch(inst), is_scope = is_switch || inst->op == IR_LOOP;
+    if (is_scope) open_scope(writer, &scope, inst);
+    if (is_switch) wgsl_line(writer, "switch 0 {");
+    if (is_switch) wgsl_line(writer, "default {");
+    if (inst->op == IR_IF) write_if(writer, inst);
+    if (inst->op == IR_LOOP) write_loop(writer, inst);
+    if (inst->op == IR_BLOCK) write_region(writer, &inst->construct->regions[0], inst);
+    for (int i = 0; is_switch && i < 2; i++) wgsl_line(writer, "}");
+    if (is_scope) close_scope(writer, &scope);
+}
+
+static const char *invocation_value(wgsl_writer *writer, const ir_inst *inst) {
+    uint32_t axis = inst->immediate;
+    switch (inst->op) {
+    case IR_LENGTH: return wgsl_length(writer, inst->variable);
+    case IR_LOCAL_INDEX: return "index";
+    case IR_LOCAL_ID: return text_of(writer->scratch, "local_%c", "xyz"[axis]);
+    case IR_WORKGROUP_ID: return text_of(writer->scratch, "group_%c", "xyz"[axis]);
+    case IR_WORKGROUP_COUNT: return wgsl_argument(writer, offsetof(ir_arguments, groups) + axis * sizeof(uint32_t), 0);
+    default:
+        return text_of(writer->scratch, "group_%c * %" PRIu32 "u + local_%c", "xyz"[axis],
+                       writer->kernel->workgroup_size[axis], "xyz"[axis]);
+    }
+}
+
+static void write_region(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
+    if (writer->indent > MAX_BRACES + 1) {
+        write_as_function(writer, region, owner);
+        return;
+    }
+    for (const ir_inst *inst = region->first; inst != region->last; inst = inst->next) {
+        if (ir_op_is_access(inst->op)) {
+            wgsl_write_access(writer, inst);
+        } else if (inst->op == IR_BARRIER) {
+            if (inst->immediate & IR_BARRIER_STORAGE) wgsl_line(writer, "storageBarrier();");
+            if (inst->immediate != IR_BARRIER_STORAGE) wgsl_line(writer, "workgroupBarrier();");
+        } else if (ir_is_construct(inst)) {
+            write_construct(writer, inst);
+        } else {
+            wgsl_define(writer, inst->results,
+                        ir_op_is_pure(inst->op) ? wgsl_expression(writer, inst) : invocation_value(writer, inst));
+        }
+    }
+    write_jump(writer, region->last, owner);
+}
+
+void wgsl_write_body(wgsl_writer *writer) {
+    wgsl_scope *whole = ARENA_NEW(writer->scratch, wgsl_scope, 1);
+    writer->scopes = ARENA_NEW(writer->scratch, wgsl_scope *, writer->kernel->inst_count);
+    open_scope(writer, whole, NULL);
+    wgsl_var(writer, "leaving", "u32");
+    write_region(writer, &writer->kernel->body, NULL);
+}
