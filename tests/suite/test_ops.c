@@ -70,7 +70,7 @@ typedef struct column {
 typedef LIST(column) columns;
 
 static uint64_t operand_bits(const column *at, int operand, size_t row) {
-    size_t index = (size_t[]){row / EDGES, row % EDGES, (row / EDGES * 5 + row * 7) % EDGES}[operand];
+    size_t index = (operand == 0 ? row / EDGES : operand == 1 ? row : row / EDGES * 5 + row * 7) % EDGES;
     if (operand == at->constant_operand) index = at->constant_edge;
     ir_rule rule = ir_ops[at->what.meaning].rule;
     bool is_count = operand == 1 && (rule == IR_RULE_SHIFT || rule == IR_RULE_SCALE);

@@ -187,7 +187,7 @@ static uint32_t check_operands(plait_builder *builder, const public_op *op, cons
                        builder_spell_classes(info->classes), builder_spell(builder, typed));
     }
     uint32_t lane_count = 1;
-    for (uint32_t i = 0; i < info->operands; i++) {
+    for (uint32_t i = 0; i < info->operands && i < COUNT_OF(operand_roles); i++) {
         plait_scalar wanted = ir_operand_type(op->op, typed->lanes[0]->type, i);
         if (operands[i].lanes[0]->type != wanted) {
             BUILDER_MISUSE(builder, "%s of %s is %s, and must be %s. Fix: convert it with plait_build_convert().",
