@@ -159,19 +159,21 @@ void ir_zero(ir_builder *builder, ir_place place) {
     append_access(builder, IR_ZERO, place, NULL, 0, 0);
 }
 
-static void copy_by_loop(ir_builder *builder, ir_place to, ir_place from) {
-    ir_place counter = ir_place_of(ir_declare(builder, "element", IR_SPACE_PRIVATE, ir_type_scalar(PLAIT_U32)));
-    ir_zero(builder, counter);
+ir_counted_loop ir_begin_counted_loop(ir_builder *builder, uint32_t count) {
+    ir_counted_loop counted = {.counter = ir_declare(builder, "element", IR_SPACE_PRIVATE, ir_type_scalar(PLAIT_U32))};
+    ir_zero(builder, ir_place_of(counted.counter));
     ir_inst *loop = ir_begin_loop(builder);
-    ir_value *index = NULL;
-    ir_load(builder, counter, &index);
-    ir_begin_if(builder, ir_binary(builder, IR_LT, index, ir_u32(builder, to.type->count)));
+    ir_load(builder, ir_place_of(counted.counter), &counted.index);
+    ir_begin_if(builder, ir_binary(builder, IR_LT, counted.index, ir_u32(builder, count)));
     ir_begin_else(builder);
     ir_break(builder, loop);
     ir_end(builder);
-    ir_copy(builder, ir_place_element(builder, to, index), ir_place_element(builder, from, index));
-    ir_value *next = ir_binary(builder, IR_ADD, index, ir_u32(builder, 1));
-    ir_store(builder, counter, &next);
+    return counted;
+}
+
+void ir_end_counted_loop(ir_builder *builder, ir_counted_loop counted) {
+    ir_value *next = ir_binary(builder, IR_ADD, counted.index, ir_u32(builder, 1));
+    ir_store(builder, ir_place_of(counted.counter), &next);
     ir_end(builder);
 }
 
@@ -181,7 +183,9 @@ void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
         ir_load(builder, from, lanes);
         ir_store(builder, to, lanes);
     } else if (to.type->kind == PLAIT_TYPE_ARRAY) {
-        copy_by_loop(builder, to, from);
+        ir_counted_loop loop = ir_begin_counted_loop(builder, to.type->count);
+        ir_copy(builder, ir_place_element(builder, to, loop.index), ir_place_element(builder, from, loop.index));
+        ir_end_counted_loop(builder, loop);
     } else {
         for (uint32_t i = 0; i < to.type->count; i++)
             ir_copy(builder, ir_place_member(builder, to, i), ir_place_member(builder, from, i));

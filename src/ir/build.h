@@ -69,6 +69,15 @@ void ir_continue(ir_builder *builder, ir_inst *loop);
 void ir_return(ir_builder *builder);
 bool ir_is_reachable(const ir_builder *builder); // false after a jump, in the region that has it
 
+// A loop whose `index` runs from 0 to `count` - 1.
+typedef struct ir_counted_loop {
+    ir_variable *counter;
+    ir_value *index;
+} ir_counted_loop;
+
+ir_counted_loop ir_begin_counted_loop(ir_builder *builder, uint32_t count);
+void ir_end_counted_loop(ir_builder *builder, ir_counted_loop counted);
+
 // The general forms, for passes. An instruction's operands are copied; the caller types its results, and sets its
 // `immediate` and `variable`. A loop gets a parameter for each operand.
 ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
