@@ -1,0 +1,143 @@
+// Checking entry points: their stage, their workgroup size, their inputs and their bindings.
+#include <string.h>
+
+#include "wgsl/checker.h"
+#include "wgsl/input.h"
+
+static const wgsl_input inputs[] = {
+    {.name = "global_invocation_id", .lanes = 3, .op = IR_GLOBAL_ID},
+    {.name = "global_invocation_index", .lanes = 1, .op = IR_GLOBAL_ID, .flattened = true},
+    {.name = "local_invocation_id", .lanes = 3, .op = IR_LOCAL_ID},
+    {.name = "local_invocation_index", .lanes = 1, .op = IR_LOCAL_INDEX},
+    {.name = "workgroup_id", .lanes = 3, .op = IR_WORKGROUP_ID, .uniform = true},
+    {.name = "workgroup_index", .lanes = 1, .op = IR_WORKGROUP_ID, .flattened = true, .uniform = true},
+    {.name = "num_workgroups", .lanes = 3, .op = IR_WORKGROUP_COUNT, .uniform = true},
+    {.name = "num_subgroups", .missing = "subgroups"},
+    {.name = "subgroup_id", .missing = "subgroups"},
+    {.name = "subgroup_invocation_id", .missing = "subgroups"},
+    {.name = "subgroup_size", .missing = "subgroups"},
+    {.name = "clip_distances"},
+    {.name = "frag_depth"},
+    {.name = "front_facing"},
+    {.name = "instance_index"},
+    {.name = "position"},
+    {.name = "primitive_index"},
+    {.name = "sample_index"},
+    {.name = "sample_mask"},
+    {.name = "vertex_index"},
+    {.name = "view_index"},
+};
+
+const wgsl_input *wgsl_find_input(wgsl_module *module, const wgsl_attribute *list) {
+    const wgsl_attribute *attribute = wgsl_find_attribute(list, ATTRIBUTE_BUILTIN);
+    if (!attribute) return NULL;
+    const wgsl_expression *word = attribute->arguments.items[0];
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (strcmp(inputs[i].name, word->name->text) == 0) return &inputs[i];
+    wgsl_guess guess = {.wanted = word->name->text};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) wgsl_guess_consider(&guess, inputs[i].name);
+    wgsl_fail(module, word->at, "'%s' is not a built-in value. Fix: %s", guess.wanted,
+              wgsl_guess_fix(module, &guess, "name one such as global_invocation_id."));
+}
+
+void wgsl_check_interface_attributes(wgsl_checker *checker, const wgsl_attribute *list, const wgsl_type *type) {
+    wgsl_module *module = checker->module;
+    for (const wgsl_attribute *attribute = list; attribute; attribute = attribute->next) {
+        if (attribute->kind == ATTRIBUTE_LOCATION || attribute->kind == ATTRIBUTE_BLEND_SRC)
+            wgsl_check_number(checker, attribute, 0, UINT32_MAX);
+    }
+    const wgsl_input *input = wgsl_find_input(module, list);
+    if (!input) return;
+    wgsl_position at = wgsl_find_attribute(list, ATTRIBUTE_BUILTIN)->at;
+    if (input->missing) wgsl_lack(module, at, input->name, input->missing);
+    const wgsl_type *wanted = input->lanes ? wgsl_vector(module, wgsl_scalar(module, PLAIT_U32), input->lanes) : type;
+    if (type != wanted)
+        wgsl_fail(module, at, "%s is %s, not %s. Fix: declare it as %s.", input->name, SPELL(checker, wanted),
+                  SPELL(checker, type), SPELL(checker, wanted));
+}
+
+static void check_input(wgsl_checker *checker, const wgsl_declaration *declaration, uint32_t *seen) {
+    wgsl_module *module = checker->module;
+    const wgsl_input *input = wgsl_find_input(module, declaration->attributes);
+    if (!input || !input->lanes || wgsl_find_attribute(declaration->attributes, ATTRIBUTE_LOCATION))
+        wgsl_fail(module, declaration->at,
+                  "'%s' is not a built-in value of a compute entry point. Fix: mark it with one, such as "
+                  "@builtin(global_invocation_id), or pass the data through a binding.",
+                  declaration->name->text);
+    uint32_t bit = 1U << (input - inputs);
+    if (*seen & bit) wgsl_fail(module, declaration->at, "%s is taken twice. Fix: remove one.", input->name);
+    *seen |= bit;
+}
+
+static void check_inputs(wgsl_checker *checker, const wgsl_declaration *entry) {
+    uint32_t seen = 0;
+    for (size_t i = 0; i < entry->children.count; i++) {
+        const wgsl_declaration *parameter = entry->children.items[i];
+        if (parameter->type->kind != TYPE_STRUCT || parameter->attributes) {
+            check_input(checker, parameter, &seen);
+            continue;
+        }
+        const wgsl_declaration *structure = parameter->type->identity;
+        for (size_t j = 0; j < structure->children.count; j++)
+            check_input(checker, structure->children.items[j], &seen);
+    }
+}
+
+static void check_workgroup_size(wgsl_checker *checker, const wgsl_attribute *attribute) {
+    static const char what[] = "a workgroup size";
+    const wgsl_expressions *sizes = &attribute->arguments;
+    const wgsl_type *type = NULL;
+    for (uint32_t i = 0; i < sizes->count; i++) {
+        const wgsl_type *own = wgsl_check_integer(checker, sizes->items[i], PHASE_OVERRIDE, what);
+        if (!type || wgsl_is_abstract(type)) type = own;
+    }
+    for (uint32_t i = 0; i < sizes->count; i++) {
+        wgsl_coerce(checker, sizes->items[i], wgsl_concrete(checker->module, type), "like the other sizes, this one");
+        if (sizes->items[i]->phase == PHASE_CONST) wgsl_evaluate_count(checker->module, sizes->items[i], what);
+    }
+}
+
+// Two variables may share a group and a number only if no entry point uses both.
+static void check_shared_bindings(wgsl_checker *checker, wgsl_declaration *entry) {
+    wgsl_module *module = checker->module;
+    wgsl_declarations used = wgsl_reach(module, entry);
+    for (size_t i = 0; i < used.count; i++) {
+        wgsl_declaration *variable = used.items[i];
+        if (!variable->checked || !variable->binding_key) continue;
+        void **slot = wgsl_pair(module, entry, variable->binding_key);
+        const wgsl_declaration *other = *slot;
+        if (other)
+            wgsl_fail(module, (other->at.offset > variable->at.offset ? other : variable)->at,
+                      "'%s' and '%s' are both at @group(%u) @binding(%u), and '%s' uses both. Fix: give one of them "
+                      "another number.",
+                      other->name->text, variable->name->text, variable->group, variable->binding, entry->name->text);
+        *slot = variable;
+    }
+}
+
+void wgsl_check_entry_point(wgsl_checker *checker, void *declaration) {
+    wgsl_module *module = checker->module;
+    wgsl_declaration *entry = declaration;
+    const char *name = entry->name->text;
+    const wgsl_attribute *size = wgsl_find_attribute(entry->attributes, ATTRIBUTE_WORKGROUP_SIZE);
+    if (module->shares_bindings && wgsl_is_entry_point(entry)) check_shared_bindings(checker, entry);
+    if (!wgsl_find_attribute(entry->attributes, ATTRIBUTE_COMPUTE)) {
+        if (size)
+            wgsl_fail(module, size->at, "'%s' has a workgroup size and is not @compute. Fix: add @compute.", name);
+        return;
+    }
+    if (wgsl_find_attribute(entry->attributes, ATTRIBUTE_VERTEX) ||
+        wgsl_find_attribute(entry->attributes, ATTRIBUTE_FRAGMENT))
+        wgsl_fail(module, entry->at, "'%s' has two stages. Fix: keep @compute alone.", name);
+    if (!size)
+        wgsl_fail(module, entry->at, "the entry point '%s' has no workgroup size. Fix: add @workgroup_size(64).", name);
+    if (entry->type_name)
+        wgsl_fail(module, entry->type_name->at,
+                  "a compute entry point cannot return a value. Fix: write the result to a storage binding.");
+    check_workgroup_size(checker, size);
+    check_inputs(checker, entry);
+    if (entry->function->fragment_only)
+        wgsl_fail(module, entry->function->fragment_only_at,
+                  "'%s' is only for fragment shaders, and the compute entry point '%s' reaches it. Fix: remove it.",
+                  entry->function->fragment_only, name);
+}

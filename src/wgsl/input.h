@@ -1,0 +1,19 @@
+// The built-in values that an entry point can take.
+#ifndef PLAIT_WGSL_INPUT_H
+#define PLAIT_WGSL_INPUT_H
+
+#include "wgsl/tree.h"
+
+typedef struct wgsl_input {
+    const char *name;
+    uint32_t lanes; // of u32; 0 for one that belongs to another stage
+    ir_op op;
+    bool flattened;      // it numbers the op's three axes in one sequence over the whole grid
+    bool uniform;        // within a workgroup
+    const char *missing; // the feature that it needs, if plait lacks that
+} wgsl_input;
+
+// The row that a list's @builtin names, or NULL if the list has none.
+const wgsl_input *wgsl_find_input(wgsl_module *module, const wgsl_attribute *list);
+
+#endif
