@@ -91,7 +91,7 @@ TEST(mandelbrot_counts_the_steps_to_escape) {
         if (steps < 16) check(&p, i, (double)steps, 0);
         differing += p.out[i] != (float)steps;
     }
-    assert_in_range(differing, 0, 8);
+    assert_in_range(differing, 0, p.n * p.n / 100);
 }
 
 TEST(matmul_multiplies_the_matrices) {

@@ -23,7 +23,7 @@ fn main() {
   put_f(-F(0));                  //= -0.0
   put_f(F(-2) * 0);              //= -0.0
   put_f((F(1) + 1e10) - 1e10);   //= 0.0
-  put4(vec4u(vec4(nan < 1, nan <= 1, nan > 1, nan >= 1))); //= 0 0 0 0
+  put4(vec4u(vec4((nan < 1), (nan <= 1), nan > 1, nan >= 1))); //= 0 0 0 0
   put4(vec4u(vec4(nan == nan, nan != nan, !(nan < 1), nan <= nan))); //= 0 1 1 0
   if (nan >= 0) { put(1); } else { put(2); } //= 2
   put_b(minus_zero == 0);        //= 1
