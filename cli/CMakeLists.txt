@@ -1,0 +1,4 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
+add_executable(plait_cli ${cli_sources})
+set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(plait_cli PRIVATE plait::plait m)

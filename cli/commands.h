@@ -1,0 +1,9 @@
+// The program's commands. Each returns only on success.
+#ifndef PLAIT_CLI_COMMANDS_H
+#define PLAIT_CLI_COMMANDS_H
+
+#include "options.h"
+
+extern const command devices_command, check_command, emit_command, run_command;
+
+#endif

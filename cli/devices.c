@@ -1,0 +1,101 @@
+// `plait devices`: what is here, and why the rest is not.
+#include "commands.h"
+#include "json.h"
+
+static const struct {
+    plait_feature bit;
+    const char *name;
+} features[] = {{PLAIT_FEATURE_INT64, "int64"}, {PLAIT_FEATURE_F64, "f64"}, {PLAIT_FEATURE_CANCEL, "cancel"}};
+
+static const char *spell_size(uint64_t size) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    double amount = (double)size;
+    size_t unit = 0;
+    for (; amount >= 1024; unit++) amount /= 1024;
+    return format("%.4g %s", amount, units[unit]);
+}
+
+static void print_device(const plait_device_info *device) {
+    const plait_limits *limits = &device->limits;
+    printf("%s: %s\n", device->name, device->description);
+    printf("  version     %s\n", device->version);
+    printf("  memory      %s; a buffer up to %s; %u bindings\n", spell_size(device->memory_bytes),
+           spell_size(limits->max_buffer_bytes), limits->max_bindings);
+    printf("  workgroup   %u invocations within %u x %u x %u; %s of memory; subgroups of %u\n",
+           limits->max_workgroup_invocations, limits->max_workgroup_size[0], limits->max_workgroup_size[1],
+           limits->max_workgroup_size[2], spell_size(limits->max_workgroup_bytes), limits->subgroup_size);
+    printf("  invocation  %s of variables\n", spell_size(limits->max_private_bytes));
+    printf("  features   %s", device->features ? "" : " none");
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (device->features & features[i].bit) printf(" %s", features[i].name);
+    putchar('\n');
+}
+
+static void print_list(const plait_device_list *list) {
+    for (size_t i = 0; i < list->device_count; i++) {
+        if (i > 0) putchar('\n');
+        print_device(list->devices[i]);
+    }
+    for (size_t i = 0; i < list->missing_count; i++)
+        printf("\n%s: missing\n  %s\n", list->missing[i]->backend, list->missing[i]->reason);
+}
+
+static void print_device_json(const plait_device_info *device) {
+    json_open(NULL, '{');
+    json_string("name", device->name);
+    json_string("backend", device->backend);
+    json_string("description", device->description);
+    json_string("version", device->version);
+    json_bool("is_gpu", device->is_gpu);
+    json_integer("memory_bytes", device->memory_bytes);
+    json_open("features", '[');
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (device->features & features[i].bit) json_string(NULL, features[i].name);
+    json_close(']');
+    json_open("limits", '{');
+    json_integer("max_buffer_bytes", device->limits.max_buffer_bytes);
+    json_integer("max_workgroup_bytes", device->limits.max_workgroup_bytes);
+    json_integer("max_private_bytes", device->limits.max_private_bytes);
+    json_triple("max_workgroup_size", device->limits.max_workgroup_size);
+    json_integer("max_workgroup_invocations", device->limits.max_workgroup_invocations);
+    json_integer("max_bindings", device->limits.max_bindings);
+    json_integer("subgroup_size", device->limits.subgroup_size);
+    json_close('}');
+    json_close('}');
+}
+
+static void print_list_json(const plait_device_list *list) {
+    json_open(NULL, '{');
+    json_open("devices", '[');
+    for (size_t i = 0; i < list->device_count; i++) print_device_json(list->devices[i]);
+    json_close(']');
+    json_open("missing", '[');
+    for (size_t i = 0; i < list->missing_count; i++) {
+        json_open(NULL, '{');
+        json_string("backend", list->missing[i]->backend);
+        json_string("reason", list->missing[i]->reason);
+        json_close('}');
+    }
+    json_close(']');
+    json_close('}');
+}
+
+static void list_devices(const options *given) {
+    const plait_device_list *list = NULL;
+    require(plait_device_list_create(&list));
+    (given->json ? print_list_json : print_list)(list);
+    plait_device_list_free(list);
+}
+
+const command devices_command = {
+    .name = "devices",
+    .summary = "list the devices here, and why any back end is missing",
+    .help = "usage: plait devices [--json]\n\n"
+            "Lists each device, the best first, with its limits and features, and each missing back end with the\n"
+            "reason and the fix.\n\n"
+            "  --json   print one JSON object\n\n"
+            "example:\n"
+            "  plait devices --json\n",
+    .options = 1 << OPTION_JSON,
+    .run = list_devices,
+};

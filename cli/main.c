@@ -1,0 +1,51 @@
+// The `plait` program: choosing a command.
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+
+static const command *const commands[] = {&devices_command, &check_command, &emit_command, &run_command};
+
+static void print_help(FILE *stream) {
+    fputs("plait runs a WGSL compute kernel on a GPU or on the CPU.\n\n"
+          "usage: plait COMMAND [ARGUMENTS]\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nexample:\n"
+          "  plait run examples/squares.wgsl --value scale=0.5 --zeros out=1000 --out out=squares.npy\n\n"
+          "`plait COMMAND --help` tells more, and `plait --version` gives the version.\n"
+          "Exit status: 0 done; 1 the kernel, data or device failed; 2 wrong usage.\n",
+          stream);
+}
+
+static const command *find_command(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i]->name) == 0) return commands[i];
+    fail_usage("'%s' is not a command. Fix: start with devices, check, emit or run; see `plait --help`.", name);
+}
+
+int main(int count, char **arguments) {
+    // With these ignored, a closed pipe or a size limit is an error of write(), which is reported and cleaned up after.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    if (count < 2) {
+        print_help(stderr);
+        fail_usage("no command was given. Fix: start with devices, check, emit or run.");
+    }
+    const char *first = arguments[1];
+    if (strcmp(first, "--version") == 0) {
+        printf("plait %s\n", plait_version());
+    } else if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
+        if (count > 2) fputs(find_command(arguments[2])->help, stdout);
+        if (count == 2) print_help(stdout);
+    } else {
+        const command *chosen = find_command(first);
+        options given = options_parse(chosen, count - 1, arguments + 1);
+        chosen->run(&given);
+    }
+    flush_results();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,145 @@
+// Parsing the command line.
+#include "options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "number.h"
+
+enum { MAX_REPEAT = 100000000, FIRST_CODE = 256 }; // getopt's own codes are below FIRST_CODE
+
+static const struct {
+    const char *name, *takes, *example;
+} specs[OPTION_COUNT] = {
+    [OPTION_SET] = {"set", "NAME=VALUE", "width=256"},
+    [OPTION_IN] = {"in", "VAR=PATH", "a=a.npy"},
+    [OPTION_VALUE] = {"value", "VAR[.MEMBER]=NUMBER", "params.gain=2.5"},
+    [OPTION_ZEROS] = {"zeros", "VAR=COUNT, with a whole COUNT from 0", "out=1024"},
+    [OPTION_OUT] = {"out", "VAR=PATH", "out=out.npy"},
+    [OPTION_HELP] = {"help", NULL, NULL},
+    [OPTION_JSON] = {"json", NULL, NULL},
+    [OPTION_TO] = {"to", "ir, cuda, c or wgsl", "cuda"},
+    [OPTION_ENTRY] = {"entry", "the name of an entry point", "main"},
+    [OPTION_DEVICE] = {"device", "a name that `plait devices` lists, gpu or auto", "cpu"},
+    [OPTION_GROUPS] = {"groups", "X[,Y[,Z]], whole numbers from 0 to 4294967295", "64,64"},
+    [OPTION_REPEAT] = {"repeat", "a whole number from 1 to 100000000", "100"},
+    [OPTION_TIMEOUT] = {"timeout", "a number of seconds above 0", "2.5"},
+};
+
+static _Noreturn void fail_value(option_kind kind, const char *problem) {
+    fail_usage("--%s takes %s, %s. Fix: write it like --%s %s.", specs[kind].name, specs[kind].takes, problem,
+               specs[kind].name, specs[kind].example);
+}
+
+static bool are_numbers(const char *list) {
+    long double value = 0;
+    for (char *rest = format("%s", list); rest;)
+        if (!number_parse(strsep(&rest, ","), &value)) return false;
+    return true;
+}
+
+static bool add_assignment(options *given, option_kind kind, const char *value) {
+    const char *equals = strchr(value, '=');
+    if (!equals || equals == value || !equals[1]) return false;
+    assignment *added = &given->assignments[given->assignment_count++];
+    *added = (assignment){kind, format("%.*s", (int)(equals - value), value), equals + 1,
+                          format("--%s %s", specs[kind].name, value), 0};
+    for (const assignment *earlier = given->assignments; earlier < added; earlier++) {
+        bool both_fill = (1 << kind | 1 << earlier->kind) == (1 << OPTION_IN | 1 << OPTION_ZEROS);
+        if ((earlier->kind == kind || both_fill) && strcmp(earlier->name, added->name) == 0)
+            fail_usage("'%s' is given twice, by %s and %s. Fix: drop one of them.", added->name, earlier->typed,
+                       added->typed);
+    }
+    long double number = 0;
+    switch (kind) {
+    case OPTION_SET: return number_parse(added->value, &number);
+    case OPTION_VALUE: return are_numbers(added->value);
+    case OPTION_ZEROS: return number_parse_whole(added->value, 0, UINT64_MAX, &added->count);
+    default: return true;
+    }
+}
+
+static bool set_grid(options *given, const char *value) {
+    uint64_t counts[3] = {1, 1, 1};
+    char *rest = format("%s", value);
+    for (size_t axis = 0; axis < 3 && rest; axis++)
+        if (!number_parse_whole(strsep(&rest, ","), 0, UINT32_MAX, &counts[axis])) return false;
+    given->grid = plait_groups((uint32_t)counts[0], (uint32_t)counts[1], (uint32_t)counts[2]);
+    return !rest;
+}
+
+static bool set_language(options *given, const char *value) {
+    static const char *const names[] = {[PLAIT_LANGUAGE_IR] = "ir",
+                                        [PLAIT_LANGUAGE_CUDA] = "cuda",
+                                        [PLAIT_LANGUAGE_C] = "c",
+                                        [PLAIT_LANGUAGE_WGSL] = "wgsl"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(value, names[i]) != 0) continue;
+        given->language = (plait_language)i;
+        return given->has_language = true;
+    }
+    return false;
+}
+
+static bool set_timeout(options *given, const char *value) {
+    long double seconds = 0;
+    bool parsed = number_parse(value, &seconds);
+    given->timeout_seconds = (double)seconds;
+    return parsed && given->timeout_seconds > 0;
+}
+
+static bool set_option(options *given, option_kind kind, const char *value) {
+    switch (kind) {
+    case OPTION_JSON: return given->json = true;
+    case OPTION_TO: return set_language(given, value);
+    case OPTION_ENTRY: given->entry = value; return value[0];
+    case OPTION_DEVICE: given->device = value; return value[0];
+    case OPTION_GROUPS: return set_grid(given, value);
+    case OPTION_REPEAT: return number_parse_whole(value, 1, MAX_REPEAT, &given->repeat);
+    case OPTION_TIMEOUT: return set_timeout(given, value);
+    default: return add_assignment(given, kind, value);
+    }
+}
+
+static void set_file(options *given, const command *chosen, const char *word) {
+    if (!chosen->takes_file || given->file)
+        fail_usage("`plait %s` takes %s, and '%s' is one too many. Fix: drop it, or put its option before it; see "
+                   "`plait %s --help`.",
+                   chosen->name, chosen->takes_file ? "one file" : "no file", word, chosen->name);
+    given->file = word;
+}
+
+static _Noreturn void fail_unknown(const command *chosen, const char *word) {
+    const char *name = optopt > 0 && optopt < FIRST_CODE ? format("-%c", optopt) : word;
+    fail_usage("`plait %s` has no option %s. Fix: see `plait %s --help` for those that it has.", chosen->name, name,
+               chosen->name);
+}
+
+options options_parse(const command *chosen, int count, char **arguments) {
+    struct option table[OPTION_COUNT + 1] = {0};
+    for (int kind = 0, size = 0; kind < OPTION_COUNT; kind++)
+        if (kind == OPTION_HELP || chosen->options >> kind & 1)
+            table[size++] = (struct option){specs[kind].name, specs[kind].takes != NULL, NULL, FIRST_CODE + kind};
+
+    options given = {.assignments = keep((size_t)count, sizeof(assignment))};
+    for (int code; (code = getopt_long(count, arguments, "-:h", table, NULL)) != -1;) {
+        if (code == 'h' || code == FIRST_CODE + OPTION_HELP) {
+            fputs(chosen->help, stdout);
+            flush_results();
+            quit(EXIT_SUCCESS);
+        }
+        if (code == '?') fail_unknown(chosen, arguments[optind - 1]);
+        if (code == ':') fail_value(optopt - FIRST_CODE, "and nothing follows it");
+        if (code == 1)
+            set_file(&given, chosen, optarg);
+        else if (!set_option(&given, code - FIRST_CODE, optarg))
+            fail_value(code - FIRST_CODE, format("not '%s'", optarg));
+    }
+    for (int i = optind; i < count; i++) set_file(&given, chosen, arguments[i]);
+    if (chosen->takes_file && !given.file)
+        fail_usage("`plait %s` needs a WGSL file. Fix: write `plait %s FILE`; see `plait %s --help`.", chosen->name,
+                   chosen->name, chosen->name);
+    if (chosen->options >> OPTION_TO & 1 && !given.has_language) fail_value(OPTION_TO, "and is required");
+    return given;
+}

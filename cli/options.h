@@ -1,0 +1,52 @@
+// The command line, checked as far as it can be without reading a file.
+#ifndef PLAIT_CLI_OPTIONS_H
+#define PLAIT_CLI_OPTIONS_H
+
+#include "program.h"
+
+typedef enum option_kind {
+    OPTION_SET, // these five take NAME=VALUE, any number of times
+    OPTION_IN,
+    OPTION_VALUE,
+    OPTION_ZEROS,
+    OPTION_OUT,
+    OPTION_HELP,
+    OPTION_JSON,
+    OPTION_TO,
+    OPTION_ENTRY,
+    OPTION_DEVICE,
+    OPTION_GROUPS,
+    OPTION_REPEAT,
+    OPTION_TIMEOUT,
+    OPTION_COUNT,
+} option_kind;
+
+typedef struct assignment {
+    option_kind kind;
+    const char *name, *value;
+    const char *typed; // "--in a=a.npy", for messages
+    uint64_t count;    // of --zeros
+} assignment;
+
+typedef struct options {
+    const char *file, *entry, *device;
+    bool json, has_language;
+    plait_language language;
+    plait_grid grid;
+    uint64_t repeat; // these two are 0 if not given
+    double timeout_seconds;
+    assignment *assignments;
+    size_t assignment_count;
+} options;
+
+typedef struct command {
+    const char *name, *summary, *help;
+    bool takes_file;
+    uint32_t options; // 1 << option_kind for each that it takes
+    void (*run)(const options *given);
+} command;
+
+// `arguments` start with the command's name. At --help it prints the help and quits.
+options options_parse(const command *chosen, int count, char **arguments);
+
+#endif

@@ -1,0 +1,46 @@
+// What every part of the program shares: how it fails, and memory that lasts as long as it runs.
+#ifndef PLAIT_CLI_PROGRAM_H
+#define PLAIT_CLI_PROGRAM_H
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "plait/plait.h"
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+
+enum { EXIT_USAGE = 2 };
+
+// Ends the program at once, without waiting for a device that may still be busy, and removes unfinished outputs.
+_Noreturn void quit(int status);
+
+// Each prints its message, which ends in a "Fix:" sentence, and quits. fail_usage() is for a command line that is
+// wrong whatever the files hold.
+PRINTF_LIKE _Noreturn void fail(const char *message, ...);
+PRINTF_LIKE _Noreturn void fail_usage(const char *message, ...);
+
+// Fails with the library's message, unless `status` is PLAIT_OK.
+void require(plait_status status);
+
+// Fails if anything printed so far did not reach stdout.
+void flush_results(void);
+
+// Zeroed memory that is never freed: for what is as small as the command line or a type. Data goes in `bytes`.
+void *keep(size_t count, size_t size);
+PRINTF_LIKE char *format(const char *pattern, ...);
+
+// For text of unknown length: print to `stream`, and text_end() gives what was printed, as kept memory.
+typedef struct text {
+    FILE *stream;
+    char *data;
+    size_t size;
+} text;
+
+text *text_begin(void);
+char *text_end(text *printed);
+
+// The type as WGSL writes it.
+const char *spell(const plait_type *type);
+
+#endif

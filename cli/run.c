@@ -1,0 +1,238 @@
+// `plait run`: one kernel, from files to files.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "commands.h"
+#include "source.h"
+#include "value.h"
+#include "variable.h"
+
+typedef struct job {
+    const options *given;
+    source *code;
+    variable *variables; // one for each binding, in the order of the source's and the kernel's lists
+    size_t variable_count;
+    plait_device *device;
+    plait_kernel kernel;
+    const plait_kernel_info *info;
+} job;
+
+static variable *find_variable(const job *work, const assignment *naming) {
+    size_t size = naming->kind == OPTION_VALUE ? value_root_size(naming->name) : strlen(naming->name);
+    const char *name = format("%.*s", (int)size, naming->name);
+    for (size_t i = 0; i < work->variable_count; i++)
+        if (strcmp(work->variables[i].info->name, name) == 0) return &work->variables[i];
+
+    const char *file = work->given->file;
+    for (size_t i = 0; i < work->code->info->override_count; i++)
+        if (strcmp(work->code->info->overrides[i]->name, name) == 0)
+            fail("%s: '%s' is an override of %s, not a variable. Fix: use --set %s=VALUE.", naming->typed, name, file,
+                 name);
+    text *names = text_begin();
+    for (size_t i = 0; i < work->variable_count; i++)
+        fprintf(names->stream, "%s%s", i ? ", " : "use one of ", work->variables[i].info->name);
+    fail("%s: %s has no variable '%s'. Fix: %s%s.", naming->typed, file, name, text_end(names),
+         work->variable_count ? "" : "declare it with @group and @binding");
+}
+
+static void assign(const job *work, const assignment *naming) {
+    variable *named = find_variable(work, naming);
+    const plait_binding_info *info = named->info;
+    if (naming->kind == OPTION_IN) named->in = naming;
+    if (naming->kind == OPTION_VALUE) {
+        if (!named->values) named->values = keep(work->given->assignment_count, sizeof *named->values);
+        named->values[named->value_count++] = naming;
+    }
+    if (naming->kind == OPTION_ZEROS) {
+        const plait_type *type = info->type;
+        if (!type->runtime_sized && (type->kind != PLAIT_TYPE_ARRAY || type->count != naming->count))
+            fail("%s: '%s' is %s, whose size is fixed. Fix: drop --zeros; a variable that only --out or --value names "
+                 "starts at zero.",
+                 naming->typed, info->name, spell(type));
+        named->zeros = naming;
+    }
+    if (naming->kind == OPTION_OUT) {
+        npy_is_named(naming->value);
+        named->out = naming;
+        named->destination = output_prepare(naming->value);
+    }
+}
+
+static void collect_variables(job *work) {
+    work->variable_count = work->code->info->binding_count;
+    work->variables = keep(work->variable_count, sizeof *work->variables);
+    for (size_t i = 0; i < work->variable_count; i++) work->variables[i].info = work->code->info->bindings[i];
+    for (size_t i = 0; i < work->given->assignment_count; i++)
+        if (work->given->assignments[i].kind != OPTION_SET) assign(work, &work->given->assignments[i]);
+}
+
+static void open_device(job *work) {
+    const char *name = work->given->device;
+    require(plait_device_open(name, &work->device));
+    const plait_device_info *info = NULL;
+    require(plait_device_get_info(work->device, &info));
+    if (!name || strcmp(name, "auto") == 0 || strcmp(name, "gpu") == 0)
+        fprintf(stderr, "plait: running on %s (%s)\n", info->name, info->description);
+}
+
+static bool is_named(const variable *self) {
+    return self->in || self->zeros || self->out || self->value_count;
+}
+
+static bool lacks_length(const variable *self) {
+    return self->info->type->runtime_sized && !self->in && !self->zeros;
+}
+
+static _Noreturn void fail_without_data(const variable *self) {
+    const char *name = self->info->name;
+    const plait_type *type = self->info->type;
+    const char *other = lacks_length(self)                ? format("--zeros %s=COUNT", name)
+                        : self->info->written             ? format("--out %s=PATH to start it at zero", name)
+                        : type->kind == PLAIT_TYPE_STRUCT ? format("--value %s.MEMBER=NUMBER", name)
+                        : type->kind >= PLAIT_TYPE_MATRIX ? format("--value '%s[INDEX]=NUMBER'", name)
+                                                          : format("--value %s=NUMBER", name);
+    fail("'%s' is %s, and nothing gives its %s. Fix: add %s, or --in %s=PATH.", name, spell(type),
+         is_named(self) ? "length" : "data", other, name);
+}
+
+// The input that an output with no length of its own takes after, or NULL where that would be a guess: the kernel
+// must run an invocation for each element, and the runtime-sized inputs must agree.
+static const variable *find_model(const job *work, const variable *result) {
+    if (!result->out || result->info->type->kind != PLAIT_TYPE_ARRAY || work->info->needs_grid) return NULL;
+    const variable *model = NULL;
+    for (size_t i = 0; i < work->variable_count; i++) {
+        const variable *input = &work->variables[i];
+        if (!input->in || !input->info->type->runtime_sized) continue;
+        if (model && model->length != input->length) return NULL;
+        if (!model) model = input;
+    }
+    return model;
+}
+
+static void load_variables(const job *work) {
+    variable *end = work->variables + work->variable_count;
+    for (variable *next = work->variables; next < end; next++)
+        if (!is_named(next) && work->info->bindings[next - work->variables]->used) fail_without_data(next);
+    for (variable *next = work->variables; next < end; next++)
+        if (is_named(next) && !lacks_length(next)) variable_load(next, work->device);
+    for (variable *next = work->variables; next < end; next++) {
+        if (!is_named(next) || !lacks_length(next)) continue;
+        next->model = find_model(work, next);
+        if (!next->model) fail_without_data(next);
+        fprintf(stderr, "plait: '%s' has %" PRIu64 " elements, as '%s' has; --zeros %s=COUNT gives another length\n",
+                next->info->name, next->model->length, next->model->info->name, next->info->name);
+        variable_load(next, work->device);
+    }
+}
+
+static plait_dispatch_desc describe_dispatch(const job *work) {
+    const plait_kernel_info *info = work->info;
+    if (info->needs_grid && !work->given->grid.given)
+        fail("the number of workgroups for '%s' would be a guess, since %s. Fix: add --groups X[,Y[,Z]]; each is a "
+             "workgroup of %u x %u x %u invocations.",
+             info->name, info->needs_grid, info->workgroup_size[0], info->workgroup_size[1], info->workgroup_size[2]);
+    plait_binding *bindings = keep(work->variable_count, sizeof *bindings);
+    size_t count = 0;
+    for (size_t i = 0; i < work->variable_count; i++)
+        if (info->bindings[i]->used)
+            bindings[count++] = (plait_binding){.name = info->bindings[i]->name, .buffer = work->variables[i].buffer};
+    return (plait_dispatch_desc){
+        .kernel = work->kernel, .bindings = bindings, .binding_count = count, .grid = work->given->grid};
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static int compare_times(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void print_median(double *seconds, uint64_t count) {
+    qsort(seconds, count, sizeof *seconds, compare_times);
+    fprintf(outputs_use_stdout() ? stderr : stdout, "median %.4f ms of %" PRIu64 " run%s (%.4f to %.4f)\n",
+            500 * (seconds[(count - 1) / 2] + seconds[count / 2]), count, count == 1 ? "" : "s", 1000 * seconds[0],
+            1000 * seconds[count - 1]);
+    flush_results();
+}
+
+static void dispatch_all(const job *work, const plait_dispatch_desc *desc) {
+    const options *given = work->given;
+    uint64_t count = given->repeat ? given->repeat : 1;
+    double *seconds = keep(count, sizeof *seconds);
+    require(plait_wait(work->device, PLAIT_FOREVER)); // the uploads are no part of the first run's time
+    double deadline = given->timeout_seconds > 0 ? now() + given->timeout_seconds : INFINITY;
+    for (uint64_t i = 0; i < count; i++) {
+        double start = now();
+        double left_ns = 1e9 * (deadline - start);
+        plait_status status = left_ns > 0 ? plait_dispatch(work->device, desc) : PLAIT_ERROR_TIMEOUT;
+        if (status == PLAIT_OK) status = plait_wait(work->device, left_ns < 1e18 ? (uint64_t)left_ns : PLAIT_FOREVER);
+        if (status == PLAIT_ERROR_TIMEOUT)
+            fail("'%s' timed out: it had not finished after %g s. Fix: raise --timeout, or look for a loop that never "
+                 "ends.",
+                 work->info->name, given->timeout_seconds);
+        require(status);
+        seconds[i] = now() - start;
+    }
+    if (given->repeat) print_median(seconds, count);
+}
+
+static void save_variables(const job *work) {
+    bool saved = false;
+    for (int streams = 0; streams < 2; streams++) { // files first: a stream cannot be taken back if one of them fails
+        for (size_t i = 0; i < work->variable_count; i++) {
+            variable *next = &work->variables[i];
+            if (!next->out || output_is_stream(next->destination) != streams) continue;
+            variable_save(next, work->device);
+            saved = true;
+        }
+    }
+    outputs_commit();
+    if (!saved && !work->given->repeat) fputs("plait: the kernel ran; add --out VAR=PATH to keep a result\n", stderr);
+}
+
+static void run(const options *given) {
+    job work = {.given = given, .code = source_open(given)};
+    source_require_entry(work.code);
+    collect_variables(&work);
+    open_device(&work);
+    source_require(work.code, plait_kernel_create(work.device, &work.code->desc, &work.kernel));
+    require(plait_kernel_get_info(work.device, work.kernel, &work.info));
+    load_variables(&work);
+    plait_dispatch_desc desc = describe_dispatch(&work);
+    dispatch_all(&work, &desc);
+    save_variables(&work);
+    plait_device_close(work.device);
+    source_close(work.code);
+}
+
+const command run_command = {
+    .name = "run",
+    .summary = "run a kernel on data from files",
+    .help = "usage: plait run FILE [OPTIONS]\n\n"
+            "Runs a WGSL kernel. VAR is a variable's name in it. A PATH that ends in .npy is a NumPy file; any other\n"
+            "is raw bytes, and - is standard input or output. A failed run leaves existing files as they were.\n\n"
+            "  --in VAR=PATH         fill a variable from a file\n"
+            "  --zeros VAR=COUNT     give a runtime-sized array COUNT elements, all zero\n"
+            "  --value VAR=NUMBER    set a number: gain=2, p.size.x=64, p.size=64,32 or 'p.weights[2]=0.5'\n"
+            "  --out VAR=PATH        save a variable afterwards; one that --in filled keeps its shape, and a\n"
+            "                        runtime-sized array that nothing else names is as long as the inputs\n"
+            "  --set NAME=VALUE      a value for an `override`\n"
+            "  --entry NAME          the entry point, where there are several\n"
+            "  --groups X[,Y[,Z]]    the number of workgroups; by default enough for one invocation for each\n"
+            "                        element of the longest written array\n"
+            "  --device D            cuda, cuda:1, webgpu, webgpu:1, cpu, reference, gpu or auto (the default,\n"
+            "                        which $PLAIT_DEVICE replaces)\n"
+            "  --repeat N            dispatch N times on the same buffers, and print the median time\n"
+            "  --timeout SECONDS     fail if the dispatches take longer than this\n\n"
+            "example:\n"
+            "  plait run examples/squares.wgsl --value scale=0.5 --zeros out=1000 --out out=squares.npy\n",
+    .takes_file = true,
+    .options = 1 << OPTION_IN | 1 << OPTION_ZEROS | 1 << OPTION_VALUE | 1 << OPTION_OUT | 1 << OPTION_SET |
+               1 << OPTION_ENTRY | 1 << OPTION_GROUPS | 1 << OPTION_DEVICE | 1 << OPTION_REPEAT | 1 << OPTION_TIMEOUT,
+    .run = run,
+};

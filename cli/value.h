@@ -1,0 +1,19 @@
+// --value: numbers for the scalar or vector that a path such as params.size.x or weights[2] names.
+#ifndef PLAIT_CLI_VALUE_H
+#define PLAIT_CLI_VALUE_H
+
+#include "options.h"
+
+typedef struct value {
+    const assignment *option;
+    uint64_t offset, size; // within the variable
+    uint8_t data[4 * sizeof(uint64_t)];
+} value;
+
+// How much of the path is the variable's name.
+size_t value_root_size(const char *path);
+
+// `length` counts the elements of the type's runtime-sized array, if it has one.
+value value_parse(const assignment *given, const plait_type *type, uint64_t length);
+
+#endif

@@ -1,0 +1,157 @@
+// Moving a variable's data between files and a device.
+#include "variable.h"
+
+#include "value.h"
+
+enum { CHUNK_SIZE = 8 << 20, HEADER_ROOM = 2 << 20 };
+
+static uint64_t max_buffer_bytes(plait_device *device) {
+    const plait_device_info *info = NULL;
+    require(plait_device_get_info(device, &info));
+    return info->limits.max_buffer_bytes;
+}
+
+static _Noreturn void fail_too_large(const variable *self, plait_device *device, const char *what) {
+    fail("'%s' cannot hold %s: a buffer on this device ends at %" PRIu64 " bytes. Fix: work on smaller pieces.",
+         self->info->name, what, max_buffer_bytes(device));
+}
+
+static void set_length(variable *self, plait_device *device, uint64_t length) {
+    const plait_type *tail = layout_runtime_array(self->info->type);
+    uint64_t tail_size = 0;
+    self->length = length;
+    if (__builtin_mul_overflow(length, tail ? tail->stride : 0, &tail_size) ||
+        __builtin_add_overflow(tail_size, self->info->type->size, &self->size) || self->size > max_buffer_bytes(device))
+        fail_too_large(self, device,
+                       tail ? format("%" PRIu64 " elements of %" PRIu64 " bytes", length, tail->stride)
+                            : spell(self->info->type));
+}
+
+static void create_buffer(variable *self, plait_device *device, const void *data) {
+    if (plait_buffer_create(device, &(plait_buffer_desc){.size = self->size, .data = data}, &self->buffer) != PLAIT_OK)
+        fail("'%s': %s", self->info->name, plait_last_error());
+}
+
+static bool goes_to_npy(const variable *self) {
+    return self->out && npy_is_named(self->out->value);
+}
+
+static void load_npy(variable *self, plait_device *device, bytes contents) {
+    self->array = npy_parse(self->in->value, contents);
+    self->plan = layout_match(self->in->value, self->info, &self->array.items);
+    set_length(self, device, self->plan.length);
+    if (self->plan.is_direct) {
+        create_buffer(self, device, self->array.data);
+    } else {
+        bytes unpacked = bytes_zeroed(self->size);
+        layout_unpack(&self->plan, unpacked.data, self->array.data);
+        create_buffer(self, device, unpacked.data);
+        bytes_free(&unpacked);
+    }
+    // Records are written back over the input's, so that the fields which the kernel lacks come through.
+    if (!self->plan.is_direct && self->array.items.fields && goes_to_npy(self)) return;
+    bytes_free(&self->array.storage);
+    self->array.data = NULL;
+}
+
+static void load_raw(variable *self, plait_device *device, bytes contents) {
+    const char *path = self->in->value;
+    const plait_type *type = self->info->type;
+    const plait_type *tail = layout_runtime_array(type);
+    if (npy_has_magic(&contents))
+        fail("%s holds a NumPy array, and its name asks for raw bytes. Fix: give it a name that ends in .npy.", path);
+    if (tail ? contents.size < type->size || (contents.size - type->size) % tail->stride
+             : contents.size != type->size) {
+        const char *head = type->size ? format("%" PRIu64 " bytes%s", type->size, tail ? " and then " : "") : "";
+        fail("%s has %" PRIu64
+             " bytes, and '%s' is %s, which takes %s%s. Fix: lay the data out as `plait check` shows, "
+             "or save it with np.save as a .npy file, which plait pads for you.",
+             path, contents.size, self->info->name, spell(type), head,
+             tail ? format("a whole number of elements of stride %" PRIu64, tail->stride) : "");
+    }
+    set_length(self, device, tail ? (contents.size - type->size) / tail->stride : 0);
+    create_buffer(self, device, contents.data);
+    bytes_free(&contents);
+}
+
+static void write_values(const variable *self, plait_device *device) {
+    value *values = keep(self->value_count, sizeof *values);
+    for (size_t i = 0; i < self->value_count; i++) {
+        value *next = &values[i];
+        *next = value_parse(self->values[i], self->info->type, self->length);
+        for (const value *earlier = values; earlier < next; earlier++)
+            if (earlier->offset < next->offset + next->size && next->offset < earlier->offset + earlier->size)
+                fail_usage("one number is given twice, by %s and %s. Fix: drop one of them.", earlier->option->typed,
+                           next->option->typed);
+        require(plait_buffer_write(device, self->buffer, next->offset, next->data, next->size));
+    }
+}
+
+// Replaces the first axis by the model's leading ones that hold as many elements, so that an image stays an image.
+static void split_first_axis(npy_shape *shape, const npy_shape *model) {
+    npy_shape split = {0};
+    uint64_t count = 1;
+    for (; split.rank < model->rank && (count != shape->sizes[0] || split.rank == 0); split.rank++)
+        count *= split.sizes[split.rank] = model->sizes[split.rank];
+    if (split.rank == 0 || count != shape->sizes[0] || split.rank + shape->rank - 1 > NPY_MAX_RANK) return;
+    for (uint32_t axis = 1; axis < shape->rank; axis++) split.sizes[split.rank++] = shape->sizes[axis];
+    *shape = split;
+}
+
+void variable_load(variable *self, plait_device *device) {
+    if (self->in) {
+        const char *path = self->in->value;
+        bool is_npy = npy_is_named(path);
+        bytes contents;
+        if (!bytes_read(path, max_buffer_bytes(device) + HEADER_ROOM, &contents)) fail_too_large(self, device, path);
+        (is_npy ? load_npy : load_raw)(self, device, contents);
+    } else {
+        set_length(self, device, self->zeros ? self->zeros->count : self->model ? self->model->length : 0);
+        create_buffer(self, device, NULL);
+    }
+    write_values(self, device);
+    if (goes_to_npy(self) && !self->array.descr) {
+        self->array = layout_natural_array(self->out->value, self->info, self->length);
+        if (self->model) split_first_axis(&self->array.items.shape, &self->model->array.items.shape);
+        self->plan = layout_match(self->out->value, self->info, &self->array.items);
+    }
+}
+
+static void save_directly(const variable *self, plait_device *device) {
+    bytes chunk = bytes_zeroed(self->size < CHUNK_SIZE ? self->size : CHUNK_SIZE);
+    for (uint64_t done = 0; done < self->size; done += chunk.size) {
+        uint64_t size = self->size - done < chunk.size ? self->size - done : chunk.size;
+        require(plait_buffer_read(device, self->buffer, done, chunk.data, size));
+        output_write(self->destination, chunk.data, size);
+    }
+    bytes_free(&chunk);
+}
+
+static void save_packed(variable *self, plait_device *device) {
+    npy_array *array = &self->array;
+    uint64_t size = array->items.count * array->items.item_size;
+    if (!array->data) {
+        array->storage = bytes_zeroed(size);
+        array->data = array->storage.data;
+    }
+    bytes unpacked = bytes_zeroed(self->size);
+    require(plait_buffer_read(device, self->buffer, 0, unpacked.data, self->size));
+    layout_pack(&self->plan, array->data, unpacked.data);
+    bytes_free(&unpacked);
+    output_write(self->destination, array->data, size);
+    bytes_free(&array->storage);
+}
+
+void variable_save(variable *self, plait_device *device) {
+    output_open(self->destination);
+    if (goes_to_npy(self)) {
+        bytes header = npy_header(&self->array);
+        output_write(self->destination, header.data, header.size);
+        bytes_free(&header);
+    }
+    if (goes_to_npy(self) && !self->plan.is_direct)
+        save_packed(self, device);
+    else
+        save_directly(self, device);
+    output_close(self->destination);
+}
