@@ -22,6 +22,7 @@ typedef enum plait_feature {
     PLAIT_FEATURE_INT64 = 1 << 0,
     PLAIT_FEATURE_F64 = 1 << 1,
     PLAIT_FEATURE_CANCEL = 1 << 2, // plait_cancel() stops a running kernel
+    PLAIT_FEATURE_TIMING = 1 << 3, // the device tells the time between two events
 } plait_feature;
 
 typedef struct plait_device_info {

@@ -12,17 +12,19 @@ typedef void backend_device, backend_program, backend_stream, backend_event;
 
 typedef enum memory_kind {
     MEMORY_DEVICE,
-    MEMORY_MAPPED, // on the host, where kernels reach it and transfers need no further staging
+    MEMORY_MAPPED, // on the host, where transfers need no further staging; see `kernels_reach_mapped`
 } memory_kind;
 
 typedef struct device_memory {
-    uint64_t address; // for kernels and commands; aligned to at least 64 bytes
-    void *host;       // the same bytes for the host, or NULL
+    // For kernels and commands; aligned to at least 64 bytes. It may be made up, but the addresses of two live
+    // allocations' bytes differ.
+    uint64_t address;
+    void *host; // the same bytes for the host, or NULL
 } device_memory;
 
 // A kernel on its way to a device.
 typedef struct program_desc {
-    const ir_kernel *kernel; // these two outlive the program; with `emit`, the kernel has no body
+    const ir_kernel *kernel; // these two outlive the program; with `emit`, the kernel is ir_simplify()'s result
     const ir_signature *signature;
     emitted code;       // where the back end has `emit`
     const void *binary; // what `compile` gave, now or in an earlier process; borrowed for the call
@@ -30,7 +32,7 @@ typedef struct program_desc {
 } program_desc;
 
 typedef enum command_kind {
-    COMMAND_LAUNCH,
+    COMMAND_LAUNCH,   // its grid is known: for one in a buffer the runtime loads a variant that loops over workgroups
     COMMAND_UPLOAD,   // from `host`, which is free again when submit returns, unless it is mapped memory
     COMMAND_DOWNLOAD, // to `host`; submit may wait for the stream, unless it is mapped memory
     COMMAND_COPY,     // between ranges that do not overlap
@@ -51,7 +53,10 @@ typedef struct command {
     const char *label;       // of a launch: how messages name its kernel; borrowed for the call
 } command;
 
-// How a device's memory and ordered streams of work are driven. Safe from any thread, but for one stream or event,
+// How a device's memory and ordered streams of work are driven. Streams may all be one queue of the driver's. Work may
+// be gathered, so long as a signal, a wait or a short time sends it.
+//
+// Safe from any thread, but for one stream or event,
 // one submit at a time. `release`, like the table's `unload`, may wait for all the device's work, and is called only
 // for what no queued work uses.
 typedef struct backend_queue {
@@ -66,6 +71,26 @@ typedef struct backend_queue {
     // looks, and gives PLAIT_ERROR_TIMEOUT, with no message, while the work runs.
     plait_status (*wait)(backend_device *device, backend_stream *stream, backend_event *event, bool block);
     void (*get_native)(backend_device *device, backend_stream *stream, plait_native *out_native);
+
+    // The rest is optional.
+
+    // Whether launches, copies and fills may take the addresses of mapped memory. If not, it only ever is the `host`
+    // of an upload or a download, and the runtime keeps a host-visible buffer's bytes in both kinds of memory.
+    bool kernels_reach_mapped;
+
+    // With PLAIT_FEATURE_TIMING: an event whose signal notes the device's clock, and which is otherwise like any
+    // other; and the time from one such signal to another, both of which have completed. It is 0 if they came in the
+    // other order.
+    plait_status (*timer_create)(backend_device *device, backend_event **out_event);
+    plait_status (*elapsed)(backend_device *device, backend_event *from, backend_event *to, uint64_t *out_ns);
+
+    // Whether the driver would copy this memory through pinned memory of its own, on one thread. The runtime then
+    // sends a large transfer through mapped memory on several.
+    bool (*is_pageable)(backend_device *device, const void *host);
+
+    // These check that a stream or memory of the caller's can be used here. The runtime destroys neither.
+    plait_status (*adopt_stream)(backend_device *device, void *native, backend_stream **out_stream);
+    plait_status (*adopt_memory)(backend_device *device, void *native, uint64_t size, device_memory *out_memory);
 } backend_queue;
 
 typedef struct backend {

@@ -269,6 +269,7 @@ const backend_queue host_queue_functions = {
     .event_destroy = event_destroy,
     .submit = submit,
     .wait = wait_for,
+    .kernels_reach_mapped = true,
 };
 
 // Turns

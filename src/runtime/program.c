@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "ir/passes/pipeline.h"
-#include "runtime/interface.h"
+#include "runtime/kernel_copy.h"
 #include "runtime/source.h"
 
 typedef struct compilation {
@@ -99,22 +99,17 @@ static void reflect(program *made, const ir_kernel *kernel) {
     info->needs_grid = why_grid_is_needed(made);
 }
 
-// An interpreter keeps the kernel's code. A device that compiles needs only its interface afterwards.
 static void translate(void *context) {
     compilation *job = context;
     const backend *table = job->device->table;
     program *made = job->result;
-    arena *code = table->emit ? &job->scratch : &made->memory;
+    arena *code = table->emit ? &job->scratch : &made->memory; // an interpreter runs the kernel as it was lowered
     const ir_kernel *kernel = source_lower(code, job->source);
-    if (table->emit) kernel = ir_simplify(code, kernel);
-    const ir_signature *signature = ir_signature_create(code, kernel);
+    if (table->emit) kernel = kernel_copy(&made->memory, ir_simplify(code, kernel));
+    const ir_signature *signature = ir_signature_create(&made->memory, kernel);
     check_limits(job, kernel, signature);
     check_features(job, kernel, signature);
-    if (table->emit) {
-        job->desc.code = table->emit(code, kernel, signature);
-        kernel = interface_copy_kernel(&made->memory, kernel);
-        signature = interface_copy_signature(&made->memory, signature, kernel);
-    }
+    if (table->emit) job->desc.code = table->emit(&job->scratch, kernel, signature);
     job->desc.kernel = kernel;
     job->desc.signature = made->signature = signature;
     reflect(made, kernel);

@@ -32,7 +32,8 @@ static plait_status place_slot(const lane_run *run, uint32_t index) {
         plait_status status = block_take(run->queue, BLOCK_MAPPED, slot->size, run->deadline, &slot->staging);
         if (status != PLAIT_OK) return status;
         work->arguments.slots[index].address = block_address(slot->staging, 0);
-        bool streamed = work->kernel->compiled->signature->slots[index].streamed;
+        bool streamed =
+            run->device->driver->kernels_reach_mapped && work->kernel->compiled->signature->slots[index].streamed;
         if (streamed && slot->size <= IN_PLACE_BYTES && grid_is_modest(work)) return PLAIT_OK;
     }
     return launch_take_temporary(run->queue, work, index, BLOCK_IDLE, run->deadline);

@@ -209,4 +209,5 @@ const backend_queue cuda_queue = {
     .submit = submit,
     .wait = wait_for,
     .get_native = get_native,
+    .kernels_reach_mapped = true,
 };
