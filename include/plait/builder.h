@@ -39,13 +39,13 @@ PLAIT_API plait_status plait_builder_get_status(const plait_builder *builder);
 // Variables. They are laid out as in WGSL, so a vector of 3 lanes takes the room of 4 in an array.
 
 typedef struct plait_variable_desc {
-    const char *name; // copied. For a binding, what a dispatch may call it; by default "binding_GROUP_NUMBER"
-    plait_scalar type;
-    uint32_t lanes; // 2, 3 or 4 makes each element a vector
+    const char *name;  // copied. For a binding, what a dispatch may call it; by default "binding_GROUP_NUMBER"
+    plait_scalar type; // a stored form, such as PLAIT_F16, is loaded and stored as its wider type
+    uint32_t lanes;    // 2, 3 or 4 makes each element a vector
     // The elements of an array. By default, a storage buffer is an array of as many as are bound, and any other
     // variable is a single element.
     uint32_t count;
-    bool atomic; // for u32 and i32, in a workgroup variable or a PLAIT_READ_WRITE buffer
+    bool atomic; // for u32, i32 and f32, in a workgroup variable or a PLAIT_READ_WRITE buffer
 
     // For a binding only.
     plait_access access;
@@ -81,7 +81,7 @@ typedef enum plait_atomic {
     PLAIT_ATOMIC_EXCHANGE = 8,
 } plait_atomic;
 
-// Both give what the place held before.
+// Both give what the place held before. An f32 takes only ADD, SUB and EXCHANGE.
 PLAIT_API plait_value plait_build_atomic(plait_builder *builder, plait_atomic op, plait_place place, plait_value value);
 // `out_exchanged`, which may be NULL, gets a bool. It is true out of range, so that a loop of retries ends.
 PLAIT_API plait_value plait_build_compare_exchange(plait_builder *builder, plait_place place, plait_value expected,
@@ -107,6 +107,11 @@ typedef enum plait_id {
     PLAIT_ID_LOCAL_INDEX = 3,     // local_invocation_index, which has only axis 0
     PLAIT_ID_WORKGROUP = 4,       // workgroup_id
     PLAIT_ID_WORKGROUP_COUNT = 5, // num_workgroups
+    // These have only axis 0 too.
+    PLAIT_ID_SUBGROUP_SIZE = 6,  // subgroup_size
+    PLAIT_ID_SUBGROUP_LANE = 7,  // subgroup_invocation_id
+    PLAIT_ID_SUBGROUP = 8,       // subgroup_id
+    PLAIT_ID_SUBGROUP_COUNT = 9, // num_subgroups
 } plait_id;
 
 // A u32. The axes x, y and z are 0, 1 and 2.
@@ -192,6 +197,29 @@ PLAIT_API plait_value plait_build_ternary(plait_builder *builder, plait_op op, p
 PLAIT_API plait_value plait_build_convert(plait_builder *builder, plait_scalar type, plait_value x);
 // The same bits as another type of number, of the same size.
 PLAIT_API plait_value plait_build_bitcast(plait_builder *builder, plait_scalar type, plait_value x);
+
+// Subgroups. Each call is among the invocations of a subgroup that reach it together.
+
+typedef enum plait_subgroup_op {
+    PLAIT_SUBGROUP_ADD = 1,
+    PLAIT_SUBGROUP_MUL = 2,
+    PLAIT_SUBGROUP_MIN = 3,
+    PLAIT_SUBGROUP_MAX = 4,
+    PLAIT_SUBGROUP_AND = 5,
+    PLAIT_SUBGROUP_OR = 6,
+    PLAIT_SUBGROUP_XOR = 7,
+    PLAIT_SUBGROUP_INCLUSIVE_ADD = 8,
+    PLAIT_SUBGROUP_INCLUSIVE_MUL = 9,
+    PLAIT_SUBGROUP_EXCLUSIVE_ADD = 10,
+    PLAIT_SUBGROUP_EXCLUSIVE_MUL = 11,
+    PLAIT_SUBGROUP_FIRST = 12, // the value of the first invocation
+} plait_subgroup_op;
+
+PLAIT_API plait_value plait_build_subgroup(plait_builder *builder, plait_subgroup_op op, plait_value x);
+// The `x` of invocation `from`, modulo the subgroup's size; any value if that one does not make the call.
+PLAIT_API plait_value plait_build_shuffle(plait_builder *builder, plait_value x, plait_value from);
+// Four u32, with a bit for each invocation that voted true.
+PLAIT_API plait_value plait_build_ballot(plait_builder *builder, plait_value vote);
 
 // Control. Each if, loop and for lasts until its plait_build_end(). They nest at most 256 deep.
 

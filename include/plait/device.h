@@ -23,6 +23,7 @@ typedef enum plait_feature {
     PLAIT_FEATURE_F64 = 1 << 1,
     PLAIT_FEATURE_CANCEL = 1 << 2, // plait_cancel() stops a running kernel
     PLAIT_FEATURE_TIMING = 1 << 3, // the device tells the time between two events
+    PLAIT_FEATURE_SUBGROUPS = 1 << 4,
 } plait_feature;
 
 typedef struct plait_device_info {

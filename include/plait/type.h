@@ -13,6 +13,12 @@ typedef enum plait_scalar {
     PLAIT_U64 = 5,
     PLAIT_I64 = 6,
     PLAIT_F64 = 7,
+    // Stored forms. A load widens the first two to an f32, and a store rounds to the nearest; the last two widen to a
+    // u32 and an i32, and a store keeps the low byte.
+    PLAIT_F16 = 8,
+    PLAIT_BF16 = 9,
+    PLAIT_U8 = 10,
+    PLAIT_I8 = 11,
 } plait_scalar;
 
 typedef enum plait_type_kind {

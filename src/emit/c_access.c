@@ -55,7 +55,7 @@ void c_write_access(c_writer *writer, const ir_inst *access, const char *address
     } else if (ir_ops[access->op].rule == IR_RULE_ATOMIC) {
         write_atomic(writer, access, address);
     }
-    const char *stored = c_type(type->scalar == PLAIT_BOOL ? PLAIT_U32 : type->scalar);
+    const char *stored = c_stored_type(type->scalar);
     for (uint32_t lane = 0; lane < ir_type_lanes(type); lane++) {
         const char *place = text_of(writer->scratch, "((%s *)(%s))[%" PRIu32 "]", stored, address, lane);
         if (access->op == IR_LOAD) c_line(writer, "%s = %s;", c_value(writer, &access->results[lane]), place);

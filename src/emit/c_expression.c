@@ -10,6 +10,11 @@ const char *c_type(plait_scalar type) {
     return ir_scalars[type == PLAIT_I32 ? PLAIT_U32 : type == PLAIT_I64 ? PLAIT_U64 : type].name;
 }
 
+const char *c_stored_type(plait_scalar type) {
+    if (ir_scalars[type].widened) return ir_scalars[type].size == 1 ? "u8" : "u16";
+    return c_type(type == PLAIT_BOOL ? PLAIT_U32 : type);
+}
+
 const char *c_signed_type(plait_scalar type) {
     return ir_scalars[type].name;
 }

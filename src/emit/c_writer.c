@@ -50,7 +50,7 @@ static const char *invocation_value(c_writer *writer, const ir_inst *inst) {
                                                    [IR_WORKGROUP_ID] = "group",
                                                    [IR_WORKGROUP_COUNT] = "groups"};
     if (inst->op == IR_LENGTH) return text_of(writer->scratch, "m%" PRIu32 "_length", inst->variable->index);
-    if (inst->op == IR_LOCAL_INDEX) return "local_index";
+    if (inst->op == IR_LOCAL_INDEX || ir_op_is_subgroup_id(inst->op)) return ir_ops[inst->op].name;
     return text_of(writer->scratch, "%s_%c", names[inst->op], "xyz"[inst->immediate]);
 }
 
@@ -138,6 +138,8 @@ static void write_region(c_writer *writer, const ir_region *region, const ir_ins
             writer->dialect->access(writer, inst);
         } else if (inst->op == IR_BARRIER) {
             writer->dialect->barrier(writer, inst);
+        } else if (ir_op_is_subgroup_call(inst->op)) {
+            writer->dialect->subgroup_call(writer, inst);
         } else if (ir_is_construct(inst)) {
             write_construct(writer, inst);
         } else {

@@ -13,6 +13,7 @@ typedef struct c_writer c_writer;
 typedef struct c_dialect {
     void (*access)(c_writer *writer, const ir_inst *access);
     void (*barrier)(c_writer *writer, const ir_inst *barrier);
+    void (*subgroup_call)(c_writer *writer, const ir_inst *call);
     const char *return_statement;
     const char *loop_start; // the first statement of every round, or NULL
 } c_dialect;
@@ -44,6 +45,7 @@ void c_declare_variables(c_writer *writer, ir_space space, const char *base);
 
 // Pieces of text, in the scratch arena.
 const char *c_type(plait_scalar type);
+const char *c_stored_type(plait_scalar type); // in memory
 const char *c_signed_type(plait_scalar type); // where the sign matters
 const char *c_value(c_writer *writer, const ir_value *value);
 const char *c_definition(c_writer *writer, const ir_value *value); // the left side of its first assignment

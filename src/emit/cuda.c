@@ -2,10 +2,15 @@
 #include <inttypes.h>
 
 #include "emit/c_writer.h"
+#include "ir/evaluate.h"
 #include "ir/passes/pipeline.h"
 
 static const unsigned char prelude[] = {
 #include "embedded/cuda.h.inc"
+};
+
+static const unsigned char subgroups_prelude[] = {
+#include "embedded/cuda_subgroups.h.inc"
 };
 
 enum {
@@ -26,19 +31,20 @@ static const ir_slot *slot_of(const c_writer *writer, const ir_variable *variabl
     return ir_is_binding(variable) ? &writer->signature->slots[writer->signature->locations[variable->index]] : NULL;
 }
 
-// A vector of 32-bit lanes moves in one instruction, or for a vec3 in two. `through` is a function that loads.
+// A vector of lanes up to 32 bits moves in one instruction, or for a vec3 in two. `through` is a function that loads.
 static void move_lanes(c_writer *writer, const ir_inst *access, const char *address, const char *through) {
     const plait_type *type = ir_access_type(access);
-    const char *scalar = c_type(type->scalar == PLAIT_BOOL ? PLAIT_U32 : type->scalar);
+    const char *scalar = c_stored_type(type->scalar);
     for (uint32_t first = 0, count = 0, lanes = ir_type_lanes(type); first < lanes; first += count) {
         uint32_t size = ir_scalars[type->scalar].size;
-        count = size != 4 ? 1 : lanes - first == 3 ? 2 : lanes - first;
+        count = size > 4 ? 1 : lanes - first == 3 ? 2 : lanes - first;
         const char *piece = count == 1 ? scalar : text_of(writer->scratch, "%sx%" PRIu32, scalar, count);
         const char *at = first ? text_of(writer->scratch, "%s + %" PRIu32, address, first * size) : address;
         text lanes_text = {.memory = writer->scratch};
         for (uint32_t i = 0; i < count; i++) {
             if (access->op == IR_STORE) {
-                text_format(&lanes_text, "%s%s", i ? ", " : "", c_value(writer, ir_access_data(access)[first + i]));
+                text_format(&lanes_text, "%s(%s)%s", i ? ", " : "", scalar,
+                            c_value(writer, ir_access_data(access)[first + i]));
             } else {
                 text_format(&lanes_text, " %s = lanes.%c;", c_value(writer, &access->results[first + i]), "xyzw"[i]);
             }
@@ -97,10 +103,34 @@ static void write_barrier(c_writer *writer, const ir_inst *barrier) {
     c_line(writer, "__syncthreads();");
 }
 
-static const c_dialect dialect = {.access = write_access, .barrier = write_barrier, .return_statement = "return;"};
+static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
+    const char *name = ir_ops[call->op].name, *active = "__activemask()", *x = c_value(writer, call->operands[0]);
+    const char *result = c_definition(writer, call->results);
+    c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active);
+    if (ir_op_combines(call->op)) {
+        plait_scalar type = call->results->type;
+        const char *cast = call->immediate == IR_MIN || call->immediate == IR_MAX ? c_signed_type(type) : c_type(type);
+        const char *identity = c_value(writer, &(ir_value){.type = type, .bits = ir_identity(call->immediate, type)});
+        c_line(writer, "%s = %s(by_%s(), active%" PRIu32 ", (%s)%s, (%s)%s, subgroup_lane);", result, name,
+               ir_ops[call->immediate].name, call->id, cast, x, cast, identity);
+    } else if (call->op == IR_SUBGROUP_SHUFFLE) {
+        c_line(writer, "%s = %s(active%" PRIu32 ", %s, %s);", result, name, call->id, x,
+               c_value(writer, call->operands[1]));
+    } else {
+        c_line(writer, "%s = %s(active%" PRIu32 ", %s);", result, name, call->id, x);
+    }
+    for (uint32_t i = 1; i < call->result_count; i++)
+        c_line(writer, "%s = 0;", c_definition(writer, &call->results[i]));
+}
+
+static const c_dialect dialect = {.access = write_access,
+                                  .barrier = write_barrier,
+                                  .subgroup_call = write_subgroup_call,
+                                  .return_statement = "return;"};
 
 static void write_head(c_writer *writer, uint64_t threads) {
     const ir_signature *signature = writer->signature;
+    if (signature->has_subgroups) c_line(writer, "%s", subgroups_prelude);
     c_line(writer, "template <int size> struct __align__(16) value { char bytes[size]; };\n");
     c_line(writer, "extern \"C\" __global__ void __launch_bounds__(%" PRIu64 ") " EMIT_ENTRY_NAME "(", threads);
     text_format(&writer->out,
@@ -120,7 +150,7 @@ static void write_head(c_writer *writer, uint64_t threads) {
     c_line(writer, ") {");
 }
 
-static void write_ids(c_writer *writer) {
+static void write_ids(c_writer *writer, uint64_t threads) {
     const uint32_t *size = writer->kernel->workgroup_size;
     for (int axis = 0; axis < 3; axis++) {
         char name = "xyz"[axis];
@@ -131,6 +161,9 @@ static void write_ids(c_writer *writer) {
     }
     c_line(writer, "const u32 local_index = (local_z * %" PRIu32 " + local_y) * %" PRIu32 " + local_x;", size[1],
            size[0]);
+    if (!writer->signature->has_subgroups) return;
+    c_line(writer, "const u32 subgroup_size = 32, subgroup_lane = local_index %% 32, subgroup_id = local_index / 32;");
+    c_line(writer, "const u32 subgroup_count = %" PRIu64 ";", (threads + 31) / 32);
 }
 
 // Gives the bytes that the launch must supply.
@@ -157,7 +190,7 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     c_writer writer = c_writer_begin(memory, scratch, &dialect, prelude, kernel, signature);
     uint64_t threads = (uint64_t)kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
     write_head(&writer, threads);
-    write_ids(&writer);
+    write_ids(&writer, threads);
     result.dynamic_shared_bytes = write_workgroup_memory(&writer, threads);
     if (signature->private_bytes) {
         c_line(&writer, "value<%" PRIu64 "> memory = {};", ir_round_up(signature->private_bytes, 16));

@@ -117,6 +117,47 @@ ir_value *ir_id(ir_builder *builder, ir_op op, uint32_t axis) {
     return id;
 }
 
+ir_inst *ir_subgroup(ir_builder *builder, ir_op op, ir_op combine, ir_value *const *operands) {
+    ir_inst *inst = ir_append(builder, op, operands, ir_ops[op].operands, ir_ops[op].results);
+    inst->immediate = ir_op_combines(op) ? combine : 0;
+    for (uint32_t i = 0; i < inst->result_count; i++)
+        inst->results[i].type = op == IR_SUBGROUP_BALLOT ? PLAIT_U32 : operands[0]->type;
+    return inst;
+}
+
+static ir_value *with_u32(ir_builder *builder, ir_op op, ir_value *x, uint32_t y) {
+    return ir_binary(builder, op, x, ir_u32(builder, y));
+}
+
+ir_value *ir_widen(ir_builder *builder, plait_scalar stored, ir_value *x) {
+    switch (stored) {
+    case PLAIT_F16: return ir_unary(builder, IR_UNPACK_HALF, x);
+    case PLAIT_BF16: return ir_bitcast(builder, PLAIT_F32, with_u32(builder, IR_SHL, x, 16));
+    case PLAIT_I8:
+        return with_u32(builder, IR_SHR, ir_bitcast(builder, PLAIT_I32, with_u32(builder, IR_SHL, x, 24)), 24);
+    default: return x;
+    }
+}
+
+// To the nearest even. A NaN is told by its bits, since WebGPU may assume that no float is one.
+static ir_value *round_to_bf16(ir_builder *builder, ir_value *x) {
+    ir_value *bits = ir_bitcast(builder, PLAIT_U32, x);
+    ir_value *odd = with_u32(builder, IR_AND, with_u32(builder, IR_SHR, bits, 16), 1);
+    ir_value *carried = ir_binary(builder, IR_ADD, with_u32(builder, IR_ADD, bits, 0x7FFF), odd);
+    ir_value *is_number = with_u32(builder, IR_LE, with_u32(builder, IR_AND, bits, INT32_MAX), 0x7F800000);
+    return ir_ternary(builder, IR_SELECT, is_number, with_u32(builder, IR_SHR, carried, 16), ir_u32(builder, 0x7FFF));
+}
+
+ir_value *ir_narrow(ir_builder *builder, plait_scalar stored, ir_value *x) {
+    switch (stored) {
+    case PLAIT_F16: return ir_unary(builder, IR_PACK_HALF, x);
+    case PLAIT_BF16: return round_to_bf16(builder, x);
+    case PLAIT_U8:
+    case PLAIT_I8: return with_u32(builder, IR_AND, ir_bitcast(builder, PLAIT_U32, x), UINT8_MAX);
+    default: return x;
+    }
+}
+
 ir_place ir_place_of(ir_variable *variable) {
     return (ir_place){.variable = variable, .type = variable->type};
 }
@@ -140,7 +181,7 @@ static ir_inst *append_access(ir_builder *builder, ir_op op, ir_place place, ir_
     inst->operands[0] = ir_bool(builder, true);
     for (uint32_t i = 0; i < place.depth; i++) ir_access_path(inst)[i] = place.path[i];
     for (uint32_t i = 0; i < data_count; i++) ir_access_data(inst)[i] = data[i];
-    for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = place.type->scalar;
+    for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = ir_scalar_moved(place.type->scalar);
     place.variable->used = true;
     place.variable->written |= ir_op_writes(op);
     return inst;
@@ -148,11 +189,15 @@ static ir_inst *append_access(ir_builder *builder, ir_op op, ir_place place, ir_
 
 void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes) {
     ir_inst *inst = append_access(builder, IR_LOAD, place, NULL, 0, ir_type_lanes(place.type));
-    for (uint32_t i = 0; i < inst->result_count; i++) out_lanes[i] = &inst->results[i];
+    for (uint32_t i = 0; i < inst->result_count; i++)
+        out_lanes[i] = ir_widen(builder, place.type->scalar, &inst->results[i]);
 }
 
 void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes) {
-    append_access(builder, IR_STORE, place, lanes, ir_type_lanes(place.type), 0);
+    ir_value *moved[IR_MAX_LANES] = {0};
+    uint32_t count = ir_type_lanes(place.type);
+    for (uint32_t i = 0; i < count; i++) moved[i] = ir_narrow(builder, place.type->scalar, lanes[i]);
+    append_access(builder, IR_STORE, place, moved, count, 0);
 }
 
 void ir_zero(ir_builder *builder, ir_place place) {
@@ -180,8 +225,9 @@ void ir_end_counted_loop(ir_builder *builder, ir_counted_loop counted) {
 void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
     if (ir_type_lanes(to.type)) {
         ir_value *lanes[IR_MAX_LANES] = {0};
-        ir_load(builder, from, lanes);
-        ir_store(builder, to, lanes);
+        ir_inst *load = append_access(builder, IR_LOAD, from, NULL, 0, ir_type_lanes(to.type));
+        for (uint32_t i = 0; i < load->result_count; i++) lanes[i] = &load->results[i];
+        append_access(builder, IR_STORE, to, lanes, load->result_count, 0);
     } else if (to.type->kind == PLAIT_TYPE_ARRAY) {
         ir_counted_loop loop = ir_begin_counted_loop(builder, to.type->count);
         ir_copy(builder, ir_place_element(builder, to, loop.index), ir_place_element(builder, from, loop.index));

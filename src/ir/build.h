@@ -33,6 +33,13 @@ ir_value *ir_ternary(ir_builder *builder, ir_op op, ir_value *x, ir_value *y, ir
 ir_value *ir_convert(ir_builder *builder, plait_scalar type, ir_value *x); // `x` itself if it has the type
 ir_value *ir_bitcast(ir_builder *builder, plait_scalar type, ir_value *x); // likewise
 ir_value *ir_id(ir_builder *builder, ir_op op, uint32_t axis);
+// A shuffle's second operand is the lane. `combine` is for a reduction or a scan.
+ir_inst *ir_subgroup(ir_builder *builder, ir_op op, ir_op combine, ir_value *const *operands);
+
+// Between a stored form's bits, zero-extended in a u32, and its value in the widened type. One after the other, they
+// round to that form. For any other scalar they give `x` itself.
+ir_value *ir_widen(ir_builder *builder, plait_scalar stored, ir_value *x);
+ir_value *ir_narrow(ir_builder *builder, plait_scalar stored, ir_value *x);
 
 // A part of a variable. It is a plain value: copy it, keep it, extend it in several ways.
 typedef struct ir_place {
@@ -46,7 +53,8 @@ ir_place ir_place_of(ir_variable *variable);
 ir_place ir_place_member(ir_builder *builder, ir_place place, uint32_t index);   // or an element, by a constant
 ir_place ir_place_element(ir_builder *builder, ir_place place, ir_value *index); // by any integer
 
-// Memory. A load or a store takes the place of a scalar or a vector, and moves one value for each lane.
+// Memory. A load or a store takes the place of a scalar or a vector, and moves one value for each lane. These
+// two widen and narrow a stored form themselves.
 void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes);
 void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes);
 void ir_zero(ir_builder *builder, ir_place place);

@@ -151,6 +151,13 @@ static double evaluate_float(ir_op op, plait_scalar type, double x, double y, do
     }
 }
 
+uint64_t ir_identity(ir_op op, plait_scalar type) {
+    uint64_t ones = ir_scalar_mask(type), largest = ones >> ir_scalar_is(type, IR_CLASS_SIGNED);
+    if (ir_scalar_is(type, IR_CLASS_FLOAT))
+        return ir_float_to_bits(type, op == IR_MIN ? INFINITY : op == IR_MAX ? -INFINITY : (double)(op == IR_MUL));
+    return op == IR_AND ? ones : op == IR_MIN ? largest : op == IR_MAX ? ones - largest : op == IR_MUL;
+}
+
 uint64_t ir_evaluate(ir_op op, plait_scalar type, plait_scalar result_type, const uint64_t *operands) {
     uint32_t count = ir_ops[op].operands;
     uint64_t a = operands[0], b = count > 1 ? operands[1] : 0, c = count > 2 ? operands[2] : 0;

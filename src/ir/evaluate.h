@@ -15,4 +15,7 @@ uint64_t ir_float_to_bits(plait_scalar type, double value);
 // The largest value of an integer type that a float type holds exactly, at which conversions from it stop.
 uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to);
 
+// What a reduction of no lanes gives.
+uint64_t ir_identity(ir_op op, plait_scalar type);
+
 #endif

@@ -8,6 +8,7 @@
 
 enum {
     IR_MAX_INSTRUCTIONS = 2000000, // as first built; passes may add a bounded multiple
+    IR_SUBGROUP_LANES = 32,        // on the devices where the choice is ours; a subgroup is neighbours by local index
     IR_MAX_DEPTH = 1024,           // of constructs: one level of WGSL's 256 takes up to three
 };
 
@@ -58,7 +59,7 @@ struct ir_inst {
     ir_op op;
     uint32_t id;        // below the kernel's inst_count, rising in the order in which instructions are printed
     uint32_t line;      // in the source; 0 if unknown
-    uint32_t immediate; // an id's axis, a barrier's memory, an access's path length, or the breaks to a construct
+    uint32_t immediate; // an id's axis, a barrier's memory, a path's length, a combining op, or a construct's breaks
     uint32_t operand_count, result_count;
     ir_value **operands;
     ir_value *results;

@@ -11,6 +11,7 @@ const ir_op_info ir_ops[IR_OP_COUNT] = {
 
 plait_scalar ir_operand_type(ir_op op, plait_scalar type, uint32_t index) {
     switch (ir_ops[op].rule) {
+    case IR_RULE_SUBGROUP:
     case IR_RULE_SHIFT: return index == 1 ? PLAIT_U32 : type;
     case IR_RULE_SCALE: return index == 1 ? PLAIT_I32 : type;
     case IR_RULE_SELECT: return index == 0 ? PLAIT_BOOL : type;

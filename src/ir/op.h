@@ -17,7 +17,7 @@ typedef enum ir_rule {
     IR_RULE_PACK,    // (f32) -> u32
     IR_RULE_UNPACK,  // (u32) -> f32
     // Fixed for an invocation.
-    IR_RULE_ID,     // () -> u32, on the axis in `immediate`
+    IR_RULE_ID,     // () -> u32, on the axis in `immediate`, where it has axes
     IR_RULE_LENGTH, // () -> u32, the elements bound to the variable's runtime-sized array
     // Accesses: (condition, path..., data...). See ir_inst.
     IR_RULE_LOAD,   // -> a scalar for each lane
@@ -25,6 +25,11 @@ typedef enum ir_rule {
     IR_RULE_ZERO,   // of any fixed-size part of a private variable
     IR_RULE_ATOMIC, // on an atomic<T>, taking `operands` T and giving `results`: the old T, then whether it was
                     // exchanged
+    // Among the invocations of a subgroup that reach the instruction together: its active lanes.
+    IR_RULE_BALLOT,   // (bool) -> four u32, with a bit for each active lane that gave true
+    IR_RULE_SUBGROUP, // (T) -> T. A shuffle takes a u32 too: the lane, modulo the subgroup's size; an inactive lane
+                      // gives any value. A reduction's or a scan's `immediate` is the op that combines, in any order:
+                      // add, mul, min, max, and, or, xor, or for a scan one of the first two
     // Control.
     IR_RULE_BARRIER,
     IR_RULE_CONSTRUCT,
@@ -92,21 +97,31 @@ typedef enum ir_rule {
     X(LOCAL_INDEX, "local_index", ID, NONE, 0, 1)                                                                      \
     X(WORKGROUP_ID, "workgroup_id", ID, NONE, 0, 1)                                                                    \
     X(WORKGROUP_COUNT, "workgroup_count", ID, NONE, 0, 1)                                                              \
+    X(SUBGROUP_SIZE, "subgroup_size", ID, NONE, 0, 1)                                                                  \
+    X(SUBGROUP_LANE, "subgroup_lane", ID, NONE, 0, 1)                                                                  \
+    X(SUBGROUP_ID, "subgroup_id", ID, NONE, 0, 1)                                                                      \
+    X(SUBGROUP_COUNT, "subgroup_count", ID, NONE, 0, 1)                                                                \
     X(LENGTH, "length", LENGTH, NONE, 0, 1)                                                                            \
     X(LOAD, "load", LOAD, ANY, 0, 0)                                                                                   \
     X(STORE, "store", STORE, ANY, 0, 0)                                                                                \
     X(ZERO, "zero", ZERO, NONE, 0, 0)                                                                                  \
-    X(ATOMIC_LOAD, "atomic_load", ATOMIC, INTEGER, 0, 1)                                                               \
-    X(ATOMIC_STORE, "atomic_store", ATOMIC, INTEGER, 1, 0)                                                             \
-    X(ATOMIC_ADD, "atomic_add", ATOMIC, INTEGER, 1, 1)                                                                 \
-    X(ATOMIC_SUB, "atomic_sub", ATOMIC, INTEGER, 1, 1)                                                                 \
+    X(ATOMIC_LOAD, "atomic_load", ATOMIC, NUMBER, 0, 1)                                                                \
+    X(ATOMIC_STORE, "atomic_store", ATOMIC, NUMBER, 1, 0)                                                              \
+    X(ATOMIC_ADD, "atomic_add", ATOMIC, NUMBER, 1, 1)                                                                  \
+    X(ATOMIC_SUB, "atomic_sub", ATOMIC, NUMBER, 1, 1)                                                                  \
     X(ATOMIC_MIN, "atomic_min", ATOMIC, INTEGER, 1, 1)                                                                 \
     X(ATOMIC_MAX, "atomic_max", ATOMIC, INTEGER, 1, 1)                                                                 \
     X(ATOMIC_AND, "atomic_and", ATOMIC, INTEGER, 1, 1)                                                                 \
     X(ATOMIC_OR, "atomic_or", ATOMIC, INTEGER, 1, 1)                                                                   \
     X(ATOMIC_XOR, "atomic_xor", ATOMIC, INTEGER, 1, 1)                                                                 \
-    X(ATOMIC_EXCHANGE, "atomic_exchange", ATOMIC, INTEGER, 1, 1)                                                       \
+    X(ATOMIC_EXCHANGE, "atomic_exchange", ATOMIC, NUMBER, 1, 1)                                                        \
     X(ATOMIC_COMPARE_EXCHANGE, "atomic_compare_exchange", ATOMIC, INTEGER, 2, 2)                                       \
+    X(SUBGROUP_BALLOT, "subgroup_ballot", BALLOT, BOOL, 1, 4)                                                          \
+    X(SUBGROUP_SHUFFLE, "subgroup_shuffle", SUBGROUP, NUMBER, 2, 1)                                                    \
+    X(SUBGROUP_FIRST, "subgroup_first", SUBGROUP, NUMBER, 1, 1)                                                        \
+    X(SUBGROUP_REDUCE, "subgroup_reduce", SUBGROUP, NUMBER, 1, 1)                                                      \
+    X(SUBGROUP_INCLUSIVE, "subgroup_inclusive", SUBGROUP, NUMBER, 1, 1)                                                \
+    X(SUBGROUP_EXCLUSIVE, "subgroup_exclusive", SUBGROUP, NUMBER, 1, 1)                                                \
     X(BARRIER, "barrier", BARRIER, NONE, 0, 0)                                                                         \
     X(BLOCK, "block", CONSTRUCT, NONE, 0, 0)                                                                           \
     X(IF, "if", CONSTRUCT, NONE, 1, 0)                                                                                 \
@@ -145,6 +160,20 @@ static inline bool ir_op_is_cheap(ir_op op) {
 
 static inline bool ir_op_is_access(ir_op op) {
     return ir_ops[op].rule >= IR_RULE_LOAD && ir_ops[op].rule <= IR_RULE_ATOMIC;
+}
+
+// It takes the values of other lanes.
+static inline bool ir_op_is_subgroup_call(ir_op op) {
+    return ir_ops[op].rule == IR_RULE_BALLOT || ir_ops[op].rule == IR_RULE_SUBGROUP;
+}
+
+static inline bool ir_op_is_subgroup_id(ir_op op) {
+    return op >= IR_SUBGROUP_SIZE && op <= IR_SUBGROUP_COUNT;
+}
+
+// A reduction or a scan.
+static inline bool ir_op_combines(ir_op op) {
+    return op >= IR_SUBGROUP_REDUCE && op <= IR_SUBGROUP_EXCLUSIVE;
 }
 
 static inline bool ir_op_writes(ir_op op) {

@@ -186,7 +186,8 @@ static void print_inst(text *out, const ir_inst *inst, uint32_t depth) {
         print_label(out, inst->variable->name, inst->variable->index);
         if (rule != IR_RULE_LENGTH) print_access(out, inst);
     } else if (rule == IR_RULE_ID) {
-        if (inst->op != IR_LOCAL_INDEX) text_format(out, ".%c", "xyz"[inst->immediate]);
+        if (inst->op != IR_LOCAL_INDEX && !ir_op_is_subgroup_id(inst->op))
+            text_format(out, ".%c", "xyz"[inst->immediate]);
     } else if (rule == IR_RULE_BARRIER) {
         if (inst->immediate & IR_BARRIER_WORKGROUP) put(out, " workgroup");
         if (inst->immediate & IR_BARRIER_STORAGE) put(out, " storage");
@@ -194,6 +195,7 @@ static void print_inst(text *out, const ir_inst *inst, uint32_t depth) {
         print_construct(out, inst, depth);
     } else {
         if (rule == IR_RULE_JUMP && inst->op != IR_RETURN) text_format(out, " ^%" PRIu32, inst->target->id);
+        if (ir_op_combines(inst->op)) text_format(out, ".%s", ir_ops[inst->immediate].name);
         print_values(out, " ", inst->operands, inst->operand_count);
     }
     put(out, "\n");

@@ -71,10 +71,12 @@ static void summarise(ir_signature *signature, arena *scratch, const ir_kernel *
         const ir_inst *inst = all.items[i];
         if (inst->op == IR_LOOP && ir_last_id(inst) > loops_end) loops_end = ir_last_id(inst);
         if (inst->op == IR_BARRIER) signature->has_barriers = true;
+        if (ir_op_is_subgroup_call(inst->op) || ir_op_is_subgroup_id(inst->op)) signature->has_subgroups = true;
         for (uint32_t r = 0; r < inst->result_count; r++) signature->scalar_types |= 1u << inst->results[r].type;
         for (uint32_t o = 0; o < inst->operand_count; o++) signature->scalar_types |= 1u << inst->operands[o]->type;
         if (!ir_op_is_access(inst->op)) continue;
         const ir_variable *variable = inst->variable;
+        if (inst->op != IR_ZERO) signature->scalar_types |= 1u << ir_access_type(inst)->scalar;
         if (ir_is_binding(variable))
             summarise_access(&signature->slots[signature->locations[variable->index]], inst, inst->id < loops_end);
         // Most private variables have become values by now, and take no memory.

@@ -5,10 +5,18 @@
 #include <stdio.h>
 
 const ir_scalar_info ir_scalars[IR_SCALAR_COUNT] = {
-    [PLAIT_SCALAR_NONE] = {"none", 0, 0},        [PLAIT_BOOL] = {"bool", IR_CLASS_BOOL, 4},
-    [PLAIT_U32] = {"u32", IR_CLASS_UNSIGNED, 4}, [PLAIT_I32] = {"i32", IR_CLASS_SIGNED, 4},
-    [PLAIT_F32] = {"f32", IR_CLASS_FLOAT, 4},    [PLAIT_U64] = {"u64", IR_CLASS_UNSIGNED, 8},
-    [PLAIT_I64] = {"i64", IR_CLASS_SIGNED, 8},   [PLAIT_F64] = {"f64", IR_CLASS_FLOAT, 8},
+    [PLAIT_SCALAR_NONE] = {.name = "none"},
+    [PLAIT_BOOL] = {"bool", IR_CLASS_BOOL, .size = 4},
+    [PLAIT_U32] = {"u32", IR_CLASS_UNSIGNED, .size = 4},
+    [PLAIT_I32] = {"i32", IR_CLASS_SIGNED, .size = 4},
+    [PLAIT_F32] = {"f32", IR_CLASS_FLOAT, .size = 4},
+    [PLAIT_U64] = {"u64", IR_CLASS_UNSIGNED, .size = 8},
+    [PLAIT_I64] = {"i64", IR_CLASS_SIGNED, .size = 8},
+    [PLAIT_F64] = {"f64", IR_CLASS_FLOAT, .size = 8},
+    [PLAIT_F16] = {"f16", .size = 2, .widened = PLAIT_F32},
+    [PLAIT_BF16] = {"bf16", .size = 2, .widened = PLAIT_F32},
+    [PLAIT_U8] = {"u8", .size = 1, .widened = PLAIT_U32},
+    [PLAIT_I8] = {"i8", .size = 1, .widened = PLAIT_I32},
 };
 
 const plait_type *ir_type_scalar(plait_scalar scalar) {
@@ -16,7 +24,8 @@ const plait_type *ir_type_scalar(plait_scalar scalar) {
     [which] = {.kind = PLAIT_TYPE_SCALAR, .scalar = (which), .size = (bytes), .align = (bytes) }
     static const plait_type types[IR_SCALAR_COUNT] = {
         SCALAR(PLAIT_BOOL, 4), SCALAR(PLAIT_U32, 4), SCALAR(PLAIT_I32, 4), SCALAR(PLAIT_F32, 4),
-        SCALAR(PLAIT_U64, 8),  SCALAR(PLAIT_I64, 8), SCALAR(PLAIT_F64, 8),
+        SCALAR(PLAIT_U64, 8),  SCALAR(PLAIT_I64, 8), SCALAR(PLAIT_F64, 8), SCALAR(PLAIT_F16, 2),
+        SCALAR(PLAIT_BF16, 2), SCALAR(PLAIT_U8, 1),  SCALAR(PLAIT_I8, 1),
     };
 #undef SCALAR
     return &types[scalar];

@@ -11,20 +11,31 @@ enum {
     IR_CLASS_INTEGER = IR_CLASS_UNSIGNED | IR_CLASS_SIGNED,
     IR_CLASS_NUMBER = IR_CLASS_INTEGER | IR_CLASS_FLOAT,
     IR_CLASS_ANY = IR_CLASS_NUMBER | IR_CLASS_BOOL,
-    IR_SCALAR_COUNT = PLAIT_F64 + 1,
+    IR_SCALAR_COUNT = PLAIT_I8 + 1,
     IR_MAX_LANES = 4, // of a vector
 };
 
 typedef struct ir_scalar_info {
     const char *name;
-    ir_class class;
-    uint32_t size; // in memory; a bool takes 4 bytes
+    ir_class class;       // none for a stored form, which no value has
+    uint32_t size;        // in memory; a bool takes 4 bytes
+    plait_scalar widened; // the type that a stored form is computed in; for any other, none
 } ir_scalar_info;
 
 extern const ir_scalar_info ir_scalars[IR_SCALAR_COUNT];
 
 static inline bool ir_scalar_is(plait_scalar scalar, unsigned classes) {
     return (ir_scalars[scalar].class & classes) != 0;
+}
+
+static inline plait_scalar ir_scalar_widened(plait_scalar scalar) {
+    return ir_scalars[scalar].widened ? ir_scalars[scalar].widened : scalar;
+}
+
+// The type of what an access moves. A stored form's bits travel zero-extended in a u32, so that back ends need no
+// narrow arithmetic and know nothing of its format.
+static inline plait_scalar ir_scalar_moved(plait_scalar scalar) {
+    return ir_scalars[scalar].widened ? PLAIT_U32 : scalar;
 }
 
 static inline uint32_t ir_scalar_width(plait_scalar scalar) {

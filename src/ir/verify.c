@@ -31,7 +31,7 @@ static _Noreturn void reject(const verifier *check, const char *fault) {
 #define REQUIRE(check, holds, fault) ((holds) ? (void)0 : reject(check, fault))
 
 static bool has_type(const ir_value *value) {
-    return value->type != PLAIT_SCALAR_NONE && (unsigned)value->type < IR_SCALAR_COUNT;
+    return (unsigned)value->type < IR_SCALAR_COUNT && ir_scalar_is(value->type, IR_CLASS_ANY);
 }
 
 static void check_operand(const verifier *check, const ir_value *value) {
@@ -69,20 +69,29 @@ static bool result_fits(ir_rule rule, plait_scalar type, plait_scalar result) {
     case IR_RULE_COMPARE: return result == PLAIT_BOOL;
     case IR_RULE_CONVERT: return true;
     case IR_RULE_BITCAST: return ir_scalar_width(result) == ir_scalar_width(type);
+    case IR_RULE_BALLOT:
     case IR_RULE_PACK: return result == PLAIT_U32;
     case IR_RULE_UNPACK: return result == PLAIT_F32;
     default: return result == type;
     }
 }
 
-static void check_pure(const verifier *check, const ir_inst *inst) {
+static void check_computed(const verifier *check, const ir_inst *inst) {
     const ir_op_info *info = &ir_ops[inst->op];
-    check_counts(check, info->operands, 1);
+    check_counts(check, info->operands, info->results);
     plait_scalar type = inst->operands[info->rule == IR_RULE_SELECT]->type;
     REQUIRE(check, ir_scalar_is(type, info->classes), "the op does not take this type");
     for (uint32_t i = 0; i < inst->operand_count; i++)
         REQUIRE(check, inst->operands[i]->type == ir_operand_type(inst->op, type, i), "an operand has the wrong type");
-    REQUIRE(check, result_fits(info->rule, type, inst->results->type), "the result has the wrong type");
+    for (uint32_t i = 0; i < inst->result_count; i++)
+        REQUIRE(check, result_fits(info->rule, type, inst->results[i].type), "the result has the wrong type");
+    if (!ir_op_combines(inst->op)) return;
+    ir_op by = inst->immediate;
+    bool reduces = by == IR_MIN || by == IR_MAX || by == IR_AND || by == IR_OR || by == IR_XOR;
+    REQUIRE(check,
+            (by == IR_ADD || by == IR_MUL || (reduces && inst->op == IR_SUBGROUP_REDUCE)) &&
+                ir_scalar_is(type, ir_ops[by].classes),
+            "the op cannot combine these lanes");
 }
 
 static void check_variable(const verifier *check, const ir_variable *variable) {
@@ -140,11 +149,12 @@ static void check_access(const verifier *check, const ir_inst *inst) {
         *(info->rule == IR_RULE_LOAD ? &results : &data) = ir_type_lanes(type);
     }
     check_counts(check, (uint64_t)1 + inst->immediate + data, results);
+    plait_scalar moved = ir_scalar_moved(type->scalar);
     for (uint32_t i = 0; i < data; i++)
-        REQUIRE(check, ir_access_data(inst)[i]->type == type->scalar, "the data has the wrong type");
+        REQUIRE(check, ir_access_data(inst)[i]->type == moved, "the data has the wrong type");
     for (uint32_t i = 0; i < results; i++) {
         bool is_flag = info->rule == IR_RULE_ATOMIC && i == 1;
-        REQUIRE(check, inst->results[i].type == (is_flag ? PLAIT_BOOL : type->scalar), "a result has the wrong type");
+        REQUIRE(check, inst->results[i].type == (is_flag ? PLAIT_BOOL : moved), "a result has the wrong type");
     }
 }
 
@@ -199,7 +209,7 @@ static void check_rule(verifier *check, const ir_inst *inst) {
         break;
     case IR_RULE_CONSTRUCT: check_construct(check, inst); break;
     case IR_RULE_JUMP: check_jump(check, inst); break;
-    default: (ir_op_is_pure(inst->op) ? check_pure : check_access)(check, inst);
+    default: (ir_op_is_access(inst->op) ? check_access : check_computed)(check, inst);
     }
 }
 

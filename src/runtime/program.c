@@ -52,6 +52,12 @@ static void check_features(const compilation *job, const ir_kernel *kernel, cons
     static const uint64_t needs[IR_SCALAR_COUNT] = {
         [PLAIT_U64] = PLAIT_FEATURE_INT64, [PLAIT_I64] = PLAIT_FEATURE_INT64, [PLAIT_F64] = PLAIT_FEATURE_F64};
     const plait_device_info *info = &job->device->info;
+    if (signature->has_subgroups && !(info->features & PLAIT_FEATURE_SUBGROUPS)) {
+        abandon(
+            error_set(PLAIT_ERROR_UNSUPPORTED,
+                      "%s: '%s' uses subgroups, which device '%s' lacks. Fix: use workgroup memory, or another device.",
+                      job->source->name, kernel->name, info->name));
+    }
     for (plait_scalar type = PLAIT_BOOL; (int)type < IR_SCALAR_COUNT; type++) {
         if (!(signature->scalar_types >> type & 1) || !(needs[type] & ~info->features)) continue;
         abandon(error_set(PLAIT_ERROR_UNSUPPORTED,

@@ -69,7 +69,7 @@ TEST(null_arguments_are_harmless) {
 TEST(numbers_outside_an_enum_are_refused) {
     REFUSES(plait_build_unary(b, 0, pair), ARGUMENT, "no op 0");
     REFUSES(plait_build_unary(b, 999, pair), ARGUMENT, "no op 999");
-    REFUSES(plait_build_id(b, 9, 0), ARGUMENT, "no id 9");
+    REFUSES(plait_build_id(b, 10, 0), ARGUMENT, "no id 10");
     REFUSES(plait_build_id(b, PLAIT_ID_GLOBAL, 3), ARGUMENT, "no axis 3");
     REFUSES(plait_build_id(b, PLAIT_ID_LOCAL_INDEX, 1), ARGUMENT, "no axis 1");
     REFUSES(plait_build_atomic(b, 0, counters, pair), ARGUMENT, "no atomic op 0");
@@ -114,7 +114,11 @@ TEST(a_variable_must_be_one_that_wgsl_could_declare) {
     REFUSES(BINDING(.type = PLAIT_U32, .group = 1, .access = 7), VALIDATION, "unknown access");
     REFUSES(BINDING(.type = PLAIT_U32, .group = 1, .atomic = true), VALIDATION, "cannot be atomic here");
     REFUSES(BINDING(.type = PLAIT_U32, .group = 1, .count = 2, .access = PLAIT_UNIFORM), VALIDATION, "stride of 4");
-    REFUSES(WORKGROUP(.type = PLAIT_F32, .atomic = true), VALIDATION, "cannot be atomic with this type");
+    REFUSES(WORKGROUP(.type = PLAIT_F16, .atomic = true), VALIDATION, "cannot be atomic with this type");
+    REFUSES(plait_build_atomic(b, PLAIT_ATOMIC_MIN, WORKGROUP(.type = PLAIT_F32, .atomic = true), F32(1)), VALIDATION,
+            "not an atomic integer");
+    REFUSES(plait_build_convert(b, PLAIT_F16, F32(1)), VALIDATION, "f16 is a stored form");
+    REFUSES(plait_build_subgroup(b, PLAIT_SUBGROUP_XOR, F32(1)), VALIDATION, "takes an integer, not f32");
     REFUSES(LOCAL(.type = PLAIT_U32, .atomic = true), VALIDATION, "cannot be atomic here");
     REFUSES(LOCAL(.type = PLAIT_U32, .lanes = 5), VALIDATION, "more than 4 lanes");
     REFUSES(LOCAL(.type = PLAIT_U32, .binding = 2), VALIDATION, "is no binding");

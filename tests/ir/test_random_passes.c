@@ -57,7 +57,7 @@ static void run_workgroup(const job *work, reference_workgroup group) {
     group.passed = ARENA_NEW(&memory, uint64_t, work->kernel->value_count);
     reference_invocation *all = ARENA_NEW(&memory, reference_invocation, count);
     for (uint32_t i = 0; i < count; i++) {
-        all[i] = (reference_invocation){work->kernel->body.first, work->optimise ? count - 1 - i : i,
+        all[i] = (reference_invocation){work->kernel->body.first, NULL, work->optimise ? count - 1 - i : i,
                                         ARENA_NEW(&memory, uint64_t, work->kernel->value_count),
                                         arena_allocate(&memory, work->signature->private_bytes, 1)};
     }

@@ -6,14 +6,6 @@
 
 #include "ir/evaluate.h"
 
-static uint64_t value_of(const reference_invocation *self, const ir_value *value) {
-    return ir_is_constant(value) ? value->bits : self->values[value->id];
-}
-
-static void set_result(const reference_invocation *self, const ir_inst *inst, uint32_t index, uint64_t bits) {
-    self->values[inst->results[index].id] = bits;
-}
-
 static uint64_t compute(const reference_invocation *self, const ir_inst *inst) {
     uint64_t operands[3] = {0};
     for (uint32_t i = 0; i < inst->operand_count; i++) operands[i] = value_of(self, inst->operands[i]);
@@ -28,6 +20,10 @@ static uint32_t built_in(const reference_workgroup *group, const reference_invoc
     case IR_LOCAL_ID: return local[axis];
     case IR_LOCAL_INDEX: return self->index;
     case IR_WORKGROUP_ID: return group->id[axis];
+    case IR_SUBGROUP_SIZE: return IR_SUBGROUP_LANES;
+    case IR_SUBGROUP_LANE: return self->index % IR_SUBGROUP_LANES;
+    case IR_SUBGROUP_ID: return self->index / IR_SUBGROUP_LANES;
+    case IR_SUBGROUP_COUNT: return (size[0] * size[1] * size[2] + IR_SUBGROUP_LANES - 1) / IR_SUBGROUP_LANES;
     default: return group->arguments->groups[axis];
     }
 }
@@ -105,11 +101,11 @@ static void run_access(const reference_workgroup *group, const reference_invocat
         if (inst->op == IR_ATOMIC_COMPARE_EXCHANGE) set_result(self, inst, 1, true);
     } else if (inst->op == IR_LOAD) {
         for (uint32_t i = 0; i < inst->result_count; i++)
-            set_result(self, inst, i, read_lane(bytes, inst->results[i].type, i));
+            set_result(self, inst, i, read_lane(bytes, ir_access_type(inst)->scalar, i));
     } else if (inst->op == IR_STORE) {
         ir_value **data = ir_access_data(inst);
         for (uint32_t i = 0; i < inst->operand_count - 1 - inst->immediate; i++)
-            write_lane(bytes, data[i]->type, i, value_of(self, data[i]));
+            write_lane(bytes, ir_access_type(inst)->scalar, i, value_of(self, data[i]));
     } else if (inst->op == IR_ZERO) {
         memset(bytes, 0, ir_access_type(inst)->size);
     } else {
@@ -151,12 +147,17 @@ static const ir_inst *step(const reference_workgroup *group, const reference_inv
     return inst->next;
 }
 
-bool reference_resume(const reference_workgroup *group, reference_invocation *self) {
+reference_stop reference_resume(const reference_workgroup *group, reference_invocation *self) {
     while (self->next) {
-        if (atomic_load_explicit(group->cancel, memory_order_relaxed)) return false;
-        const ir_inst *inst = self->next;
+        if (atomic_load_explicit(group->cancel, memory_order_relaxed)) return STOP_CANCELLED;
+        const ir_inst *inst = self->last = self->next;
+        if (ir_op_is_subgroup_call(inst->op)) {
+            self->next = inst->next;
+            return STOP_FOR_SUBGROUP;
+        }
         self->next = step(group, self, inst);
         if (inst->op == IR_BARRIER) break;
+        if (inst->op == IR_CONTINUE && group->signature->has_subgroups) return STOP_FOR_SUBGROUP;
     }
-    return true;
+    return STOP_FOR_WORKGROUP;
 }

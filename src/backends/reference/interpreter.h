@@ -19,12 +19,26 @@ typedef struct reference_workgroup {
 // All the state of an invocation. Control flow is structured and has no calls, so it needs no stack.
 typedef struct reference_invocation {
     const ir_inst *next; // NULL once it has returned
+    const ir_inst *last; // that it came to
     uint32_t index;      // within its workgroup
     uint64_t *values;    // the bits of each, by id
     unsigned char *memory;
 } reference_invocation;
 
-// Runs the invocation until it returns or has passed a barrier. False if it was cancelled first.
-bool reference_resume(const reference_workgroup *group, reference_invocation *self);
+static inline uint64_t value_of(const reference_invocation *self, const ir_value *value) {
+    return ir_is_constant(value) ? value->bits : self->values[value->id];
+}
+
+static inline void set_result(const reference_invocation *self, const ir_inst *inst, uint32_t index, uint64_t bits) {
+    self->values[inst->results[index].id] = bits;
+}
+
+typedef enum reference_stop {
+    STOP_FOR_WORKGROUP, // it has returned, or has passed a barrier
+    STOP_FOR_SUBGROUP,  // `last` is a subgroup call that awaits its results, or ended a round of a loop
+    STOP_CANCELLED,
+} reference_stop;
+
+reference_stop reference_resume(const reference_workgroup *group, reference_invocation *self);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backends/reference/interpreter.h"
+#include "backends/reference/subgroup.h"
 #include "base/memory.h"
 
 // Of the invocations that wait at a barrier, together. It keeps a huge kernel from exhausting the host.
@@ -17,7 +17,7 @@ typedef struct reference_program {
     const ir_kernel *kernel;
     reference_workgroup group;
     uint32_t invocation_count; // of a workgroup
-    uint32_t live_count;       // all of them where the kernel has barriers, else one, which is used again
+    uint32_t live_count;       // all of them where they wait for each other, else one, which is used again
     reference_invocation live[];
 } reference_program;
 
@@ -31,14 +31,14 @@ static plait_status reference_describe(__attribute__((unused)) uint32_t ordinal,
     strcpy(out_info->description, "IR interpreter");
     strcpy(out_info->version, "plait " PLAIT_VERSION);
     out_info->is_gpu = false;
-    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_CANCEL;
+    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_CANCEL | PLAIT_FEATURE_SUBGROUPS;
     out_info->memory_bytes = memory_bytes;
     out_info->limits = (plait_limits){.max_buffer_bytes = memory_bytes,
                                       .max_workgroup_bytes = 1 << 20,
                                       .max_private_bytes = 4 << 20,
                                       .max_workgroup_size = {1024, 1024, 64},
                                       .max_workgroup_invocations = 1024,
-                                      .subgroup_size = 1};
+                                      .subgroup_size = IR_SUBGROUP_LANES};
     return PLAIT_OK;
 }
 
@@ -60,7 +60,7 @@ static plait_status reference_load(__attribute__((unused)) backend_device *devic
                                    backend_program **out_program) {
     const ir_signature *signature = desc->signature;
     uint32_t invocations = signature->workgroup_size[0] * signature->workgroup_size[1] * signature->workgroup_size[2];
-    uint32_t live_count = signature->has_barriers ? invocations : 1;
+    uint32_t live_count = signature->has_barriers || signature->has_subgroups ? invocations : 1;
     uint64_t value_bytes = desc->kernel->value_count * sizeof(uint64_t);
     uint64_t private_bytes = ir_round_up(signature->private_bytes, sizeof(uint64_t));
     uint64_t workgroup_bytes = ir_round_up(signature->workgroup_bytes, sizeof(uint64_t));
@@ -103,10 +103,11 @@ static bool run_live_invocations(reference_program *program, uint32_t first) {
     }
     for (bool waiting = true; waiting;) {
         waiting = false;
-        for (uint32_t i = 0; i < program->live_count; i++) {
-            if (!reference_resume(&program->group, &program->live[i])) return false;
-            waiting |= program->live[i].next != NULL;
+        for (uint32_t i = 0; i < program->live_count; i += IR_SUBGROUP_LANES) {
+            uint32_t count = program->live_count - i < IR_SUBGROUP_LANES ? program->live_count - i : IR_SUBGROUP_LANES;
+            if (!reference_resume_subgroup(&program->group, &program->live[i], count)) return false;
         }
+        for (uint32_t i = 0; i < program->live_count; i++) waiting |= program->live[i].next != NULL;
     }
     return true;
 }

@@ -1,4 +1,6 @@
 // Signed integers are held as unsigned ones, so that they wrap, and are cast where the sign matters.
+typedef unsigned char u8;
+typedef unsigned short u16;
 typedef unsigned int u32;
 typedef int i32;
 typedef unsigned long long u64;

@@ -1,4 +1,8 @@
 #define MATH(name) name
+typedef uchar2 u8x2;
+typedef uchar4 u8x4;
+typedef ushort2 u16x2;
+typedef ushort4 u16x4;
 typedef uint2 u32x2;
 typedef uint4 u32x4;
 typedef float2 f32x2;
@@ -34,13 +38,13 @@ typedef float4 f32x4;
 #define atomic_compare_exchange atomicCAS
 
 static __device__ inline u32 pack_half(f32 x) {
-    unsigned short half;
+    u16 half;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
     return half;
 }
 
 static __device__ inline f32 unpack_half(u32 bits) {
     f32 x;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((unsigned short)bits));
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((u16)bits));
     return x;
 }

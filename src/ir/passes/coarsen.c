@@ -17,6 +17,7 @@ bool ir_is_worth_coarsening(arena *scratch, const ir_kernel *kernel) {
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *inst = all.items[i];
         if (inst->op == IR_LOOP || inst->op == IR_BARRIER || ir_ops[inst->op].rule == IR_RULE_ATOMIC) return false;
+        if (ir_op_is_subgroup_call(inst->op)) return false;
         if (ir_op_is_access(inst->op) && !ir_is_binding(inst->variable)) return false;
         if (inst->op == IR_LOAD && inst->variable->space == IR_SPACE_STORAGE)
             loaded_bytes += ir_access_type(inst)->size;

@@ -113,6 +113,10 @@ static ir_value *simplify(folder *pass, ir_op op, plait_scalar type, ir_value **
         const ir_inst *inner = ir_defined_by(x, op);
         return inner && inner->operands[0]->type == type ? inner->operands[0] : NULL;
     }
+    if (op == IR_PACK_HALF && ir_defined_by(x, IR_UNPACK_HALF)) {
+        ir_value *bits = x->definition->operands[0];
+        return ir_defined_by(bits, IR_PACK_HALF) ? bits : NULL;
+    }
     if (ir_ops[op].operands != 2 || ir_scalar_is(x->type, IR_CLASS_FLOAT)) return NULL;
     if (commutes(op) && ir_is_constant(x)) {
         operands[0] = operands[1];

@@ -4,7 +4,6 @@
 #include "ir/passes/rewrite.h"
 
 enum {
-    CELL_SIZE = 4,
     // Each jump out of a construct carries all the cells written in it, which could be quadratic. A variable that
     // would add more operands than this for each of its accesses stays in memory.
     MAX_COST_PER_ACCESS = 64,
@@ -22,7 +21,8 @@ typedef struct cell {
 typedef struct variable_state {
     bool refused;
     int64_t budget;
-    cell *cells; // by offset
+    uint32_t cell_size; // that of its smallest scalar
+    cell *cells;        // by offset
 } variable_state;
 
 typedef LIST(cell *) cell_list;
@@ -57,13 +57,25 @@ static cell_span cells_of(const promoter *pass, const ir_inst *access) {
     uint64_t offset = 0;
     ir_classify_path(access->variable, access->operands, access->immediate, &offset);
     const plait_type *type = ir_access_type(access);
-    cell *first = pass->variables[access->variable->index].cells + offset / CELL_SIZE;
-    if (access->op == IR_ZERO) return (cell_span){first, (uint32_t)(type->size / CELL_SIZE), 1};
-    return (cell_span){first, ir_type_lanes(type), ir_scalars[type->scalar].size / CELL_SIZE};
+    const variable_state *state = &pass->variables[access->variable->index];
+    cell *first = state->cells + offset / state->cell_size;
+    if (access->op == IR_ZERO) return (cell_span){first, (uint32_t)(type->size / state->cell_size), 1};
+    return (cell_span){first, ir_type_lanes(type), ir_scalars[type->scalar].size / state->cell_size};
 }
 
 static cell *cell_at(cell_span span, uint32_t index) {
     return span.first + (size_t)index * span.step;
+}
+
+static uint32_t smallest_scalar_size(const plait_type *type) {
+    while (type->element) type = type->element;
+    if (type->kind != PLAIT_TYPE_STRUCT) return ir_scalars[type->scalar].size;
+    uint32_t smallest = UINT32_MAX;
+    for (uint32_t i = 0; i < type->count; i++) {
+        uint32_t size = smallest_scalar_size(type->members[i]->type);
+        if (size < smallest) smallest = size;
+    }
+    return smallest;
 }
 
 static void find_candidates(promoter *pass, const ir_inst *access, const ir_region *region, uint32_t depth) {
@@ -73,14 +85,17 @@ static void find_candidates(promoter *pass, const ir_inst *access, const ir_regi
     state->refused = variable->space != IR_SPACE_PRIVATE || variable->type->size > IR_MAX_PROMOTED_SIZE ||
                      ir_classify_path(variable, access->operands, access->immediate, &offset) != IR_PATH_FIXED;
     if (state->refused) return;
-    if (!state->cells) state->cells = ARENA_NEW(pass->base.scratch, cell, variable->type->size / CELL_SIZE);
+    if (!state->cells) {
+        state->cell_size = smallest_scalar_size(variable->type);
+        state->cells = ARENA_NEW(pass->base.scratch, cell, variable->type->size / state->cell_size);
+    }
     cell_span span = cells_of(pass, access);
     state->budget += (int64_t)MAX_COST_PER_ACCESS * (access->op == IR_ZERO ? 1 : span.count);
     for (uint32_t i = 0; i < span.count; i++) {
         cell *touched = cell_at(span, i);
         if (!touched->owner && access->op != IR_LOAD) *touched = (cell){.depth = depth, .scope_end = region->last->id};
         touched->owner = state;
-        if (access->op != IR_ZERO) touched->type = ir_access_type(access)->scalar;
+        if (access->op != IR_ZERO) touched->type = ir_scalar_moved(ir_access_type(access)->scalar);
         if (access->id > touched->scope_end) touched->depth = 0;
     }
 }

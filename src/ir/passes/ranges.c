@@ -9,6 +9,7 @@ enum {
     LOOK_BACK = 3,
     MAX_CONDITION_DEPTH = 5,
     MAX_GATES = 3,
+    MAX_SUBGROUP_SIZE = 128, // that WGSL allows
 };
 
 typedef struct fact {
@@ -111,6 +112,8 @@ static range of_id(const ir_kernel *kernel, const ir_inst *inst) {
     case IR_LOCAL_ID: return (range){0, (int64_t)size[inst->immediate] - 1};
     case IR_LOCAL_INDEX: return (range){0, (int64_t)((uint64_t)size[0] * size[1] * size[2] - 1)};
     case IR_WORKGROUP_ID: return (range){0, UINT32_MAX / size[inst->immediate]}; // since global ids fit a u32
+    case IR_SUBGROUP_SIZE: return (range){1, MAX_SUBGROUP_SIZE};
+    case IR_SUBGROUP_LANE: return (range){0, MAX_SUBGROUP_SIZE - 1};
     default: return unbounded;
     }
 }
@@ -119,6 +122,7 @@ static range look_up(const ranges *known, const ir_value *value, int depth);
 
 static range of_instruction(const ranges *known, const ir_inst *inst, int depth) {
     if (ir_ops[inst->op].rule == IR_RULE_ID) return of_id(known->kernel, inst);
+    if (inst->op == IR_LOAD) return (range){0, (int64_t)ir_scalar_mask(ir_access_type(inst)->scalar)};
     if (!ir_op_is_pure(inst->op)) return unbounded;
     if (inst->op == IR_SELECT)
         return hull(look_up(known, inst->operands[1], depth), look_up(known, inst->operands[2], depth));

@@ -20,8 +20,9 @@ static const char *find_fault(const plait_variable_desc *desc, ir_space space) {
         return "is no binding, yet has an access, group or binding. Fix: leave those zero, or call "
                "plait_build_binding().";
     if (is_binding && desc->type == PLAIT_BOOL) return "is a binding, which cannot hold bools. Fix: use PLAIT_U32.";
-    if (desc->atomic && (desc->lanes > 1 || (desc->type != PLAIT_U32 && desc->type != PLAIT_I32)))
-        return "cannot be atomic with this type. Fix: make it a scalar PLAIT_U32 or PLAIT_I32.";
+    if (desc->atomic &&
+        (desc->lanes > 1 || (desc->type != PLAIT_U32 && desc->type != PLAIT_I32 && desc->type != PLAIT_F32)))
+        return "cannot be atomic with this type. Fix: make it a scalar PLAIT_U32, PLAIT_I32 or PLAIT_F32.";
     if (desc->atomic && !is_shared)
         return "cannot be atomic here. Fix: make it a workgroup variable or a PLAIT_READ_WRITE buffer.";
     return NULL;
@@ -127,7 +128,8 @@ static ir_value *const *data_for(plait_builder *builder, ir_place place, plait_v
         BUILDER_MISUSE(builder, "'%s' is read-only. Fix: declare it with `.access = PLAIT_READ_WRITE`.",
                        place.variable->name);
     }
-    if (value->lane_count != ir_type_lanes(place.type) || value->lanes[0]->type != place.type->scalar) {
+    if (value->lane_count != ir_type_lanes(place.type) ||
+        value->lanes[0]->type != ir_scalar_widened(place.type->scalar)) {
         BUILDER_MISUSE(builder,
                        "the value is %s, and '%s' holds %s. Fix: make it that type, with plait_build_convert() or "
                        "plait_build_vector().",
@@ -168,6 +170,8 @@ static const ir_inst *append_atomic(plait_builder *builder, const builder_call *
     ir_place place = accessed_place(builder, call);
     if (place.type->kind != PLAIT_TYPE_ATOMIC)
         refuse_place(builder, place, "an atomic", "declare the variable with `.atomic = true`");
+    if (!ir_scalar_is(place.type->scalar, ir_ops[op].classes))
+        refuse_place(builder, place, "an atomic integer", "only add, subtract or exchange an f32");
     ir_value *data[2] = {0};
     for (uint32_t i = 0; i < ir_ops[op].operands; i++) data[i] = *data_for(builder, place, call->values[i]);
     return ir_atomic(&builder->ir, op, place, data);

@@ -45,10 +45,14 @@ static uint64_t add_id(plait_builder *builder, const builder_call *call) {
                                 [PLAIT_ID_LOCAL] = IR_LOCAL_ID,
                                 [PLAIT_ID_LOCAL_INDEX] = IR_LOCAL_INDEX,
                                 [PLAIT_ID_WORKGROUP] = IR_WORKGROUP_ID,
-                                [PLAIT_ID_WORKGROUP_COUNT] = IR_WORKGROUP_COUNT};
+                                [PLAIT_ID_WORKGROUP_COUNT] = IR_WORKGROUP_COUNT,
+                                [PLAIT_ID_SUBGROUP_SIZE] = IR_SUBGROUP_SIZE,
+                                [PLAIT_ID_SUBGROUP_LANE] = IR_SUBGROUP_LANE,
+                                [PLAIT_ID_SUBGROUP] = IR_SUBGROUP_ID,
+                                [PLAIT_ID_SUBGROUP_COUNT] = IR_SUBGROUP_COUNT};
     if (call->choice == 0 || call->choice >= COUNT_OF(ops))
         builder_fail(builder, PLAIT_ERROR_ARGUMENT, "there is no id %u. Fix: give a plait_id.", call->choice);
-    bool is_flat = call->choice == PLAIT_ID_LOCAL_INDEX;
+    bool is_flat = call->choice == PLAIT_ID_LOCAL_INDEX || ir_op_is_subgroup_id(ops[call->choice]);
     if (call->number > (is_flat ? 0 : 2)) {
         builder_fail(builder, PLAIT_ERROR_ARGUMENT, "%s has no axis %" PRIu64 ". Fix: give %s.",
                      ir_ops[ops[call->choice]].name, call->number, is_flat ? "0" : "0, 1 or 2");
@@ -236,6 +240,10 @@ plait_value plait_build_ternary(plait_builder *builder, plait_op op, plait_value
 
 static uint64_t add_cast(plait_builder *builder, const builder_call *call) {
     builder_check_scalar_type(builder, call->type);
+    if (ir_scalars[call->type].widened) {
+        BUILDER_MISUSE(builder, "%s is a stored form, which no value has. Fix: store an %s, and it is narrowed.",
+                       plait_scalar_name(call->type), plait_scalar_name(ir_scalar_widened(call->type)));
+    }
     builder_value value = *builder_value_of(builder, call->values[0], "the operand");
     plait_scalar from = value.lanes[0]->type;
     if (call->choice == IR_BITCAST && (from == PLAIT_BOOL || ir_scalar_width(from) != ir_scalar_width(call->type))) {
