@@ -1,0 +1,248 @@
+// What the passes achieve. That they keep a kernel's meaning is checked on the devices, in tests/suite.
+#include <string.h>
+
+#include "backends/reference/interpreter.h"
+#include "ir/passes/pipeline.h"
+#include "ir/walk.h"
+#include "support/test.h"
+#include "wgsl/wgsl.h"
+
+static arena memory;
+
+typedef struct compiled {
+    const char *source;
+    const ir_kernel *lowered, *simplified, *guarded, *coarsened;
+    const ir_signature *signature;
+    uint32_t factor;
+} compiled;
+
+static void run_passes(void *context) {
+    compiled *kernel = context;
+    plait_kernel_desc desc = {.wgsl = kernel->source, .wgsl_size = strlen(kernel->source), .name = "test"};
+    kernel->lowered = wgsl_lower(&memory, &desc);
+    kernel->simplified = ir_simplify(&memory, kernel->lowered);
+    kernel->signature = ir_signature_create(&memory, kernel->simplified);
+    kernel->guarded = ir_make_bounds_explicit(&memory, kernel->simplified);
+    kernel->coarsened = ir_coarsen_if_it_pays(&memory, kernel->guarded, &kernel->factor);
+}
+
+// `t` is below 64, `u` and `s` could be anything, and `w` has 64 elements.
+static compiled compile(const char *body) {
+    compiled kernel = {.source =
+                           text_of(&memory,
+                                   "@group(0) @binding(0) var<storage> a: array<u32>;\n"
+                                   "@group(0) @binding(1) var<storage, read_write> out: array<u32>;\n"
+                                   "@group(0) @binding(2) var<uniform> given: vec4u;\n"
+                                   "var<workgroup> w: array<u32, 64>;\n"
+                                   "@compute @workgroup_size(64) fn main(@builtin(local_invocation_index) t: u32,\n"
+                                   "    @builtin(global_invocation_id) id: vec3u) {\n"
+                                   "let u = given.x; let s = i32(given.y); let f = bitcast<f32>(given.z);\n%s\n}",
+                                   body)};
+    assert_ok(attempt(run_passes, &kernel));
+    return kernel;
+}
+
+static int count(const ir_kernel *kernel, ir_op op) {
+    ir_inst_list all = ir_list_instructions(&memory, kernel);
+    int found = 0;
+    for (size_t i = 0; i < all.count; i++) found += all.items[i]->op == op;
+    return found;
+}
+
+static int count_workgroup_checks(const char *body) {
+    ir_inst_list all = ir_list_instructions(&memory, compile(body).guarded);
+    int accesses = 0, checks = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const ir_inst *inst = all.items[i];
+        if (!ir_op_is_access(inst->op) || inst->variable->space != IR_SPACE_WORKGROUP) continue;
+        accesses++;
+        checks += !ir_is_constant(inst->operands[0]);
+    }
+    assert_true(accesses > 0);
+    return checks;
+}
+
+TEST(an_index_that_is_provably_in_range_has_no_check) {
+    static const char *const bodies[] = {
+        "w[t] = 1;",
+        "w[63 - t] = 1;",
+        "w[t / 16 * 16 + t % 16] = 1;",
+        "w[u % 64] = 1; w[u & 63] = 2; w[u >> 26] = 3; w[min(u, 63)] = 4;",
+        "w[clamp(s, 0, 63)] = 1; w[s & 63] = 2; w[abs(s % 64)] = 3;",
+        "w[t ^ (u & 63)] = 1;",
+        "w[select(t, 5u, f > 0)] = 1;",
+        "if u < 64 { w[u] = 1; }",
+        "if u >= 64 { return; } w[u] = 1;",
+        "if s >= 0 && s < 63 { w[s + 1] = 1; }",
+        "if s < 1 || s > 64 { return; } w[s - 1] = 1;",
+        "if u32(s) < 64 { w[s] = 1; }",
+        "if t != 0 { w[t - 1] = 1; }",
+        "let next = t + 1; if t < 63 { w[next] = 1; }",
+        "for (var i = 0; i < 64; i++) { w[i] += u; w[63 - i] += t; }",
+        "for (var i = 63; i >= 0; i--) { w[i] += u * t; }",
+        "for (var i = t; i < 64; i += 3) { if a[i] == 0 { continue; } w[i] = 1; }",
+        "var i = 0u; loop { w[i] += t; continuing { i++; break if i >= min(u, 64); } }",
+        "for (var half = 32u; half > 0; half >>= 1) { workgroupBarrier(); if t < half { w[t] += w[t + half]; } }",
+        "var i = 3u; if a[0] > 0 { i = t; out[0] = 1; } w[i] = 1;",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        if (count_workgroup_checks(bodies[i]) != 0) fail_msg("a needless check in: %s", bodies[i]);
+    }
+}
+
+TEST(an_index_that_may_be_out_of_range_keeps_its_check) {
+    static const char *const bodies[] = {
+        "w[t + 1] = 1;",
+        "w[t - 1] = 1;",
+        "w[u % 65] = 1;",
+        "w[s % 64] = 1;",
+        "w[min(s, 63)] = 1;",
+        "w[min(abs(s), 63)] = 1;", // the least i32 is its own abs
+        "w[1u << t] = 1;",
+        "w[(u & 0x80000001) * 2 - 1] = 1;",
+        "if u <= 64 { w[u] = 1; }",
+        "if s < 64 { w[s] = 1; }",
+        "if u + 1 < 64 { w[u] = 1; }", // it wraps
+        "if u < 64 || f > 0 { w[u] = 1; }",
+        "if u < 64 { out[0] = 1; } w[u] = 1;",
+        "if u < 64 { out[0] = 1; } else { w[u] = 1; }",
+        "loop { if u >= 64 { break; } if a[0] > 0 { break; } } w[u] = 1;",
+        "for (var i = 0; i <= 64; i++) { w[i] = u * t; }",
+        "for (var i = 0; i < 64; i += s) { w[i] = 1; }",
+        "for (var i = 63u; i >= 0; i--) { w[i] = 1; }",
+        "for (var i = 0; i < s; i += 0x40000000) { w[min(i, 63)] = 1; }", // it wraps to negative
+        "var i = 0u; loop { w[i] = t; continuing { i++; break if i == u; } }",
+    };
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        if (count_workgroup_checks(bodies[i]) == 0) fail_msg("no check in: %s", bodies[i]);
+    }
+}
+
+TEST(a_small_array_indexed_by_loop_counters_becomes_values) {
+    compiled kernel = compile("var tile: array<array<u32, 4>, 4>;\n"
+                              "for (var k = 0u; k < u; k++) { for (var r = 0u; r < 4; r++) {\n"
+                              "  for (var c = 0u; c <= r; c++) { tile[r][c] += a[k + r] * a[k + c]; } } }\n"
+                              "for (var i = 0; i < 16; i++) { out[i] = tile[i / 4][i % 4]; }");
+    assert_int_equal(kernel.signature->private_bytes, 0);
+    assert_int_equal(count(kernel.simplified, IR_LOOP), 1);
+    assert_int_equal(count(kernel.simplified, IR_MUL), 10);
+    assert_int_equal(count(kernel.simplified, IR_LOAD), 1 + 4);
+}
+
+TEST(an_array_indexed_by_data_stays_in_memory) {
+    assert_int_equal(compile("var v: array<u32, 4>; v[u] = 1; out[0] = v[s];").signature->private_bytes, 16);
+}
+
+TEST(only_a_product_with_one_use_is_contracted) {
+    assert_int_equal(count(compile("out[0] = bitcast<u32>(f * f + 1);").simplified, IR_FMA), 1);
+    assert_int_equal(count(compile("out[0] = bitcast<u32>(1 - f * f);").simplified, IR_FMA), 1);
+    assert_int_equal(count(compile("let p = f * f; out[0] = bitcast<u32>(p - floor(p));").simplified, IR_FMA), 0);
+}
+
+TEST(dead_code_goes_and_an_endless_loop_stays) {
+    compiled kernel = compile("var unused = 0.0; while u == 1 { unused += sin(f); }");
+    assert_int_equal(count(kernel.simplified, IR_SIN), 0);
+    assert_int_equal(count(kernel.simplified, IR_LOOP), 1);
+}
+
+TEST(a_uniform_is_loaded_before_the_loop_that_reads_it) {
+    const ir_inst *inst = compile("for (var i = 0u; i < given.w; i++) { out[i] = i; }").simplified->body.first;
+    while (inst && inst->op != IR_LOOP && inst->op != IR_LOAD) inst = inst->next;
+    assert_true(inst && inst->op == IR_LOAD);
+}
+
+TEST(values_that_jumps_carry_grow_in_proportion_to_the_source) {
+    enum { CASES = 2000 };
+    text body = {.memory = &memory};
+    for (int i = 0; i < CASES; i++) text_format(&body, "var v%d = t;\n", i);
+    text_format(&body, "switch u { default {}\n");
+    for (int i = 0; i < CASES; i++) text_format(&body, "case %d { v%d = a[%d]; }\n", i, i, i);
+    text_format(&body, "}\n");
+    for (int i = 0; i < CASES; i++) text_format(&body, "out[%d] = v%d;\n", i, i);
+    ir_inst_list all = ir_list_instructions(&memory, compile(body.bytes).simplified);
+    size_t operands = 0;
+    for (size_t i = 0; i < all.count; i++) operands += all.items[i]->operand_count;
+    assert_in_range(operands, CASES, 100 * CASES);
+}
+
+static bool works_in_place(const char *body) {
+    const ir_signature *signature = compile(body).signature;
+    return ir_slots_work_in_place(&signature->slots[0], &signature->slots[1]);
+}
+
+TEST(only_reading_ones_own_element_and_then_writing_it_works_in_place) {
+    assert_true(works_in_place("out[id.x] = a[id.x] + 1;"));
+    assert_true(works_in_place("var i = i32(id.x); if i < s { out[i] += a[i]; }"));
+    assert_false(works_in_place("out[id.x] = a[id.x + 1];"));
+    assert_false(works_in_place("out[t] = a[t];"));
+    assert_false(works_in_place("out[id.x] = 1; out[id.x] += a[id.x];"));
+    assert_false(works_in_place("for (var i = 0u; i < u; i++) { out[id.x] += a[id.x]; }"));
+}
+
+TEST(only_short_kernels_of_independent_invocations_are_coarsened) {
+    assert_true(compile("if id.x >= u { return; } out[id.x] = a[id.x] * 2;").factor > 1);
+    assert_int_equal(compile("w[t] = a[id.x]; out[id.x] = w[t];").factor, 1);
+    assert_int_equal(compile("out[id.x] = 1; storageBarrier(); out[id.x] += out[id.x ^ 1];").factor, 1);
+    assert_int_equal(compile("for (var i = 0u; i < u; i++) { out[id.x] += a[i]; }").factor, 1);
+}
+
+enum { WORDS = 64 * 10 };
+
+static void interpret(const compiled *kernel, const ir_kernel *code, uint32_t groups, uint32_t launched, void *out) {
+    uint32_t a[WORDS - 70], given[4] = {7, 3};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(a); i++) a[i] = test_random(&seed) % 100;
+    ir_arguments *arguments = arena_allocate(&memory, 1, kernel->signature->arguments_size);
+    arguments->groups[0] = groups;
+    arguments->groups[1] = arguments->groups[2] = 1;
+    arguments->slots[0] = (ir_argument){.address = (uintptr_t)a, .length = COUNT_OF(a)};
+    arguments->slots[1] = (ir_argument){.address = (uintptr_t)out, .length = WORDS};
+    arguments->slots[2] = (ir_argument){.address = (uintptr_t)given};
+    _Atomic int cancel = 0;
+    reference_workgroup group = {.signature = ir_signature_create(&memory, code),
+                                 .arguments = arguments,
+                                 .cancel = &cancel,
+                                 .passed = ARENA_NEW(&memory, uint64_t, code->value_count)};
+    for (uint32_t i = 0; i < launched * 64; i++) {
+        reference_invocation self = {.next = code->body.first,
+                                     .index = i % 64,
+                                     .values = ARENA_NEW(&memory, uint64_t, code->value_count),
+                                     .memory = arena_allocate(&memory, 1, group.signature->private_bytes)};
+        group.id[0] = i / 64;
+        assert_int_equal(reference_resume(&group, &self), STOP_FOR_WORKGROUP);
+    }
+}
+
+TEST(a_coarsened_kernel_does_the_same_on_any_grid) {
+    compiled kernel = compile("var x = a[id.x + u];\n"
+                              "switch x & 3 { case 0 { return; } case 1 { if x > 50 { x = a[x]; break; } x++; }\n"
+                              "  default { if t > 9 { out[id.x] = 5; if x < 30 { return; } } } }\n"
+                              "out[id.x] += x + id.x;");
+    assert_true(kernel.factor > 1);
+    for (uint32_t groups = 1; groups <= 11; groups++) {
+        uint32_t expected[WORDS] = {0}, got[WORDS] = {0};
+        interpret(&kernel, kernel.lowered, groups, groups, expected);
+        interpret(&kernel, kernel.coarsened, groups, (groups + kernel.factor - 1) / kernel.factor, got);
+        assert_memory_equal(got, expected, sizeof got);
+        assert_memory_not_equal(got, (uint32_t[WORDS]){0}, sizeof got);
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_index_that_is_provably_in_range_has_no_check),
+        cmocka_unit_test(an_index_that_may_be_out_of_range_keeps_its_check),
+        cmocka_unit_test(a_small_array_indexed_by_loop_counters_becomes_values),
+        cmocka_unit_test(an_array_indexed_by_data_stays_in_memory),
+        cmocka_unit_test(only_a_product_with_one_use_is_contracted),
+        cmocka_unit_test(dead_code_goes_and_an_endless_loop_stays),
+        cmocka_unit_test(a_uniform_is_loaded_before_the_loop_that_reads_it),
+        cmocka_unit_test(values_that_jumps_carry_grow_in_proportion_to_the_source),
+        cmocka_unit_test(only_reading_ones_own_element_and_then_writing_it_works_in_place),
+        cmocka_unit_test(only_short_kernels_of_independent_invocations_are_coarsened),
+        cmocka_unit_test(a_coarsened_kernel_does_the_same_on_any_grid),
+    };
+    int failed = RUN_TESTS(tests, argc, argv);
+    arena_release(&memory);
+    return failed;
+}
