@@ -1,0 +1,214 @@
+// The rows for the cuda device, against hand-written CUDA.
+#include "cuda_rows.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cuda_peer.h"
+
+// One workload, ready on both sides.
+typedef struct pair {
+    job ours;
+    twin peer;
+} pair;
+
+// Runs each side once, and gives false, with a row that says so, if their results differ.
+static bool pair_create(pair *both, const workload *work, plait_device *device, report *table, const char *name) {
+    twin_create(&both->peer, work);
+    job_create(&both->ours, work, device, &both->peer.buffers);
+    job_run(&both->ours, 1);
+    twin_run(&both->peer, 1, false);
+    uint64_t differing = job_compare(&both->ours, &both->peer.buffers);
+    if (differing) report_wrong(table, name, differing);
+    return !differing;
+}
+
+static void pair_free(pair *both) {
+    job_free(&both->ours);
+    twin_free(&both->peer);
+}
+
+static void ours_queued(void *both, unsigned rounds) {
+    job_run(&((pair *)both)->ours, rounds);
+}
+
+static void ours_queued_in_context(void *both, unsigned rounds) {
+    cuda_peer_set_current(true);
+    ours_queued(both, rounds);
+    cuda_peer_set_current(false);
+}
+
+static void ours_waiting(void *both, unsigned rounds) {
+    for (unsigned i = 0; i < rounds; i++) ours_queued(both, 1);
+}
+
+static void peer_queued(void *both, unsigned rounds) {
+    twin_run(&((pair *)both)->peer, rounds, false);
+}
+
+static void peer_waiting(void *both, unsigned rounds) {
+    twin_run(&((pair *)both)->peer, rounds, true);
+}
+
+static void report_kernels(report *table, plait_device *device) {
+    double product = 1;
+    unsigned timed = 0;
+    for (const workload *work = kernel_workloads; work < kernel_workloads + KERNEL_COUNT; work++) {
+        char name[64];
+        snprintf(name, sizeof name, "kernel %s", work->name);
+        if (!report_wants(table, name)) continue;
+        pair both;
+        if (pair_create(&both, work, device, table, name)) {
+            timing times = measure(&(contest){ours_queued, peer_queued, .context = &both, .rounds = 4, .samples = 21});
+            report_times(table, name, times, 1.10);
+            product *= times.ours / times.peer;
+            timed++;
+        }
+        pair_free(&both);
+    }
+    if (timed == KERNEL_COUNT) report_ratio(table, "kernels, geometric mean", pow(product, 1.0 / timed), 1.03);
+}
+
+static void report_launches(report *table, plait_device *device) {
+    static const struct {
+        const char *name;
+        contender *ours, *peer;
+        unsigned rounds;
+    } rows[] = {
+        {"launch, queued", ours_queued, peer_queued, 500},
+        {"launch, queued, by a thread that uses CUDA itself", ours_queued_in_context, peer_queued, 500},
+        {"launch and wait", ours_waiting, peer_waiting, 100},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (!report_wants(table, rows[i].name)) continue;
+        pair both;
+        contest rules = {rows[i].ours, rows[i].peer, .context = &both, .rounds = rows[i].rounds, .samples = 101};
+        if (pair_create(&both, &add_workload, device, table, rows[i].name))
+            report_times(table, rows[i].name, measure(&rules), 1.10);
+        pair_free(&both);
+    }
+}
+
+enum { TRIP_WORDS = 1024 };
+
+typedef struct trip {
+    plait_device *device;
+    plait_dispatch_desc run;
+    twin peer;
+    float input[TRIP_WORDS], our_output[TRIP_WORDS], peer_output[TRIP_WORDS];
+} trip;
+
+static void our_trips(void *context, unsigned rounds) {
+    trip *both = context;
+    for (unsigned i = 0; i < rounds; i++) require(plait_run(both->device, &both->run));
+}
+
+static void peer_trips(void *context, unsigned rounds) {
+    trip *both = context;
+    twin_round_trip(&both->peer, rounds, both->input, both->peer_output);
+}
+
+static void report_round_trip(report *table, plait_device *device) {
+    static const char name[] = "round trip: 4 KiB up, a kernel, 4 KiB back";
+    if (!report_wants(table, name)) return;
+    const workload *work = &negate_workload;
+    trip both = {.device = device};
+    plait_binding bindings[] = {{.input = both.input, .size = sizeof both.input},
+                                {.output = both.our_output, .size = sizeof both.our_output}};
+    both.run = (plait_dispatch_desc){
+        .kernel = workload_compile(work, device, work->wgsl), .bindings = bindings, .binding_count = 2};
+    twin_create(&both.peer, work);
+    fill_random(both.input, TRIP_WORDS);
+    our_trips(&both, 1);
+    peer_trips(&both, 1);
+    uint64_t differing = 0;
+    for (size_t i = 0; i < TRIP_WORDS; i++) differing += both.our_output[i] != both.peer_output[i];
+    contest rules = {our_trips, peer_trips, .context = &both, .rounds = 50, .samples = 101};
+    if (differing) report_wrong(table, name, differing);
+    if (!differing) report_times(table, name, measure(&rules), 1.0);
+    twin_free(&both.peer);
+    require(plait_kernel_free(device, both.run.kernel));
+}
+
+static plait_stats stats_of(plait_device *device) {
+    plait_stats stats;
+    require(plait_device_get_stats(device, &stats));
+    return stats;
+}
+
+typedef struct compilation {
+    const workload *work;
+    plait_device *device;
+    char *wgsl; // a text that the device has not seen
+    unsigned edition;
+} compilation;
+
+static void prepare_cold_compile(void *context) {
+    compilation *cold = context;
+    free(cold->wgsl);
+    if (asprintf(&cold->wgsl, "%s// %u\n", cold->work->wgsl, ++cold->edition) < 0) die("the host has no memory left");
+    empty_disk_cache();
+}
+
+static void our_compile(void *context, __attribute__((unused)) unsigned rounds) {
+    const compilation *cold = context;
+    require(plait_kernel_free(cold->device, workload_compile(cold->work, cold->device, cold->wgsl)));
+}
+
+static void peer_compile(void *context, __attribute__((unused)) unsigned rounds) {
+    free(twin_compile(((compilation *)context)->work));
+}
+
+static void report_compiles(report *table, plait_device *device) {
+    for (const workload *work = kernel_workloads; work < kernel_workloads + KERNEL_COUNT; work++) {
+        char name[64];
+        snprintf(name, sizeof name, "cold compile of %s", work->name);
+        if (!report_wants(table, name)) continue;
+        compilation cold = {.work = work, .device = device};
+        uint64_t before = stats_of(device).compiles;
+        timing times =
+            measure(&(contest){our_compile, peer_compile, prepare_cold_compile, &cold, .rounds = 1, .samples = 7});
+        if (stats_of(device).compiles - before != cold.edition)
+            die("a cache spared us a cold compile of %s", work->name);
+        report_times(table, name, times, 1.2);
+        free(cold.wgsl);
+    }
+}
+
+static void report_allocations(report *table, plait_device *device) {
+    static const char name[] = "host allocations for a held kernel's dispatch";
+    enum { ROUNDS = 1000 };
+    if (!report_wants(table, name)) return;
+    pair both;
+    if (pair_create(&both, &add_workload, device, table, name)) {
+        uint64_t before = stats_of(device).host_allocations;
+        job_run(&both.ours, ROUNDS);
+        report_count(table, name, (double)(stats_of(device).host_allocations - before) / ROUNDS, 0);
+    }
+    pair_free(&both);
+}
+
+void report_cuda(report *table) {
+    setenv("CUDA_CACHE_DISABLE", "1", 1); // the driver's, which NVRTC shares
+    plait_device *device = NULL;
+    plait_status status = plait_device_open("cuda", &device);
+    if (status == PLAIT_ERROR_NO_DEVICE) {
+        report_absent("The cuda device", plait_last_error());
+        return;
+    }
+    require(status);
+    require(plait_kernel_free(device, workload_compile(&add_workload, device, add_workload.wgsl))); // loads NVRTC
+    const char *peer = cuda_peer_open();
+    if (peer) {
+        report_begin(table, device, peer);
+        report_kernels(table, device);
+        report_launches(table, device);
+        report_round_trip(table, device);
+        report_compiles(table, device);
+        report_allocations(table, device);
+    } else {
+        report_absent("The CUDA peer", "NVRTC is neither libnvrtc.so.13 nor libnvrtc.so.12. Fix: unset PLAIT_NVRTC.");
+    }
+    require(plait_device_close(device));
+}
