@@ -24,3 +24,5 @@ foreach(program ${programs})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endforeach()
+
+include(backends/backends.cmake)

@@ -149,6 +149,11 @@ plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out
     if (architecture < OLDEST_ARCHITECTURE)
         return error_set(PLAIT_ERROR_NO_DEVICE, "the GPU is an sm_%d, and NVRTC starts at sm_%d. Fix: use a newer GPU.",
                          architecture, OLDEST_ARCHITECTURE);
+    if (state.oldest / 1000 > state.newest_major)
+        return error_set(
+            PLAIT_ERROR_NO_DEVICE,
+            "NVIDIA's driver is too old for the NVRTC that an sm_%d GPU needs. Fix: install driver 580 or newer.",
+            architecture);
     if (try_everywhere(&state)) return PLAIT_OK;
     bool passed = *state.passed_over;
     return error_set(PLAIT_ERROR_NO_DEVICE,

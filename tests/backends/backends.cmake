@@ -1,0 +1,42 @@
+# What the back ends' tests need beyond the other tests. It comes last, since it changes them all.
+set(environment ${PROJECT_SOURCE_DIR}/.deps/venv)
+
+file(GLOB wheels ${environment}/lib/python3*/site-packages/nvidia/*/include)
+find_path(CUDA_HEADERS cuda.h HINTS ${wheels} $ENV{CUDA_HOME}/include /usr/local/cuda/include)
+find_path(NVRTC_HEADERS nvrtc.h HINTS ${wheels} ${CUDA_HEADERS})
+target_include_directories(backends_nvidia_headers PRIVATE ${PROJECT_SOURCE_DIR}/bench)
+if(CUDA_HEADERS AND NVRTC_HEADERS)
+  target_include_directories(backends_nvidia_headers SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
+endif()
+
+add_library(fake_cuda SHARED EXCLUDE_FROM_ALL backends/fake_cuda.c)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake)
+target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_dependencies(backends_cuda_driver fake_cuda)
+target_compile_definitions(backends_cuda_driver PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
+
+# Each kernel that a test compiles for cpu is written as CUDA too, and a last test compiles those with NVRTC.
+# Sanitizers have nothing to add to that.
+get_directory_property(all_tests TESTS)
+if(NOT PLAIT_SANITIZE)
+  set(cuda_sources PLAIT_TEST_CUDA_SOURCES=${PROJECT_BINARY_DIR}/test-cuda-sources)
+  target_link_options(test_support PUBLIC LINKER:--wrap=emit_c,--undefined=__wrap_emit_c)
+  add_test(NAME empty_cuda_sources
+           COMMAND sh -c "rm -rf \"$PLAIT_TEST_CUDA_SOURCES\" && mkdir \"$PLAIT_TEST_CUDA_SOURCES\"")
+  set_tests_properties(empty_cuda_sources PROPERTIES FIXTURES_SETUP cuda_sources)
+  set_property(TEST ${all_tests} APPEND PROPERTY FIXTURES_REQUIRED cuda_sources)
+
+  add_executable(compile_for_cuda EXCLUDE_FROM_ALL backends/compile_for_cuda.c)
+  target_link_libraries(compile_for_cuda PRIVATE test_support)
+  add_dependencies(tests compile_for_cuda)
+  add_test(NAME compile_for_cuda COMMAND compile_for_cuda)
+  set_tests_properties(compile_for_cuda PROPERTIES DEPENDS "${all_tests}" RUN_SERIAL ON TIMEOUT 600)
+
+  list(APPEND all_tests empty_cuda_sources compile_for_cuda)
+  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ${cuda_sources})
+endif()
+
+# The tests hold the library's code themselves, a folder below where it would look for the NVRTC that `make` installs.
+if(EXISTS ${environment})
+  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT VIRTUAL_ENV=${environment})
+endif()

@@ -1,0 +1,28 @@
+// What a test sets and sees of the stand-in for NVIDIA's driver, which exports one of these as `fake_cuda`.
+#ifndef PLAIT_TESTS_FAKE_CUDA_H
+#define PLAIT_TESTS_FAKE_CUDA_H
+
+#include <stdint.h>
+
+#include "backends/cuda/nvidia.h"
+
+enum { FAKE_MAX_LAUNCHES = 16, FAKE_MEMORY_BYTES = 64 << 20 };
+
+typedef struct fake_launch {
+    uint32_t blocks[3], threads[3], shared_bytes;
+    uint32_t groups[3], first[3]; // the start of its arguments
+    size_t arguments_size;
+} fake_launch;
+
+typedef struct fake_driver {
+    int version, gpus, architecture;
+    nv_result fault;        // what every call in a context gives
+    nv_result launch_fault; // what a launch gives
+    const void *pinned;     // memory that the caller has pinned
+
+    long objects; // contexts retained, modules, allocations, streams and events that are alive
+    unsigned stream_waits, launch_count;
+    fake_launch launches[FAKE_MAX_LAUNCHES];
+} fake_driver;
+
+#endif

@@ -1,0 +1,211 @@
+// The cpu back end's compiler and threads, in the processes and on the machines that it may meet.
+#include <fenv.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "backends/cpu/compiler.h"
+#include "backends/cpu/team.h"
+#include "support/kernels.h"
+#include "support/process.h"
+
+static const char store_value[] = "override value = 7u;\n"
+                                  "@group(0) @binding(0) var<storage, read_write> out: u32;\n"
+                                  "@compute @workgroup_size(1) fn main() { out = value; }";
+
+static const char count_groups[] =
+    "@group(0) @binding(0) var<storage, read_write> out: array<atomic<u32>>;\n"
+    "var<workgroup> own: u32;\n"
+    "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u, @builtin(num_workgroups) n: vec3u) {\n"
+    "  own += (id.z * n.y + id.y) * n.x + id.x; workgroupBarrier(); atomicAdd(&out[own], 1u);\n"
+    "}";
+
+static int close_cpu(void **state) {
+    assert_ok(plait_device_close(device));
+    device = NULL;
+    return restore_environment(state);
+}
+
+static void open_with_empty_cache(void) {
+    set_variable("PLAIT_CACHE_DIR", scratch_folder());
+    assert_ok(plait_device_open("cpu", &device));
+}
+
+static plait_status run_storing(uint32_t value) {
+    uint32_t out = 0;
+    plait_kernel_desc source = {
+        .wgsl = store_value, .overrides = &(plait_override){.name = "value", .value = value}, .override_count = 1};
+    plait_status status = RUN_KERNEL(device, &source, plait_groups(1, 1, 1), IN_OUT("out", &out, 1));
+    if (status == PLAIT_OK) assert_int_equal(out, value);
+    return status;
+}
+
+TEST(a_missing_compiler_and_a_bad_count_of_threads_are_named) {
+    set_variable("PLAIT_CC", "gcc -O3");
+    assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "PLAIT_CC is 'gcc -O3'");
+    set_variable("PLAIT_CC", NULL);
+    set_variable("PATH", scratch_folder());
+    assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "install gcc or clang");
+    restore_environment(NULL);
+    static const char *const counts[] = {"0", "-1", "many", "4x", "99999999999999999999"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        set_variable("PLAIT_THREADS", counts[i]);
+        assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "from 1 to 1024");
+    }
+}
+
+TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files) {
+    static const char *const cases[][2] = {
+        {"#!/bin/sh\necho out; echo err >&2; exit 3\n", "status 3:\nout\nerr\n"},
+        {"#!/bin/sh\nkill -KILL $$\n", "signal 9"},
+        {"#!/bin/sh\n", "wrote no library"},
+        {"#!/bin/sh\nwhile [ \"$1\" != -o ]; do shift; done; echo text > \"$2\"\n", "cannot load the compiled kernel"},
+        {"not a program", "cannot start"},
+    };
+    char *temporary = scratch_folder();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        set_variable("TMPDIR", temporary);
+        set_variable("PLAIT_CC", write_file(scratch_folder(), "cc", cases[i][0], 0700));
+        open_with_empty_cache();
+        assert_fails(run_storing(1), PLAIT_ERROR_COMPILER, cases[i][1]);
+        assert_int_equal(count_files(temporary, "*"), 0);
+        close_cpu(NULL);
+    }
+    open_with_empty_cache();
+    set_variable("TMPDIR", path_in(temporary, "missing"));
+    assert_fails(run_storing(1), PLAIT_ERROR_COMPILER, "set TMPDIR");
+}
+
+TEST(paths_reach_the_compiler_as_they_are) {
+    c_compiler real;
+    assert_ok(c_compiler_find(&real));
+    char *folder = scratch_folder(), *script = text_of(&test_memory, "#!/bin/sh\nexec '%s' \"$@\"\n", real.command);
+    set_variable("PLAIT_CC", write_file(folder, "a b;$x/my cc", script, 0700));
+    set_variable("TMPDIR", path_in(folder, "a b;$x"));
+    open_with_empty_cache();
+    assert_ok(run_storing(1));
+    assert_int_equal(count_files(folder, "*/*"), 1);
+}
+
+TEST(a_host_may_ignore_its_children_and_close_its_input) {
+    CONTINUE_IN_CHILD();
+    signal(SIGCHLD, SIG_IGN);
+    close(STDIN_FILENO);
+    open_with_empty_cache();
+    assert_ok(run_storing(1));
+    close_cpu(NULL);
+    set_variable("PLAIT_CC", write_file(scratch_folder(), "cc", "#!/bin/sh\necho refused; exit 1\n", 0700));
+    open_with_empty_cache();
+    assert_fails(run_storing(1), PLAIT_ERROR_COMPILER, "refused");
+}
+
+TEST(kernels_that_are_loaded_together_keep_their_own_code_and_no_file_open) {
+    assert_ok(plait_device_open("cpu", &device));
+    size_t open_files = count_files("/proc/self/fd", "*");
+    for (uint32_t round = 0; round < 8; round++) assert_ok(run_storing(100 + round % 4));
+    assert_int_equal(count_files("/proc/self/fd", "*"), open_files);
+}
+
+TEST(each_workgroup_runs_once_on_any_count_of_threads) {
+    static const char *const counts[] = {"1", "3", "16"};
+    static const uint32_t grids[][3] = {{1, 1, 1}, {2, 1, 1}, {1, 1, 1001}, {37, 11, 5}, {4099, 1, 1}};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        set_variable("PLAIT_THREADS", counts[i]);
+        assert_ok(plait_device_open("cpu", &device));
+        for (size_t j = 0; j < COUNT_OF(grids); j++) {
+            uint32_t runs[4200] = {0};
+            const uint32_t *n = grids[j];
+            assert_ok(RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = count_groups}, plait_groups(n[0], n[1], n[2]),
+                                 IN_OUT("out", runs, COUNT_OF(runs))));
+            for (uint32_t k = 0; k < COUNT_OF(runs); k++) assert_int_equal(runs[k], k < n[0] * n[1] * n[2]);
+        }
+        close_cpu(NULL);
+    }
+}
+
+TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled) {
+    assert_ok(plait_device_open("cpu", &device));
+    plait_binding binding = {0};
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4}, &binding.buffer));
+    assert_ok(plait_dispatch(device, &(plait_dispatch_desc){.source = &(plait_kernel_desc){.wgsl = count_groups},
+                                                            .bindings = &binding,
+                                                            .binding_count = 1,
+                                                            .grid = plait_groups(1 << 30, 1 << 30, 16)}));
+    assert_fails(plait_wait(device, 20000000), PLAIT_ERROR_TIMEOUT, "");
+    assert_ok(plait_cancel(device));
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_CANCELLED, "");
+}
+
+TEST(the_hosts_rounding_mode_does_not_reach_a_kernel) {
+    static const char source[] = "@group(0) @binding(0) var<storage, read_write> x: array<f32, 2>;\n"
+                                 "@compute @workgroup_size(1) fn main() { x[0] += x[1]; }";
+    float x[] = {1, 0x1p-30f};
+    fesetround(FE_UPWARD);
+    assert_ok(plait_device_open("cpu", &device));
+    assert_ok(RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = source}, plait_groups(1, 1, 1), IN_OUT("x", x, 2)));
+    assert_int_equal(fegetround(), FE_UPWARD);
+    fesetround(FE_TONEAREST);
+    assert_true(x[0] == 1);
+}
+
+typedef struct meeting {
+    pthread_barrier_t all_here;
+    atomic_uint seats, deaf_seats; // a bit for each
+} meeting;
+
+static void meet(void *context, uint32_t seat) {
+    meeting *held = context;
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    held->seats |= 1u << seat;
+    if (sigismember(&blocked, SIGINT)) held->deaf_seats |= 1u << seat;
+    pthread_barrier_wait(&held->all_here);
+}
+
+static void assert_meeting(team *threads, uint32_t seats, uint32_t expected) {
+    meeting held = {0};
+    pthread_barrier_init(&held.all_here, NULL, expected);
+    team_run(threads, seats, meet, &held);
+    pthread_barrier_destroy(&held.all_here);
+    assert_int_equal(held.seats, (1u << expected) - 1);
+    assert_int_equal(held.deaf_seats, held.seats - 1);
+}
+
+TEST(helpers_work_at_once_in_seats_of_their_own_and_take_no_signals) {
+    team threads;
+    team_start(&threads, 5);
+    for (uint32_t round = 0; round < 50; round++) assert_meeting(&threads, 1 + round % 5, 1 + round % 5);
+    team_stop(&threads);
+}
+
+TEST(where_no_thread_can_start_the_caller_does_the_work) {
+    CONTINUE_IN_CHILD();
+    pthread_attr_t impossible;
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, (size_t)1 << 60);
+    assert_int_equal(pthread_setattr_default_np(&impossible), 0);
+    team threads;
+    team_start(&threads, 4);
+    assert_int_equal(threads.size, 1);
+    assert_meeting(&threads, 4, 1);
+    team_stop(&threads);
+}
+
+#define CPU_TEST(name) cmocka_unit_test_teardown(name, close_cpu)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        CPU_TEST(a_missing_compiler_and_a_bad_count_of_threads_are_named),
+        CPU_TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files),
+        CPU_TEST(paths_reach_the_compiler_as_they_are),
+        CPU_TEST(a_host_may_ignore_its_children_and_close_its_input),
+        CPU_TEST(kernels_that_are_loaded_together_keep_their_own_code_and_no_file_open),
+        CPU_TEST(each_workgroup_runs_once_on_any_count_of_threads),
+        CPU_TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled),
+        CPU_TEST(the_hosts_rounding_mode_does_not_reach_a_kernel),
+        CPU_TEST(helpers_work_at_once_in_seats_of_their_own_and_take_no_signals),
+        CPU_TEST(where_no_thread_can_start_the_caller_does_the_work),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,217 @@
+// What the cuda back end asks of the driver, and makes of its answers, seen through a stand-in that needs no GPU.
+#include <dlfcn.h>
+
+#include "backends/cuda/cuda.h"
+#include "backends/cuda/driver.h"
+#include "fake_cuda.h"
+#include "support/kernels.h"
+#include "support/process.h"
+
+enum { ILLEGAL_ADDRESS = 700, LAUNCH_OUT_OF_RESOURCES = 701 };
+
+static fake_driver *fake;
+
+// A barrier keeps each workgroup in a block of its own.
+static const char one_group_a_block[] = "override words = 1u;\n"
+                                        "var<workgroup> shared_words: array<u32, words>;\n"
+                                        "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n"
+                                        "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) {\n"
+                                        "  shared_words[id.x] = 1; workgroupBarrier(); out[0] = shared_words[id.y];\n"
+                                        "}";
+
+// Once it is loaded, it is what the name libcuda.so.1 means in this process.
+static void load_fake(void) {
+    void *library = dlopen(FAKE_CUDA, RTLD_NOW);
+    assert_non_null(library);
+    fake = dlsym(library, "fake_cuda");
+    *fake = (fake_driver){.version = 13000, .gpus = 1, .architecture = 90};
+}
+
+static int open_fake(__attribute__((unused)) void **state) {
+    load_fake();
+    assert_ok(plait_device_open("cuda", &device));
+    return 0;
+}
+
+static int close_fake(void **state) {
+    assert_ok(plait_device_close(device));
+    device = NULL;
+    return restore_environment(state);
+}
+
+static plait_status dispatch(const char *wgsl, uint32_t words, plait_grid grid) {
+    plait_buffer buffer;
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 1024}, &buffer));
+    plait_kernel_desc source = {
+        .wgsl = wgsl, .overrides = &(plait_override){.name = "words", .value = words}, .override_count = words != 0};
+    plait_binding binding = {.buffer = buffer};
+    fake->launch_count = 0;
+    return plait_dispatch(
+        device, &(plait_dispatch_desc){.source = &source, .bindings = &binding, .binding_count = 1, .grid = grid});
+}
+
+TEST(a_driver_that_does_not_load_is_named) {
+    if (!is_child()) {
+        char *folder = scratch_folder();
+        write_file(folder, "libcuda.so.1", "", 0600);
+        set_variable("LD_LIBRARY_PATH", folder);
+    }
+    CONTINUE_IN_CHILD();
+    assert_fails(plait_device_open("cuda", &device), PLAIT_ERROR_NO_DEVICE, "driver is not installed");
+    assert_contains(plait_last_error(), "libcuda.so.1");
+}
+
+TEST(an_old_driver_no_gpu_and_no_compiler_each_have_their_reason) {
+    CONTINUE_IN_CHILD();
+    load_fake();
+    fake->version = 11080;
+    assert_fails(plait_device_open("cuda", &device), PLAIT_ERROR_NO_DEVICE, "too old: it offers CUDA 11.8");
+    fake->version = 13000;
+    fake->gpus = 0;
+    assert_fails(plait_device_open("cuda", &device), PLAIT_ERROR_NO_DEVICE, "finds no GPU");
+    fake->gpus = 1;
+    fake->architecture = 37;
+    assert_fails(plait_device_open("cuda", &device), PLAIT_ERROR_NO_DEVICE, "sm_37");
+    fake->architecture = 90;
+    set_variable("PLAIT_NVRTC", "/nowhere/libnvrtc.so.13");
+    assert_fails(plait_device_open("cuda", &device), PLAIT_ERROR_NO_DEVICE, "PLAIT_NVRTC is '/nowhere/");
+    assert_int_equal(fake->objects, 0);
+}
+
+TEST(each_gpu_is_a_device) {
+    fake->gpus = 2;
+    plait_device *second;
+    assert_ok(plait_device_open("cuda:1", &second));
+    assert_ok(plait_device_get_info(second, &device_info));
+    assert_string_equal(device_info->description, "Fake GPU 1");
+    assert_contains(device_info->version, "CUDA 13.0 driver, sm_90");
+    assert_true(device_info->is_gpu);
+    assert_ok(plait_device_close(second));
+    assert_fails(plait_device_open("cuda:2", &second), PLAIT_ERROR_NO_DEVICE, "cuda:2");
+}
+
+TEST(the_callers_context_is_left_as_it_was_and_closing_frees_everything) {
+    plait_native native;
+    assert_ok(plait_device_get_native(device, &native));
+    nv_context callers[] = {NULL, (nv_context)&native, native.context}, current;
+    for (size_t i = 0; i < COUNT_OF(callers); i++) {
+        driver.context_push(callers[i]);
+        if (!device) assert_ok(plait_device_open("cuda", &device));
+        uint32_t word = 0;
+        assert_ok(dispatch(one_group_a_block, 1, plait_groups(1, 1, 1)));
+        assert_ok(RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = one_group_a_block}, plait_groups(1, 1, 1),
+                             IN_OUT("out", &word, 1)));
+        assert_ok(plait_wait(device, 1000000000));
+        assert_ok(plait_trim(device));
+        close_fake(NULL);
+        driver.context_pop(&current);
+        assert_ptr_equal(current, callers[i]);
+        driver.context_get(&current);
+        assert_null(current);
+        assert_int_equal(fake->objects, 0);
+    }
+}
+
+static void assert_launch(unsigned index, const uint32_t *first, const uint32_t *blocks) {
+    assert_memory_equal(fake->launches[index].first, first, sizeof fake->launches[index].first);
+    assert_memory_equal(fake->launches[index].blocks, blocks, sizeof fake->launches[index].blocks);
+}
+#define AXES(x, y, z) ((uint32_t[]){x, y, z})
+
+TEST(a_grid_past_the_gpus_limits_is_launched_in_parts) {
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(INT32_MAX, 65535, 65535)));
+    assert_int_equal(fake->launch_count, 1);
+    assert_int_equal(fake->launches[0].arguments_size, sizeof(ir_arguments) + sizeof(ir_argument));
+
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(3, 65536, 70000)));
+    assert_int_equal(fake->launch_count, 4);
+    assert_launch(0, AXES(0, 0, 0), AXES(3, 65535, 65535));
+    assert_launch(1, AXES(0, 65535, 0), AXES(3, 1, 65535));
+    assert_launch(2, AXES(0, 0, 65535), AXES(3, 65535, 4465));
+    assert_launch(3, AXES(0, 65535, 65535), AXES(3, 1, 4465));
+    assert_memory_equal(fake->launches[3].groups, AXES(3, 65536, 70000), sizeof fake->launches[3].groups);
+
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(UINT32_MAX, 1, 1)));
+    assert_int_equal(fake->launch_count, 3);
+    assert_launch(1, AXES(INT32_MAX, 0, 0), AXES(INT32_MAX, 1, 1));
+    assert_launch(2, AXES(UINT32_MAX - 1, 0, 0), AXES(1, 1, 1));
+}
+
+TEST(workgroup_memory_past_48_kib_is_asked_for) {
+    assert_ok(dispatch(one_group_a_block, 25600, plait_groups(1, 1, 1)));
+    assert_int_equal(fake->launches[0].shared_bytes, 102400);
+}
+
+TEST(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart) {
+    plait_buffer buffer;
+    assert_fails(plait_buffer_create(device, &(plait_buffer_desc){.size = 1 << 30}, &buffer), PLAIT_ERROR_DEVICE_MEMORY,
+                 "1073741824");
+    fake->launch_fault = LAUNCH_OUT_OF_RESOURCES;
+    assert_fails(dispatch(one_group_a_block, 1, plait_groups(1, 1, 1)), PLAIT_ERROR_DEVICE, "a planted fault");
+    fake->launch_fault = 0;
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(1, 1, 1)));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    plait_native native;
+    assert_ok(plait_device_get_native(device, &native));
+    fake->fault = ILLEGAL_ADDRESS;
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_DEVICE_LOST, "restart the process");
+}
+
+TEST(an_upload_waits_only_for_memory_that_the_caller_pinned) {
+    const backend_queue *queue = cuda_backend.queue;
+    backend_device *gpu;
+    backend_stream *stream;
+    device_memory mapped;
+    assert_ok(cuda_backend.open(0, &gpu));
+    assert_ok(queue->stream_create(gpu, &stream));
+    assert_ok(queue->allocate(gpu, MEMORY_MAPPED, 64, &mapped));
+    char ordinary[4] = "abc", pinned[4] = "def", *ours = (char *)mapped.host + 60;
+    const struct {
+        char *from, *pinned;
+        unsigned waits;
+    } cases[] = {{ordinary, pinned, 0}, {ours, ours, 0}, {pinned, pinned, 1}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        fake->pinned = cases[i].pinned;
+        fake->stream_waits = 0;
+        command upload = {.kind = COMMAND_UPLOAD, .to = mapped.address, .host = cases[i].from, .size = 4};
+        assert_ok(queue->submit(gpu, stream, &upload));
+        assert_int_equal(fake->stream_waits, cases[i].waits);
+    }
+    queue->release(gpu, MEMORY_MAPPED, mapped);
+    queue->stream_destroy(gpu, stream);
+    cuda_backend.close(gpu);
+}
+
+static bool nvrtc_is_loaded(void) {
+    return dlopen("libnvrtc.so.13", RTLD_NOW | RTLD_NOLOAD) || dlopen("libnvrtc.so.12", RTLD_NOW | RTLD_NOLOAD);
+}
+
+TEST(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture) {
+    if (!is_child()) set_variable("PLAIT_CACHE_DIR", scratch_folder());
+    open_fake(NULL);
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(1, 1, 1)));
+    assert_int_equal(nvrtc_is_loaded(), !is_child());
+    CONTINUE_IN_CHILD();
+    close_fake(NULL);
+    fake->architecture = 80;
+    assert_ok(plait_device_open("cuda", &device));
+    assert_ok(dispatch(one_group_a_block, 1, plait_groups(1, 1, 1)));
+    assert_true(nvrtc_is_loaded());
+}
+
+#define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_driver_that_does_not_load_is_named, close_fake),
+        cmocka_unit_test_teardown(an_old_driver_no_gpu_and_no_compiler_each_have_their_reason, close_fake),
+        WITH_FAKE(each_gpu_is_a_device),
+        WITH_FAKE(the_callers_context_is_left_as_it_was_and_closing_frees_everything),
+        WITH_FAKE(a_grid_past_the_gpus_limits_is_launched_in_parts),
+        WITH_FAKE(workgroup_memory_past_48_kib_is_asked_for),
+        WITH_FAKE(an_upload_waits_only_for_memory_that_the_caller_pinned),
+        cmocka_unit_test_teardown(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture, close_fake),
+        WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,44 @@
+// Our declarations of the CUDA driver and NVRTC, the library's and the benchmarks', against NVIDIA's own headers.
+#include "backends/cuda/nvidia.h"
+#include "cuda_calls.h"
+#include "support/test.h"
+
+#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
+#include <cuda.h>
+#include <nvrtc.h>
+#endif
+
+#if CUDA_VERSION >= 13000
+
+// NVIDIA's name is a macro for the symbol of the current version. Its enums are compatible with unsigned.
+#define SPELL(name) #name
+#define CHECK_CALL(ours, theirs, ending, ...)                                                                          \
+    assert_string_equal(#theirs ending, SPELL(theirs));                                                                \
+    assert_true(__builtin_types_compatible_p(__typeof__(theirs), unsigned(__VA_ARGS__)));
+#define CHECK_CONSTANT(name, value) assert_int_equal(name, value);
+
+TEST(our_declarations_are_nvidias) {
+    DRIVER_CALLS(CHECK_CALL)
+    NVRTC_CALLS(CHECK_CALL)
+    NVIDIA_CONSTANTS(CHECK_CONSTANT)
+    STICKY_ERRORS(CHECK_CONSTANT)
+    PEER_DRIVER_CALLS(CHECK_CALL)
+    PEER_NVRTC_CALLS(CHECK_CALL)
+    PEER_CONSTANTS(CHECK_CONSTANT)
+    assert_null(CU_LAUNCH_PARAM_END);
+}
+
+#else
+
+TEST(our_declarations_are_nvidias) {
+    print_message("absent: CUDA 13's cuda.h and nvrtc.h, from a toolkit or from the wheels nvidia-cuda-runtime and "
+                  "nvidia-cuda-nvrtc in .deps/venv\n");
+    skip();
+}
+
+#endif
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(our_declarations_are_nvidias)};
+    return RUN_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,91 @@
+// Finding NVRTC by its file, and compiling with it where there is no GPU.
+#include <stdlib.h>
+
+#include "backends/cuda/nvrtc.h"
+#include "support/kernels.h"
+#include "support/process.h"
+
+// Empty files, since a search loads nothing. Gives the library's path.
+static char *install(const char *prefix, const char *folder, int major, int minor) {
+    write_file(prefix, text_of(&test_memory, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor), "", 0600);
+    return write_file(prefix, text_of(&test_memory, "%s/libnvrtc.so.%d", folder, major), "", 0600);
+}
+
+static void assert_finds(int cuda_version, int architecture, const char *path) {
+    file_identity found;
+    assert_ok(nvrtc_search(cuda_version, architecture, &found));
+    assert_string_equal(found.path, path);
+}
+
+TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken) {
+    char *root = scratch_folder();
+    write_file(root, "no built-ins/libnvrtc.so.13", "", 0600);
+    char *thirteen = install(root, "a[1]", 13, 0), *early = install(root, "b", 12, 4),
+         *late = install(root, "c", 12, 10);
+    set_variable("PLAIT_NVRTC", NULL);
+    set_variable("LD_LIBRARY_PATH",
+                 text_of(&test_memory, "%s/no built-ins::%s/a[1]:%s/b/:%s/c", root, root, root, root));
+    assert_finds(13000, 90, thirteen);
+    assert_finds(14020, 130, thirteen);
+    assert_finds(13000, 70, early);
+    assert_finds(12020, 90, early);
+    assert_finds(12080, 120, late);
+    set_variable("PLAIT_NVRTC", late);
+    assert_finds(13000, 90, late);
+}
+
+TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named) {
+    file_identity found;
+    set_variable("PLAIT_NVRTC", NULL);
+    if (nvrtc_search(12090, 121, &found) == PLAIT_OK) skip(); // this machine's own would come first
+    assert_contains(plait_last_error(), "pip install nvidia-cuda-nvrtc-cu12");
+    static const char *const places[][2] = {{"CUDA_HOME", "lib64"},
+                                            {"CUDA_PATH", "lib"},
+                                            {"VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib"},
+                                            {"CONDA_PREFIX", "lib"}};
+    char *library = NULL;
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char *prefix = scratch_folder();
+        library = install(prefix, places[i][1], 12, 9);
+        restore_environment(NULL);
+        set_variable("PLAIT_NVRTC", NULL);
+        set_variable(places[i][0], prefix);
+        assert_finds(12090, 121, library);
+    }
+    assert_fails(nvrtc_search(12090, 110, &found), PLAIT_ERROR_NO_DEVICE, "install driver 580");
+    set_variable("CONDA_PREFIX", scratch_folder());
+    library = install(getenv("CONDA_PREFIX"), "lib", 12, 8);
+    assert_fails(nvrtc_search(12090, 121, &found), PLAIT_ERROR_NO_DEVICE, library);
+}
+
+TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error) {
+    char *folder = scratch_folder();
+    nvrtc_compiler before, after;
+    set_variable("PLAIT_NVRTC", write_file(folder, "libnvrtc.so.13", "old", 0600));
+    assert_ok(nvrtc_find(13000, 90, &before));
+    write_file(folder, "libnvrtc.so.13", "newer", 0600);
+    assert_ok(nvrtc_find(13000, 90, &after));
+    assert_string_not_equal(before.identity, after.identity);
+    void *cubin;
+    size_t size;
+    assert_fails(nvrtc_compile(&after, "", &cubin, &size), PLAIT_ERROR_COMPILER, "cannot load NVRTC");
+}
+
+TEST(a_failed_compile_shows_nvrtcs_log) {
+    nvrtc_compiler compiler;
+    void *cubin;
+    size_t size;
+    assert_ok(nvrtc_find(13000, 90, &compiler));
+    assert_fails(nvrtc_compile(&compiler, "__global__ void f() { undeclared(); }", &cubin, &size), PLAIT_ERROR_COMPILER,
+                 "\"undeclared\" is undefined");
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        ENVIRONMENT_TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken),
+        ENVIRONMENT_TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named),
+        ENVIRONMENT_TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error),
+        cmocka_unit_test(a_failed_compile_shows_nvrtcs_log),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}

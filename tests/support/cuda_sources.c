@@ -1,0 +1,28 @@
+// Linked in place of emit_c(), so that each kernel that a test compiles for cpu is also written as CUDA, into the
+// folder that PLAIT_TEST_CUDA_SOURCES names. backends/compile_for_cuda.c gives them to NVRTC, which needs no GPU.
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "emit/c.h"
+
+enum { GPU_WORKGROUP_BYTES = 226 << 10, GPU_PRIVATE_BYTES = 128 << 10 }; // past these, cuda refuses the kernel
+
+emitted __real_emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
+
+emitted __wrap_emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
+    const char *folder = getenv("PLAIT_TEST_CUDA_SOURCES");
+    if (folder && signature->workgroup_bytes <= GPU_WORKGROUP_BYTES && signature->private_bytes <= GPU_PRIVATE_BYTES) {
+        arena *scratch = arena_child(memory);
+        emitted code = emit_cuda(scratch, kernel, signature);
+        uint64_t hash = hash_bytes(0, code.source, code.source_size);
+        FILE *file = fopen(text_of(scratch, "%s/%016" PRIx64 ".cu", folder, hash), "wxe");
+        if (file) {
+            fwrite(code.source, 1, code.source_size, file);
+            fclose(file);
+        }
+        arena_release(scratch);
+    }
+    return __real_emit_c(memory, kernel, signature);
+}
