@@ -25,4 +25,5 @@ foreach(program ${programs})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endforeach()
 
+include(runtime/runtime.cmake)
 include(backends/backends.cmake)

@@ -1,0 +1,11 @@
+# The runtime's suite has helpers of its own, and a simulated GPU among its devices.
+add_library(runtime_support OBJECT EXCLUDE_FROM_ALL runtime/suite.c runtime/simulated.c)
+target_link_libraries(runtime_support PUBLIC test_support)
+target_link_options(runtime_support INTERFACE LINKER:--wrap=backends)
+
+get_directory_property(suite BUILDSYSTEM_TARGETS)
+list(FILTER suite INCLUDE REGEX "runtime_")
+list(REMOVE_ITEM suite runtime_support)
+foreach(program ${suite})
+  target_link_libraries(${program} PRIVATE runtime_support)
+endforeach()
