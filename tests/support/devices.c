@@ -1,6 +1,7 @@
 // Running one list of tests on every device.
 #include "support/devices.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +14,18 @@ bool device_is(const char *backend) {
     return strcmp(device_info->backend, backend) == 0;
 }
 
+// Making a CUDA context takes about a second, so one reference of ours keeps it from test to test.
+static void keep_cuda_context(void) {
+    static void *context;
+    void *driver = context ? NULL : dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    int (*retain)(void **, int) = driver ? (int (*)(void **, int))dlsym(driver, "cuDevicePrimaryCtxRetain") : NULL;
+    if (retain) retain(&context, 0);
+}
+
 static int open_device(__attribute__((unused)) void **state) {
     assert_ok(plait_device_open(device_name, &device));
     assert_ok(plait_device_get_info(device, &device_info));
+    if (device_is("cuda")) keep_cuda_context();
     return 0;
 }
 
