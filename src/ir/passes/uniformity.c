@@ -1,0 +1,175 @@
+// Finds what is uniform, in one walk in which each loop is repeated until what is known of it holds for another round.
+#include "ir/passes/uniformity.h"
+
+// Past this many visits for each instruction, the remaining loops are taken to diverge in every way.
+enum { VISITS_PER_INSTRUCTION = 32, SPARE_VISITS = 1 << 16 };
+
+typedef struct walker {
+    ir_uniformity found;
+    ir_value_rules *rules;
+    arena *memory;
+    ir_station *innermost;
+    uint32_t occupied; // how many of the open stations are
+    bool *changed;     // by loop id: its parameters did, in this round
+    int64_t visits_left;
+} walker;
+
+static void occupy(walker *walk, ir_station *station) {
+    walk->occupied += !station->occupied;
+    station->occupied = station->gathers = true;
+}
+
+static void open_station(walker *walk, const ir_inst *construct, ir_station **slot) {
+    if (!*slot) *slot = ARENA_NEW(walk->memory, ir_station, 1);
+    (*slot)->construct = construct;
+    (*slot)->outer = walk->innermost;
+    walk->innermost = *slot;
+}
+
+static void close_station(walker *walk) {
+    ir_station *station = walk->innermost, *next = station->outer;
+    walk->occupied -= station->occupied;
+    station->occupied = false;
+    walk->innermost = next;
+    while (station->gathers && next->outer && !next->occupied) next = next->outer;
+    station->next = next;
+}
+
+// With no operands, `count` values may be anything.
+static bool merge_all(walker *walk, const ir_value *receivers, ir_value *const *operands, uint32_t count) {
+    bool changed = false;
+    for (uint32_t i = 0; i < count; i++)
+        changed |= walk->rules->merge(walk->rules, &receivers[i], operands ? operands[i] : NULL);
+    return changed;
+}
+
+static void visit_jump(walker *walk, const ir_inst *jump) {
+    ir_flow *flow = &walk->found.flow[jump->id];
+    ir_station *target = ir_target_station(&walk->found, jump);
+    flow->joins = target->occupied;
+    flow->detour = NULL;
+    for (ir_station *passed = walk->innermost; passed != target; passed = passed->outer) {
+        if (!flow->detour && passed->occupied) flow->detour = passed;
+        if (flow->detour) passed->may_be_empty = true;
+    }
+    if (flow->detour) occupy(walk, target);
+    if (jump->op == IR_BREAK) merge_all(walk, jump->target->results, jump->operands, jump->operand_count);
+    if (jump->op == IR_CONTINUE &&
+        merge_all(walk, jump->target->construct->parameters, jump->operands, jump->operand_count))
+        walk->changed[jump->target->id] = true;
+}
+
+static void visit_region(walker *walk, const ir_region *region);
+
+static void visit_if(walker *walk, const ir_inst *branch) {
+    uint32_t first = ir_first_arm(branch);
+    open_station(walk, branch, &walk->found.flow[branch->id].inner);
+    if (!ir_is_uniform(&walk->found, branch->operands[0])) occupy(walk, walk->innermost);
+    visit_region(walk, &branch->construct->regions[first]);
+    close_station(walk);
+    visit_region(walk, &branch->construct->regions[!first]);
+}
+
+static void assume_the_worst(walker *walk) {
+    for (ir_station *station = walk->innermost; station; station = station->outer) {
+        const ir_inst *construct = station->construct;
+        if (!construct || construct->op != IR_IF || station == walk->found.flow[construct->id].exit)
+            occupy(walk, station);
+    }
+}
+
+static void visit_loop(walker *walk, const ir_inst *loop) {
+    ir_flow *flow = &walk->found.flow[loop->id];
+    const ir_value *parameters = loop->construct->parameters;
+    merge_all(walk, parameters, loop->operands, loop->operand_count);
+    if (flow->exit->gathers) occupy(walk, flow->exit);
+    for (bool again = true; again;) {
+        open_station(walk, loop, &flow->inner);
+        if (walk->visits_left < 0) {
+            assume_the_worst(walk);
+            merge_all(walk, parameters, NULL, loop->operand_count);
+        }
+        uint32_t occupied_outside = walk->occupied - flow->inner->occupied;
+        walk->changed[loop->id] = false;
+        visit_region(walk, &loop->construct->regions[0]);
+        close_station(walk);
+        again = flow->inner->gathers && merge_all(walk, parameters, NULL, loop->operand_count);
+        again |= walk->changed[loop->id] || walk->occupied != occupied_outside;
+    }
+}
+
+static void visit_construct(walker *walk, const ir_inst *inst) {
+    ir_flow *flow = &walk->found.flow[inst->id];
+    open_station(walk, inst, &flow->exit);
+    if (inst->op == IR_IF) visit_if(walk, inst);
+    if (inst->op == IR_LOOP) visit_loop(walk, inst);
+    if (inst->op == IR_BLOCK) visit_region(walk, &inst->construct->regions[0]);
+    close_station(walk);
+    if (flow->exit->gathers) merge_all(walk, inst->results, NULL, inst->result_count);
+}
+
+static void visit_region(walker *walk, const ir_region *region) {
+    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+        walk->visits_left--;
+        walk->found.flow[inst->id].partial = walk->occupied != 0;
+        if (ir_is_construct(inst)) {
+            visit_construct(walk, inst);
+        } else if (inst == region->last) {
+            visit_jump(walk, inst);
+        } else {
+            walk->rules->define(walk->rules, inst);
+        }
+    }
+}
+
+ir_uniformity ir_find_uniformity_by(arena *memory, const ir_kernel *kernel, ir_value_rules *rules) {
+    rules->varies = ARENA_NEW(memory, bool, kernel->value_count);
+    walker walk = {.found = {.varies = rules->varies, .flow = ARENA_NEW(memory, ir_flow, kernel->inst_count)},
+                   .rules = rules,
+                   .memory = memory,
+                   .changed = ARENA_NEW(memory, bool, kernel->inst_count),
+                   .visits_left = (int64_t)kernel->inst_count * VISITS_PER_INSTRUCTION + SPARE_VISITS};
+    open_station(&walk, NULL, &walk.found.end);
+    if (rules->starts_partial) occupy(&walk, walk.found.end);
+    visit_region(&walk, &kernel->body);
+    return walk.found;
+}
+
+// The rules for a workgroup
+
+typedef struct workgroup_rules {
+    ir_value_rules base;
+    const uint32_t *size;
+} workgroup_rules;
+
+static bool varies_by_itself(const uint32_t *size, const ir_inst *inst) {
+    switch (inst->op) {
+    case IR_GLOBAL_ID:
+    case IR_LOCAL_ID: return size[inst->immediate] > 1;
+    case IR_LOCAL_INDEX: return size[0] > 1 || size[1] > 1 || size[2] > 1;
+    case IR_WORKGROUP_ID:
+    case IR_WORKGROUP_COUNT:
+    case IR_SUBGROUP_SIZE:
+    case IR_SUBGROUP_COUNT:
+    case IR_LENGTH: return false;
+    case IR_LOAD: return !ir_is_binding(inst->variable) || inst->variable->written;
+    default: return !ir_op_is_pure(inst->op);
+    }
+}
+
+static void define_in_workgroup(ir_value_rules *rules, const ir_inst *inst) {
+    bool varies = varies_by_itself(((workgroup_rules *)rules)->size, inst);
+    for (uint32_t i = 0; i < inst->operand_count; i++)
+        varies |= !ir_is_constant(inst->operands[i]) && rules->varies[inst->operands[i]->id];
+    for (uint32_t i = 0; i < inst->result_count; i++) rules->varies[inst->results[i].id] = varies;
+}
+
+static bool merge_in_workgroup(ir_value_rules *rules, const ir_value *receiver, const ir_value *given) {
+    if (rules->varies[receiver->id]) return false;
+    return rules->varies[receiver->id] = !given || (!ir_is_constant(given) && rules->varies[given->id]);
+}
+
+ir_uniformity ir_find_uniformity(arena *memory, const ir_kernel *kernel) {
+    workgroup_rules rules = {{.define = define_in_workgroup, .merge = merge_in_workgroup}, kernel->workgroup_size};
+    return ir_find_uniformity_by(memory, kernel, &rules.base);
+}
