@@ -5,7 +5,11 @@
 static const struct {
     plait_feature bit;
     const char *name;
-} features[] = {{PLAIT_FEATURE_INT64, "int64"}, {PLAIT_FEATURE_F64, "f64"}, {PLAIT_FEATURE_CANCEL, "cancel"}};
+} features[] = {
+    {PLAIT_FEATURE_INT64, "int64"},         {PLAIT_FEATURE_F64, "f64"},
+    {PLAIT_FEATURE_CANCEL, "cancel"},       {PLAIT_FEATURE_TIMING, "timing"},
+    {PLAIT_FEATURE_SUBGROUPS, "subgroups"},
+};
 
 static const char *spell_size(uint64_t size) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -277,15 +277,23 @@ static layout_step *match_numbers_with_head(const subject *target, const plait_t
     return run_of(size, items);
 }
 
+static void require_dtype(const subject *target, plait_scalar scalar, const npy_items *items) {
+    const scalar_info *wanted = scalar_describe(scalar);
+    bool is_bf16 = scalar == PLAIT_BF16; // np.save writes the bfloat16 of ml_dtypes and JAX as void
+    if (items->item_size == wanted->size && (items->kind == wanted->kind || (is_bf16 && items->kind == 'V'))) return;
+    if (is_bf16)
+        fail_match(target, items, ", where bf16, which NumPy lacks, needs its bits as uint16",
+                   "save a.astype(ml_dtypes.bfloat16).view(np.uint16), or with NumPy alone, rounding toward zero, "
+                   "(a.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16)");
+    const char *dtype = npy_spell_dtype(wanted->kind, wanted->size);
+    fail_match(target, items, format(", where %s needs %s", plait_scalar_name(scalar), dtype),
+               format("convert it with .astype(np.%s) before you save it", dtype));
+}
+
 static layout_step *match_numbers(const subject *target, const plait_type *type, const npy_items *items) {
     plait_scalar scalar = only_scalar(type);
     if (!scalar) fail_match(target, items, ", though its members differ in type", suggest_records(type));
-    const scalar_info *wanted = scalar_describe(scalar);
-    if (items->kind != wanted->kind || items->item_size != wanted->size) {
-        const char *dtype = npy_spell_dtype(wanted->kind, wanted->size);
-        fail_match(target, items, format(", where %s needs %s", plait_scalar_name(scalar), dtype),
-                   format("convert it with .astype(np.%s) before you save it", dtype));
-    }
+    require_dtype(target, scalar, items);
     if (is_struct(type) && type->runtime_sized) return match_numbers_with_head(target, type, items);
 
     uint64_t numbers = numbers_per_element(target, type, items);

@@ -2,6 +2,7 @@
 #include "number.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,13 +13,17 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "devices and hosts sha
 
 const scalar_info *scalar_describe(plait_scalar type) {
     static const scalar_info scalars[] = {
-        [PLAIT_BOOL] = {'b', 4, 0, 1},
-        [PLAIT_U32] = {'u', 4, 0, UINT32_MAX},
-        [PLAIT_I32] = {'i', 4, INT32_MIN, INT32_MAX},
-        [PLAIT_F32] = {'f', 4, -FLT_MAX, FLT_MAX},
-        [PLAIT_U64] = {'u', 8, 0, UINT64_MAX},
-        [PLAIT_I64] = {'i', 8, INT64_MIN, INT64_MAX},
-        [PLAIT_F64] = {'f', 8, -DBL_MAX, DBL_MAX},
+        [PLAIT_BOOL] = {'b', 4, 0, 1, 0},
+        [PLAIT_U32] = {'u', 4, 0, UINT32_MAX, 0},
+        [PLAIT_I32] = {'i', 4, INT32_MIN, INT32_MAX, 0},
+        [PLAIT_F32] = {'f', 4, -FLT_MAX, FLT_MAX, 23},
+        [PLAIT_U64] = {'u', 8, 0, UINT64_MAX, 0},
+        [PLAIT_I64] = {'i', 8, INT64_MIN, INT64_MAX, 0},
+        [PLAIT_F64] = {'f', 8, -DBL_MAX, DBL_MAX, 52},
+        [PLAIT_F16] = {'f', 2, -0x1.ffcp15, 0x1.ffcp15, 10},
+        [PLAIT_BF16] = {'u', 2, -0x1.fep127, 0x1.fep127, 7}, // NumPy has no such type, so a file holds its bits
+        [PLAIT_U8] = {'u', 1, 0, UINT8_MAX, 0},
+        [PLAIT_I8] = {'i', 1, INT8_MIN, INT8_MAX, 0},
     };
     if ((size_t)type >= COUNT_OF(scalars))
         fail("the library has a type, %s, that this program lacks. Fix: use the program of the library's release, %s.",
@@ -49,28 +54,50 @@ bool number_parse_whole(const char *typed, uint64_t least, uint64_t most, uint64
     return true;
 }
 
+// Of the two nearest long doubles, the one whose last bit is set, unless the text is exact. Rounding that to a narrower
+// type gives what rounding the text would; rounding to the nearest twice can land on the wrong neighbour.
+static long double read_rounding_to_odd(const char *typed) {
+    fesetround(FE_DOWNWARD);
+    long double below = strtold(typed, NULL);
+    fesetround(FE_UPWARD);
+    long double above = strtold(typed, NULL);
+    fesetround(FE_TONEAREST);
+    int exponent = 0;
+    return isfinite(below) && fmodl(ldexpl(frexpl(below, &exponent), LDBL_MANT_DIG), 2) != 0 ? below : above;
+}
+
+// The nearest value's bits in IEEE 754's layout. False if a finite value would become infinite.
+static bool encode_float(const char *typed, const scalar_info *scalar, uint64_t *out_bits) {
+    long double value = read_rounding_to_odd(typed);
+    int fraction_bits = (int)scalar->fraction_bits, bias = ilogbl(scalar->most);
+    uint64_t infinity = (uint64_t)(2 * bias + 1) << fraction_bits;
+    uint64_t magnitude = isnan(value) ? infinity | UINT64_C(1) << (fraction_bits - 1) : infinity;
+    if (fabsl(value) < 2 * scalar->most) {
+        int exponent = ilogbl(fmaxl(fabsl(value), ldexpl(1, 1 - bias)));
+        magnitude = (uint64_t)rintl(ldexpl(fabsl(value), fraction_bits - exponent)); // its leading 1 joins the exponent
+        magnitude += (uint64_t)(exponent + bias - 1) << fraction_bits;
+    }
+    *out_bits = magnitude | (uint64_t)(signbit(value) != 0) << (8 * scalar->size - 1);
+    return !isfinite(value) || magnitude < infinity;
+}
+
 uint64_t number_encode(const char *typed, plait_scalar type, const char *option) {
     const scalar_info *scalar = scalar_describe(type);
     const char *name = plait_scalar_name(type);
-    long double value = 0;
-    number_parse(typed, &value);
-    if (scalar->kind != 'f') {
-        if (is_whole_within(value, scalar->least, scalar->most))
-            return value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
-        if (type == PLAIT_BOOL) fail("%s: %s is no bool. Fix: give true or false.", option, typed);
-        fail("%s: %s does not fit %s. Fix: give a whole number from %.0Lf to %.0Lf.", option, typed, name,
-             scalar->least, scalar->most);
-    }
-    // Read again at the type's own precision, since rounding twice can land on the wrong neighbour.
-    bool is_truth = typed[0] == 't' || typed[0] == 'f';
-    float single = strtof(typed, NULL);
-    double wide = type == PLAIT_F32 ? single : strtod(typed, NULL);
-    if (is_truth || (isinf(wide) && !isinf(value)))
+    if (scalar->fraction_bits) {
+        uint64_t bits = 0;
+        bool is_truth = typed[0] == 't' || typed[0] == 'f';
+        if (!is_truth && encode_float(typed, scalar, &bits)) return bits;
         fail("%s: %s does not fit %s. Fix: give a number from %.8Lg to %.8Lg.", option, typed, name, scalar->least,
              scalar->most);
-    uint64_t bits = 0;
-    memcpy(&bits, type == PLAIT_F32 ? (void *)&single : (void *)&wide, scalar->size);
-    return bits;
+    }
+    long double value = 0;
+    number_parse(typed, &value);
+    if (is_whole_within(value, scalar->least, scalar->most))
+        return value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
+    if (type == PLAIT_BOOL) fail("%s: %s is no bool. Fix: give true or false.", option, typed);
+    fail("%s: %s does not fit %s. Fix: give a whole number from %.0Lf to %.0Lf.", option, typed, name, scalar->least,
+         scalar->most);
 }
 
 const char *number_spell(double value, plait_scalar type) {

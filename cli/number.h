@@ -19,6 +19,7 @@ typedef struct scalar_info {
     char kind; // NumPy's letter
     uint32_t size;
     long double least, most;
+    uint32_t fraction_bits; // 0 for an integer
 } scalar_info;
 
 const scalar_info *scalar_describe(plait_scalar type);
