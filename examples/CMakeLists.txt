@@ -1,0 +1,10 @@
+find_package(PNG QUIET)
+if(NOT PNG_FOUND)
+  message(STATUS "No libpng, so the demo is not built; `make demo` installs it")
+  return()
+endif()
+
+add_executable(demo demo.c)
+set_target_properties(demo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(demo PRIVATE plait::plait PNG::PNG m)
+plait_embed(demo demo.wgsl)

@@ -1,0 +1,25 @@
+"""Each Python test runs in an empty folder, apart from the user's settings and cache."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("program")
+
+from program import BUILD  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PLAIT_CACHE_DIR", str(BUILD / "test-cache"))
+    monkeypatch.setenv("PLAIT_DEVICE", "reference")  # it starts fastest; what depends on the device names one

@@ -1,0 +1,45 @@
+"""Running the `plait` program, and other programs, as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("PLAIT_TEST_BUILD", "build")
+PLAIT = BUILD / "plait"
+
+
+def call(*command, status=0, env=None, **options):
+    """Runs a command that must end with `status`, and gives its output as text."""
+    options = {"stdout": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape", **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run(command, stderr=subprocess.PIPE, env={**os.environ, **(env or {})}, timeout=120, **options)
+    assert result.returncode == status, f"{result.stdout}{result.stderr}"
+    return result
+
+
+def plait(line, *more, **options):
+    """`line` is split at spaces, and each of `more` is one argument."""
+    return call(PLAIT, *line.split(), *more, **options)
+
+
+def refused(line, *words, status=1, more=(), **options):
+    """The program fails with that status and no results; its message holds all `words`, and ends in a fix."""
+    result = plait(line, *more, status=status, **options)
+    assert not result.stdout
+    for word in words:
+        assert word in result.stderr
+    last = result.stderr.splitlines()[-1]
+    assert "Fix: " in last
+    assert last.endswith(".")
+    return result.stderr
+
+
+def devices():
+    """Those that PLAIT_TEST_DEVICES names, or else the first of each back end."""
+    named = os.environ.get("PLAIT_TEST_DEVICES")
+    if named:
+        return named.split(",")
+    return sorted({device["backend"] for device in json.loads(plait("devices --json").stdout)["devices"]})
