@@ -1,4 +1,5 @@
 # Each test_*.c under this folder is a cmocka program, linked with support/ and with the library's insides.
+# A long_*.c is one too, for `make test-long`.
 find_path(CMOCKA_INCLUDE_DIR cmocka.h HINTS ${PROJECT_SOURCE_DIR}/.deps/cmocka/include)
 find_library(CMOCKA_LIBRARY cmocka HINTS ${PROJECT_SOURCE_DIR}/.deps/cmocka/lib)
 if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
@@ -7,6 +8,8 @@ if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
 endif()
 
 add_custom_target(tests)
+add_custom_target(long_tests)
+add_custom_target(threaded_tests)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC EXCLUDE_FROM_ALL ${support})
@@ -15,14 +18,26 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC PLAIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC plait_internal ${CMOCKA_LIBRARY})
 
-file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c)
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c long_*.c)
 foreach(program ${programs})
-  string(REGEX REPLACE "/test_(.*)\\.c" "_\\1" name ${program}) # runtime/test_pool.c is runtime_pool
+  string(REGEX REPLACE "/(test_)?(.*)\\.c" "_\\2" name ${program}) # runtime/test_pool.c is runtime_pool
   add_executable(${name} EXCLUDE_FROM_ALL ${program})
   target_link_libraries(${name} PRIVATE test_support)
-  add_dependencies(tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
+  if(program MATCHES "/long_")
+    add_dependencies(long_tests ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 3600 LABELS long)
+    continue()
+  endif()
+  add_dependencies(tests ${name})
+
+  # ThreadSanitizer runs those that start threads, and the runtime's, for the threads that devices start.
+  file(STRINGS ${program} starts_threads REGEX "pthread_create")
+  if(starts_threads OR program MATCHES "^runtime/")
+    add_dependencies(threaded_tests ${name})
+    set_tests_properties(${name} PROPERTIES LABELS threaded)
+  endif()
 endforeach()
 
 include(runtime/runtime.cmake)

@@ -16,7 +16,8 @@ def main() -> None:
         for code in range(0x80, sys.maxunicode + 1)
         if code == 0x80 or role(chr(code)) != role(chr(code - 1))
     ]
-    print(f"// Made by tools/unicode_runs.py from Unicode {unicodedata.unidata_version}. Each entry starts a run of characters:")
+    version = unicodedata.unidata_version
+    print(f"// Made by tools/unicode_runs.py from Unicode {version}. Each entry starts a run of characters:")
     print("// its first code point times 4, plus 2 if they may start a name, or 1 if they may only continue one.")
     print("#include <stdint.h>\n")
     print("static const uint32_t unicode_runs[] = {")

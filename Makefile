@@ -1,0 +1,66 @@
+# The README's commands. Each installs what it needs and the machine lacks; `cmake` alone builds offline.
+PREFIX ?= /usr/local
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+FILTER ?=
+export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+
+PREPARE = python3 tools/prepare.py
+CONFIGURE = cmake -B build --log-level=WARNING $(CMAKE_FLAGS)
+BUILD = cmake --build build -j $(JOBS)
+CTEST = cd build && ctest -j $(JOBS) --output-on-failure
+VENV = .deps/venv/bin
+
+.PHONY: all demo test test-long bench lint install clean test-programs
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+all:
+	@$(PREPARE) build
+	$(CONFIGURE)
+	$(BUILD)
+	@$(PREPARE) gpu
+
+demo:
+	@$(PREPARE) demo
+	$(CONFIGURE)
+	$(BUILD) --target plait_cli demo
+	@$(PREPARE) gpu
+	build/demo build/demo.png
+
+test-programs:
+	@$(PREPARE) tests
+	$(CONFIGURE)
+	$(BUILD) --target all tests
+	@$(PREPARE) gpu
+
+test: test-programs
+	$(CTEST) --no-tests=error -LE long
+	$(VENV)/python -m pytest -m "not long"
+
+# pytest's status 5 says that no test is marked long.
+test-long: test-programs
+	$(BUILD) --target long_tests
+	$(CTEST) -L long
+	$(VENV)/python -m pytest -m long || [ $$? = 5 ]
+
+bench: all
+	build/plait-bench '$(FILTER)'
+
+SOURCES = $(shell find include src cli examples bench tests tools -name '*.[ch]' -o -name '*.cu')
+
+lint:
+	@$(PREPARE) tests lint
+	$(CONFIGURE)
+	$(BUILD)
+	@echo clang-format && clang-format --dry-run --Werror $(SOURCES)
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/python -m mypy
+	python3 tools/tidy.py build
+
+install: all
+	cmake --install build --prefix '$(PREFIX)'
+
+clean:
+	rm -rf build build-*

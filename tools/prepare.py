@@ -1,0 +1,150 @@
+"""Installs what a goal of the Makefile needs and this machine lacks.
+
+Python packages and lavapipe go into .deps/. System packages come from Debian, if we are root or sudo asks for no
+password; otherwise this prints the line to run. With nothing missing it is quick and uses no network.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes.util
+import importlib.util
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".deps" / "venv"
+MESA = ROOT / ".deps" / "mesa"
+
+WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu back end takes
+NVRTC_WHEELS = ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12")
+TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "hypothesis>=6", WGPU)
+LINT_WHEELS = ("ruff==0.17.*", "mypy==2.4.*")  # pinned, since each release finds more to say
+
+
+def run(*command: str | Path) -> None:
+    """Shows the command and runs it."""
+    line = shlex.join(map(str, command))
+    print(f"+ {line}", flush=True)
+    if subprocess.run(command, check=False, stdin=subprocess.DEVNULL).returncode != 0:
+        sys.exit(f"error: `{line}` failed. Fix: mend what it reports above, often the network, and run make again.")
+
+
+def succeeds(*command: str, given: str = "") -> bool:
+    if not shutil.which(command[0]):
+        return False
+    return subprocess.run(command, check=False, input=given, text=True, capture_output=True).returncode == 0
+
+
+def has_header(name: str) -> bool:
+    return succeeds(*shlex.split(os.environ.get("CC") or "cc"), "-E", "-", given=f"#include <{name}>\n")
+
+
+def has_lavapipe() -> bool:
+    return bool(ctypes.util.find_library("vulkan")) and any(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+
+
+# How to see that a package's contents are here, however they came. One that is not listed is named after its program.
+PROBES: dict[str, Callable[[], bool]] = {
+    "libcmocka-dev": lambda: has_header("cmocka.h") or (ROOT / ".deps/cmocka/include/cmocka.h").exists(),
+    "libpng-dev": lambda: has_header("png.h"),
+    "mesa-vulkan-drivers": has_lavapipe,
+    "ninja-build": lambda: bool(shutil.which("ninja")),
+    "python3-venv": lambda: (VENV / "bin/pip").exists() or bool(importlib.util.find_spec("ensurepip")),
+}
+
+
+def provide_system(*packages: str) -> None:
+    missing = [name for name in packages if not (PROBES[name]() if name in PROBES else shutil.which(name))]
+    if not missing:
+        return
+    as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    if not shutil.which("apt-get") or (as_root and not succeeds(*as_root, "true")):
+        sys.exit(
+            "error: some system packages are missing. Fix: run this, or its like for your system, and then make again:"
+            f"\n\n    sudo apt-get install {' '.join(missing)}\n"
+        )
+    apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    run(*apt, "update")
+    run(*apt, "install", "-y", "--no-install-recommends", *missing)
+
+
+def provide_wheels(*requirements: str) -> None:
+    record = VENV / "requirements.txt"
+    if not (VENV / "bin/python").exists() or not (VENV / "bin/pip").exists():  # or cut short, or its Python is gone
+        provide_system("python3-venv")
+        run(sys.executable, "-m", "venv", "--clear", VENV)
+    present = record.read_text().splitlines() if record.exists() else []
+    missing = [requirement for requirement in requirements if requirement not in present]
+    if missing:
+        run(VENV / "bin/python", "-m", "pip", "install", "--quiet", *missing)
+        record.write_text("".join(f"{line}\n" for line in present + missing))
+
+
+def provide_lavapipe() -> None:
+    """Prefers conda-forge's, since Debian 12's ends a kernel's loops after 65,535 rounds."""
+    if any(MESA.glob("share/vulkan/icd.d/lvp_icd*.json")):
+        return
+    if shutil.which("micromamba"):
+        run("micromamba", "create", "-qy", "-p", MESA, "-c", "conda-forge", "mesa-lavapipe", "libvulkan-loader")
+    else:
+        provide_system("mesa-vulkan-drivers")
+
+
+def wheels_for_gpu(devices: Sequence[dict[str, object]], missing: Sequence[dict[str, str]]) -> list[str]:
+    """What would open a GPU that `plait devices --json` does not list yet."""
+    if any(device["is_gpu"] for device in devices):
+        return []
+    reasons = {entry["backend"]: entry["reason"] for entry in missing}
+    # The library knows which NVRTC suits the driver and the GPU, and names it.
+    nvrtc = [wheel for wheel in NVRTC_WHEELS if f"`pip install {wheel}`" in reasons.get("cuda", "")]
+    may_have_vulkan_gpu = ctypes.util.find_library("vulkan") and any(Path("/dev/dri").glob("renderD*"))
+    return nvrtc or ([WGPU] if "webgpu" in reasons and may_have_vulkan_gpu else [])
+
+
+def prepare_gpu() -> None:
+    listed = json.loads(subprocess.check_output([ROOT / "build/plait", "devices", "--json"]))
+    wheels = wheels_for_gpu(listed["devices"], listed["missing"])
+    if wheels:
+        provide_wheels(*wheels)
+
+
+def prepare_tests() -> None:
+    provide_system("cmake", "libcmocka-dev", "libpng-dev", "pkg-config", "python3-venv")
+    # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
+    toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
+    has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))
+    provide_wheels(*TEST_WHEELS, *([] if has_toolkit else ["nvidia-cuda-nvrtc", "nvidia-cuda-runtime"]))
+    provide_lavapipe()
+
+
+def prepare_lint() -> None:
+    provide_system("clang-format", "clang-tidy")
+    provide_wheels(*LINT_WHEELS)
+
+
+GOALS: dict[str, Callable[[], None]] = {
+    "build": lambda: provide_system("cmake"),
+    "demo": lambda: provide_system("cmake", "libpng-dev"),
+    "gpu": prepare_gpu,
+    "tests": prepare_tests,
+    "lint": prepare_lint,
+    "ci": lambda: provide_system("ninja-build"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("goals", nargs="+", choices=GOALS, help="`gpu` needs build/plait")
+    for goal in parser.parse_args().goals:
+        GOALS[goal]()
+
+
+if __name__ == "__main__":
+    main()

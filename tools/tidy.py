@@ -1,0 +1,39 @@
+"""Runs clang-tidy on every C file of a build, on all cores, and prints only its findings."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a built CMake folder")
+    parser.add_argument("within", type=Path, nargs="*", default=[Path()], help="files or folders; by default all")
+    options = parser.parse_args()
+
+    compiled = {Path(entry["file"]) for entry in json.loads((options.build / "compile_commands.json").read_text())}
+    roots = {root.resolve() for root in options.within}
+    files = [file for file in compiled if file.suffix == ".c" and roots & {file.resolve(), *file.resolve().parents}]
+    files.sort(key=lambda file: -file.stat().st_size)  # so that no core is left with a long one at the end
+
+    def is_clean(file: Path) -> bool:
+        result = subprocess.run(["clang-tidy", "--quiet", "-p", options.build, file], check=False, capture_output=True)
+        if result.returncode != 0:
+            sys.stdout.buffer.write(result.stdout or result.stderr)
+            sys.stdout.buffer.flush()
+        return result.returncode == 0
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        clean = sum(pool.map(is_clean, files))
+    print(f"clang-tidy: {clean} of {len(files)} files are clean")
+    sys.exit(0 if files and clean == len(files) else 1)
+
+
+if __name__ == "__main__":
+    main()
