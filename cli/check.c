@@ -64,8 +64,10 @@ static void print_declarations(const plait_source_info *info) {
     if (info->binding_count) puts("bindings");
     for (size_t i = 0; i < info->binding_count; i++) {
         const plait_binding_info *binding = info->bindings[i];
-        printf("  @group(%u) @binding(%u) %svar<%s> %s", binding->group, binding->binding,
-               binding->used ? "" : "unused ", accesses[binding->access].declaration, binding->name);
+        bool pushed = binding->group == PLAIT_PUSH_CONSTANT_GROUP;
+        printf("  %s%svar<%s> %s", pushed ? "" : format("@group(%u) @binding(%u) ", binding->group, binding->binding),
+               binding->used ? "" : "unused ", pushed ? "immediate" : accesses[binding->access].declaration,
+               binding->name);
         print_layout(binding->type, 6);
     }
 }
@@ -160,14 +162,15 @@ static void check(const options *given) {
 const command check_command = {
     .name = "check",
     .summary = "validate a WGSL file, and list its entry points, overrides and bindings",
-    .help = "usage: plait check FILE [--json] [--set NAME=VALUE]...\n\n"
+    .help = "usage: plait check FILE [--json] [--strict] [--set NAME=VALUE]...\n\n"
             "Validates the file, and lists its entry points, overrides and bindings, with each member's offset.\n"
             "It needs no device.\n\n"
             "  --json             print one JSON object, which for a bad file holds the diagnostics\n"
+            "  --strict           refuse what WGSL refuses and wgpu lets pass, instead of warning\n"
             "  --set NAME=VALUE   a value for an `override`\n\n"
             "example:\n"
             "  plait check examples/squares.wgsl\n",
     .takes_file = true,
-    .options = 1 << OPTION_JSON | 1 << OPTION_SET,
+    .options = 1 << OPTION_JSON | 1 << OPTION_STRICT | 1 << OPTION_SET,
     .run = check,
 };

@@ -12,6 +12,7 @@ typedef enum option_kind {
     OPTION_OUT,
     OPTION_HELP,
     OPTION_JSON,
+    OPTION_STRICT,
     OPTION_TO,
     OPTION_ENTRY,
     OPTION_DEVICE,
@@ -30,7 +31,7 @@ typedef struct assignment {
 
 typedef struct options {
     const char *file, *entry, *device;
-    bool json, has_language;
+    bool json, strict, has_language;
     plait_language language;
     plait_grid grid;
     uint64_t repeat; // these two are 0 if not given

@@ -229,11 +229,13 @@ const command run_command = {
             "  --device D            cuda, cuda:1, webgpu, webgpu:1, cpu, reference, gpu or auto (the default,\n"
             "                        which $PLAIT_DEVICE replaces)\n"
             "  --repeat N            dispatch N times on the same buffers, and print the median time\n"
-            "  --timeout SECONDS     fail if the dispatches take longer than this\n\n"
+            "  --timeout SECONDS     fail if the dispatches take longer than this\n"
+            "  --strict              refuse what WGSL refuses and wgpu lets pass, instead of warning\n\n"
             "example:\n"
             "  plait run examples/squares.wgsl --value scale=0.5 --zeros out=1000 --out out=squares.npy\n",
     .takes_file = true,
     .options = 1 << OPTION_IN | 1 << OPTION_ZEROS | 1 << OPTION_VALUE | 1 << OPTION_OUT | 1 << OPTION_SET |
-               1 << OPTION_ENTRY | 1 << OPTION_GROUPS | 1 << OPTION_DEVICE | 1 << OPTION_REPEAT | 1 << OPTION_TIMEOUT,
+               1 << OPTION_ENTRY | 1 << OPTION_GROUPS | 1 << OPTION_DEVICE | 1 << OPTION_REPEAT | 1 << OPTION_TIMEOUT |
+               1 << OPTION_STRICT,
     .run = run,
 };

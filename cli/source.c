@@ -83,6 +83,7 @@ source *source_open(const options *given) {
         .name = given->file,
         .on_diagnostic = on_diagnostic,
         .user = kernel,
+        .strict = given->strict,
     };
     const plait_source_info *info = NULL;
     kernel->status = plait_source_check(&kernel->desc, &info);

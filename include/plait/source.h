@@ -34,7 +34,10 @@ typedef struct plait_kernel_desc {
     // plait_last_error(). The diagnostic holds only during the call.
     void (*on_diagnostic)(const plait_diagnostic *diagnostic, void *user);
     void *user;
-    uint64_t reserved[8];
+    // Makes errors of the faults that WGSL refuses and wgpu lets pass, such as a barrier in control flow that may not
+    // be uniform. Otherwise they are warnings.
+    bool strict;
+    uint64_t reserved[7];
 } plait_kernel_desc;
 
 typedef enum plait_access {
@@ -42,6 +45,9 @@ typedef enum plait_access {
     PLAIT_READ_WRITE = 1, // var<storage, read_write>
     PLAIT_UNIFORM = 2,    // var<uniform>
 } plait_access;
+
+// The group of a var<push_constant> or a var<immediate>, which is a uniform that is bound by its name.
+#define PLAIT_PUSH_CONSTANT_GROUP UINT32_MAX
 
 typedef struct plait_binding_info {
     const char *name;

@@ -16,7 +16,7 @@ static ir_value *number(ir_math *math, plait_scalar type, double value) {
 
 static bool wraps(ir_op op, int64_t x, int64_t y) {
     int64_t result;
-    return (op == IR_ADD && __builtin_add_overflow(x, y, &result)) ||
+    return (op == IR_NEG && x == INT64_MIN) || (op == IR_ADD && __builtin_add_overflow(x, y, &result)) ||
            (op == IR_SUB && __builtin_sub_overflow(x, y, &result)) ||
            (op == IR_MUL && __builtin_mul_overflow(x, y, &result));
 }
@@ -40,7 +40,7 @@ ir_value *ir_math_convert(ir_math *math, plait_scalar type, ir_value *x) {
     return x->type == type ? x : compute(math, IR_CONVERT, type, &x, 1);
 }
 
-ir_value *ir_math_bitcast(ir_math *math, plait_scalar type, ir_value *x) {
+static ir_value *bitcast(ir_math *math, plait_scalar type, ir_value *x) {
     return x->type == type ? x : compute(math, IR_BITCAST, type, &x, 1);
 }
 
@@ -126,8 +126,12 @@ static ir_value *radians(ir_math *math, ir_value *const *x) {
     return with(math, IR_MUL, x[0], M_PI / 180);
 }
 
+ir_value *ir_math_round_to_half(ir_math *math, ir_value *x) {
+    return unary(math, IR_UNPACK_HALF, unary(math, IR_PACK_HALF, x));
+}
+
 static ir_value *quantize_to_f16(ir_math *math, ir_value *const *x) {
-    return unary(math, IR_UNPACK_HALF, unary(math, IR_PACK_HALF, x[0]));
+    return ir_math_round_to_half(math, x[0]);
 }
 
 static ir_value *first_leading_bit(ir_math *math, ir_value *const *x) {
@@ -286,7 +290,7 @@ static void split_one_exponent(ir_math *math, ir_value *x, ir_value **out_fracti
     ir_value *size = unary(math, IR_ABS, x), *zero = number(math, PLAIT_I32, 0);
     ir_value *subnormal = with(math, IR_LT, size, ldexp(0.5, least));
     ir_value *boost = choose(math, subnormal, number(math, PLAIT_I32, digits), zero);
-    ir_value *bits = ir_math_bitcast(math, formats[x->type].bits, binary(math, IR_LDEXP, size, boost));
+    ir_value *bits = bitcast(math, formats[x->type].bits, binary(math, IR_LDEXP, size, boost));
     ir_value *biased = ir_math_convert(math, PLAIT_I32, with(math, IR_SHR, bits, digits - 1));
     ir_value *finite = with(math, IR_LE, biased, 4 - 2 * least);
     ir_value *ordinary = binary(math, IR_AND, finite, with(math, IR_NE, biased, 0));
@@ -313,7 +317,7 @@ static ir_value *pack(ir_math *math, const ir_lanes *x, encoder *encode) {
     uint32_t width = 32 / x->count, largest = (1U << width) - 1;
     ir_value *word = NULL;
     for (uint32_t i = 0; i < x->count; i++) {
-        ir_value *bits = ir_math_bitcast(math, PLAIT_U32, encode ? encode(math, x->at[i], largest) : x->at[i]);
+        ir_value *bits = bitcast(math, PLAIT_U32, encode ? encode(math, x->at[i], largest) : x->at[i]);
         bits = with(math, IR_AND, bits, largest);
         word = word ? binary(math, IR_OR, word, with(math, IR_SHL, bits, i * width)) : bits;
     }
@@ -361,7 +365,7 @@ static void pack_halves(ir_math *math, const ir_lanes *x, ir_value **out) {
 
 // An i32's fields keep their sign.
 static void unpack(ir_math *math, const ir_lanes *x, plait_scalar type, uint32_t count, ir_value **out) {
-    ir_value *word = ir_math_bitcast(math, type, x->at[0]);
+    ir_value *word = bitcast(math, type, x->at[0]);
     uint32_t width = 32 / count;
     for (uint32_t i = 0; i < count; i++) {
         out[i] = type == PLAIT_I32 ? with(math, IR_SHR, with(math, IR_SHL, word, 32 - width * (i + 1)), 32 - width)
@@ -406,6 +410,30 @@ static void dot_i8(ir_math *math, const ir_lanes *x, ir_value **out) {
 
 static void dot_u8(ir_math *math, const ir_lanes *x, ir_value **out) {
     *out = dot_packed(math, x, PLAIT_U32);
+}
+
+static ir_value *bits_of(ir_math *math, plait_scalar form, ir_value *x) {
+    if (form == PLAIT_F16) return unary(math, IR_PACK_HALF, x);
+    return bitcast(math, ir_scalar_width(form) == 64 ? PLAIT_U64 : PLAIT_U32, x);
+}
+
+void ir_math_reinterpret(ir_math *math, plait_scalar from, const ir_lanes *x, plait_scalar to, ir_value **out) {
+    uint32_t given = ir_scalar_width(from), wanted = ir_scalar_width(to);
+    for (uint32_t start = 0; start < x->count * given; start += wanted, out++) {
+        *out = x->at[start / given];
+        if (given == wanted) {
+            *out = bitcast(math, ir_scalar_widened(to), *out);
+            continue;
+        }
+        plait_scalar word = wanted == 64 ? PLAIT_U64 : PLAIT_U32;
+        ir_value *bits = ir_math_convert(math, word, with(math, IR_SHR, bits_of(math, from, *out), start % given));
+        for (uint32_t shift = given; shift < wanted; shift += given) {
+            ir_value *next = ir_math_convert(math, word, bits_of(math, from, x->at[(start + shift) / given]));
+            bits = binary(math, IR_OR, bits, with(math, IR_SHL, next, shift));
+        }
+        *out = to == PLAIT_F16 ? unary(math, IR_UNPACK_HALF, with(math, IR_AND, bits, UINT16_MAX))
+                               : bitcast(math, to, bits);
+    }
 }
 
 // Gives each argument's value for the lane, and says whether any of them reaches that far.

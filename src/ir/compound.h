@@ -78,7 +78,12 @@ typedef enum ir_compound {
 
 ir_value *ir_math_constant(ir_math *math, plait_scalar type, uint64_t bits);
 ir_value *ir_math_convert(ir_math *math, plait_scalar type, ir_value *x);
-ir_value *ir_math_bitcast(ir_math *math, plait_scalar type, ir_value *x);
+
+// The nearest f32 that an f16 holds.
+ir_value *ir_math_round_to_half(ir_math *math, ir_value *x);
+
+// The same bits, cut into lanes of another form, the first at the bottom. Each form is a number or f16.
+void ir_math_reinterpret(ir_math *math, plait_scalar from, const ir_lanes *x, plait_scalar to, ir_value **out);
 
 // A pure op, or a compound function. Where it works lane by lane, a scalar argument serves for every lane.
 void ir_math_map(ir_math *math, ir_op op, const ir_lanes *arguments, ir_value **out);

@@ -38,7 +38,7 @@ static void write_key(void *context) {
         text_format(&key, "built ");
         ir_print(&key, source_lower(&wanted->memory, desc));
     } else {
-        text_format(&key, "wgsl %zu ", desc->override_count);
+        text_format(&key, "wgsl %d %zu ", desc->strict, desc->override_count);
         for (const plait_override *set = desc->overrides; set != desc->overrides + desc->override_count; set++) {
             text_format(&key, "%zu %s", strlen(set->name), set->name);
             text_append(&key, &set->value, sizeof set->value);

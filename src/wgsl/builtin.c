@@ -19,13 +19,22 @@ enum {
     { .name = (text), .signature = (letters), .scalars = (classes), .shapes = SHAPE_##shape, __VA_ARGS__ }
 #define OP(id) .op = IR_##id
 #define EXPAND(id) .compound = IR_COMPOUND_##id
+#define EXACT .exact = true
 #define MATH(name, id) ROW(name, "T:T", FLOAT, LANES, OP(id))
+#define WHOLE(name, id) ROW(name, "T:T", FLOAT, LANES, OP(id), EXACT)
 #define SPECIAL(text, letters, which, ...)                                                                             \
     { .name = (text), .signature = (letters), .kind = BUILTIN_##which, __VA_ARGS__ }
 #define ATOMIC(name, letters, id) SPECIAL(name, letters, ATOMIC, OP(ATOMIC_##id))
 #define DERIVATIVE(name) ROW(name, "T:T", F32, LANES, .kind = BUILTIN_DERIVATIVE)
 #define TEXTURE(name, result) SPECIAL(name, result, TEXTURE, )
-#define SUBGROUP(name) SPECIAL(name, "subgroups", MISSING, )
+#define SUBGROUP(name, letters, classes, id, ...)                                                                      \
+    ROW(name, letters, (classes) | ONLY_CONCRETE, LANES, .kind = BUILTIN_SUBGROUP, OP(SUBGROUP_##id), __VA_ARGS__)
+#define REDUCTION(name, classes, id) SUBGROUP(name, "T:T", classes, REDUCE, .combine = IR_##id, .agreed = true)
+#define SCAN(name, which, id) SUBGROUP(name, "T:T", NUMBER, which, .combine = IR_##id)
+#define SHUFFLE(name, letters, how, ...)                                                                               \
+    SUBGROUP(name, letters, NUMBER, SHUFFLE, .exchange = EXCHANGE_##how, __VA_ARGS__)
+#define VOTE(name, letters, how)                                                                                       \
+    ROW(name, letters, BOOL, SCALAR, .kind = BUILTIN_SUBGROUP, .exchange = EXCHANGE_##how, .agreed = true)
 
 const wgsl_builtin wgsl_builtins[] = {
     MATH("acos", ACOS),
@@ -34,45 +43,45 @@ const wgsl_builtin wgsl_builtins[] = {
     MATH("asinh", ASINH),
     MATH("atan", ATAN),
     MATH("atanh", ATANH),
-    MATH("ceil", CEIL),
+    WHOLE("ceil", CEIL),
     MATH("cos", COS),
     MATH("cosh", COSH),
     MATH("exp", EXP),
     MATH("exp2", EXP2),
-    MATH("floor", FLOOR),
+    WHOLE("floor", FLOOR),
     MATH("inverseSqrt", RSQRT),
     MATH("log", LOG),
     MATH("log2", LOG2),
-    MATH("round", ROUND),
+    WHOLE("round", ROUND),
     MATH("sin", SIN),
     MATH("sinh", SINH),
     MATH("sqrt", SQRT),
     MATH("tan", TAN),
     MATH("tanh", TANH),
-    MATH("trunc", TRUNC),
-    ROW("abs", "T:T", NUMBER, LANES, OP(ABS)),
+    WHOLE("trunc", TRUNC),
+    ROW("abs", "T:T", NUMBER, LANES, OP(ABS), EXACT),
     ROW("atan2", "T:TT", FLOAT, LANES, OP(ATAN2)),
-    ROW("clamp", "T:TTT", NUMBER, LANES, EXPAND(CLAMP), .rule = RULE_CLAMP),
+    ROW("clamp", "T:TTT", NUMBER, LANES, EXPAND(CLAMP), EXACT, .rule = RULE_CLAMP),
     ROW("degrees", "T:T", FLOAT, LANES, EXPAND(DEGREES)),
     ROW("fma", "T:TTT", FLOAT, LANES, OP(FMA)),
     ROW("fract", "T:T", FLOAT, LANES, EXPAND(FRACT)),
     ROW("frexp", "x:T", FLOAT, LANES, EXPAND(FREXP)),
     ROW("ldexp", "T:TI", FLOAT, LANES, OP(LDEXP), .rule = RULE_EXPONENT),
-    ROW("max", "T:TT", NUMBER, LANES, OP(MAX)),
-    ROW("min", "T:TT", NUMBER, LANES, OP(MIN)),
+    ROW("max", "T:TT", NUMBER, LANES, OP(MAX), EXACT),
+    ROW("min", "T:TT", NUMBER, LANES, OP(MIN), EXACT),
     ROW("mix", "T:TTM", FLOAT, LANES, EXPAND(MIX)),
     ROW("modf", "m:T", FLOAT, LANES, EXPAND(MODF)),
     ROW("pow", "T:TT", FLOAT, LANES, OP(POW)),
     ROW("quantizeToF16", "T:T", F32, LANES, EXPAND(QUANTIZE_TO_F16)),
     ROW("radians", "T:T", FLOAT, LANES, EXPAND(RADIANS)),
-    ROW("saturate", "T:T", FLOAT, LANES, EXPAND(SATURATE)),
-    ROW("sign", "T:T", SIGNED, LANES, EXPAND(SIGN)),
+    ROW("saturate", "T:T", FLOAT, LANES, EXPAND(SATURATE), EXACT),
+    ROW("sign", "T:T", SIGNED, LANES, EXPAND(SIGN), EXACT),
     ROW("smoothstep", "T:TTT", FLOAT, LANES, EXPAND(SMOOTHSTEP), .rule = RULE_EDGES),
-    ROW("step", "T:TT", FLOAT, LANES, EXPAND(STEP)),
+    ROW("step", "T:TT", FLOAT, LANES, EXPAND(STEP), EXACT),
 
     ROW("all", "S:T", BOOL, LANES, EXPAND(ALL)),
     ROW("any", "S:T", BOOL, LANES, EXPAND(ANY)),
-    ROW("select", "T:TTC", ANY, LANES, EXPAND(SELECT)),
+    ROW("select", "T:TTC", ANY, LANES, EXPAND(SELECT), EXACT),
 
     ROW("cross", "T:TT", FLOAT, VEC3, EXPAND(CROSS)),
     ROW("determinant", "S:T", FLOAT, SQUARE, EXPAND(DETERMINANT)),
@@ -83,9 +92,9 @@ const wgsl_builtin wgsl_builtins[] = {
     ROW("normalize", "T:T", FLOAT, VECTOR, EXPAND(NORMALIZE)),
     ROW("reflect", "T:TT", FLOAT, VECTOR, EXPAND(REFLECT)),
     ROW("refract", "T:TTS", FLOAT, VECTOR, EXPAND(REFRACT)),
-    ROW("transpose", "t:T", FLOAT, MATRIX, EXPAND(TRANSPOSE)),
+    ROW("transpose", "t:T", FLOAT, MATRIX, EXPAND(TRANSPOSE), EXACT),
 
-    SPECIAL("bitcast", "T:T", BITCAST, ),
+    SPECIAL("bitcast", "T:T", BITCAST, EXACT),
     ROW("countLeadingZeros", "T:T", BITS, LANES, OP(LEADING_ZEROS)),
     ROW("countOneBits", "T:T", BITS, LANES, OP(COUNT_ONES)),
     ROW("countTrailingZeros", "T:T", BITS, LANES, OP(TRAILING_ZEROS)),
@@ -157,32 +166,34 @@ const wgsl_builtin wgsl_builtins[] = {
     TEXTURE("textureSampleLevel", "e"),
     TEXTURE("textureStore", "-"),
 
-    SUBGROUP("quadBroadcast"),
-    SUBGROUP("quadSwapDiagonal"),
-    SUBGROUP("quadSwapX"),
-    SUBGROUP("quadSwapY"),
-    SUBGROUP("subgroupAdd"),
-    SUBGROUP("subgroupAll"),
-    SUBGROUP("subgroupAnd"),
-    SUBGROUP("subgroupAny"),
-    SUBGROUP("subgroupBallot"),
-    SUBGROUP("subgroupBarrier"),
-    SUBGROUP("subgroupBroadcast"),
-    SUBGROUP("subgroupBroadcastFirst"),
-    SUBGROUP("subgroupElect"),
-    SUBGROUP("subgroupExclusiveAdd"),
-    SUBGROUP("subgroupExclusiveMul"),
-    SUBGROUP("subgroupInclusiveAdd"),
-    SUBGROUP("subgroupInclusiveMul"),
-    SUBGROUP("subgroupMax"),
-    SUBGROUP("subgroupMin"),
-    SUBGROUP("subgroupMul"),
-    SUBGROUP("subgroupOr"),
-    SUBGROUP("subgroupShuffle"),
-    SUBGROUP("subgroupShuffleDown"),
-    SUBGROUP("subgroupShuffleUp"),
-    SUBGROUP("subgroupShuffleXor"),
-    SUBGROUP("subgroupXor"),
+    SHUFFLE("quadBroadcast", "T:Tn", QUAD, .rule = RULE_QUAD_LANE, .fixed_lane = true),
+    SHUFFLE("quadSwapDiagonal", "T:T", XOR, .mask = 3),
+    SHUFFLE("quadSwapX", "T:T", XOR, .mask = 1),
+    SHUFFLE("quadSwapY", "T:T", XOR, .mask = 2),
+    SHUFFLE("subgroupBroadcast", "T:Tn", PLAIN, .rule = RULE_LANE, .fixed_lane = true, .agreed = true),
+    SHUFFLE("subgroupShuffle", "T:Tn", PLAIN, .rule = RULE_LANE),
+    SHUFFLE("subgroupShuffleDown", "T:Tu", DOWN, .rule = RULE_LANE),
+    SHUFFLE("subgroupShuffleUp", "T:Tu", UP, .rule = RULE_LANE),
+    SHUFFLE("subgroupShuffleXor", "T:Tu", XOR, .rule = RULE_LANE),
+    REDUCTION("subgroupAdd", NUMBER, ADD),
+    REDUCTION("subgroupAnd", INTEGER, AND),
+    REDUCTION("subgroupMax", NUMBER, MAX),
+    REDUCTION("subgroupMin", NUMBER, MIN),
+    REDUCTION("subgroupMul", NUMBER, MUL),
+    REDUCTION("subgroupOr", INTEGER, OR),
+    REDUCTION("subgroupXor", INTEGER, XOR),
+    SCAN("subgroupExclusiveAdd", EXCLUSIVE, ADD),
+    SCAN("subgroupExclusiveMul", EXCLUSIVE, MUL),
+    SCAN("subgroupInclusiveAdd", INCLUSIVE, ADD),
+    SCAN("subgroupInclusiveMul", INCLUSIVE, MUL),
+    VOTE("subgroupAll", "T:T", ALL),
+    VOTE("subgroupAny", "T:T", ANY),
+    VOTE("subgroupBallot", "v:T", BALLOT),
+    SUBGROUP("subgroupBroadcastFirst", "T:T", NUMBER, FIRST, .agreed = true),
+    SPECIAL("subgroupElect", "b:", SUBGROUP, .exchange = EXCHANGE_ELECT),
+    // wgpu's. The IR's one barrier is the workgroup's, which orders all that this must.
+    SPECIAL("subgroupBarrier", "-:", BARRIER, .barrier = IR_BARRIER_WORKGROUP | IR_BARRIER_STORAGE),
+
     SPECIAL("bufferArrayView", "buffer views", MISSING, ),
     SPECIAL("bufferLength", "buffer views", MISSING, ),
     SPECIAL("bufferView", "buffer views", MISSING, ),
@@ -191,7 +202,7 @@ const wgsl_builtin wgsl_builtins[] = {
 const size_t wgsl_builtin_count = COUNT_OF(wgsl_builtins);
 
 static const wgsl_builtin unary_operators[TOKEN_COUNT] = {
-    [TOKEN_MINUS] = ROW("-", "T:T", SIGNED, LANES, OP(NEG)),
+    [TOKEN_MINUS] = ROW("-", "T:T", SIGNED, LANES, OP(NEG), EXACT),
     [TOKEN_BANG] = ROW("!", "T:T", BOOL, LANES, OP(NOT)),
     [TOKEN_TILDE] = ROW("~", "T:T", INTEGER, LANES, OP(NOT)),
 };

@@ -9,6 +9,7 @@ typedef enum wgsl_builtin_kind {
     BUILTIN_BITCAST,
     // The rest have no value before run time.
     BUILTIN_DERIVATIVE,
+    BUILTIN_SUBGROUP,
     BUILTIN_TEXTURE,
     BUILTIN_ARRAY_LENGTH,
     BUILTIN_ATOMIC,
@@ -25,8 +26,24 @@ typedef enum wgsl_rule {
     RULE_CLAMP,
     RULE_EDGES,
     RULE_FIELD,
-    RULE_EXPONENT
+    RULE_EXPONENT,
+    RULE_LANE,
+    RULE_QUAD_LANE,
+
 } wgsl_rule;
+
+// How a subgroup function is made of the IR's ops.
+typedef enum wgsl_exchange {
+    EXCHANGE_PLAIN, // the op itself, on each component
+    EXCHANGE_UP,    // the next four shuffle from a lane that is found from the invocation's own
+    EXCHANGE_DOWN,
+    EXCHANGE_XOR,
+    EXCHANGE_QUAD,
+    EXCHANGE_BALLOT,
+    EXCHANGE_ALL,
+    EXCHANGE_ANY,
+    EXCHANGE_ELECT,
+} wgsl_exchange;
 
 // In `scalars`, beside the ir_class bits.
 enum { ONLY_CONCRETE = 16, ONLY_32_BITS = 32 };
@@ -52,6 +69,7 @@ enum {
 //     A        any shape, of S                     C          B or bool
 //     t, p     T transposed; the product of As     x, m       the structs of frexp and modf
 //     2, 4     vec2f, vec4f                        v, w       vec4u, vec4i
+//     n        u32 or i32                          b          bool
 //     d, e, g  a texture's size, texel, gathering  -          no result
 typedef struct wgsl_builtin {
     const char *name;
@@ -61,7 +79,14 @@ typedef struct wgsl_builtin {
     ir_op op;
     ir_compound compound; // if it is not one op
     wgsl_rule rule;
+    bool exact;       // its result needs no rounding or conversion
     uint32_t barrier; // the memory that it orders
+
+    wgsl_exchange exchange;
+    ir_op combine;   // of a reduction or a scan
+    uint32_t mask;   // of a swap within a quad
+    bool agreed;     // a subgroup function gives all its lanes one result
+    bool fixed_lane; // its second operand is a constant
 } wgsl_builtin;
 
 extern const wgsl_builtin wgsl_builtins[];

@@ -34,8 +34,8 @@ static const char *describe_signature(wgsl_module *module, const wgsl_expression
         [SHAPE_SQUARE] = "a square matrix of S",
     };
     static const char *const letters['z' + 1] = {
-        ['T'] = "T",   ['S'] = "S",    ['M'] = "T or S",          ['U'] = "u32 in T's shape",
-        ['u'] = "u32", ['C'] = "bool", ['I'] = "i32 in T's shape"};
+        ['T'] = "T",   ['S'] = "S",          ['M'] = "T or S", ['U'] = "u32 in T's shape",
+        ['u'] = "u32", ['n'] = "u32 or i32", ['C'] = "bool",   ['I'] = "i32 in T's shape"};
     if (*parameters_of(node) == 'A')
         return "give the left side as many columns as the right has rows, of one float type";
     text out = {.memory = module->memory};
@@ -78,7 +78,7 @@ static const wgsl_type *choose_scalar(wgsl_checker *checker, const wgsl_expressi
     for (size_t i = 0; common && i < COUNT_OF(ranked); i++) {
         const wgsl_type *scalar = ranked[i];
         if (ir_scalar_is(scalar->scalar, allowed) && !(allowed & ONLY_CONCRETE && wgsl_is_abstract(scalar)) &&
-            !(allowed & ONLY_32_BITS && ir_scalar_width(scalar->scalar) != 32) && wgsl_converts(module, common, scalar))
+            !(allowed & ONLY_32_BITS && ir_scalar_width(scalar->stored) != 32) && wgsl_converts(module, common, scalar))
             return scalar;
     }
     refuse_operands(checker, node, NULL);
@@ -110,15 +110,16 @@ static const wgsl_type *letter_type(wgsl_module *module, char letter, const wgsl
         plait_scalar scalar;
         uint32_t count; // 0 for T's
     } plain['z' + 1] = {
-        ['u'] = {PLAIT_U32, 1}, ['i'] = {PLAIT_I32, 1},  ['f'] = {PLAIT_F32, 1}, ['U'] = {PLAIT_U32, 0},
-        ['I'] = {PLAIT_I32, 0}, ['B'] = {PLAIT_BOOL, 0}, ['2'] = {PLAIT_F32, 2}, ['4'] = {PLAIT_F32, 4},
-        ['v'] = {PLAIT_U32, 4}, ['w'] = {PLAIT_I32, 4},
+        ['u'] = {PLAIT_U32, 1},  ['i'] = {PLAIT_I32, 1},  ['f'] = {PLAIT_F32, 1}, ['U'] = {PLAIT_U32, 0},
+        ['I'] = {PLAIT_I32, 0},  ['B'] = {PLAIT_BOOL, 0}, ['2'] = {PLAIT_F32, 2}, ['4'] = {PLAIT_F32, 4},
+        ['b'] = {PLAIT_BOOL, 1}, ['v'] = {PLAIT_U32, 4},  ['w'] = {PLAIT_I32, 4},
     };
     switch (letter) {
     case '-': return NULL;
     case 'T': return type;
     case 'S': return type->leaf;
     case 'M': return given->lanes == 1 ? type->leaf : type;
+    case 'n': return wgsl_scalar(module, given->scalar == PLAIT_U32 ? PLAIT_U32 : PLAIT_I32);
     case 'A': return wgsl_with_leaf(module, given, type->leaf);
     case 'C': return wgsl_vector(module, wgsl_scalar(module, PLAIT_BOOL), given->lanes == 1 ? 1 : type->lanes);
     case 't': return wgsl_matrix(module, type->leaf, type->rows, type->count);
@@ -148,7 +149,7 @@ static void check_by_signature(wgsl_checker *checker, wgsl_expression *node) {
         *builtin->signature == 'p' ? product_type(checker, node) : letter_type(module, *builtin->signature, type, type);
     if (builtin->kind == BUILTIN_DERIVATIVE) wgsl_note_fragment_only(checker, builtin->name, node->at);
     // Overrides may break a rule on a side that is never evaluated.
-    node->harmless = builtin->rule != RULE_DIVISOR || node->operands.items[1]->phase == PHASE_CONST;
+    node->harmless &= builtin->rule != RULE_DIVISOR || node->operands.items[1]->phase == PHASE_CONST;
     for (uint32_t i = 0; i < count; i++)
         node->harmless &= node->operands.items[i]->phase != PHASE_OVERRIDE || builtin->rule == RULE_NONE;
 }
@@ -162,10 +163,10 @@ static void check_bitcast(wgsl_checker *checker, wgsl_expression *node) {
     bool fits_as_is = !ir_scalar_is(to->scalar, IR_CLASS_FLOAT) && wgsl_converts(checker->module, operand->type, to);
     if (fits_as_is) wgsl_coerce(checker, operand, to, "the operand");
     const wgsl_type *from = wgsl_make_concrete(checker, operand);
-    if (to->kind > TYPE_VECTOR || from->kind != to->kind || from->lanes != to->lanes || to->holds & HOLDS_BOOL ||
-        ir_scalar_width(from->scalar) != ir_scalar_width(to->scalar))
+    if (to->kind > TYPE_VECTOR || from->kind > TYPE_VECTOR || (to->holds | from->holds) & (HOLDS_BOOL | HOLDS_PACKED) ||
+        from->lanes * ir_scalar_width(from->stored) != to->lanes * ir_scalar_width(to->stored))
         wgsl_fail(checker->module, node->at,
-                  "%s cannot be bitcast to %s. Fix: cast between numbers or vectors of one size and count.",
+                  "%s cannot be bitcast to %s. Fix: cast between numbers or vectors of one size in bytes.",
                   SPELL(checker, from), SPELL(checker, to));
 }
 
@@ -190,6 +191,9 @@ static void check_atomic(wgsl_checker *checker, wgsl_expression *node, const wgs
     ir_op op = node->builtin->op;
     if (atomic->kind != TYPE_ATOMIC)
         refuse_operands(checker, node, "give it the address of an atomic<u32> or an atomic<i32>");
+    if (!ir_scalar_is(atomic->scalar, ir_ops[op].classes))
+        refuse_operands(checker, node,
+                        "use atomicLoad, atomicStore, atomicAdd, atomicSub or atomicExchange on a float");
     for (uint32_t i = 1; i < node->operands.count; i++)
         wgsl_coerce(checker, node->operands.items[i], atomic->element, "like the atomic, the operand");
     wgsl_note_access(checker, node->operands.items[0], ir_op_writes(op) ? ACCESS_READ_WRITE : ACCESS_READ);
@@ -215,17 +219,36 @@ static void check_pointer_call(wgsl_checker *checker, wgsl_expression *node) {
     }
 }
 
+static void check_subgroup_call(wgsl_checker *checker, wgsl_expression *node) {
+    if (node->operands.count == 0) {
+        node->type = letter_type(checker->module, *node->builtin->signature, NULL, NULL);
+        return;
+    }
+    check_by_signature(checker, node);
+    if (node->builtin->fixed_lane && node->operands.items[1]->phase != PHASE_CONST)
+        wgsl_tolerate(checker->module, wgsl_start(node->operands.items[1]),
+                      "the lane of '%s' must be a constant. Fix: use subgroupShuffle.", node->builtin->name);
+}
+
+static bool takes_any_count(const wgsl_expression *node) {
+    // wgpu lets a ballot go without its predicate.
+    return node->builtin->kind == BUILTIN_TEXTURE ||
+           (node->builtin->exchange == EXCHANGE_BALLOT && !node->operands.count);
+}
+
 void wgsl_check_builtin(wgsl_checker *checker, wgsl_expression *node) {
     const wgsl_builtin *builtin = node->builtin;
     node->kind = EXPRESSION_BUILTIN;
     if (builtin->kind == BUILTIN_MISSING) wgsl_lack(checker->module, node->at, builtin->name, builtin->signature);
     if (builtin->kind > BUILTIN_BITCAST) node->phase = PHASE_RUNTIME;
     node->harmless = builtin->kind <= BUILTIN_BITCAST;
-    if (builtin->barrier && checker->global->function) checker->global->function->has_barrier = true;
-    if (builtin->kind != BUILTIN_TEXTURE) wgsl_check_argument_count(checker, node, strlen(parameters_of(node)));
+    checker->module->has_barriers |= builtin->barrier != 0;
+    checker->module->has_subgroup_calls |= builtin->kind == BUILTIN_SUBGROUP;
+    if (!takes_any_count(node)) wgsl_check_argument_count(checker, node, strlen(parameters_of(node)));
     switch (builtin->kind) {
     case BUILTIN_PURE:
     case BUILTIN_DERIVATIVE: check_by_signature(checker, node); break;
+    case BUILTIN_SUBGROUP: check_subgroup_call(checker, node); break;
     case BUILTIN_BITCAST: check_bitcast(checker, node); break;
     case BUILTIN_TEXTURE: check_texture_call(checker, node); break;
     case BUILTIN_BARRIER: break;

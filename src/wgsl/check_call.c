@@ -59,9 +59,9 @@ static void check_constructor(wgsl_checker *checker, wgsl_expression *node) {
     node->kind = EXPRESSION_CONSTRUCTOR;
     const wgsl_type *type = node->type = inferred ? infer_type(checker, node, row) : wgsl_resolve_type(checker, node);
     if (type->holds & NOT_CONSTRUCTIBLE)
-        wgsl_fail(checker->module, node->at,
-                  "%s cannot be constructed. Fix: construct plain data with a constant size and no atomics.",
-                  SPELL(checker, type));
+        wgsl_fail(checker->module, node->at, "%s cannot be constructed. Fix: %s.", SPELL(checker, type),
+                  type->holds & HOLDS_PACKED ? "assign an f32, a u32 or an i32 to it in memory, which narrows that"
+                                             : "construct plain data with a constant size and no atomics");
     if (node->operands.count == 0) return;
     if (type->lanes) {
         check_lane_constructor(checker, node);
@@ -129,7 +129,7 @@ static void check_function_call(wgsl_checker *checker, wgsl_expression *node) {
     node->type = callee->type;
     node->phase = PHASE_RUNTIME;
     node->harmless = false;
-    if (checker->global->function) checker->global->function->has_barrier |= callee->function->has_barrier;
+
     wgsl_note_fragment_only(checker, callee->function->fragment_only, callee->function->fragment_only_at);
 }
 
@@ -141,8 +141,8 @@ void wgsl_check_call(wgsl_checker *checker, wgsl_expression *node) {
         check_constructor(checker, node);
         return;
     }
-    if (node->template.count && !(node->builtin && node->builtin->kind >= BUILTIN_MISSING) &&
-        !(node->builtin && node->builtin->kind == BUILTIN_BITCAST))
+    if (node->template.count &&
+        !(node->builtin && (node->builtin->kind == BUILTIN_MISSING || node->builtin->kind == BUILTIN_BITCAST)))
         wgsl_fail(checker->module, node->at, "'%s' takes no template list. Fix: remove it.", node->name->text);
     (node->builtin ? wgsl_check_builtin : check_function_call)(checker, node);
 }

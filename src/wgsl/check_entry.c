@@ -9,13 +9,13 @@ static const wgsl_input inputs[] = {
     {.name = "global_invocation_index", .lanes = 1, .op = IR_GLOBAL_ID, .flattened = true},
     {.name = "local_invocation_id", .lanes = 3, .op = IR_LOCAL_ID},
     {.name = "local_invocation_index", .lanes = 1, .op = IR_LOCAL_INDEX},
-    {.name = "workgroup_id", .lanes = 3, .op = IR_WORKGROUP_ID, .uniform = true},
-    {.name = "workgroup_index", .lanes = 1, .op = IR_WORKGROUP_ID, .flattened = true, .uniform = true},
-    {.name = "num_workgroups", .lanes = 3, .op = IR_WORKGROUP_COUNT, .uniform = true},
-    {.name = "num_subgroups", .missing = "subgroups"},
-    {.name = "subgroup_id", .missing = "subgroups"},
-    {.name = "subgroup_invocation_id", .missing = "subgroups"},
-    {.name = "subgroup_size", .missing = "subgroups"},
+    {.name = "workgroup_id", .lanes = 3, .op = IR_WORKGROUP_ID, .uniform = SCOPE_WORKGROUP},
+    {.name = "workgroup_index", .lanes = 1, .op = IR_WORKGROUP_ID, .flattened = true, .uniform = SCOPE_WORKGROUP},
+    {.name = "num_workgroups", .lanes = 3, .op = IR_WORKGROUP_COUNT, .uniform = SCOPE_WORKGROUP},
+    {.name = "num_subgroups", .lanes = 1, .op = IR_SUBGROUP_COUNT, .uniform = SCOPE_WORKGROUP},
+    {.name = "subgroup_id", .lanes = 1, .op = IR_SUBGROUP_ID, .uniform = SCOPE_SUBGROUP},
+    {.name = "subgroup_invocation_id", .lanes = 1, .op = IR_SUBGROUP_LANE},
+    {.name = "subgroup_size", .lanes = 1, .op = IR_SUBGROUP_SIZE, .uniform = SCOPE_WORKGROUP},
     {.name = "clip_distances"},
     {.name = "frag_depth"},
     {.name = "front_facing"},
@@ -49,7 +49,7 @@ void wgsl_check_interface_attributes(wgsl_checker *checker, const wgsl_attribute
     const wgsl_input *input = wgsl_find_input(module, list);
     if (!input) return;
     wgsl_position at = wgsl_find_attribute(list, ATTRIBUTE_BUILTIN)->at;
-    if (input->missing) wgsl_lack(module, at, input->name, input->missing);
+
     const wgsl_type *wanted = input->lanes ? wgsl_vector(module, wgsl_scalar(module, PLAIT_U32), input->lanes) : type;
     if (type != wanted)
         wgsl_fail(module, at, "%s is %s, not %s. Fix: declare it as %s.", input->name, SPELL(checker, wanted),
@@ -115,12 +115,27 @@ static void check_shared_bindings(wgsl_checker *checker, wgsl_declaration *entry
     }
 }
 
+static void check_immediates(wgsl_checker *checker, wgsl_declaration *entry) {
+    wgsl_declarations used = wgsl_reach(checker->module, entry);
+    const wgsl_declaration *first = NULL;
+    for (size_t i = 0; i < used.count; i++) {
+        const wgsl_declaration *variable = used.items[i];
+        if (!variable->checked || variable->group != PLAIT_PUSH_CONSTANT_GROUP) continue;
+        if (first)
+            wgsl_fail(checker->module, variable->at,
+                      "'%s' uses two push constants, '%s' and '%s'. Fix: make them members of one struct.",
+                      entry->name->text, first->name->text, variable->name->text);
+        first = variable;
+    }
+}
+
 void wgsl_check_entry_point(wgsl_checker *checker, void *declaration) {
     wgsl_module *module = checker->module;
     wgsl_declaration *entry = declaration;
     const char *name = entry->name->text;
     const wgsl_attribute *size = wgsl_find_attribute(entry->attributes, ATTRIBUTE_WORKGROUP_SIZE);
     if (module->shares_bindings && wgsl_is_entry_point(entry)) check_shared_bindings(checker, entry);
+    if (module->immediate_count > 1 && wgsl_is_entry_point(entry)) check_immediates(checker, entry);
     if (!wgsl_find_attribute(entry->attributes, ATTRIBUTE_COMPUTE)) {
         if (size)
             wgsl_fail(module, size->at, "'%s' has a workgroup size and is not @compute. Fix: add @compute.", name);

@@ -37,7 +37,7 @@ static const wgsl_type *type_of(wgsl_checker *checker, const wgsl_expression *no
 const wgsl_type *wgsl_load(wgsl_checker *checker, wgsl_expression *node) {
     const wgsl_type *type = type_of(checker, node);
     if (type->kind != TYPE_REFERENCE) return type;
-    const wgsl_type *stored = type->element;
+    const wgsl_type *stored = wgsl_widened(checker->module, type->element);
     if (stored->holds & NOT_CONSTRUCTIBLE && stored->kind != TYPE_HANDLE)
         wgsl_fail(checker->module, wgsl_start(node), "%s cannot be used as a value. Fix: %s.", SPELL(checker, stored),
                   stored->kind == TYPE_ATOMIC ? "read it with atomicLoad(&...), or pass its address with '&'"
@@ -50,7 +50,6 @@ const wgsl_type *wgsl_load(wgsl_checker *checker, wgsl_expression *node) {
 
 void wgsl_coerce(wgsl_checker *checker, wgsl_expression *node, const wgsl_type *to, const char *what) {
     wgsl_module *module = checker->module;
-
     const wgsl_type *from = wgsl_load(checker, node);
     if (from == to) return;
     if (wgsl_converts(module, from, to)) {
@@ -161,9 +160,8 @@ static void check_swizzle(wgsl_checker *checker, wgsl_expression *node, const wg
     wgsl_expression *whole = node->operands.items[0];
     if (whole->type->kind == TYPE_POINTER)
         whole->type = wgsl_view(checker->module, TYPE_REFERENCE, vector, whole->type->space, whole->type->access);
-    wgsl_load(checker, whole);
     node->kind = EXPRESSION_SWIZZLE;
-    node->type = wgsl_vector(checker->module, vector->element, count);
+    node->type = wgsl_vector(checker->module, wgsl_load(checker, whole)->element, count);
 }
 
 static const wgsl_member *find_member(wgsl_module *module, const wgsl_type *type, const wgsl_symbol *name) {
@@ -217,7 +215,7 @@ static void check_indirection(wgsl_checker *checker, wgsl_expression *node) {
 static void check_target_again(wgsl_checker *checker, wgsl_expression *node) {
     select_part(checker, node, whole_of(checker, node));
     if ((node->token == TOKEN_PLUS_PLUS || node->token == TOKEN_MINUS_MINUS) &&
-        !wgsl_is_scalar_of(node->type->element, IR_CLASS_INTEGER))
+        !wgsl_is_scalar_of(wgsl_widened(checker->module, node->type->element), IR_CLASS_INTEGER))
         wgsl_fail(checker->module, node->at, "'%s' needs an integer, and this is %s. Fix: write '%c= 1'.",
                   wgsl_spellings[node->token], SPELL(checker, node->type), *wgsl_spellings[node->token]);
 }

@@ -45,24 +45,24 @@ static void check_assignment(wgsl_checker *checker, void *item) {
     if (!(view->access & ACCESS_WRITE))
         wgsl_fail(module, statement->at, "'%s' is read-only. Fix: declare it with <storage, read_write>.",
                   target->root->name->text);
-    if (view->element->holds & NOT_CONSTRUCTIBLE)
+    const wgsl_type *taken = wgsl_widened(module, view->element);
+    if (taken->holds & NOT_CONSTRUCTIBLE)
         wgsl_fail(module, statement->at, "%s cannot be assigned to. Fix: %s.", SPELL(checker, view),
                   view->element->kind == TYPE_ATOMIC ? "use atomicStore(&...) or atomicAdd(&...)"
                                                      : "assign to one part at a time");
     wgsl_check_expression(checker, statement->value);
-    wgsl_coerce(checker, statement->value, view->element, "the value assigned");
+    wgsl_coerce(checker, statement->value, taken, "the value assigned");
     wgsl_note_access(checker, target, ACCESS_WRITE);
 }
 
 static void check_call(wgsl_checker *checker, void *item) {
     wgsl_expression *call = ((wgsl_statement *)item)->value;
     wgsl_check_expression(checker, call);
-    bool must_use = call->kind == EXPRESSION_CALL
-                        ? wgsl_find_attribute(call->declaration->attributes, ATTRIBUTE_MUST_USE) != NULL
-                        : call->type && !(call->builtin && call->builtin->kind == BUILTIN_ATOMIC);
-    if (must_use)
-        wgsl_fail(checker->module, call->at,
-                  "the result of '%s' must be used. Fix: assign it, to '_' if it is not wanted.", call->name->text);
+    static const char format[] = "the result of '%s' must be used. Fix: assign it, to '_' if it is not wanted.";
+    if (call->kind == EXPRESSION_CALL && wgsl_find_attribute(call->declaration->attributes, ATTRIBUTE_MUST_USE))
+        wgsl_fail(checker->module, call->at, format, call->name->text);
+    if (call->kind != EXPRESSION_CALL && call->type && !(call->builtin && call->builtin->kind == BUILTIN_ATOMIC))
+        wgsl_tolerate(checker->module, call->at, format, call->name->text);
 }
 
 static void check_return(wgsl_checker *checker, void *item) {
@@ -199,7 +199,8 @@ static unsigned check_loop(wgsl_checker *checker, wgsl_statement *statement) {
     checker->visible = visible;
     loop->write_end = checker->global->function->writes.count;
 
-    bool leaves = loop->condition || body & ENDS_BREAK || (loop->break_if && body != ENDS_RETURN);
+    loop->repeats = body & (ENDS_NEXT | ENDS_CONTINUE);
+    bool leaves = loop->condition || body & ENDS_BREAK || (loop->break_if && loop->repeats);
     unsigned ends = (body & ENDS_RETURN) | (leaves ? ENDS_NEXT : 0);
     if (!ends) wgsl_check_apart(checker, refuse_endless_loop, statement);
     return ends ? ends : ENDS_RETURN;

@@ -4,15 +4,14 @@
 
 #include "wgsl/checker.h"
 
-#define VECTORS(suffix, scalar, missing)                                                                               \
-    {"vec2" suffix, TYPE_VECTOR, scalar, 0, 2, missing}, {"vec3" suffix, TYPE_VECTOR, scalar, 0, 3, missing}, {        \
-        "vec4" suffix, TYPE_VECTOR, scalar, 0, 4, missing                                                              \
-    }
+#define LANES(name, which, id, width, height)                                                                          \
+    { .text = (name), .kind = TYPE_##which, .scalar = PLAIT_##id, .columns = (width), .rows = (height) }
+#define VECTORS(suffix, id)                                                                                            \
+    LANES("vec2" suffix, VECTOR, id, 0, 2), LANES("vec3" suffix, VECTOR, id, 0, 3),                                    \
+        LANES("vec4" suffix, VECTOR, id, 0, 4)
+#define MATRIX_OF(columns, rows, suffix, id) LANES("mat" #columns "x" #rows suffix, MATRIX, id, columns, rows)
 #define MATRIX(columns, rows)                                                                                          \
-    {"mat" #columns "x" #rows, TYPE_MATRIX, PLAIT_SCALAR_NONE, columns, rows, NULL},                                   \
-        {"mat" #columns "x" #rows "f", TYPE_MATRIX, PLAIT_F32, columns, rows, NULL}, {                                 \
-        "mat" #columns "x" #rows "h", TYPE_MATRIX, PLAIT_F32, columns, rows, "f16"                                     \
-    }
+    MATRIX_OF(columns, rows, "", SCALAR_NONE), MATRIX_OF(columns, rows, "f", F32), MATRIX_OF(columns, rows, "h", F16)
 #define SCALAR(name, id)                                                                                               \
     { .text = (name), .kind = TYPE_SCALAR, .scalar = PLAIT_##id }
 #define MISSING(name, feature)                                                                                         \
@@ -29,15 +28,15 @@ static const wgsl_type_name type_names[] = {
     SCALAR("i64", I64),
     SCALAR("u64", U64),
     SCALAR("f64", F64),
-    MISSING("f16", "f16"),
-    MISSING("bf16", "bf16"),
-    MISSING("u8", "8-bit integers"),
-    MISSING("i8", "8-bit integers"),
-    VECTORS("", PLAIT_SCALAR_NONE, NULL),
-    VECTORS("i", PLAIT_I32, NULL),
-    VECTORS("u", PLAIT_U32, NULL),
-    VECTORS("f", PLAIT_F32, NULL),
-    VECTORS("h", PLAIT_F32, "f16"),
+    SCALAR("f16", F16),
+    SCALAR("bf16", BF16),
+    SCALAR("u8", U8),
+    SCALAR("i8", I8),
+    VECTORS("", SCALAR_NONE),
+    VECTORS("i", I32),
+    VECTORS("u", U32),
+    VECTORS("f", F32),
+    VECTORS("h", F16),
     MATRIX(2, 2),
     MATRIX(2, 3),
     MATRIX(2, 4),
@@ -113,7 +112,7 @@ static const wgsl_type *resolve_component(wgsl_checker *checker, const wgsl_expr
                                           const char *example) {
     expect_template(checker, name, 1, 1, example);
     const wgsl_type *scalar = wgsl_resolve_type(checker, name->template.items[0]);
-    if (wgsl_is_scalar_of(scalar, classes)) return scalar;
+    if (classes == IR_CLASS_ANY ? scalar->kind == TYPE_SCALAR : wgsl_is_scalar_of(scalar, classes)) return scalar;
     wgsl_fail(checker->module, name->template.items[0]->at, "'%s' cannot be made of %s. Fix: write it like %s%s.",
               name->name->text, SPELL(checker, scalar), name->name->text, example);
 }
@@ -122,9 +121,8 @@ static const wgsl_type *resolve_atomic(wgsl_checker *checker, const wgsl_express
     const wgsl_type *scalar = resolve_component(checker, name, IR_CLASS_NUMBER, "<u32>");
     const wgsl_type *type =
         wgsl_type_of(checker->module, (wgsl_type){.kind = TYPE_ATOMIC, .count = 1, .element = scalar});
-    if (scalar->scalar == PLAIT_U32 || scalar->scalar == PLAIT_I32) return type;
-    wgsl_lack(checker->module, name->at, SPELL(checker, type),
-              ir_scalar_is(scalar->scalar, IR_CLASS_FLOAT) ? "float atomics" : "64-bit atomics");
+    if (ir_scalar_width(scalar->stored) == 32) return type;
+    wgsl_lack(checker->module, name->at, SPELL(checker, type), "atomics of other than 32 bits");
 }
 
 static const wgsl_type *resolve_array(wgsl_checker *checker, const wgsl_expression *name) {
@@ -178,6 +176,7 @@ static const wgsl_type *resolve_predeclared(wgsl_checker *checker, const wgsl_ex
     default: break;
     }
     if (row->scalar) expect_template(checker, name, 0, 0, "");
+    if (row->scalar == PLAIT_F16) wgsl_need_f16(module, name->at);
     const wgsl_type *scalar =
         row->scalar ? wgsl_scalar(module, row->scalar)
                     : resolve_component(checker, name, row->columns ? IR_CLASS_FLOAT : IR_CLASS_ANY, "<f32>");
@@ -273,15 +272,14 @@ static wgsl_space resolve_space(wgsl_checker *checker, const wgsl_expression *wo
     wgsl_guess guess = {.wanted = word_of(word)};
     for (int space = 0; space < SPACE_HANDLE; space++)
         if (strcmp(guess.wanted, wgsl_space_names[space]) == 0) return (wgsl_space)space;
-    if (!strcmp(guess.wanted, "push_constant") || !strcmp(guess.wanted, "immediate"))
-        wgsl_lack(checker->module, word->at, guess.wanted, "push constants");
+    if (strcmp(guess.wanted, "push_constant") == 0) return SPACE_IMMEDIATE;
     for (int space = 0; space < SPACE_HANDLE; space++) wgsl_guess_consider(&guess, wgsl_space_names[space]);
     wgsl_fail(checker->module, word->at, "this is not an address space. Fix: %s",
               wgsl_guess_fix(checker->module, &guess, "write function, private, workgroup, uniform or storage."));
 }
 
 static unsigned resolve_access(wgsl_checker *checker, wgsl_space space, const wgsl_expression *word) {
-    if (!word) return space >= SPACE_UNIFORM ? ACCESS_READ : ACCESS_READ_WRITE;
+    if (!word) return space >= SPACE_IMMEDIATE ? ACCESS_READ : ACCESS_READ_WRITE;
     if (space != SPACE_STORAGE)
         wgsl_fail(checker->module, word->at, "only the storage address space takes an access mode. Fix: remove it.");
     if (strcmp(word_of(word), "read") == 0) return ACCESS_READ;
@@ -296,6 +294,7 @@ const wgsl_type *wgsl_resolve_view(wgsl_checker *checker, wgsl_type_kind kind, c
         [SPACE_FUNCTION] = NOT_CONSTRUCTIBLE,
         [SPACE_PRIVATE] = NOT_CONSTRUCTIBLE,
         [SPACE_WORKGROUP] = HOLDS_RUNTIME_ARRAY | HOLDS_OPAQUE,
+        [SPACE_IMMEDIATE] = NOT_CONSTRUCTIBLE | NOT_HOST_SHAREABLE,
         [SPACE_UNIFORM] = NOT_CONSTRUCTIBLE | NOT_HOST_SHAREABLE,
         [SPACE_STORAGE] = NOT_HOST_SHAREABLE,
     };
@@ -306,6 +305,7 @@ const wgsl_type *wgsl_resolve_view(wgsl_checker *checker, wgsl_type_kind kind, c
         {HOLDS_OPAQUE, "hold a pointer in a 'let', and declare a texture or a sampler with no address space"},
         {HOLDS_BOOL, "a bool has no layout that the host knows, so use u32"},
         {HOLDS_ATOMIC, "keep atomics in var<workgroup> or var<storage, read_write>"},
+        {HOLDS_PACKED, "keep bf16, u8 and i8 in var<storage> or var<workgroup>"},
         {HOLDS_RUNTIME_ARRAY, "give the array a count, or keep it in var<storage>"},
         {HOLDS_OVERRIDE_ARRAY, "count the array with a 'const', or keep it in var<workgroup>"},
     };
@@ -320,7 +320,8 @@ const wgsl_type *wgsl_resolve_view(wgsl_checker *checker, wgsl_type_kind kind, c
     }
     if (kind == TYPE_REFERENCE && !(stored->holds & HOLDS_OVERRIDE_ARRAY)) {
         const plait_type *layout = wgsl_layout(checker->module, stored, at);
-        if (space == SPACE_UNIFORM) check_uniform_layout(checker, layout, at);
+        if (space == SPACE_UNIFORM && !(checker->module->extensions & EXTENSION_UNIFORM_LAYOUT))
+            check_uniform_layout(checker, layout, at);
     }
     return wgsl_view(checker->module, kind, stored, space, access);
 }

@@ -45,7 +45,7 @@ static wgsl_symbol *intern_text(wgsl_module *module, const char *spelling) {
 static void check_override(wgsl_checker *checker, wgsl_declaration *override) {
     wgsl_module *module = checker->module;
     override->type = check_initializer(checker, override, PHASE_OVERRIDE);
-    if (override->type->kind != TYPE_SCALAR)
+    if (!wgsl_is_scalar_of(override->type, IR_CLASS_ANY))
         wgsl_fail(module, override->at, "an override must be a scalar, and '%s' is %s. Fix: declare one for each part.",
                   override->name->text, SPELL(checker, override->type));
     const wgsl_attribute *id = wgsl_find_attribute(override->attributes, ATTRIBUTE_ID);
@@ -62,16 +62,20 @@ static void check_binding(wgsl_checker *checker, wgsl_declaration *variable) {
     wgsl_module *module = checker->module;
     const wgsl_attribute *group = wgsl_find_attribute(variable->attributes, ATTRIBUTE_GROUP);
     const wgsl_attribute *binding = wgsl_find_attribute(variable->attributes, ATTRIBUTE_BINDING);
+    if (variable->type->space == SPACE_IMMEDIATE) {
+        variable->group = PLAIT_PUSH_CONSTANT_GROUP;
+        variable->binding = checker->module->immediate_count++;
+    }
     if (variable->type->space < SPACE_UNIFORM) {
         if (!group && !binding) return;
-        wgsl_fail(module, variable->at, "'%s' is in %s memory, which is not bound. Fix: remove @group and @binding.",
+        wgsl_fail(module, variable->at, "'%s' is in %s memory, which has no numbers. Fix: remove @group and @binding.",
                   variable->name->text, wgsl_space_names[variable->type->space]);
     }
     if (!group || !binding)
         wgsl_fail(module, variable->at,
                   "'%s' needs both @group and @binding. Fix: write @group(0) @binding(N) before it.",
                   variable->name->text);
-    variable->group = wgsl_check_number(checker, group, 0, UINT32_MAX);
+    variable->group = wgsl_check_number(checker, group, 0, PLAIT_PUSH_CONSTANT_GROUP - 1);
     variable->binding = wgsl_check_number(checker, binding, 0, UINT32_MAX);
     wgsl_symbol *key = intern_text(module, text_of(module->memory, "%u.%u", variable->group, variable->binding));
     module->shares_bindings |= key->global != NULL;

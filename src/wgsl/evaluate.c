@@ -39,7 +39,16 @@ static void check_shift(wgsl_module *module, const wgsl_expression *node, const 
                   node->type->leaf->name);
 }
 
+static void check_lane(wgsl_module *module, const wgsl_expression *node, const ir_value *lane, int64_t count) {
+    if (!lane || (wgsl_integer(lane) >= 0 && wgsl_integer(lane) < count)) return;
+    wgsl_fail(module, wgsl_start(node->operands.items[1]),
+              "'%s' cannot take %" PRId64 ". Fix: give a number from 0 to %" PRId64 ".", node->builtin->name,
+              wgsl_integer(lane), count - 1);
+}
+
 static void check_rule(wgsl_module *module, const wgsl_expression *node, uint32_t lane) {
+    static const int largest_exponents[IR_SCALAR_COUNT] = {
+        [PLAIT_F16] = 16, [PLAIT_F32] = FLT_MAX_EXP, [PLAIT_F64] = DBL_MAX_EXP};
     const ir_value *first = known_lane(node, 0, lane), *second = known_lane(node, 1, lane);
     plait_scalar type = node->type->scalar;
     switch (node->builtin->rule) {
@@ -61,10 +70,12 @@ static void check_rule(wgsl_module *module, const wgsl_expression *node, uint32_
                       ir_scalar_width(type) - 1);
         break;
     case RULE_EXPONENT:
-        if (second && !isfinite(ir_bits_to_float(type, ir_float_to_bits(type, ldexp(0.5, (int)wgsl_integer(second))))))
+        if (second && wgsl_integer(second) > largest_exponents[node->type->stored])
             wgsl_fail(module, node->at, "the exponent %" PRId64 " is too large for %s. Fix: use a smaller one.",
                       wgsl_integer(second), node->type->leaf->name);
         break;
+    case RULE_LANE: check_lane(module, node, second, 128); break;
+    case RULE_QUAD_LANE: check_lane(module, node, second, 4); break;
     case RULE_NONE: break;
     }
 }
@@ -165,8 +176,10 @@ static void set_override(wgsl_module *module, const plait_override *given) {
         abandon(error_set(PLAIT_ERROR_ARGUMENT, "%s: the override '%s' is given twice. Fix: give it once.",
                           module->desc->name, override->name->text));
     plait_scalar type = override->type->scalar;
-    uint64_t bits = ir_float_to_bits(PLAIT_F64, given->value);
-    bits = ir_evaluate(IR_CONVERT, PLAIT_F64, type, &bits);
+    ir_math math = {.memory = module->memory};
+    uint64_t bits =
+        wgsl_fit(&math, override->type, ir_math_constant(&math, PLAIT_F64, ir_float_to_bits(PLAIT_F64, given->value)))
+            ->bits;
     double held = ir_bits_to_float(PLAIT_F64, ir_evaluate(IR_CONVERT, type, PLAIT_F64, &bits));
     if (ir_scalar_is(type, IR_CLASS_FLOAT) ? !isfinite(held) : held != given->value) {
         text number = {.memory = module->memory};

@@ -4,13 +4,14 @@
 
 #include "wgsl/tree.h"
 
+typedef enum wgsl_scope { SCOPE_INVOCATION, SCOPE_SUBGROUP, SCOPE_WORKGROUP } wgsl_scope;
+
 typedef struct wgsl_input {
     const char *name;
     uint32_t lanes; // of u32; 0 for one that belongs to another stage
     ir_op op;
-    bool flattened;      // it numbers the op's three axes in one sequence over the whole grid
-    bool uniform;        // within a workgroup
-    const char *missing; // the feature that it needs, if plait lacks that
+    bool flattened;     // it numbers the op's three axes in one sequence over the whole grid
+    wgsl_scope uniform; // the widest over which it has one value
 } wgsl_input;
 
 // The row that a list's @builtin names, or NULL if the list has none.

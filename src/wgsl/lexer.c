@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/compound.h"
 #include "ir/evaluate.h"
 #include "wgsl/unicode_runs.h"
 
@@ -31,9 +32,8 @@ const char *const wgsl_spellings[TOKEN_COUNT] = {
 static const struct {
     const char *text;
     plait_scalar scalar;
-    const char *missing; // the feature that it needs
-} suffixes[] = {{"i", PLAIT_I32, NULL},  {"u", PLAIT_U32, NULL},  {"f", PLAIT_F32, NULL}, {"h", PLAIT_F32, "f16"},
-                {"li", PLAIT_I64, NULL}, {"lu", PLAIT_U64, NULL}, {"lf", PLAIT_F64, NULL}};
+} suffixes[] = {{"i", PLAIT_I32},  {"u", PLAIT_U32},  {"f", PLAIT_F32}, {"h", PLAIT_F16},
+                {"li", PLAIT_I64}, {"lu", PLAIT_U64}, {"lf", PLAIT_F64}};
 
 #define SYNTAX_ERROR(lexer, at, ...) wgsl_refuse((lexer)->module, PLAIT_ERROR_SYNTAX, at, __VA_ARGS__)
 
@@ -133,15 +133,21 @@ static bool read_integer(const char *digits, size_t size, bool hexadecimal, wgsl
     return number->bits <= ir_scalar_mask(number->scalar) >> ir_scalar_is(number->scalar, IR_CLASS_SIGNED);
 }
 
-// A hexadecimal f32 must be exact; any other float is rounded.
+// A hexadecimal f32 or f16 must be exact; any other float is rounded.
 static bool read_float(wgsl_module *module, const char *digits, size_t size, bool hexadecimal, wgsl_number *number) {
     const char *copy = arena_copy(module->memory, digits, size);
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) abandon(error_host_memory(size));
     double wide = strtod_l(copy, NULL, plain);
-    double value = number->scalar == PLAIT_F32 ? strtof_l(copy, NULL, plain) : wide;
+    double value = number->scalar == PLAIT_F64 ? wide : strtof_l(copy, NULL, plain);
     freelocale(plain);
-    number->bits = ir_float_to_bits(number->scalar, value);
+    plait_scalar type = ir_scalar_widened(number->scalar);
+    number->bits = ir_float_to_bits(type, value);
+    if (number->scalar == PLAIT_F16) {
+        ir_math math = {.memory = module->memory};
+        number->bits = ir_math_round_to_half(&math, ir_math_constant(&math, type, number->bits))->bits;
+        value = ir_bits_to_float(type, number->bits);
+    }
     return isfinite(value) && (!hexadecimal || value == wide);
 }
 
@@ -168,14 +174,11 @@ static void read_number(wgsl_lexer *lexer, wgsl_token *token) {
     token->size = (uint32_t)(size + suffix_size);
     token->number = (wgsl_number){suffix_size ? PLAIT_SCALAR_NONE : is_float ? PLAIT_F64 : PLAIT_I64, !suffix_size, 0};
     for (size_t i = 0; suffix_size && i < COUNT_OF(suffixes); i++) {
-        if (strlen(suffixes[i].text) != suffix_size || memcmp(suffixes[i].text, start + size, suffix_size) != 0)
-            continue;
-        if (suffixes[i].missing)
-            wgsl_lack(lexer->module, token->at, arena_copy(lexer->module->memory, start, token->size),
-                      suffixes[i].missing);
-        token->number.scalar = suffixes[i].scalar;
+        if (strlen(suffixes[i].text) == suffix_size && memcmp(suffixes[i].text, start + size, suffix_size) == 0)
+            token->number.scalar = suffixes[i].scalar;
     }
-    bool wants_float = ir_scalar_is(token->number.scalar, IR_CLASS_FLOAT);
+    if (token->number.scalar == PLAIT_F16) wgsl_need_f16(lexer->module, token->at);
+    bool wants_float = ir_scalar_is(ir_scalar_widened(token->number.scalar), IR_CLASS_FLOAT);
     bool no_digits = hexadecimal && strspn(start + 2 + (start[2] == '.'), "0123456789abcdefABCDEF") == 0;
     if (!token->number.scalar || (is_float && !wants_float) || no_digits)
         SYNTAX_ERROR(lexer, token->at, "'%.*s' is not a number. Fix: write one such as 12, 12u, 0xFFi, 1.5 or 1e3f.",
@@ -186,8 +189,9 @@ static void read_number(wgsl_lexer *lexer, wgsl_token *token) {
     if (wants_float ? read_float(lexer->module, start, size, hexadecimal, &token->number)
                     : read_integer(start, size, hexadecimal, &token->number))
         return;
-    wgsl_fail(lexer->module, token->at, "'%.*s' does not fit in %s. Fix: write a number that the type can hold.",
-              (int)token->size, start, ir_scalars[token->number.scalar].name);
+    token->number.bits = 1; // a stand-in that leads to no further fault
+    wgsl_complain(lexer->module, token->at, "'%.*s' does not fit in %s. Fix: write a number that the type can hold.",
+                  (int)token->size, start, ir_scalars[token->number.scalar].name);
 }
 
 _Noreturn static void refuse_character(wgsl_lexer *lexer) {

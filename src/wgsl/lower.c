@@ -202,11 +202,13 @@ static const wgsl_value *lower_input(wgsl_lowering *lowering, const wgsl_declara
 static void declare_global(wgsl_lowering *lowering, wgsl_declaration *global) {
     static const ir_space spaces[] = {[SPACE_PRIVATE] = IR_SPACE_PRIVATE,
                                       [SPACE_WORKGROUP] = IR_SPACE_WORKGROUP,
+                                      [SPACE_IMMEDIATE] = IR_SPACE_UNIFORM,
                                       [SPACE_UNIFORM] = IR_SPACE_UNIFORM,
                                       [SPACE_STORAGE] = IR_SPACE_STORAGE};
     const wgsl_type *view = global->type;
     ir_variable *variable = ir_declare(&lowering->builder, global->name->text, spaces[view->space],
-                                       wgsl_layout(lowering->module, view->element, global->at));
+                                       (view->space == SPACE_PRIVATE ? wgsl_private_layout : wgsl_layout)(
+                                           lowering->module, view->element, global->at));
     variable->group = global->group;
     variable->binding = global->binding;
     variable->read_only = view->access == ACCESS_READ;

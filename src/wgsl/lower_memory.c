@@ -16,7 +16,7 @@ const wgsl_value *wgsl_private(wgsl_lowering *lowering, ir_variable **home, cons
     if (!*home || type->kind <= TYPE_VECTOR) {
         wgsl_spend(lowering->module, at, name ? name->size / 8 : 0);
         *home = ir_declare(&lowering->builder, name ? name->text : "temporary", IR_SPACE_PRIVATE,
-                           wgsl_layout(lowering->module, type, at));
+                           wgsl_private_layout(lowering->module, type, at));
     }
     return wgsl_place(lowering, type, ir_place_of(*home));
 }
@@ -34,7 +34,7 @@ static const wgsl_value *nth_part(wgsl_lowering *lowering, const wgsl_value *who
 const wgsl_value *wgsl_fetch(wgsl_lowering *lowering, const wgsl_value *value) {
     const wgsl_type *type = value->type;
     if (value->form != FORM_PLACE || type->scalar_count > WGSL_MAX_LOOSE_SCALARS) return value;
-    wgsl_value *loose = wgsl_new_value(lowering->module, type);
+    wgsl_value *loose = wgsl_new_value(lowering->module, wgsl_widened(lowering->module, type));
     if (type->kind <= TYPE_VECTOR) {
         ir_load(&lowering->builder, *value->place, loose->lanes);
         return loose;

@@ -40,6 +40,9 @@ void wgsl_store(wgsl_lowering *lowering, const wgsl_value *place, const wgsl_val
 // An expression's value. If that is `fleeting`, the caller uses it before any other write, so it needs no snapshot.
 const wgsl_value *wgsl_lower_expression(wgsl_lowering *lowering, wgsl_expression *expression, bool fleeting);
 
+// From its operands' values.
+const wgsl_value *wgsl_lower_subgroup_call(wgsl_lowering *lowering, const wgsl_expression *node);
+
 // Expands the function in place, and gives its result, if it has one.
 const wgsl_value *wgsl_lower_call(wgsl_lowering *lowering, wgsl_expression *call);
 

@@ -66,7 +66,8 @@ static const char *shorten(wgsl_module *module, const char *sentence, size_t siz
 static void report(wgsl_module *module, plait_status status, wgsl_position at, const char *format, va_list arguments) {
     static const char separator[] = ". Fix: ";
     if (module->muted && status != PLAIT_ERROR_LIMIT) return;
-    if (status == PLAIT_OK && module->reports.count >= MAX_REPORTS) return;
+    size_t earlier = status == PLAIT_OK ? module->reports.count - module->error_count : module->error_count;
+    if (earlier >= MAX_REPORTS) return;
     text whole = {.memory = module->memory};
     text_format_list(&whole, format, arguments);
     const char *end = strstr(whole.bytes, separator), *fix = end + strlen(separator);
@@ -86,6 +87,14 @@ void wgsl_warn(wgsl_module *module, wgsl_position at, const char *format, ...) {
     REPORT(PLAIT_OK);
 }
 
+void wgsl_complain(wgsl_module *module, wgsl_position at, const char *format, ...) {
+    REPORT(PLAIT_ERROR_VALIDATION);
+}
+
+void wgsl_tolerate(wgsl_module *module, wgsl_position at, const char *format, ...) {
+    REPORT(module->desc->strict ? PLAIT_ERROR_VALIDATION : PLAIT_OK);
+}
+
 void wgsl_fail(wgsl_module *module, wgsl_position at, const char *format, ...) {
     REPORT(PLAIT_ERROR_VALIDATION);
     abandon(PLAIT_ERROR_VALIDATION);
@@ -102,10 +111,16 @@ void wgsl_lack(wgsl_module *module, wgsl_position at, const char *name, const ch
                 feature);
 }
 
+void wgsl_need_f16(wgsl_module *module, wgsl_position at) {
+    if (!(module->extensions & EXTENSION_F16))
+        wgsl_complain(module, at, "f16 is not enabled. Fix: put 'enable f16;' at the top of the source.");
+    module->extensions |= EXTENSION_F16;
+}
+
 bool wgsl_try(wgsl_module *module, void (*work)(void *context), void *context) {
     plait_status status = attempt(work, context);
-    if (status == PLAIT_ERROR_HOST_MEMORY || status == PLAIT_ERROR_LIMIT || module->error_count >= MAX_REPORTS)
-        abandon(status);
+    if (status == PLAIT_ERROR_HOST_MEMORY || status == PLAIT_ERROR_LIMIT) abandon(status);
+    if (module->error_count >= MAX_REPORTS) abandon(PLAIT_ERROR_VALIDATION);
     return status == PLAIT_OK;
 }
 

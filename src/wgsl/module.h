@@ -36,6 +36,9 @@ typedef struct wgsl_report {
 
 typedef LIST(wgsl_declaration *) wgsl_declarations;
 
+// The extensions whose directive changes what is accepted.
+enum { EXTENSION_F16 = 1, EXTENSION_UNIFORM_LAYOUT = 2 };
+
 typedef struct wgsl_module {
     const plait_kernel_desc *desc;
     const char *text; // without a byte-order mark, and followed by a zero byte
@@ -49,9 +52,11 @@ typedef struct wgsl_module {
     wgsl_declarations ordered;                    // each after those that it names
     wgsl_declarations reached;                    // see wgsl_reach()
     LIST(wgsl_report) reports;
-    uint32_t error_count;
+    uint32_t error_count, immediate_count;
     bool muted;           // faults abandon without being reported
     bool shares_bindings; // two variables have one group and number
+    bool has_barriers, has_subgroup_calls;
+    unsigned extensions; // those of the EXTENSION_ bits that directives name
     uint64_t steps;
     uint32_t visit;            // a fresh number marks what one walk has seen
     wgsl_declaration *blocker; // the override that the latest evaluation failed for, if it failed for one
@@ -65,14 +70,22 @@ void **wgsl_pair(wgsl_module *module, const void *first, const void *second);
 // Counts work that does not grow with the source alone, and refuses a module that would take too much of it.
 void wgsl_spend(wgsl_module *module, wgsl_position at, uint64_t steps);
 
-// Faults. The format is "what is wrong. Fix: what to do." wgsl_fail() refuses with PLAIT_ERROR_VALIDATION.
+// Faults. The format is "what is wrong. Fix: what to do." An error is PLAIT_ERROR_VALIDATION unless a status is given.
 PRINTF_LIKE(3) void wgsl_warn(wgsl_module *module, wgsl_position at, const char *format, ...);
+// Reports an error, and goes on.
+PRINTF_LIKE(3) void wgsl_complain(wgsl_module *module, wgsl_position at, const char *format, ...);
+// For a fault that wgpu lets pass: warns, or complains if the caller is strict.
+PRINTF_LIKE(3) void wgsl_tolerate(wgsl_module *module, wgsl_position at, const char *format, ...);
+// These two abandon.
 PRINTF_LIKE(3) _Noreturn void wgsl_fail(wgsl_module *module, wgsl_position at, const char *format, ...);
 PRINTF_LIKE(4)
 _Noreturn void wgsl_refuse(wgsl_module *module, plait_status status, wgsl_position at, const char *format, ...);
 
 // Refuses `name`, which belongs to a feature of WGSL that plait lacks.
 _Noreturn void wgsl_lack(wgsl_module *module, wgsl_position at, const char *name, const char *feature);
+
+// Complains of the first use of f16 in a module that does not enable it.
+void wgsl_need_f16(wgsl_module *module, wgsl_position at);
 
 // Runs `work`, and gives false if it found a fault after which the rest of the module is still worth checking.
 bool wgsl_try(wgsl_module *module, void (*work)(void *context), void *context);

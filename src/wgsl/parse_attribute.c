@@ -5,28 +5,37 @@
 
 typedef struct extension {
     const char *name;
-    bool supported;
+    unsigned bit; // its EXTENSION_, if it has one; what the others name is accepted without them too
+    bool missing;
 } extension;
 
 static const extension enable_extensions[] = {
-    {"plait_int64", true},     {"plait_f64", true}, {"clip_distances", true}, {"dual_source_blending", true},
-    {"primitive_index", true}, {"f16", false},      {"subgroups", false},     {"subgroup_size_control", false},
+    {.name = "f16", .bit = EXTENSION_F16},
+    {.name = "subgroups"},
+    {.name = "clip_distances"},
+    {.name = "dual_source_blending"},
+    {.name = "primitive_index"},
+    {.name = "plait_int64"},
+    {.name = "plait_f64"},
+    {.name = "plait_atomic_f32"},
+    {.name = "plait_packed_storage"},
+    {.name = "subgroup_size_control", .missing = true},
 };
 
 static const extension language_extensions[] = {
-    {"readonly_and_readwrite_storage_textures", true},
-    {"packed_4x8_integer_dot_product", true},
-    {"unrestricted_pointer_parameters", true},
-    {"pointer_composite_access", true},
-    {"texture_and_sampler_let", true},
-    {"texture_formats_tier1", true},
-    {"linear_indexing", true},
-    {"fragment_depth", true},
-    {"uniform_buffer_standard_layout", false},
-    {"subgroup_id", false},
-    {"subgroup_uniformity", false},
-    {"immediate_address_space", false},
-    {"buffer_view", false},
+    {.name = "readonly_and_readwrite_storage_textures"},
+    {.name = "packed_4x8_integer_dot_product"},
+    {.name = "unrestricted_pointer_parameters"},
+    {.name = "pointer_composite_access"},
+    {.name = "texture_and_sampler_let"},
+    {.name = "texture_formats_tier1"},
+    {.name = "linear_indexing"},
+    {.name = "fragment_depth"},
+    {.name = "subgroup_id"},
+    {.name = "subgroup_uniformity"},
+    {.name = "immediate_address_space"},
+    {.name = "uniform_buffer_standard_layout", .bit = EXTENSION_UNIFORM_LAYOUT},
+    {.name = "buffer_view", .missing = true},
 };
 
 enum { SITE_INTERFACE = SITE_MEMBER | SITE_PARAMETER | SITE_RESULT };
@@ -62,7 +71,8 @@ static void check_extension(wgsl_parser *parser, const wgsl_expression *word, co
     for (size_t i = 0; i < count; i++) {
         wgsl_guess_consider(&guess, known[i].name);
         if (strcmp(known[i].name, guess.wanted) != 0) continue;
-        if (known[i].supported) return;
+        module->extensions |= known[i].bit;
+        if (!known[i].missing) return;
         wgsl_refuse(module, PLAIT_ERROR_UNSUPPORTED, word->at,
                     "plait does not support the extension '%s'. Fix: write the kernel without it.", guess.wanted);
     }
@@ -71,8 +81,14 @@ static void check_extension(wgsl_parser *parser, const wgsl_expression *word, co
                 wgsl_guess_fix(module, &guess, "write the kernel without it."));
 }
 
-// `(severity, rule)`. No rule that can be filtered applies to a compute kernel, so the filter is only checked.
-// `range` tells one set of filters, which may not conflict, from another.
+static wgsl_severity find_severity(wgsl_module *module, const wgsl_expression *word) {
+    static const char *const names[] = {"error", "warning", "info", "off"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(word->name->text, names[i]) == 0) return (wgsl_severity)i;
+    wgsl_fail(module, word->at, "'%s' is not a severity. Fix: write error, warning, info or off.", word->name->text);
+}
+
+// `(severity, rule)`. `range` tells one set of filters, which may not conflict, from another.
 static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     wgsl_module *module = parser->module;
     wgsl_expect(parser, TOKEN_OPEN_PAREN);
@@ -80,21 +96,17 @@ static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     wgsl_expect(parser, TOKEN_COMMA);
     const wgsl_expression *rule = wgsl_parse_word(parser);
     const void *key = rule->name;
-    bool known = !strcmp(rule->name->text, "derivative_uniformity") || !strcmp(rule->name->text, "subgroup_uniformity");
+    wgsl_severity level = find_severity(module, severity);
     if (wgsl_accept(parser, TOKEN_DOT))
         key = wgsl_pair(module, rule->name, wgsl_parse_word(parser)->name);
-    else if (!known)
+    else if (strcmp(rule->name->text, "subgroup_uniformity") == 0)
+        parser->severity = level;
+    else if (strcmp(rule->name->text, "derivative_uniformity") != 0)
         wgsl_warn(module, rule->at,
-                  "'%s' is not a diagnostic rule. Fix: name derivative_uniformity or "
-                  "subgroup_uniformity.",
+                  "'%s' is not a diagnostic rule. Fix: name derivative_uniformity or subgroup_uniformity.",
                   rule->name->text);
     wgsl_accept(parser, TOKEN_COMMA);
     wgsl_expect(parser, TOKEN_CLOSE_PAREN);
-
-    const char *word = severity->name->text;
-    if (strcmp(word, "error") != 0 && strcmp(word, "warning") != 0 && strcmp(word, "info") != 0 &&
-        strcmp(word, "off") != 0)
-        wgsl_fail(module, severity->at, "'%s' is not a severity. Fix: write error, warning, info or off.", word);
     void **earlier = wgsl_pair(module, range, key);
     if (*earlier && *earlier != severity->name)
         wgsl_fail(module, rule->at, "this rule already has another severity here. Fix: remove one of the filters.");
@@ -132,7 +144,8 @@ static wgsl_attribute_kind parse_attribute_name(wgsl_parser *parser) {
 static void parse_arguments(wgsl_parser *parser, wgsl_attribute *attribute) {
     const char *name = attributes[attribute->kind].name;
     uint32_t fewest = attributes[attribute->kind].fewest, most = attributes[attribute->kind].most;
-    if (attribute->kind == ATTRIBUTE_SUBGROUP_SIZE) wgsl_lack(parser->module, attribute->at, name, "subgroups");
+    if (attribute->kind == ATTRIBUTE_SUBGROUP_SIZE)
+        wgsl_lack(parser->module, attribute->at, name, "a choice of subgroup size");
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN))
         attribute->arguments = wgsl_parse_list(
             parser, attributes[attribute->kind].words ? wgsl_parse_word : wgsl_parse_expression, TOKEN_CLOSE_PAREN);

@@ -7,7 +7,11 @@
 wgsl_token wgsl_advance(wgsl_parser *parser) {
     wgsl_token taken = parser->token;
     parser->last_end = (wgsl_position){taken.at.offset + taken.size, taken.at.line};
+    if (taken.kind == TOKEN_OPEN_BRACE) parser->open_braces++;
+    if (taken.kind == TOKEN_CLOSE_BRACE && parser->open_braces) parser->open_braces--;
+    parser->lost = true; // if the lexer abandons
     parser->token = wgsl_lexer_next(&parser->lexer);
+    parser->lost = false;
     return taken;
 }
 
@@ -160,6 +164,7 @@ static wgsl_expression *parse_primary(wgsl_parser *parser) {
     wgsl_expression *node = parse_name(parser);
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN)) {
         node->kind = EXPRESSION_CALL;
+        node->severity = parser->severity;
         node->operands = wgsl_parse_list(parser, parse_operators, TOKEN_CLOSE_PAREN);
     }
     return schedule(parser, node);

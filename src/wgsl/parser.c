@@ -16,7 +16,7 @@ static void declare_local(wgsl_parser *parser, wgsl_declaration *local) {
     parser->visible = local->name->local = local;
 }
 
-static void close_scope(wgsl_parser *parser) {
+void wgsl_close_scope(wgsl_parser *parser) {
     for (; parser->visible && parser->visible->depth == parser->scope_depth; parser->visible = parser->visible->earlier)
         parser->visible->name->local = parser->visible->hidden;
     parser->scope_depth--;
@@ -109,18 +109,28 @@ static void open_block(wgsl_parser *parser) {
 
 static void close_block(wgsl_parser *parser) {
     wgsl_expect(parser, TOKEN_CLOSE_BRACE);
-    close_scope(parser);
+    wgsl_close_scope(parser);
     parser->block_depth--;
 }
 
 static wgsl_statement *parse_statement(wgsl_parser *parser);
+
+static void parse_statement_into(wgsl_parser *parser, void *out_statement) {
+    *(wgsl_statement **)out_statement = parse_statement(parser);
+}
 
 // Up to a '}' or `continuing`. Only the end of a `continuing` block has a `loop`, to take a `break if`.
 static wgsl_statement *parse_statements(wgsl_parser *parser, wgsl_loop *loop) {
     wgsl_statement *first = NULL, **end = &first;
     while (!next_is(parser, TOKEN_CLOSE_BRACE) && !next_is(parser, TOKEN_CONTINUING) && !next_is(parser, TOKEN_END)) {
         if (wgsl_accept(parser, TOKEN_SEMICOLON)) continue;
-        wgsl_statement *statement = parse_statement(parser);
+        wgsl_statement *statement = NULL;
+        wgsl_token_kind start = parser->token.kind;
+        uint32_t open_braces = parser->open_braces;
+        if (!wgsl_parse_apart(parser, parse_statement_into, &statement)) {
+            wgsl_skip_statement(parser, start, open_braces);
+            continue;
+        }
         if (statement->kind == STATEMENT_BREAK && statement->value) {
             if (!loop || !next_is(parser, TOKEN_CLOSE_BRACE))
                 wgsl_refuse(parser->module, PLAIT_ERROR_SYNTAX, statement->at,
@@ -135,9 +145,11 @@ static wgsl_statement *parse_statements(wgsl_parser *parser, wgsl_loop *loop) {
 }
 
 static wgsl_statement *parse_block(wgsl_parser *parser) {
+    wgsl_severity outer = parser->severity;
     open_block(parser);
     wgsl_statement *body = parse_statements(parser, NULL);
     close_block(parser);
+    parser->severity = outer;
     return body;
 }
 
@@ -221,7 +233,7 @@ static void parse_for(wgsl_parser *parser, wgsl_statement *block) {
     if (!next_is(parser, TOKEN_CLOSE_PAREN)) loop->continuing = parse_effect(parser);
     wgsl_expect(parser, TOKEN_CLOSE_PAREN);
     loop->body = parse_block(parser);
-    close_scope(parser);
+    wgsl_close_scope(parser);
 }
 
 static void parse_compound(wgsl_parser *parser, wgsl_statement *statement) {
@@ -297,10 +309,11 @@ static void parse_function(wgsl_parser *parser, wgsl_declaration *declaration) {
     function->body = parse_statements(parser, NULL);
     function->end = parser->token.at;
     wgsl_expect(parser, TOKEN_CLOSE_BRACE);
-    close_scope(parser);
+    wgsl_close_scope(parser);
 }
 
-static void parse_global(wgsl_parser *parser, wgsl_declaration *global) {
+static void parse_global(wgsl_parser *parser, void *item) {
+    wgsl_declaration *global = item;
     static const unsigned sites[TOKEN_COUNT] = {
         [TOKEN_FN] = SITE_FUNCTION, [TOKEN_VAR] = SITE_VARIABLE, [TOKEN_OVERRIDE] = SITE_OVERRIDE};
     global->attributes = wgsl_parse_attributes(parser);
@@ -335,8 +348,10 @@ void wgsl_parse(wgsl_module *module) {
     wgsl_parse_directives(&parser);
     while (!next_is(&parser, TOKEN_END)) {
         if (wgsl_accept(&parser, TOKEN_SEMICOLON)) continue;
+        wgsl_position start = parser.token.at;
         parser.global = NEW(&parser, wgsl_declaration);
-        parse_global(&parser, parser.global);
         LIST_PUSH(module->memory, &module->globals, parser.global);
+        if (!wgsl_parse_apart(&parser, parse_global, parser.global)) wgsl_skip_declaration(&parser, start);
     }
+    if (parser.skipped) abandon(PLAIT_ERROR_SYNTAX);
 }

@@ -13,6 +13,10 @@ typedef struct wgsl_parser {
     wgsl_declaration *global;  // the one under way
     wgsl_declaration *visible; // the latest local in scope
     uint32_t scope_depth, block_depth, expression_depth;
+    wgsl_severity severity; // of subgroup_uniformity. A filter sets it, and what the filter stands on restores it
+    uint32_t open_braces;   // among the tokens taken
+    bool skipped;           // some text with a fault, so the tree has gaps
+    bool lost;              // after a fault, there is no telling where to go on
 } wgsl_parser;
 
 // Where attributes can stand.
@@ -46,6 +50,14 @@ wgsl_expression *wgsl_parse_update(wgsl_parser *parser, wgsl_expression *target)
 // Items between commas, then `closer`.
 wgsl_expressions wgsl_parse_list(wgsl_parser *parser, wgsl_expression *(*item)(wgsl_parser *), wgsl_token_kind closer);
 wgsl_expressions wgsl_parse_template(wgsl_parser *parser); // if there is one
+
+// Runs `parse`, and says whether it passed. If not, it restores the depths, and the caller skips to a good token.
+bool wgsl_parse_apart(wgsl_parser *parser, void (*parse)(wgsl_parser *parser, void *item), void *item);
+void wgsl_skip_statement(wgsl_parser *parser, wgsl_token_kind first, uint32_t open_braces);
+void wgsl_skip_declaration(wgsl_parser *parser, wgsl_position start);
+
+// Takes the locals of the innermost scope out of sight.
+void wgsl_close_scope(wgsl_parser *parser);
 
 void wgsl_parse_directives(wgsl_parser *parser);
 wgsl_attribute *wgsl_parse_attributes(wgsl_parser *parser);

@@ -31,6 +31,8 @@ typedef enum wgsl_expression_kind {
 // When a value becomes known.
 typedef enum wgsl_phase { PHASE_CONST, PHASE_OVERRIDE, PHASE_RUNTIME } wgsl_phase;
 
+typedef enum wgsl_severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_INFO, SEVERITY_OFF } wgsl_severity;
+
 // The nodes of an expression are also linked in the order of their evaluation, each after its operands. Every stage
 // loops over that list, so a sum of any length needs no recursion. A template list's items have lists of their own.
 struct wgsl_expression {
@@ -43,6 +45,8 @@ struct wgsl_expression {
     wgsl_symbol *name;
     wgsl_declaration *declaration; // what the name means, unless it is predeclared
     bool accessed;                 // it is what an index or a member is taken from
+
+    wgsl_severity severity; // of a call: what the nearest filter makes of the subgroup_uniformity rule
 
     // From the checker.
     bool loaded;    // it is a reference whose value is wanted; `type` is then the value's
@@ -58,6 +62,7 @@ struct wgsl_expression {
 
     const wgsl_value *value; // a constant's from the checker, and the others' from evaluation and lowering
     ir_variable *temporary;  // where lowering keeps a value that needs memory
+    struct wgsl_fact *fact;  // from the uniformity analysis: about its value, or its address if it is a view
 };
 
 #define FOR_EACH_NODE(node, expression)                                                                                \
@@ -140,6 +145,7 @@ typedef struct wgsl_loop {
     wgsl_statement *body, *continuing;
     // From the checker.
     const wgsl_statement *skips_from; // the first statement of the body that holds a `continue` of this loop
+    bool repeats;                     // the body can reach `continuing`
     size_t first_write, write_end;    // its part of the function's `writes`
 } wgsl_loop;
 
@@ -176,13 +182,13 @@ typedef struct wgsl_function {
     wgsl_attribute *result_attributes;
     wgsl_position end; // of the body
     // From the checker.
-    uint32_t returns;          // statements
-    bool has_barrier;          // here or in what it calls
+    uint32_t returns; // statements
+
     const char *fragment_only; // something that it uses, here or in what it calls
     wgsl_position fragment_only_at;
-    LIST(wgsl_expression *) tables;     // constant arrays and matrices that it indexes at run time
-    wgsl_declarations writes;           // the local variable or parameter behind each of its writes to one
-    struct wgsl_uniformity *uniformity; // what a call needs and gives
+    LIST(wgsl_expression *) tables; // constant arrays and matrices that it indexes at run time
+    wgsl_declarations writes;       // the local variable or parameter behind each of its writes to one
+    struct wgsl_summary *summary;   // from the uniformity analysis: what a call needs and gives
 } wgsl_function;
 
 struct wgsl_declaration {
@@ -212,7 +218,7 @@ struct wgsl_declaration {
     const wgsl_value *value;
     wgsl_declaration *blocker; // of an override with no value: the one that is to blame
     ir_variable *variable;
-    struct wgsl_node *node; // for the uniformity analysis: its value
+    struct wgsl_fact *fact, *contents; // from the uniformity analysis: about a local's value or address, and its memory
 };
 
 static inline bool wgsl_is_entry_point(const wgsl_declaration *declaration) {
@@ -222,8 +228,8 @@ static inline bool wgsl_is_entry_point(const wgsl_declaration *declaration) {
 }
 
 static inline bool wgsl_is_buffer(const wgsl_declaration *declaration) {
-    return declaration->kind == DECLARATION_VAR &&
-           (declaration->type->space == SPACE_UNIFORM || declaration->type->space == SPACE_STORAGE);
+    return declaration->kind == DECLARATION_VAR && declaration->type->space >= SPACE_IMMEDIATE &&
+           declaration->type->space <= SPACE_STORAGE;
 }
 
 // The stages. Each abandons at a fault, or, where it can go on, leaves that to the module's `error_count`.

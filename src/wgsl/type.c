@@ -5,7 +5,8 @@
 
 #include "wgsl/value.h"
 
-const char *const wgsl_space_names[] = {"function", "private", "workgroup", "uniform", "storage", "handle"};
+const char *const wgsl_space_names[] = {"function", "private", "workgroup", "immediate",
+                                        "uniform",  "storage", "handle"};
 const char *const wgsl_access_names[] = {"", "read", "write", "read_write"};
 
 static void add_part(wgsl_type *type, const wgsl_type *part, uint64_t times) {
@@ -23,6 +24,7 @@ static void add_up(wgsl_type *type) {
     }
     type->leaf = element ? element->leaf : NULL;
     type->scalar = element ? element->scalar : PLAIT_SCALAR_NONE;
+    type->stored = element ? element->stored : PLAIT_SCALAR_NONE;
     for (uint32_t i = 0; type->members && i < type->count; i++) add_part(type, type->members[i].type, 1);
     if (element && !type->members) add_part(type, element, type->count);
     if (type->kind == TYPE_ATOMIC) type->holds |= HOLDS_ATOMIC;
@@ -50,6 +52,11 @@ const wgsl_type *wgsl_type_of(wgsl_module *module, wgsl_type shape) {
 }
 
 static const wgsl_type *scalar_type(wgsl_module *module, plait_scalar scalar, bool abstract) {
+    static const unsigned holds[IR_SCALAR_COUNT] = {[PLAIT_BOOL] = HOLDS_BOOL,
+                                                    [PLAIT_F16] = HOLDS_F16,
+                                                    [PLAIT_BF16] = HOLDS_PACKED,
+                                                    [PLAIT_U8] = HOLDS_PACKED,
+                                                    [PLAIT_I8] = HOLDS_PACKED};
     const wgsl_type **known = &module->scalars[abstract][scalar];
     if (*known) return *known;
     wgsl_type *type = ARENA_NEW(module->memory, wgsl_type, 1);
@@ -58,8 +65,9 @@ static const wgsl_type *scalar_type(wgsl_module *module, plait_scalar scalar, bo
                 : scalar == PLAIT_I64 ? "abstract-int"
                                       : "abstract-float",
         .leaf = type,
-        .scalar = scalar,
-        .holds = (abstract ? HOLDS_ABSTRACT : 0) | (scalar == PLAIT_BOOL ? HOLDS_BOOL : 0),
+        .scalar = ir_scalar_widened(scalar),
+        .stored = scalar,
+        .holds = abstract ? HOLDS_ABSTRACT : holds[scalar],
         .lanes = 1,
         .rows = 1,
         .scalar_count = 1,
@@ -124,10 +132,16 @@ const wgsl_type *wgsl_with_leaf(wgsl_module *module, const wgsl_type *type, cons
     return wgsl_type_of(module, (wgsl_type){.kind = type->kind, .count = type->count, .element = element});
 }
 
+const wgsl_type *wgsl_widened(wgsl_module *module, const wgsl_type *type) {
+    bool packed = type->lanes && type->holds & HOLDS_PACKED;
+    return packed ? wgsl_with_leaf(module, type, wgsl_scalar(module, type->scalar)) : type;
+}
+
 bool wgsl_converts(wgsl_module *module, const wgsl_type *from, const wgsl_type *to) {
     if (from == to) return true;
     unsigned targets = from->scalar == PLAIT_I64 ? IR_CLASS_NUMBER : IR_CLASS_FLOAT;
-    return wgsl_is_abstract(from) && ir_scalar_is(to->scalar, targets) && wgsl_with_leaf(module, from, to->leaf) == to;
+    return wgsl_is_abstract(from) && !(to->holds & HOLDS_PACKED) && ir_scalar_is(to->scalar, targets) &&
+           wgsl_with_leaf(module, from, to->leaf) == to;
 }
 
 const wgsl_type *wgsl_common_type(wgsl_module *module, const wgsl_type *first, const wgsl_type *second) {
@@ -139,36 +153,47 @@ const wgsl_type *wgsl_concrete(wgsl_module *module, const wgsl_type *type) {
     return wgsl_with_leaf(module, type, wgsl_scalar(module, type->scalar == PLAIT_I64 ? PLAIT_I32 : PLAIT_F32));
 }
 
-static const plait_type *lay_out(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
+static const plait_type *layout_of(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at);
+
+static const plait_type *lay_out(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at) {
+    plait_scalar scalar = private ? type->scalar : type->stored;
     switch (type->kind) {
-    case TYPE_SCALAR: return ir_type_scalar(type->scalar);
-    case TYPE_VECTOR: return ir_type_vector(module->kept, type->scalar, type->count);
-    case TYPE_MATRIX: return ir_type_matrix(module->kept, type->scalar, type->count, type->rows);
-    case TYPE_ATOMIC: return ir_type_atomic(module->kept, type->scalar);
+    case TYPE_SCALAR: return ir_type_scalar(scalar);
+    case TYPE_VECTOR: return ir_type_vector(module->kept, scalar, type->count);
+    case TYPE_MATRIX: return ir_type_matrix(module->kept, scalar, type->count, type->rows);
+    case TYPE_ATOMIC: return ir_type_atomic(module->kept, scalar);
     case TYPE_ARRAY: {
         uint32_t count =
             type->override_count ? wgsl_evaluate_count(module, type->override_count, "an array's count") : type->count;
-        return ir_type_array(module->kept, wgsl_layout(module, type->element, at), count);
+        return ir_type_array(module->kept, layout_of(module, type->element, private, at), count);
     }
     default: break;
     }
     ir_member_desc *members = ARENA_NEW(module->memory, ir_member_desc, type->count);
     for (uint32_t i = 0; i < type->count; i++) {
         const wgsl_member *member = &type->members[i];
-        members[i] =
-            (ir_member_desc){member->name->text, wgsl_layout(module, member->type, at), member->align, member->size};
+        members[i] = (ir_member_desc){member->name->text, layout_of(module, member->type, private, at),
+                                      private ? 0 : member->align, private ? 0 : member->size};
     }
     return ir_type_struct(module->kept, type->name, members, type->count);
 }
 
-const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
-    void **slot = wgsl_pair(module, type, NULL);
+static const plait_type *layout_of(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at) {
+    void **slot = wgsl_pair(module, type, private ? type : NULL);
     if (*slot) return *slot;
-    const plait_type *layout = lay_out(module, type, at);
+    const plait_type *layout = lay_out(module, type, private, at);
     if (layout->size >= IR_HUGE_SIZE)
         wgsl_refuse(module, PLAIT_ERROR_LIMIT, at, "%s is past the limit of 2^48 bytes. Fix: make the type smaller.",
                     wgsl_spell(module, type));
     return *slot = (void *)layout;
+}
+
+const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
+    return layout_of(module, type, false, at);
+}
+
+const plait_type *wgsl_private_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
+    return layout_of(module, type, true, at);
 }
 
 const char *wgsl_spell(wgsl_module *module, const wgsl_type *type) {

@@ -21,6 +21,7 @@ typedef enum wgsl_space {
     SPACE_FUNCTION,
     SPACE_PRIVATE,
     SPACE_WORKGROUP,
+    SPACE_IMMEDIATE, // push constants
     SPACE_UNIFORM,
     SPACE_STORAGE,
     SPACE_HANDLE,
@@ -40,7 +41,9 @@ enum {
     HOLDS_RUNTIME_ARRAY = 8,
     HOLDS_OVERRIDE_ARRAY = 16,
     HOLDS_OPAQUE = 32, // a pointer, a reference or a handle
-    NOT_CONSTRUCTIBLE = HOLDS_ATOMIC | HOLDS_RUNTIME_ARRAY | HOLDS_OVERRIDE_ARRAY | HOLDS_OPAQUE,
+    HOLDS_PACKED = 64, // bf16, u8 or i8, which exist in memory alone
+    HOLDS_F16 = 128,
+    NOT_CONSTRUCTIBLE = HOLDS_PACKED | HOLDS_ATOMIC | HOLDS_RUNTIME_ARRAY | HOLDS_OVERRIDE_ARRAY | HOLDS_OPAQUE,
     NOT_HOST_SHAREABLE = HOLDS_BOOL | HOLDS_OVERRIDE_ARRAY | HOLDS_OPAQUE,
 };
 
@@ -55,8 +58,8 @@ struct wgsl_type {
     uint32_t count;   // components, columns, elements or members; 0 for an array with no constant count
     wgsl_space space; // a pointer's or a reference's
     unsigned access;  // likewise
-    const wgsl_type
-        *element; // also an atomic's scalar, what is pointed to, a texel, and a result struct's first member
+    // Also an atomic's scalar, what is pointed to, a texel, and a result struct's first member.
+    const wgsl_type *element;
     // What tells it from others of its shape: a struct's declaration, a handle's wgsl_type_name, or the override or
     // expression that counts an array.
     const void *identity;
@@ -66,6 +69,7 @@ struct wgsl_type {
     wgsl_expression *override_count;
     const wgsl_type *leaf; // the scalar that it is made of; NULL for a declared struct or an array of those
     plait_scalar scalar;   // the leaf's: an abstract integer is computed as i64, and an abstract float as f64
+    plait_scalar stored;   // the same, or the narrower form that it has in memory: an f16 is computed as f32
     unsigned holds;
     uint32_t lanes, rows; // of a scalar, a vector or a matrix; otherwise 0
     uint32_t depth;
@@ -103,7 +107,7 @@ static inline bool wgsl_is_abstract(const wgsl_type *type) {
 }
 
 static inline bool wgsl_is_scalar_of(const wgsl_type *type, unsigned classes) {
-    return type->kind == TYPE_SCALAR && ir_scalar_is(type->scalar, classes);
+    return type->kind == TYPE_SCALAR && !(type->holds & HOLDS_PACKED) && ir_scalar_is(type->scalar, classes);
 }
 
 static inline const wgsl_type *wgsl_child(const wgsl_type *type, uint64_t index) {
@@ -113,6 +117,9 @@ static inline const wgsl_type *wgsl_child(const wgsl_type *type, uint64_t index)
 // The same shape, made of another scalar. The type has a leaf.
 const wgsl_type *wgsl_with_leaf(wgsl_module *module, const wgsl_type *type, const wgsl_type *leaf);
 
+// What a load from that type gives, and a store takes: itself, unless it is a packed scalar or vector.
+const wgsl_type *wgsl_widened(wgsl_module *module, const wgsl_type *type);
+
 // Automatic conversions, which only abstract types have. The common type is NULL if neither converts to the other.
 bool wgsl_converts(wgsl_module *module, const wgsl_type *from, const wgsl_type *to);
 const wgsl_type *wgsl_common_type(wgsl_module *module, const wgsl_type *first, const wgsl_type *second);
@@ -120,6 +127,9 @@ const wgsl_type *wgsl_concrete(wgsl_module *module, const wgsl_type *type);
 
 // The type in memory. An array that an override counts has none until the overrides are known.
 const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at);
+
+// The same for private memory, which the host never sees: it has no gaps from attributes, and f32 in place of f16.
+const plait_type *wgsl_private_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at);
 
 const char *wgsl_spell(wgsl_module *module, const wgsl_type *type);
 

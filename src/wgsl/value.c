@@ -45,10 +45,15 @@ int64_t wgsl_integer(const ir_value *constant) {
     return constant->bits < INT64_MAX ? (int64_t)constant->bits : INT64_MAX;
 }
 
-static ir_value *convert_lane(wgsl_module *module, ir_value *lane, plait_scalar to, wgsl_position at) {
+ir_value *wgsl_fit(ir_math *math, const wgsl_type *type, ir_value *lane) {
+    lane = ir_math_convert(math, type->scalar, lane);
+    return type->stored == PLAIT_F16 ? ir_math_round_to_half(math, lane) : lane;
+}
+
+static ir_value *convert_lane(wgsl_module *module, ir_value *lane, const wgsl_type *to, wgsl_position at) {
     ir_math math = {.memory = module->constants};
-    ir_value *converted = ir_math_convert(&math, to, lane);
-    if (ir_scalar_is(to, IR_CLASS_FLOAT) ? !math.overflowed : wgsl_integer(converted) == wgsl_integer(lane))
+    ir_value *converted = wgsl_fit(&math, to, lane);
+    if (ir_scalar_is(to->scalar, IR_CLASS_FLOAT) ? !math.overflowed : wgsl_integer(converted) == wgsl_integer(lane))
         return converted;
     text number = {.memory = module->memory};
     if (lane->type == PLAIT_F64)
@@ -56,7 +61,7 @@ static ir_value *convert_lane(wgsl_module *module, ir_value *lane, plait_scalar 
     else
         text_format(&number, "%" PRId64, wgsl_integer(lane));
     wgsl_fail(module, at, "%s does not fit in %s. Fix: use a number that the type can hold, or another type.",
-              number.bytes, ir_scalars[to].name);
+              number.bytes, to->leaf->name);
 }
 
 const wgsl_value *wgsl_convert(wgsl_module *module, const wgsl_value *value, const wgsl_type *to, wgsl_position at) {
@@ -66,7 +71,7 @@ const wgsl_value *wgsl_convert(wgsl_module *module, const wgsl_value *value, con
     void **earlier = to->lanes ? NULL : wgsl_pair(module, value, to);
     if (earlier && *earlier) return *earlier;
     wgsl_value *result = wgsl_new_value(module, to);
-    for (uint32_t i = 0; i < to->lanes; i++) result->lanes[i] = convert_lane(module, value->lanes[i], to->scalar, at);
+    for (uint32_t i = 0; i < to->lanes; i++) result->lanes[i] = convert_lane(module, value->lanes[i], to, at);
     if (!earlier) return result;
     for (uint32_t i = 0; i < to->count; i++)
         result->parts[i] = wgsl_convert(module, value->parts[i], wgsl_child(to, i), at);
@@ -86,18 +91,21 @@ static const wgsl_value *construct(wgsl_module *module, ir_math *math, const wgs
         const wgsl_value *part = operand(node, i);
         if (!type->lanes) result->parts[i] = part;
         for (uint32_t j = 0; type->lanes && j < part->type->lanes; j++)
-            result->lanes[filled++] = ir_math_convert(math, type->scalar, part->lanes[j]);
+            result->lanes[filled++] =
+                part->type->leaf == type->leaf ? part->lanes[j] : wgsl_fit(math, type, part->lanes[j]);
     }
     for (; filled < type->lanes; filled++) result->lanes[filled] = result->lanes[0];
     return result;
 }
 
-// Takes as many lanes as the type has.
-static const wgsl_value *gather(wgsl_module *module, ir_math *math, const wgsl_type *type, ir_value *const **lanes) {
+// Takes as many lanes as the type has. An f16 result is computed in f32 and rounded once, unless it is `exact`.
+static const wgsl_value *gather(wgsl_module *module, ir_math *math, const wgsl_type *type, bool exact,
+                                ir_value *const **lanes) {
     wgsl_value *result = wgsl_new_value(module, type);
-    for (uint32_t i = 0; i < type->lanes; i++) result->lanes[i] = ir_math_convert(math, type->scalar, *(*lanes)++);
+    for (uint32_t i = 0; i < type->lanes; i++, ++*lanes)
+        result->lanes[i] = exact ? **lanes : wgsl_fit(math, type, **lanes);
     for (uint32_t i = 0; !type->lanes && i < type->count; i++)
-        result->parts[i] = gather(module, math, wgsl_child(type, i), lanes);
+        result->parts[i] = gather(module, math, wgsl_child(type, i), exact, lanes);
     return result;
 }
 
@@ -110,14 +118,13 @@ static const wgsl_value *apply_builtin(wgsl_module *module, ir_math *math, const
         arguments[i] = (ir_lanes){value->lanes, value->type->lanes, value->type->rows};
     }
     if (builtin->kind == BUILTIN_BITCAST) {
-        for (uint32_t i = 0; i < arguments->count; i++)
-            lanes[i] = ir_math_bitcast(math, node->type->scalar, arguments->at[i]);
+        ir_math_reinterpret(math, operand(node, 0)->type->stored, arguments, node->type->stored, lanes);
     } else if (builtin->compound) {
         ir_math_expand(math, builtin->compound, arguments, node->operands.count, lanes);
     } else {
         ir_math_map(math, builtin->op, arguments, lanes);
     }
-    return gather(module, math, node->type, &(ir_value *const *){lanes});
+    return gather(module, math, node->type, builtin->exact, &(ir_value *const *){lanes});
 }
 
 const wgsl_value *wgsl_operate(wgsl_module *module, ir_math *math, const wgsl_expression *node) {

@@ -35,6 +35,9 @@ const wgsl_value *wgsl_part(wgsl_module *module, const wgsl_value *whole, uint32
 // A constant integer, saturating.
 int64_t wgsl_integer(const ir_value *constant);
 
+// The lane as one of that type: converted, and for an f16 rounded.
+ir_value *wgsl_fit(ir_math *math, const wgsl_type *type, ir_value *lane);
+
 // An automatic conversion. It fails at `at` for a number that the type cannot hold.
 const wgsl_value *wgsl_convert(wgsl_module *module, const wgsl_value *value, const wgsl_type *to, wgsl_position at);
 

@@ -68,14 +68,14 @@ static const plait_entry_info *describe_entry(wgsl_module *module, const wgsl_de
 static const plait_override_info *describe_override(wgsl_module *module, const wgsl_declaration *override) {
     plait_override_info *info = ARENA_NEW(module->kept, plait_override_info, 1);
     *info = (plait_override_info){.name = arena_copy_string(module->kept, override->name->text),
-                                  .type = override->type->scalar,
+                                  .type = override->type->stored,
                                   .has_id = wgsl_find_attribute(override->attributes, ATTRIBUTE_ID) != NULL,
                                   .id = override->id,
                                   .required = !override->initializer,
                                   .has_value = override->value != NULL};
     if (override->value)
         info->value = ir_bits_to_float(
-            PLAIT_F64, ir_evaluate(IR_CONVERT, info->type, PLAIT_F64, &override->value->lanes[0]->bits));
+            PLAIT_F64, ir_evaluate(IR_CONVERT, override->type->scalar, PLAIT_F64, &override->value->lanes[0]->bits));
     return info;
 }
 
@@ -85,7 +85,7 @@ static const plait_binding_info *describe_binding(wgsl_module *module, const wgs
     *info = (plait_binding_info){.name = arena_copy_string(module->kept, variable->name->text),
                                  .group = variable->group,
                                  .binding = variable->binding,
-                                 .access = view->space == SPACE_UNIFORM  ? PLAIT_UNIFORM
+                                 .access = view->space != SPACE_STORAGE  ? PLAIT_UNIFORM
                                            : view->access & ACCESS_WRITE ? PLAIT_READ_WRITE
                                                                          : PLAIT_READ,
                                  .type = wgsl_layout(module, view->element, variable->at),
@@ -146,6 +146,7 @@ static void run_stages(void *context) {
     wgsl_module *module = &work->module;
     wgsl_parse(module);
     wgsl_check(module);
+    if (!module->error_count) wgsl_check_uniformity(module);
     if (module->error_count) return;
     wgsl_set_overrides(module);
     work->result = work->finish(module);
