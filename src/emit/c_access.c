@@ -23,7 +23,8 @@ const char *c_offset(c_writer *writer, const ir_inst *access) {
 void c_begin_guard(c_writer *writer, const ir_inst *access) {
     for (uint32_t i = 0; i < access->result_count; i++) {
         bool exchanged = access->op == IR_ATOMIC_COMPARE_EXCHANGE && i == 1;
-        c_line(writer, "%s = %d;", c_definition(writer, &access->results[i]), exchanged);
+        const char *otherwise = ir_is_constant(access->operands[0]) ? "" : exchanged ? " = 1" : " = 0";
+        c_line(writer, "%s%s;", c_definition(writer, &access->results[i]), otherwise);
     }
     if (!ir_is_constant(access->operands[0])) c_line(writer, "if (%s) {", c_value(writer, access->operands[0]));
 }

@@ -1,5 +1,6 @@
 // The C dialect for CUDA: a workgroup is a block, and an invocation a thread.
 #include <inttypes.h>
+#include <math.h>
 
 #include "emit/c_writer.h"
 #include "ir/evaluate.h"
@@ -123,7 +124,36 @@ static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
         c_line(writer, "%s = 0;", c_definition(writer, &call->results[i]));
 }
 
-static const c_dialect dialect = {.access = write_access,
+// A sum with a constant that is not tiny is zero or at least a fraction of that constant's last place.
+static bool is_never_subnormal(const ir_value *value) {
+    const ir_inst *sum = value->definition;
+    if (!sum || (sum->op != IR_ADD && sum->op != IR_FMA)) return false;
+    for (uint32_t i = sum->op == IR_FMA ? 2 : 0; i < sum->operand_count; i++) {
+        if (ir_is_constant(sum->operands[i]) && fabs(ir_bits_to_float(PLAIT_F32, sum->operands[i]->bits)) >= 0x1p-70)
+            return true;
+    }
+    return false;
+}
+
+// A sum, difference or product of two halves that is rounded to a half again, which one instruction does exactly.
+static const char *half_arithmetic(c_writer *writer, const ir_inst *inst) {
+    if (!inst || (inst->op != IR_ADD && inst->op != IR_SUB && inst->op != IR_MUL)) return NULL;
+    const ir_inst *x = ir_defined_by(inst->operands[0], IR_UNPACK_HALF),
+                  *y = ir_defined_by(inst->operands[1], IR_UNPACK_HALF);
+    if (!x || !y) return NULL;
+    return text_of(writer->scratch, "%s_halves(%s, %s)", ir_ops[inst->op].name, c_value(writer, x->operands[0]),
+                   c_value(writer, y->operands[0]));
+}
+
+static const char *shortcut(c_writer *writer, const ir_inst *pure) {
+    const ir_value *x = pure->operands[0];
+    if (pure->op == IR_RSQRT && x->type == PLAIT_F32 && is_never_subnormal(x))
+        return text_of(writer->scratch, "rsqrt_of_normal(%s)", c_value(writer, x));
+    return pure->op == IR_PACK_HALF ? half_arithmetic(writer, x->definition) : NULL;
+}
+
+static const c_dialect dialect = {.shortcut = shortcut,
+                                  .access = write_access,
                                   .barrier = write_barrier,
                                   .subgroup_call = write_subgroup_call,
                                   .return_statement = "return;"};
@@ -176,9 +206,13 @@ static uint32_t write_workgroup_memory(c_writer *writer, uint64_t threads) {
     if (!dynamic) c_line(writer, "__shared__ u32x4 workgroup[%" PRIu64 "];", bytes / 16);
     c_declare_variables(writer, IR_SPACE_WORKGROUP, "(char *)workgroup");
     if (bytes > used) c_line(writer, "char *const spare = (char *)workgroup + %" PRIu64 ";", used);
-    c_line(writer, "#pragma unroll 1");
-    c_line(writer, "for (u32 i = local_index; i < %" PRIu64 "; i += %" PRIu64 ") workgroup[i] = u32x4{};", used / 16,
-           threads);
+    if (used / 16 <= threads) {
+        c_line(writer, "if (local_index < %" PRIu64 ") workgroup[local_index] = u32x4{};", used / 16);
+    } else {
+        c_line(writer, "#pragma unroll 1");
+        c_line(writer, "for (u32 i = local_index; i < %" PRIu64 "; i += %" PRIu64 ") workgroup[i] = u32x4{};",
+               used / 16, threads);
+    }
     c_line(writer, "__syncthreads();");
     return dynamic ? (uint32_t)bytes : 0;
 }

@@ -48,3 +48,18 @@ static __device__ inline f32 unpack_half(u32 bits) {
     asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((u16)bits));
     return x;
 }
+
+#define HALF_ARITHMETIC(op)                                                                                            \
+    static __device__ inline u32 op##_halves(u16 x, u16 y) {                                                           \
+        asm(#op ".rn.f16 %0, %0, %1;" : "+h"(x) : "h"(y));                                                             \
+        return x;                                                                                                      \
+    }
+HALF_ARITHMETIC(add)
+HALF_ARITHMETIC(sub)
+HALF_ARITHMETIC(mul)
+
+// rsqrtf() is four instructions, of which three scale a subnormal.
+static __device__ inline f32 rsqrt_of_normal(f32 x) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
