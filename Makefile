@@ -4,6 +4,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 FILTER ?=
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
+# So that any Vulkan loader finds the lavapipe that set-up installs.
+export VK_ADD_DRIVER_FILES ?= $(CURDIR)/.deps/mesa/share/vulkan/icd.d
 
 PREPARE = python3 tools/prepare.py
 CONFIGURE = cmake -B build --log-level=WARNING $(CMAKE_FLAGS)

@@ -23,11 +23,13 @@ static void print_device(const plait_device_info *device) {
     const plait_limits *limits = &device->limits;
     printf("%s: %s\n", device->name, device->description);
     printf("  version     %s\n", device->version);
-    printf("  memory      %s; a buffer up to %s; %u bindings\n", spell_size(device->memory_bytes),
-           spell_size(limits->max_buffer_bytes), limits->max_bindings);
-    printf("  workgroup   %u invocations within %u x %u x %u; %s of memory; subgroups of %u\n",
+    printf("  memory      %s; a buffer up to %s; %u bindings\n",
+           device->memory_bytes ? spell_size(device->memory_bytes) : "not told", spell_size(limits->max_buffer_bytes),
+           limits->max_bindings);
+    printf("  workgroup   %u invocations within %u x %u x %u; %s of memory; subgroups of %s\n",
            limits->max_workgroup_invocations, limits->max_workgroup_size[0], limits->max_workgroup_size[1],
-           limits->max_workgroup_size[2], spell_size(limits->max_workgroup_bytes), limits->subgroup_size);
+           limits->max_workgroup_size[2], spell_size(limits->max_workgroup_bytes),
+           limits->subgroup_size ? format("%u", limits->subgroup_size) : "the driver's size");
     printf("  invocation  %s of variables\n", spell_size(limits->max_private_bytes));
     printf("  features   %s", device->features ? "" : " none");
     for (size_t i = 0; i < COUNT_OF(features); i++)

@@ -13,8 +13,8 @@ typedef struct plait_limits {
     uint64_t max_private_bytes;   // one invocation's private and function variables together
     uint32_t max_workgroup_size[3];
     uint32_t max_workgroup_invocations;
-    uint32_t max_bindings; // that one kernel uses
-    uint32_t subgroup_size;
+    uint32_t max_bindings;  // that one kernel uses
+    uint32_t subgroup_size; // on webgpu, 0 until the device is open
     uint64_t reserved[8];
 } plait_limits;
 
@@ -33,7 +33,7 @@ typedef struct plait_device_info {
     char version[256];     // of the driver and the compiler
     bool is_gpu;           // a real GPU, not one in software
     uint64_t features;     // plait_feature bits
-    uint64_t memory_bytes;
+    uint64_t memory_bytes; // 0 where the driver does not tell
     plait_limits limits;
 } plait_device_info;
 
@@ -53,8 +53,8 @@ typedef struct plait_device_list {
 PLAIT_API plait_status plait_device_list_create(const plait_device_list **out_list);
 PLAIT_API void plait_device_list_free(const plait_device_list *list);
 
-// Opens "cuda", "cuda:1", "cpu" or "reference", and never another in its place; "gpu", the best real GPU; or "auto"
-// (also NULL), the best device of all, for which the environment's PLAIT_DEVICE stands in where it is set.
+// Opens "cuda", "cuda:1", "webgpu", "cpu" or "reference", and never another in its place; "gpu", the best real GPU; or
+// "auto" (also NULL), the best device of all, for which the environment's PLAIT_DEVICE stands in where it is set.
 // Opening a device again gives another reference to the same one, so their buffers and kernels mix.
 PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device);
 
@@ -67,8 +67,8 @@ PLAIT_API plait_status plait_device_get_info(plait_device *device, const plait_d
 
 // The driver's own objects, for work that plait does not do. They hold while the device is open.
 typedef struct plait_native {
-    void *context; // on cuda, the CUcontext; NULL on cpu and reference
-    void *stream;  // on cuda, the CUstream of the device's queue
+    void *context; // the CUcontext or the WGPUDevice; NULL on cpu and reference
+    void *stream;  // the CUstream of the device's queue, or the WGPUQueue
     uint64_t reserved[6];
 } plait_native;
 

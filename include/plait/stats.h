@@ -2,7 +2,7 @@
 #ifndef PLAIT_STATS_H
 #define PLAIT_STATS_H
 
-#include "plait/device.h"
+#include "plait/kernel.h"
 
 // A cache or a pool. Past either capacity it evicts what was least recently used.
 typedef struct plait_cache_stats {
@@ -27,9 +27,23 @@ typedef struct plait_stats {
     plait_cache_stats buffer_pool;
     plait_cache_stats stream_pool;
     plait_cache_stats event_pool;
-    uint64_t reserved[78];
+
+    // On webgpu.
+    plait_cache_stats bind_group_cache; // an entry for each kernel and set of buffers that it ran on
+    uint64_t bind_group_links;          // from buffers to those entries, by which freeing a buffer evicts them
+    plait_cache_stats staging_pool;
+    uint64_t submissions; // to wgpu-native's queue, each of as many commands as could be gathered
+    uint64_t reserved[60];
 } plait_stats;
 
 PLAIT_API plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats);
+
+// Kernels that were made from one source on one device share these counters.
+typedef struct plait_kernel_stats {
+    uint64_t bind_group_hits, bind_group_misses; // on webgpu
+    uint64_t reserved[14];
+} plait_kernel_stats;
+
+PLAIT_API plait_status plait_kernel_get_stats(plait_device *device, plait_kernel kernel, plait_kernel_stats *out_stats);
 
 #endif

@@ -2,5 +2,6 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
 #include "backends/reference/reference.h"
+#include "backends/webgpu/webgpu.h"
 
-const backend *const backends[] = {&cuda_backend, &cpu_backend, &reference_backend, NULL};
+const backend *const backends[] = {&cuda_backend, &webgpu_backend, &cpu_backend, &reference_backend, NULL};

@@ -59,6 +59,11 @@ cache_entry *cache_find(cache *store, cache_key key) {
     return entry;
 }
 
+void cache_evict(cache *store, cache_entry *entry) {
+    store->stats.evictions++;
+    store->evict(detach(store, entry), store->owner);
+}
+
 void cache_insert(cache *store, cache_entry *entry) {
     plait_cache_stats *stats = &store->stats;
     if (entry->bytes > stats->byte_capacity) {
@@ -67,10 +72,7 @@ void cache_insert(cache *store, cache_entry *entry) {
         return;
     }
     attach(store, entry);
-    while (stats->entries > stats->capacity || stats->bytes > stats->byte_capacity) {
-        stats->evictions++;
-        store->evict(detach(store, store->oldest), store->owner);
-    }
+    while (stats->entries > stats->capacity || stats->bytes > stats->byte_capacity) cache_evict(store, store->oldest);
 }
 
 void cache_clear(cache *store) {

@@ -1,4 +1,4 @@
-// Loading a shared library at run time, and knowing a program or a library by its file.
+// Finding and loading a shared library at run time, and knowing a program or a library by its file.
 #include "base/library.h"
 
 #include <dlfcn.h>
@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/error.h"
 
@@ -33,4 +34,34 @@ bool file_identify(const char *path, file_identity *out_identity) {
     snprintf(out_identity->stamp, sizeof out_identity->stamp, "%lld %lld.%09ld", (long long)file.st_size,
              (long long)file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
     return true;
+}
+
+void files_list(const char *start, size_t size, const char *pattern, glob_t *out_files) {
+    char whole[2 * PATH_MAX + 128], *end = whole;
+    *out_files = (glob_t){0};
+    if (size >= PATH_MAX) return;
+    for (size_t i = 0; i < size; i++) {
+        if (strchr("*?[\\", start[i])) *end++ = '\\';
+        *end++ = start[i];
+    }
+    snprintf(end, 128, "%s", pattern);
+    if (glob(whole, 0, NULL, out_files) != 0) *out_files = (glob_t){0};
+}
+
+// From build/libplait.so, or from a test in build/tests/. Code that was copied elsewhere could have a stranger's folder
+// above it, so that must be the user's or root's.
+bool find_own_dependency(const char *name, char out_path[PATH_MAX]) {
+    static const char anchor;
+    Dl_info self;
+    char folder[PATH_MAX];
+    if (!dladdr(&anchor, &self) || !realpath(self.dli_fname, folder)) return false;
+    *strrchr(folder, '/') = 0;
+    for (int level = 0; level < 2 && *folder; level++) {
+        *strrchr(folder, '/') = 0;
+        struct stat found;
+        if (snprintf(out_path, PATH_MAX, "%s/.deps", folder) >= PATH_MAX || lstat(out_path, &found) != 0) continue;
+        return (found.st_uid == geteuid() || found.st_uid == 0) &&
+               snprintf(out_path, PATH_MAX, "%s/.deps/%s", folder, name) < PATH_MAX && access(out_path, F_OK) == 0;
+    }
+    return false;
 }

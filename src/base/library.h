@@ -1,7 +1,8 @@
-// Loading a shared library at run time, and knowing a program or a library by its file.
+// Finding and loading a shared library at run time, and knowing a program or a library by its file.
 #ifndef PLAIT_BASE_LIBRARY_H
 #define PLAIT_BASE_LIBRARY_H
 
+#include <glob.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -22,5 +23,11 @@ typedef struct file_identity {
 
 // False unless `path` leads to a regular file, which is neither opened nor run.
 bool file_identify(const char *path, file_identity *out_identity);
+
+// Lists what matches `pattern` after `size` bytes of `start`, which are taken as they are. Then call globfree().
+void files_list(const char *start, size_t size, const char *pattern, glob_t *out_files);
+
+// Whether `make` has installed `name` under .deps/, in the tree that this code was built in and runs from.
+bool find_own_dependency(const char *name, char out_path[PATH_MAX]);
 
 #endif

@@ -9,10 +9,11 @@ static const unsigned char helpers[] = {
 #include "embedded/helpers.wgsl.inc"
 };
 
-#define IDS "local: vec3u, local_index: u32, block: vec3u"
+#define BUILTINS "@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id) block: vec3u"
 
-uint8_t wgsl_default_placement(const ir_slot *slot) {
-    return slot->value_offset ? WGSL_BY_VALUE : WGSL_APART;
+void wgsl_place_by_default(const ir_signature *signature, uint8_t *out_placements) {
+    for (uint32_t i = 0; i < signature->slot_count; i++)
+        out_placements[i] = signature->slots[i].value_offset ? WGSL_BY_VALUE : WGSL_APART;
 }
 
 // wgpu clamps every index into workgroup memory. A driver drops the clamp only where it knows the ids' ranges.
@@ -29,6 +30,7 @@ static void write_ids(wgsl_writer *writer) {
         if (inst->op == IR_GLOBAL_ID || inst->op == IR_WORKGROUP_ID) needs_group[inst->immediate] = true;
     }
     wgsl_let(writer, "index", "u32", below(writer, "local_index", size[0] * size[1] * size[2]));
+    if (writer->signature->has_subgroups) wgsl_let(writer, "subgroup", "vec4u", "lanes");
     for (uint32_t axis = 0; axis < 3; axis++) {
         char name = "xyz"[axis];
         wgsl_let(writer, text_of(writer->scratch, "local_%c", name), "u32",
@@ -53,12 +55,28 @@ static void write_arguments(wgsl_writer *writer, uint32_t push_constant_bytes) {
                 interface->words.count / 4);
 }
 
+// wgpu has subgroups' ids only in a workgroup of one dimension. They follow the order of the IR's.
+static void open_entry_with_subgroups(wgsl_writer *writer) {
+    const uint32_t *size = writer->kernel->workgroup_size;
+    wgsl_line(writer, "@compute @workgroup_size(%" PRIu32 ")", size[0] * size[1] * size[2]);
+    wgsl_line(writer, "fn " EMIT_ENTRY_NAME "(" BUILTINS ", @builtin(subgroup_size) size: u32, "
+                      "@builtin(subgroup_invocation_id) lane: u32, @builtin(subgroup_id) id: u32, "
+                      "@builtin(num_subgroups) count: u32) {");
+    wgsl_line(writer, "let row = local_index / %" PRIu32 "u;", size[0]);
+    wgsl_line(writer, "let local = vec3u(local_index %% %" PRIu32 "u, row %% %" PRIu32 "u, row / %" PRIu32 "u);",
+              size[0], size[1], size[1]);
+    wgsl_line(writer, "invoke(local, local_index, block, vec4u(size, lane, id, count));");
+}
+
 static void write_entry(wgsl_writer *writer) {
     const uint32_t *size = writer->kernel->workgroup_size;
-    wgsl_line(writer, "@compute @workgroup_size(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", size[0], size[1], size[2]);
-    wgsl_line(writer, "fn " EMIT_ENTRY_NAME "(@builtin(local_invocation_id) local: vec3u, "
-                      "@builtin(local_invocation_index) local_index: u32, @builtin(workgroup_id) block: vec3u) {");
-    wgsl_line(writer, "invoke(local, local_index, block);");
+    if (writer->signature->has_subgroups) {
+        open_entry_with_subgroups(writer);
+    } else {
+        wgsl_line(writer, "@compute @workgroup_size(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")", size[0], size[1], size[2]);
+        wgsl_line(writer, "fn " EMIT_ENTRY_NAME "(@builtin(local_invocation_id) local: vec3u, " BUILTINS ") {");
+        wgsl_line(writer, "invoke(local, local_index, block);");
+    }
     if (writer->interface->watched) {
         text_format(&writer->module, "@group(0) @binding(%d) var<storage, read_write> fault: atomic<u32>;\n",
                     WGSL_FAULT_BINDING);
@@ -82,7 +100,7 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
     *out_interface = (wgsl_interface){0};
     kernel = ir_coarsen_if_it_pays(scratch, ir_prepare_for_wgpu(scratch, kernel), &out_interface->groups_per_block);
     uint8_t defaults[IR_MAX_BINDINGS];
-    for (uint32_t i = 0; i < signature->slot_count; i++) defaults[i] = wgsl_default_placement(&signature->slots[i]);
+    wgsl_place_by_default(signature, defaults);
     wgsl_writer writer = {.kernel = kernel,
                           .signature = signature,
                           .placements = options->placements ? options->placements : defaults,
@@ -93,7 +111,8 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
                           .module = {.memory = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
                           .is_deep = wgsl_nests_deeply(kernel)};
-    wgsl_line(&writer, "fn invoke(" IDS ") {");
+    wgsl_line(&writer, "fn invoke(local: vec3u, local_index: u32, block: vec3u%s) {",
+              signature->has_subgroups ? ", lanes: vec4u" : "");
     write_ids(&writer);
     wgsl_write_arrays(&writer);
     wgsl_write_body(&writer);

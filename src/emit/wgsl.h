@@ -49,9 +49,14 @@ typedef struct wgsl_interface {
 emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *kernel, const ir_signature *signature,
                           const wgsl_options *options, wgsl_interface *out_interface);
 
-// With the default options, which is standard WGSL unless the kernel has 64-bit types.
+// With the default options, which is standard WGSL unless the kernel has 64-bit types or subgroups.
 emitted emit_wgsl(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
 
-uint8_t wgsl_default_placement(const ir_slot *slot);
+void wgsl_place_by_default(const ir_signature *signature, uint8_t *out_placements);
+
+// WGSL has atomics only in what may be written.
+static inline bool wgsl_is_writable(const ir_variable *binding) {
+    return binding->written || binding->atomic;
+}
 
 #endif

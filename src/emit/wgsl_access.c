@@ -1,4 +1,4 @@
-// Loads, stores and atomics as WGSL statements on arrays of words.
+// Loads, stores and atomics as WGSL statements on arrays of words. A stored form is some bits of a word.
 #include <inttypes.h>
 
 #include "emit/wgsl_writer.h"
@@ -12,6 +12,9 @@ typedef struct span {
     const char *condition; // NULL if it always holds
     const char *index;     // in elements, or NULL for none
     uint64_t first, count; // in words, from there
+    const char *shift;     // in bits, from the start of the first word, or NULL for none
+    const char *byte;      // in an array by bytes, where it starts; NULL if that is a constant
+    uint64_t size;         // in bytes
     plait_scalar scalar;
 } span;
 
@@ -22,20 +25,30 @@ static span locate(wgsl_writer *writer, const ir_inst *access) {
     text index = {.memory = writer->scratch};
     text_format(&index, "%s", start ? start : "");
     const plait_type *type = access->variable->type;
+    uint64_t offset = 0, unit = at.array->by_bytes ? 1 : WORD * at.array->width;
     for (uint32_t i = 0; i < access->immediate; i++) {
         const ir_value *step = ir_access_path(access)[i];
-        uint32_t elements = (uint32_t)(type->stride / WORD / at.array->width);
         if (ir_is_constant(step)) {
-            at.first += ir_type_child_offset(type, step->bits) / WORD;
+            offset += ir_type_child_offset(type, step->bits);
         } else {
             text_format(&index, "%s%s", index.size ? " + " : "", wgsl_value(writer, step));
-            if (elements != 1) text_format(&index, " * %" PRIu32 "u", elements);
+            if (type->stride != unit) text_format(&index, " * %" PRIu32 "u", (uint32_t)(type->stride / unit));
         }
         type = ir_type_child(type, step->bits);
     }
-    at.index = index.size ? index.bytes : NULL;
-    at.count = type->size / WORD;
+    at.size = type->size;
+    at.count = (type->size - 1) / WORD + 1;
     at.scalar = type->scalar;
+    if (at.array->by_bytes && (index.size || access->op == IR_ZERO)) {
+        at.byte = text_of(writer->scratch, "at%" PRIu32, access->id);
+        wgsl_line(writer, "let %s = %s + %" PRIu32 "u;", at.byte, index.size ? index.bytes : "0u", (uint32_t)offset);
+        at.index = text_of(writer->scratch, "(%s >> 2u)", at.byte);
+        if (type->align < WORD) at.shift = text_of(writer->scratch, "((%s & 3u) * 8u)", at.byte);
+    } else {
+        at.index = index.size ? index.bytes : NULL;
+        at.first = offset / WORD;
+        if (offset % WORD) at.shift = wgsl_constant(writer, PLAIT_U32, offset % WORD * 8);
+    }
     return at;
 }
 
@@ -50,8 +63,9 @@ static const char *as_element(wgsl_writer *writer, const span *at, const char *w
 
 static const char *from_words(wgsl_writer *writer, plait_scalar type, const char *const *words) {
     if (type == PLAIT_BOOL) return text_of(writer->scratch, "(%s != 0u)", *words);
-    const char *bits =
-        ir_scalars[type].size == WORD ? *words : text_of(writer->scratch, "u64(%s) | (u64(%s) << 32u)", *words, words[1]);
+    const char *bits = ir_scalars[type].size == WORD
+                           ? *words
+                           : text_of(writer->scratch, "u64(%s) | (u64(%s) << 32u)", *words, words[1]);
     if (ir_scalar_is(type, IR_CLASS_UNSIGNED)) return bits;
     return text_of(writer->scratch, "bitcast<%s>(%s)", ir_scalars[type].name, bits);
 }
@@ -63,6 +77,33 @@ static const char *to_word(wgsl_writer *writer, const ir_value *value, uint32_t 
     if (value->type == PLAIT_BOOL) return text_of(writer->scratch, "u32(%s)", name);
     if (ir_scalars[value->type].size == WORD) return text_of(writer->scratch, "bitcast<u32>(%s)", name);
     return text_of(writer->scratch, "u32(bitcast<u64>(%s)%s)", name, which ? " >> 32u" : "");
+}
+
+static const char *shifted(wgsl_writer *writer, const char *word, const char *direction, const char *bits) {
+    return bits ? text_of(writer->scratch, "(%s %s %s)", word, direction, bits) : word;
+}
+
+static const char *low_bytes(wgsl_writer *writer, uint64_t count) {
+    return text_of(writer->scratch, "0x%" PRIX32 "u", UINT32_MAX >> 8 * (WORD - count));
+}
+
+static const char *lane_of(wgsl_writer *writer, const span *at, const char *const *words, uint32_t lane) {
+    uint32_t size = ir_scalars[at->scalar].size, offset = lane * size;
+    if (size >= WORD) return from_words(writer, at->scalar, words + offset / WORD);
+    return text_of(writer->scratch, "((%s >> %" PRIu32 "u) & %s)",
+                   shifted(writer, words[offset / WORD], ">>", at->shift), offset % WORD * 8, low_bytes(writer, size));
+}
+
+// One of the words that a store writes, before any shift.
+static const char *stored_word(wgsl_writer *writer, const span *at, uint32_t word) {
+    ir_value **data = ir_access_data(at->access);
+    uint32_t size = ir_scalars[at->scalar].size;
+    if (size >= WORD) return to_word(writer, data[word * WORD / size], word % (size / WORD));
+    text joined = {.memory = writer->scratch};
+    for (uint32_t byte = 0; byte < WORD && word * WORD + byte < at->size; byte += size)
+        text_format(&joined, "%s((%s & %s) << %" PRIu32 "u)", byte ? " | " : "",
+                    wgsl_value(writer, data[(word * WORD + byte) / size]), low_bytes(writer, size), 8 * byte);
+    return text_of(writer->scratch, "(%s)", joined.bytes);
 }
 
 static void define_unless_failed(wgsl_writer *writer, const span *at, const ir_value *result, const char *value) {
@@ -91,21 +132,33 @@ static void write_load(wgsl_writer *writer, span *at) {
         }
         words[i] = text_of(writer->scratch, "%s.%c", element, "xyzw"[lane]);
     }
-    for (uint32_t i = 0; i < at->access->result_count; i++) {
-        const char *value = from_words(writer, at->scalar, words + i * ir_scalars[at->scalar].size / WORD);
-        define_unless_failed(writer, at, &at->access->results[i], value);
+    for (uint32_t i = 0; i < at->access->result_count; i++)
+        define_unless_failed(writer, at, &at->access->results[i], lane_of(writer, at, words, i));
+}
+
+// Each bit changes at most once, and the rest of the word never, whoever else stores to it meanwhile.
+static void write_part_of_word(wgsl_writer *writer, const span *at, uint32_t word) {
+    const char *place = word_of(writer, at, word);
+    const char *mask = shifted(writer, low_bytes(writer, at->size % WORD), "<<", at->shift);
+    const char *bits = shifted(writer, stored_word(writer, at, word), "<<", at->shift);
+    if (!at->array->atomic) {
+        wgsl_line(writer, "%s = (%s & ~%s) | %s;", place, place, mask, bits);
+        return;
     }
+    const char *kept = text_of(writer->scratch, "~%s | %s", mask, bits);
+    wgsl_line(writer, "atomicAnd(&%s, %s);", place, as_element(writer, at, kept));
+    wgsl_line(writer, "atomicOr(&%s, %s);", place, as_element(writer, at, bits));
 }
 
 // An element is stored whole only where all its words are the access's own.
 static void write_store(wgsl_writer *writer, const span *at) {
-    uint32_t width = at->array->width, per_lane = ir_scalars[at->scalar].size / WORD;
-    for (uint32_t i = 0, count; i < at->count; i += count) {
-        count = (at->first + i) % width == 0 && i + width <= at->count ? width : 1;
+    uint32_t width = at->array->width, whole = at->size / WORD;
+    if (whole < at->count) write_part_of_word(writer, at, whole);
+    for (uint32_t i = 0, count; i < whole; i += count) {
+        count = (at->first + i) % width == 0 && i + width <= whole ? width : 1;
         text words = {.memory = writer->scratch};
         for (uint32_t word = i; word < i + count; word++)
-            text_format(&words, "%s%s", words.size ? ", " : "",
-                        to_word(writer, ir_access_data(at->access)[word / per_lane], word % per_lane));
+            text_format(&words, "%s%s", words.size ? ", " : "", stored_word(writer, at, word));
         if (at->array->atomic) {
             wgsl_line(writer, "atomicStore(&%s, %s);", word_of(writer, at, i), as_element(writer, at, words.bytes));
         } else if (count == 1) {
@@ -117,7 +170,19 @@ static void write_store(wgsl_writer *writer, const span *at) {
     }
 }
 
+static void write_zero_bytes(wgsl_writer *writer, span *at) {
+    writer->has_loops = true;
+    wgsl_line(writer, "for (var i = %s; i < %s + %" PRIu64 "u; i += 1u) {", at->byte, at->byte, at->size);
+    at->index = "(i >> 2u)";
+    wgsl_line(writer, "%s &= ~(0xFFu << ((i & 3u) * 8u));", word_of(writer, at, 0));
+    wgsl_line(writer, "}");
+}
+
 static void write_zeros(wgsl_writer *writer, span *at) {
+    if (at->access->immediate && (at->shift || at->size % WORD)) {
+        write_zero_bytes(writer, at);
+        return;
+    }
     bool loops = at->count > MAX_UNROLLED_ZEROS;
     if (loops) {
         writer->has_loops = true;
@@ -146,6 +211,31 @@ static const struct atomic_spelling {
     [IR_ATOMIC_EXCHANGE] = {"atomicExchange", {0}},
 };
 
+// WebGPU has no sums of floats. And one struct may hold atomics of both signs, where its array has one.
+static bool is_emulated(const span *at) {
+    ir_op op = at->access->op;
+    if (at->scalar == PLAIT_F32) return op == IR_ATOMIC_ADD || op == IR_ATOMIC_SUB;
+    return (op == IR_ATOMIC_MIN || op == IR_ATOMIC_MAX) && at->array->is_signed && at->scalar == PLAIT_U32;
+}
+
+static void write_exchange_loop(wgsl_writer *writer, const span *at, const char *old, const char *operand) {
+    ir_op op = at->access->op;
+    const char *place = word_of(writer, at, 0);
+    const char *result =
+        at->scalar == PLAIT_F32
+            ? text_of(writer->scratch, "bitcast<u32>(bitcast<f32>(%s) %c %s)", old, op == IR_ATOMIC_ADD ? '+' : '-',
+                      wgsl_value(writer, ir_access_data(at->access)[0]))
+            : text_of(writer->scratch, "%s(%s, %s)", op == IR_ATOMIC_MIN ? "min" : "max", old, operand);
+    writer->has_loops = true;
+    wgsl_line(writer, "%s = u32(atomicLoad(&%s));", old, place);
+    wgsl_line(writer, "loop {");
+    wgsl_line(writer, "let tried = atomicCompareExchangeWeak(&%s, %s, %s);", place, as_element(writer, at, old),
+              as_element(writer, at, result));
+    wgsl_line(writer, "if tried.exchanged { break; }");
+    wgsl_line(writer, "%s = u32(tried.old_value);", old);
+    wgsl_line(writer, "}");
+}
+
 // The rest of an atomic op, after `operand` is chosen: it leaves the old word in `old`.
 static void write_atomic_call(wgsl_writer *writer, const span *at, const char *old, const char *operand) {
     const ir_inst *access = at->access;
@@ -155,15 +245,8 @@ static void write_atomic_call(wgsl_writer *writer, const span *at, const char *o
         wgsl_line(writer, "%s = u32(atomicCompareExchangeWeak(&%s, %s, %s).old_value);", old, place,
                   as_element(writer, at, operand),
                   as_element(writer, at, to_word(writer, ir_access_data(access)[1], 0)));
-    } else if ((access->op == IR_ATOMIC_MIN || access->op == IR_ATOMIC_MAX) && at->array->is_signed &&
-               at->scalar == PLAIT_U32) {
-        // One struct may hold atomics of both signs, and its array has one.
-        writer->has_loops = true;
-        wgsl_line(writer, "loop {");
-        wgsl_line(writer, "%s = u32(atomicLoad(&%s));", old, place);
-        wgsl_line(writer, "if atomicCompareExchangeWeak(&%s, i32(%s), i32(%s(%s, %s))).exchanged { break; }", place,
-                  old, access->op == IR_ATOMIC_MIN ? "min" : "max", old, operand);
-        wgsl_line(writer, "}");
+    } else if (is_emulated(at)) {
+        write_exchange_loop(writer, at, old, operand);
     } else {
         const char *call = text_of(writer->scratch, "%s(&%s%s%s)", atomics[access->op].function, place,
                                    operand ? ", " : "", operand ? as_element(writer, at, operand) : "");
@@ -177,7 +260,7 @@ static void write_atomic_call(wgsl_writer *writer, const span *at, const char *o
 static void write_atomic(wgsl_writer *writer, const span *at) {
     const ir_inst *access = at->access;
     const char *operand = ir_ops[access->op].operands ? to_word(writer, ir_access_data(access)[0], 0) : NULL;
-    const char *no_change = atomics[access->op].no_change[at->scalar == PLAIT_I32];
+    const char *no_change = is_emulated(at) ? NULL : atomics[access->op].no_change[at->scalar == PLAIT_I32];
     bool branches = at->condition && !(no_change && access->variable->space == IR_SPACE_WORKGROUP);
     if (at->condition && !branches)
         operand = text_of(writer->scratch, "select(%s, %s, %s)", no_change, operand, at->condition);

@@ -1,5 +1,5 @@
-// Values and pure ops as WGSL expressions. None holds && or ||, whose right side wgpu evaluates when it should not, and
-// none is a constant expression that WGSL would refuse.
+// Values, pure ops and subgroup calls as WGSL expressions. None holds && or ||, whose right side wgpu evaluates when it
+// should not, and none is a constant expression that WGSL would refuse.
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -150,4 +150,33 @@ const char *wgsl_expression(wgsl_writer *writer, const ir_inst *pure) {
         text_format(&out, "%.*s%s", (int)(mark - rest), rest, marks[(int)mark[1]]);
     text_format(&out, "%s", rest);
     return out.bytes;
+}
+
+void wgsl_write_subgroup_call(wgsl_writer *writer, const ir_inst *call) {
+    static const char *const words[IR_OP_COUNT] = {[IR_SUBGROUP_FIRST] = "BroadcastFirst",
+                                                   [IR_SUBGROUP_REDUCE] = "",
+                                                   [IR_SUBGROUP_INCLUSIVE] = "Inclusive",
+                                                   [IR_SUBGROUP_EXCLUSIVE] = "Exclusive",
+                                                   [IR_ADD] = "Add",
+                                                   [IR_MUL] = "Mul",
+                                                   [IR_MIN] = "Min",
+                                                   [IR_MAX] = "Max",
+                                                   [IR_AND] = "And",
+                                                   [IR_OR] = "Or",
+                                                   [IR_XOR] = "Xor"};
+    const char *given = wgsl_value(writer, call->operands[0]);
+    if (call->op == IR_SUBGROUP_BALLOT) {
+        wgsl_line(writer, "let votes%" PRIu32 " = subgroupBallot(%s);", call->id, given);
+        for (uint32_t i = 0; i < call->result_count; i++)
+            wgsl_define(writer, &call->results[i],
+                        text_of(writer->scratch, "votes%" PRIu32 ".%c", call->id, "xyzw"[i]));
+    } else if (call->op == IR_SUBGROUP_SHUFFLE) {
+        wgsl_define(writer, call->results,
+                    text_of(writer->scratch, "subgroupShuffle(%s, %s & (subgroup.x - 1u))", given,
+                            wgsl_value(writer, call->operands[1])));
+    } else {
+        wgsl_define(writer, call->results,
+                    text_of(writer->scratch, "subgroup%s%s(%s)", words[call->op],
+                            ir_op_combines(call->op) ? words[call->immediate] : "", given));
+    }
 }

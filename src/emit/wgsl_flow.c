@@ -194,6 +194,8 @@ static void write_construct(wgsl_writer *writer, const ir_inst *inst) {
 
 static const char *invocation_value(wgsl_writer *writer, const ir_inst *inst) {
     uint32_t axis = inst->immediate;
+    if (ir_op_is_subgroup_id(inst->op))
+        return text_of(writer->scratch, "subgroup.%c", "xyzw"[inst->op - IR_SUBGROUP_SIZE]);
     switch (inst->op) {
     case IR_LENGTH: return wgsl_length(writer, inst->variable);
     case IR_LOCAL_INDEX: return "index";
@@ -202,7 +204,7 @@ static const char *invocation_value(wgsl_writer *writer, const ir_inst *inst) {
     case IR_WORKGROUP_COUNT: return wgsl_argument(writer, offsetof(ir_arguments, groups) + axis * sizeof(uint32_t), 0);
     default:
         return text_of(writer->scratch, "group_%c * %" PRIu32 "u + local_%c", "xyz"[axis],
-                       writer->kernel->workgroup_size[axis], "xyz"[axis]);
+                       writer -> kernel -> workgroup_size[axis], "xyz"[axis]);
     }
 }
 
@@ -217,6 +219,8 @@ static void write_region(wgsl_writer *writer, const ir_region *region, const ir_
         } else if (inst->op == IR_BARRIER) {
             if (inst->immediate & IR_BARRIER_STORAGE) wgsl_line(writer, "storageBarrier();");
             if (inst->immediate != IR_BARRIER_STORAGE) wgsl_line(writer, "workgroupBarrier();");
+        } else if (ir_op_is_subgroup_call(inst->op)) {
+            wgsl_write_subgroup_call(writer, inst);
         } else if (ir_is_construct(inst)) {
             write_construct(writer, inst);
         } else {

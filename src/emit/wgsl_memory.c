@@ -46,7 +46,7 @@ const char *wgsl_start_of(wgsl_writer *writer, const ir_variable *variable) {
     const wgsl_array *array = wgsl_array_of(writer, variable);
     if (!ir_is_binding(variable) || array->by_value) return NULL;
     return wgsl_argument(writer, slot_offset(writer, array->owner) + offsetof(ir_argument, address),
-                         (uint32_t)__builtin_ctz(array->width * WORD));
+                         array->by_bytes ? 0 : (uint32_t)__builtin_ctz(array->width * WORD));
 }
 
 static const char *sum(wgsl_writer *writer, const char *index, uint64_t constant) {
@@ -77,8 +77,12 @@ static void note_access(wgsl_writer *writer, const ir_inst *access) {
         if (!ir_is_constant(index)) array->strides |= (uint32_t)type->stride;
         type = ir_type_child(type, index->bits);
     }
-    array->widest = MAX(array->widest, MIN(type->align / WORD, WIDEST));
-    array->atomic |= ir_ops[access->op].rule == IR_RULE_ATOMIC;
+    // Part of a word may be another invocation's, which only an atomic leaves alone.
+    bool is_ragged = type->align < WORD || type->size % WORD, is_shared = array->owner->space != IR_SPACE_PRIVATE;
+    array->widest = MAX(array->widest, MIN((type->align - 1) / WORD + 1, WIDEST));
+    array->atomic |= ir_ops[access->op].rule == IR_RULE_ATOMIC || (access->op == IR_STORE && is_ragged && is_shared);
+    array->by_bytes |= array->strides % WORD || (access->op == IR_ZERO && is_ragged && access->immediate) ||
+                       (ir_is_binding(access->variable) && access->variable->type->align < WORD);
     array->is_signed |= (access->op == IR_ATOMIC_MIN || access->op == IR_ATOMIC_MAX) && type->scalar == PLAIT_I32;
 }
 
@@ -100,8 +104,7 @@ static void declare_binding(wgsl_writer *writer, wgsl_array *array) {
             add_word(writer, value_offset(writer, array) + i, 0);
         return;
     }
-    // WGSL has atomics only in what may be written.
-    bool writable = array->owner->written || array->owner->atomic || writer->placements[slot] == WGSL_WRITABLE;
+    bool writable = wgsl_is_writable(array->owner) || writer->placements[slot] == WGSL_WRITABLE;
     text_format(&writer->module, "@group(0) @binding(%zu) var<storage, %s> m%" PRIu32 ": array<%s>;\n",
                 WGSL_FIRST_BUFFER_BINDING + interface->buffers.count, writable ? "read_write" : "read",
                 array->owner->index, element_type(array));
@@ -137,7 +140,7 @@ static void zero_workgroup_array(wgsl_writer *writer, const wgsl_array *array) {
 static void declare(wgsl_writer *writer, wgsl_array *array) {
     const ir_variable *owner = array->owner;
     array->by_value = ir_is_binding(owner) && writer->placements[slot_number(writer, owner)] == WGSL_BY_VALUE;
-    bool is_narrow = array->atomic || array->by_value || owner->space == IR_SPACE_PRIVATE;
+    bool is_narrow = array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE;
     array->width = is_narrow ? 1 : 1u << __builtin_ctz(array->widest | array->strides / WORD);
     if (ir_is_binding(owner)) {
         declare_binding(writer, array);

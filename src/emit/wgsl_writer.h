@@ -13,6 +13,7 @@ typedef struct wgsl_array {
     uint32_t widest;          // words that one access may move at once
     uint32_t strides;         // in bytes, of every index that varies, or-ed together
     uint32_t width;           // words in an element: 1, 2 or 4
+    bool by_bytes;            // an access may start at any byte of a word, so indices count bytes
     bool atomic, is_signed;   // its elements are atomics, of i32
     bool by_value;            // it is not an array at all, but lies among the arguments
     uint32_t first_word;      // of those, where it is by value and has an index that varies
@@ -53,6 +54,7 @@ void wgsl_write_body(wgsl_writer *writer);
 const char *wgsl_constant(wgsl_writer *writer, plait_scalar type, uint64_t bits);
 const char *wgsl_value(wgsl_writer *writer, const ir_value *value);
 const char *wgsl_expression(wgsl_writer *writer, const ir_inst *pure);
+void wgsl_write_subgroup_call(wgsl_writer *writer, const ir_inst *call);
 
 // wgsl_memory.c
 
@@ -64,7 +66,7 @@ void wgsl_write_arrays(wgsl_writer *writer);
 wgsl_array *wgsl_array_of(const wgsl_writer *writer, const ir_variable *variable);
 const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word);
 const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word);
-// In elements, or NULL for a variable that starts its array.
+// In elements or in bytes, or NULL for a variable that starts its array.
 const char *wgsl_start_of(wgsl_writer *writer, const ir_variable *variable);
 
 // wgsl_access.c

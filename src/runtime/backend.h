@@ -5,7 +5,7 @@
 
 #include "emit/c.h"
 #include "ir/signature.h"
-#include "plait/device.h"
+#include "plait/stats.h"
 
 // Each back end defines these for itself.
 typedef void backend_device, backend_program, backend_stream, backend_event;
@@ -91,6 +91,12 @@ typedef struct backend_queue {
     // These check that a stream or memory of the caller's can be used here. The runtime destroys neither.
     plait_status (*adopt_stream)(backend_device *device, void *native, backend_stream **out_stream);
     plait_status (*adopt_memory)(backend_device *device, void *native, uint64_t size, device_memory *out_memory);
+
+    // For a back end with caches of its own: the caller has freed this memory, which the runtime's pool may keep;
+    // give back what is idle; and fill in the counters that only the back end knows. None of them waits.
+    void (*forget)(backend_device *device, device_memory memory);
+    void (*trim)(backend_device *device);
+    void (*get_stats)(backend_device *device, plait_stats *stats);
 } backend_queue;
 
 typedef struct backend {
@@ -98,13 +104,14 @@ typedef struct backend {
 
     // At least one, or PLAIT_ERROR_NO_DEVICE with the reason and the fix. None of these three loads a compiler.
     plait_status (*count)(uint32_t *out_count);
-    // Fills in all but `name`, `backend` and `limits.max_bindings`.
+    // Fills in all but `name` and `backend`. `limits.max_bindings` may stay 0, where the IR's is the only limit.
     plait_status (*describe)(uint32_t ordinal, plait_device_info *out_info);
     plait_status (*open)(uint32_t ordinal, backend_device **out_device);
+    void (*describe_open)(backend_device *device, plait_device_info *info); // optional: what only an open one knows
     // Where work is still running and cannot be stopped, the runtime releases nothing and never calls this.
     void (*close)(backend_device *device);
 
-    // A back end without these three is given the IR before any pass, and has no disk cache.
+    // A back end without `emit` is given the IR before any pass, and one without the next two has no disk cache.
     emitted (*emit)(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
     // Everything besides the emitted text that decides the binary: the compiler's file, its options, the processor.
     const char *(*compiler_identity)(backend_device *device);
@@ -113,6 +120,8 @@ typedef struct backend {
 
     plait_status (*load)(backend_device *device, const program_desc *desc, backend_program **out_program);
     void (*unload)(backend_device *device, backend_program *program);
+    void (*get_kernel_stats)(backend_device *device, backend_program *program,
+                             plait_kernel_stats *out_stats); // optional
 
     // A device that works by itself has a queue. One that is the host has `execute` instead, and the runtime gives it
     // memory and an ordered queue. That runs a launch to its end, one at a time, with no allocation, or gives

@@ -70,6 +70,8 @@ plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
     if (!call.memory) return call.status;
     handle_remove(&call.queue->device->buffers, buffer.id);
     call.queue->device->stats.buffer_bytes -= call.memory->size;
+    const backend_queue *driver = call.queue->device->driver;
+    if (driver->forget) driver->forget(call.queue->device->driver_handle, call.memory->memory);
     block_release(call.queue, call.memory);
     return end_call(call, PLAIT_OK);
 }

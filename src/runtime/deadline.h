@@ -2,18 +2,9 @@
 #ifndef PLAIT_RUNTIME_DEADLINE_H
 #define PLAIT_RUNTIME_DEADLINE_H
 
-#include <stdint.h>
-#include <time.h>
+#include "base/clock.h"
 
 #define NO_DEADLINE UINT64_MAX
-
-enum { NS_PER_SECOND = 1000000000 };
-
-static inline uint64_t clock_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
 
 static inline struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};

@@ -16,7 +16,8 @@ plait_status device_describe(const backend *table, uint32_t ordinal, plait_devic
     plait_status status = table->describe(ordinal, out_info);
     snprintf(out_info->backend, sizeof out_info->backend, "%s", table->name);
     snprintf(out_info->name, sizeof out_info->name, ordinal ? "%s:%u" : "%s", table->name, ordinal);
-    out_info->limits.max_bindings = IR_MAX_BINDINGS;
+    uint32_t *bindings = &out_info->limits.max_bindings;
+    if (!*bindings || *bindings > IR_MAX_BINDINGS) *bindings = IR_MAX_BINDINGS;
     if (!table->queue) out_info->features |= PLAIT_FEATURE_CANCEL;
     return status;
 }
@@ -27,7 +28,7 @@ static plait_status start_driver(device_state *device) {
         status = host_queue_create(device->table, device->handle, device->info.memory_bytes, &device->host);
     device->driver = device->host ? &host_queue_functions : device->table->queue;
     device->driver_handle = device->host ? device->host : device->handle;
-    if (status == PLAIT_OK && device->table->emit) status = disk_cache_open(&device->disk);
+    if (status == PLAIT_OK && device->table->compile) status = disk_cache_open(&device->disk);
     return status == PLAIT_OK ? queue_create(device, &device->queue) : status;
 }
 
@@ -48,6 +49,7 @@ plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex
     plait_status status = device_describe(table, ordinal, &device->info);
     if (status == PLAIT_OK) status = table->open(ordinal, &device->handle);
     if (status == PLAIT_OK) {
+        if (table->describe_open) table->describe_open(device->handle, &device->info);
         status = start_driver(device);
         if (status != PLAIT_OK) stop_driver(device);
     }
@@ -115,6 +117,7 @@ plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats
     out_stats->buffer_pool = state->buffer_pool.stats;
     out_stats->stream_pool = state->stream_pool.stats;
     out_stats->event_pool = state->event_pool.stats;
+    if (state->driver->get_stats) state->driver->get_stats(state->driver_handle, out_stats);
     if (state->disk) {
         device_unlock(state);
         disk_cache_get_stats(state->disk, &out_stats->disk_cache);

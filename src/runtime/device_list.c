@@ -1,4 +1,6 @@
 // Listing the devices that are here, and the reasons why others are not.
+#include <string.h>
+
 #include "runtime/arguments.h"
 #include "runtime/device.h"
 
@@ -30,9 +32,20 @@ static void list_backend(listing *found, const backend *table) {
     LIST_PUSH(&found->memory, &found->missing, missing);
 }
 
+// A GPU in software goes last, since it is never chosen unless it is named.
+static void put_software_last(listing *found) {
+    for (size_t i = found->devices.count, end = i; i-- > 0;) {
+        const plait_device_info **items = found->devices.items, *info = items[i];
+        if (info->is_gpu || info->features & PLAIT_FEATURE_CANCEL) continue;
+        memmove(items + i, items + i + 1, (--end - i) * sizeof *items);
+        items[end] = info;
+    }
+}
+
 static void list_backends(void *context) {
     listing *found = context;
     for (const backend *const *table = backends; *table; table++) list_backend(found, *table);
+    put_software_last(found);
     found->result = ARENA_NEW(&found->memory, owned_list, 1);
     *found->result = (owned_list){
         {found->devices.items, found->devices.count, found->missing.items, found->missing.count}, found->memory};

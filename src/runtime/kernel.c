@@ -141,3 +141,17 @@ plait_status plait_kernel_get_info(plait_device *device, plait_kernel kernel, co
     if (held) *out_info = &held->compiled->info;
     return device_leave(queue, held ? PLAIT_OK : handle_refuse(&queue->device->kernels, kernel.id, __func__));
 }
+
+plait_status plait_kernel_get_stats(plait_device *device, plait_kernel kernel, plait_kernel_stats *out_stats) {
+    REQUIRE(out_stats);
+    *out_stats = (plait_kernel_stats){0};
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    const device_state *state = queue->device;
+    const held_kernel *held = handle_find(&state->kernels, kernel.id);
+    if (!held) return device_leave(queue, handle_refuse(&state->kernels, kernel.id, __func__));
+    if (state->table->get_kernel_stats)
+        state->table->get_kernel_stats(state->handle, held->compiled->loaded, out_stats);
+    return device_leave(queue, PLAIT_OK);
+}

@@ -14,6 +14,7 @@ enum {
     LARGEST_STEP = 16 << 20, // between two size classes
 };
 #define POOLED_BYTES (UINT64_C(4) << 30)
+#define ASSUMED_MEMORY_BYTES (UINT64_C(8) << 30) // of a device that does not tell
 
 // Retiring
 
@@ -61,7 +62,7 @@ static void pool_return(work_queue *queue, cache *pool, resource *thing) {
 }
 
 void pools_create(device_state *device) {
-    uint64_t share = device->info.memory_bytes / POOLED_SHARE;
+    uint64_t share = (device->info.memory_bytes ? device->info.memory_bytes : ASSUMED_MEMORY_BYTES) / POOLED_SHARE;
     device->stream_pool = (cache){.stats.capacity = POOLED_LANES, .evict = retire_entry, .owner = device};
     device->event_pool = device->buffer_pool = device->stream_pool;
     device->buffer_pool.stats.capacity = POOLED_BLOCKS;
@@ -74,6 +75,7 @@ void pools_empty(work_queue *queue) {
     cache_clear(&queue->device->buffer_pool);
     cache_clear(&queue->device->stream_pool);
     cache_clear(&queue->device->event_pool);
+    if (queue->device->driver->trim) queue->device->driver->trim(queue->device->driver_handle);
 }
 
 // Blocks

@@ -138,7 +138,7 @@ static plait_status open_best(bool gpu_only, plait_device **out_device) {
     char reasons[ERROR_CAPACITY / 2] = "";
     for (const backend *const *table = backends; *table; table++) {
         if (gpu_only && !(*table)->queue) continue;
-        plait_status status = open_first(*table, gpu_only, out_device);
+        plait_status status = open_first(*table, (*table)->queue != NULL, out_device); // cpu beats a GPU in software
         if (status == PLAIT_OK || status == PLAIT_ERROR_HOST_MEMORY) return status;
         size_t size = strlen(reasons);
         snprintf(reasons + size, sizeof reasons - size, "\n  %s: %s", (*table)->name, plait_last_error());

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "emit/c.h"
+#include "emit/wgsl.h"
 #include "ir/passes/pipeline.h"
 #include "ir/print.h"
 #include "ir/public_builder.h"
@@ -148,7 +148,7 @@ static emitted (*const emitters[])(arena *memory, const ir_kernel *kernel, const
     [PLAIT_LANGUAGE_IR] = emit_ir,
     [PLAIT_LANGUAGE_CUDA] = emit_cuda,
     [PLAIT_LANGUAGE_C] = emit_c,
-    [PLAIT_LANGUAGE_WGSL] = NULL,
+    [PLAIT_LANGUAGE_WGSL] = emit_wgsl,
 };
 
 static void translate(void *context) {
@@ -167,8 +167,6 @@ plait_status plait_source_emit(const plait_kernel_desc *desc, plait_language lan
     if ((size_t)language >= COUNT_OF(emitters))
         return error_set(PLAIT_ERROR_ARGUMENT, "there is no language %d. Fix: give a PLAIT_LANGUAGE_ value.",
                          (int)language);
-    if (!emitters[language])
-        return error_set(PLAIT_ERROR_UNSUPPORTED, "this plait cannot print WGSL. Fix: ask for IR, CUDA or C.");
     source_job job = {.language = language};
     plait_status status = source_prepare(desc, &job.desc);
     if (status == PLAIT_OK) status = attempt(translate, &job);

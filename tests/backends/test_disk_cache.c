@@ -16,7 +16,7 @@ static char *folder;
 // The device that was opened for the test stays open, and so keeps a GPU's context alive; it is a child process that
 // meets the cache, with no kernel in its memory.
 static void begin(void) {
-    if (device_is("reference")) skip();
+    if (device_is("reference") || device_is("webgpu")) skip(); // neither has a binary to keep
     if (is_child()) return;
     restore_environment(NULL);
     folder = path_in(scratch_folder(), "made/cache");

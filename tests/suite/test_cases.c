@@ -5,6 +5,8 @@
 //     // after data: 1 2 3 0*5     this says otherwise
 //     // groups: 2 1 1             by default one
 //     // set n: 4                  an override
+//     // workgroup bytes: 65536    a device with fewer must refuse the kernel
+//     // WebGPU leaves this open.  there the kernel need only run
 //
 // A word is an integer, or an f32 if it has a point or is inf or nan. cases_prelude.wgsl has put() and the rest.
 // Every case runs twice: with U(), I() and F() hiding their arguments from the compilers, and with them plain, so that
@@ -38,6 +40,8 @@ typedef struct test_case {
     size_t variable_count;
     LIST(plait_override) overrides;
     plait_grid grid;
+    uint64_t workgroup_bytes;
+    bool is_open_on_webgpu;
 } test_case;
 
 static void parse_words(char *list, int line, words *out) {
@@ -72,6 +76,7 @@ static char *after_prefix(char *line, const char *prefix) {
 static void parse_line(test_case *test, char *line, int number) {
     char *results = strstr(line, "//="), *values = line;
     if (results) parse_words(results + 3, number, &test->variables[0].after);
+    if (strcmp(line, "// WebGPU leaves this open.") == 0) test->is_open_on_webgpu = true;
     strsep(&values, ":");
     if (!values) return;
     const char *bound = after_prefix(line, "// bind "), *changed = after_prefix(line, "// after ");
@@ -79,6 +84,7 @@ static void parse_line(test_case *test, char *line, int number) {
     if (bound) parse_words(values, number, &variable_named(test, bound)->before);
     if (changed) parse_words(values, number, &variable_named(test, changed)->after);
     if (set) LIST_PUSH(&test_memory, &test->overrides, (plait_override){.name = set, .value = strtod(values, NULL)});
+    if (strcmp(line, "// workgroup bytes") == 0) test->workgroup_bytes = strtoul(values, NULL, 10);
     if (strcmp(line, "// groups") == 0) {
         uint32_t *axes[] = {&test->grid.x, &test->grid.y, &test->grid.z};
         for (size_t i = 0; i < COUNT_OF(axes); i++) *axes[i] = (uint32_t)strtoul(values, &values, 10);
@@ -107,7 +113,8 @@ static plait_binding bind(const variable *bound, bool by_value) {
     uint32_t *padded = memset(arena_allocate(&test_memory, size, 1), 0xCD, size);
     for (size_t i = 0; i < count; i++) padded[MARGIN + i] = bound->before.items[i].bits;
     if (by_value) return (plait_binding)INPUT(bound->name, padded + MARGIN, count);
-    plait_binding binding = {.name = bound->name, .range = plait_bytes(MARGIN * sizeof *padded, count * sizeof *padded)};
+    plait_binding binding = {.name = bound->name,
+                             .range = plait_bytes(MARGIN * sizeof *padded, count * sizeof *padded)};
     assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = size, .data = padded}, &binding.buffer));
     return binding;
 }
@@ -132,11 +139,17 @@ static void run_case(const test_case *test, bool hidden) {
     const char *source = text_of(&test_memory, "%s%s%s zero: u32;", read_source(test->path),
                                  read_source("tests/suite/cases_prelude.wgsl"),
                                  hidden ? "@group(3) @binding(1) var<storage>" : "var<private>");
-    plait_kernel_desc desc = {
-        .wgsl = source, .name = test->path, .overrides = test->overrides.items, .override_count = test->overrides.count};
+    plait_kernel_desc desc = {.wgsl = source,
+                              .name = test->path,
+                              .overrides = test->overrides.items,
+                              .override_count = test->overrides.count};
     plait_binding bindings[MAX_VARIABLES + 1];
     plait_dispatch_desc dispatch = {.bindings = bindings, .binding_count = test->variable_count, .grid = test->grid};
     const plait_kernel_info *info = NULL;
+    if (test->workgroup_bytes > device_info->limits.max_workgroup_bytes) {
+        assert_fails(plait_kernel_create(device, &desc, &dispatch.kernel), PLAIT_ERROR_LIMIT, "max_workgroup_bytes");
+        return;
+    }
     assert_ok(plait_kernel_create(device, &desc, &dispatch.kernel));
     assert_ok(plait_kernel_get_info(device, dispatch.kernel, &info));
     for (size_t i = 0; i < test->variable_count; i++)
@@ -145,6 +158,8 @@ static void run_case(const test_case *test, bool hidden) {
         bindings[dispatch.binding_count++] = bind(&(variable){"zero", .before = {&(word){0}, 1, 1}}, false);
     }
     assert_ok(plait_dispatch(device, &dispatch));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    if (test->is_open_on_webgpu && device_is("webgpu")) return;
     int wrong = 0;
     for (size_t i = 0; i < test->variable_count; i++)
         if (bindings[i].buffer.id) wrong += count_wrong_words(test, &test->variables[i], bindings[i].buffer);
@@ -164,8 +179,8 @@ int main(int argc, char **argv) {
     struct CMUnitTest *tests = ARENA_NEW(&test_memory, struct CMUnitTest, found.gl_pathc);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         char *path = found.gl_pathv[i] + sizeof PLAIT_SOURCE_DIR, *name = strrchr(path, '/') + 1;
-        tests[i] = (struct CMUnitTest){arena_copy(&test_memory, name, strcspn(name, ".")), check_case,
-                                       .initial_state = path};
+        tests[i] =
+            (struct CMUnitTest){arena_copy(&test_memory, name, strcspn(name, ".")), check_case, .initial_state = path};
     }
     int failed = run_on_every_device(tests, found.gl_pathc, argc > 1 ? argv[1] : NULL);
     globfree(&found);

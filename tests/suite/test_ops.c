@@ -82,6 +82,7 @@ static void add_columns(columns *all, op_case what, plait_scalar type) {
     column added = {what, type, .constant_operand = -1};
     for (uint32_t i = 0; i < info->operands; i++) added.operands[i] = ir_operand_type(what.meaning, type, i);
     if (!ir_scalar_is(type, info->classes) || added.operands[info->rule == IR_RULE_SELECT] != type) return;
+    if (type == PLAIT_F64 && what.meaning > IR_RSQRT && device_is("webgpu")) return; // which refuses them by name
     if (info->rule == IR_RULE_COMPARE) added.result = PLAIT_BOOL;
     if (info->rule == IR_RULE_PACK) added.result = PLAIT_U32;
     if (info->rule == IR_RULE_UNPACK) added.result = PLAIT_F32;
@@ -155,6 +156,43 @@ static bool is_accurate(const column *at, uint64_t got, uint64_t expected) {
     return is_close(x, y, at->what.ulps * FLT_EPSILON * scale, at->what.absolute * scale + smallest);
 }
 
+static bool is_ordinary(plait_scalar type, uint64_t bits) {
+    if (!ir_scalar_is(type, IR_CLASS_FLOAT)) return true;
+    double size = fabs(ir_bits_to_float(type, bits));
+    return size == 0 || (size >= FLT_MIN && size <= FLT_MAX);
+}
+
+// WGSL promises nothing of infinities, NaNs, subnormal numbers or the sign of zero, and its accuracy holds only for
+// some arguments. Only webgpu is let off these, and never for a conversion to an integer.
+static bool wgsl_leaves_open(const column *at, const uint64_t *operands, uint64_t got, uint64_t expected) {
+    ir_op op = at->what.meaning;
+    if (op == IR_BITCAST || (op == IR_CONVERT && ir_scalar_is(at->result, IR_CLASS_INTEGER))) return false;
+    double x[3] = {0};
+    for (uint32_t i = 0; i < ir_ops[op].operands; i++) {
+        if (!is_ordinary(at->operands[i], operands[i])) return true;
+        if (ir_scalar_is(at->operands[i], IR_CLASS_FLOAT)) x[i] = ir_bits_to_float(at->operands[i], operands[i]);
+    }
+    if (!is_ordinary(at->result, expected)) return true;
+    if (!ir_scalar_is(at->result, IR_CLASS_FLOAT)) return false;
+    double result = ir_bits_to_float(at->result, got), exact = ir_bits_to_float(at->result, expected);
+    double epsilon = at->result == PLAIT_F64 ? DBL_EPSILON : FLT_EPSILON;
+    if (result == exact || (isinf(result) && fabs(exact) > 0x1p127)) return true;
+    switch (op) {
+    case IR_CONVERT: return is_close(result, exact, epsilon, 0); // it may round either way
+    case IR_DIV: return fabs(x[1]) > 0x1p126;
+    case IR_REM: return fabs(x[1]) > 0x1p126 || is_close(result, exact, 0, 4 * epsilon * fabs(x[0]));
+    case IR_FMA: return fabs(x[0] * x[1]) > FLT_MAX || is_close(result, exact, epsilon, epsilon * fabs(x[0] * x[1]));
+    case IR_SIN:
+    case IR_COS:
+    case IR_TAN: return fabs(x[0]) > M_PI;
+    case IR_ASINH:
+    case IR_ACOSH: return fabs(x[0]) > 0x1p60; // their formulas square it
+    case IR_ATAN2: return x[1] == 0 || x[0] == 0 || fabs(x[1]) > 0x1p126;
+    case IR_POW: return is_close(result, exact, epsilon * fabs(x[1]) * (4 + 4 * fabs(log2(fabs(x[0])))), 0);
+    default: return false;
+    }
+}
+
 // Prints the column's first wrong cell.
 static bool is_right(const column *at, const uint64_t *cells) {
     for (const uint64_t *cell = cells; cell < cells + (size_t)4 * ROWS; cell += 4) {
@@ -162,6 +200,7 @@ static bool is_right(const column *at, const uint64_t *cells) {
         uint64_t operands[3] = {cell[swapped], cell[!swapped], cell[2]};
         uint64_t expected = ir_evaluate(at->what.meaning, at->operands[0], at->result, operands);
         if (is_accurate(at, cell[3], expected)) continue;
+        if (device_is("webgpu") && wgsl_leaves_open(at, operands, cell[3], expected)) continue;
         print_error("%s of %s (0x%" PRIx64 ", 0x%" PRIx64 ", 0x%" PRIx64
                     "), constant operand %d, gave the %s 0x%" PRIx64 ", not 0x%" PRIx64 "\n",
                     ir_ops[at->what.meaning].name, plait_scalar_name(at->operands[0]), operands[0], operands[1],

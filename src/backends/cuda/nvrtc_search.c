@@ -1,13 +1,9 @@
 // Finding an NVRTC that suits the driver and the GPU, by its file alone.
 #include "backends/cuda/nvrtc_search.h"
 
-#include <dlfcn.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 
@@ -28,26 +24,13 @@ static int oldest_version_for(int architecture) {
     return architecture <= 90 ? 12000 : 13000;
 }
 
-// Lists what matches `pattern` after `size` bytes of `start`, which are taken as they are. Then call globfree().
-static void list_files(const char *start, size_t size, const char *pattern, glob_t *out_files) {
-    char whole[2 * PATH_MAX + 128], *end = whole;
-    *out_files = (glob_t){0};
-    if (size >= PATH_MAX) return;
-    for (size_t i = 0; i < size; i++) {
-        if (strchr("*?[\\", start[i])) *end++ = '\\';
-        *end++ = start[i];
-    }
-    snprintf(end, 128, "%s", pattern);
-    if (glob(whole, 0, NULL, out_files) != 0) *out_files = (glob_t){0};
-}
-
 // The library's name may hold only the major version, but that of the built-ins beside it holds the minor too.
 // Gives 0 where they are missing, and NVRTC could not compile.
 static int version_beside(const char *library, int major) {
     char pattern[64];
     snprintf(pattern, sizeof pattern, "/libnvrtc-builtins.so.%d.*", major);
     glob_t files;
-    list_files(library, (size_t)(strrchr(library, '/') - library), pattern, &files);
+    files_list(library, (size_t)(strrchr(library, '/') - library), pattern, &files);
     int version = 0;
     for (size_t i = 0; i < files.gl_pathc; i++) {
         const char *minor = strrchr(files.gl_pathv[i], '/') + strlen(pattern) - 1;
@@ -104,7 +87,7 @@ static bool try_prefix(search *state, const char *prefix) {
     bool found = false;
     for (size_t i = 0; prefix && *prefix && !found && i < COUNT_OF(places); i++) {
         glob_t folders;
-        list_files(prefix, strlen(prefix), places[i], &folders);
+        files_list(prefix, strlen(prefix), places[i], &folders);
         for (size_t j = 0; !found && j < folders.gl_pathc; j++)
             found = try_folder(state, folders.gl_pathv[j], strlen(folders.gl_pathv[j]));
         globfree(&folders);
@@ -112,18 +95,9 @@ static bool try_prefix(search *state, const char *prefix) {
     return found;
 }
 
-// What `make` installs beside build/libplait.so. A library that was copied elsewhere could have a stranger's folder
-// there, so it must be the user's or root's.
 static bool try_own_environment(search *state) {
-    static const char anchor;
-    Dl_info self;
-    char library[PATH_MAX], prefix[PATH_MAX + 16];
-    struct stat folder;
-    if (!dladdr(&anchor, &self) || !realpath(self.dli_fname, library)) return false;
-    *strrchr(library, '/') = 0;
-    snprintf(prefix, sizeof prefix, "%s/../.deps/venv", library);
-    return stat(prefix, &folder) == 0 && (folder.st_uid == geteuid() || folder.st_uid == 0) &&
-           try_prefix(state, prefix);
+    char prefix[PATH_MAX];
+    return find_own_dependency("venv", prefix) && try_prefix(state, prefix);
 }
 
 static bool try_everywhere(search *state) {

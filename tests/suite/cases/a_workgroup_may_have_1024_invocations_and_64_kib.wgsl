@@ -1,3 +1,4 @@
+// workgroup bytes: 65536
 // groups: 3 1 1
 // bind sums: 0 0 0
 // after sums: 134209536 134225920 134242304

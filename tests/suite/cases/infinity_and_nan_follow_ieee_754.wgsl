@@ -1,3 +1,4 @@
+// WebGPU leaves this open.
 @compute @workgroup_size(1)
 fn main() {
   let infinity = F(1) / F(0);

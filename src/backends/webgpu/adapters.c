@@ -1,0 +1,129 @@
+// The adapters that wgpu-native finds, and what each can do.
+#include "backends/webgpu/adapters.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum {
+    MAX_ADAPTERS = 16,
+    MAX_PRIVATE_BYTES = 32 << 10, // no adapter states a limit, and WGSL promises half of this
+    OWN_BINDINGS = 1,             // the word in which a kernel notes a fault of the driver's
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static webgpu_adapter adapters[MAX_ADAPTERS];
+static uint32_t adapter_count;
+
+// A driver's threads do not come along into a forked child, so the child starts an instance of its own.
+static void forget_adapters(void) {
+    pthread_mutex_init(&lock, NULL);
+    adapter_count = 0;
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, forget_adapters);
+}
+
+bool adapter_has(const webgpu_adapter *adapter, uint32_t feature) {
+    for (uint32_t i = 0; i < adapter->feature_count; i++)
+        if (adapter->features[i] == feature) return true;
+    return false;
+}
+
+static void read_features(webgpu_adapter *adapter) {
+    static const struct {
+        uint32_t theirs;
+        uint64_t ours;
+    } wanted[] = {
+        {wgpu_NativeFeature_ShaderInt64, PLAIT_FEATURE_INT64},
+        {wgpu_NativeFeature_ShaderF64, PLAIT_FEATURE_F64},
+        {wgpu_FeatureName_TimestampQuery, PLAIT_FEATURE_TIMING},
+        {wgpu_NativeFeature_Subgroup, PLAIT_FEATURE_SUBGROUPS},
+        {wgpu_NativeFeature_PushConstants, 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        if (!wgpu.AdapterHasFeature(adapter->handle, wanted[i].theirs)) continue;
+        adapter->features[adapter->feature_count++] = wanted[i].theirs;
+        adapter->info.features |= wanted[i].ours;
+    }
+    // An f64 lies in memory as two words, which only a u64 can join.
+    if (!(adapter->info.features & PLAIT_FEATURE_INT64)) adapter->info.features &= ~(uint64_t)PLAIT_FEATURE_F64;
+}
+
+static void read_limits(webgpu_adapter *adapter) {
+    wgpu_Limits *limits = &adapter->limits;
+    adapter->native_limits.chain.sType = wgpu_SType_NativeLimits;
+    limits->nextInChain = &adapter->native_limits;
+    wgpu.AdapterGetLimits(adapter->handle, limits);
+    // A buffer is bound whole, and holds a whole number of the widest accesses.
+    uint64_t buffer_bytes = MIN(MIN(limits->maxBufferSize, limits->maxStorageBufferBindingSize), UINT32_MAX) / 16 * 16;
+    adapter->info.limits =
+        (plait_limits){.max_buffer_bytes = buffer_bytes,
+                       .max_workgroup_bytes = limits->maxComputeWorkgroupStorageSize,
+                       .max_private_bytes = MAX_PRIVATE_BYTES,
+                       .max_workgroup_size = {limits->maxComputeWorkgroupSizeX, limits->maxComputeWorkgroupSizeY,
+                                              limits->maxComputeWorkgroupSizeZ},
+                       .max_workgroup_invocations = limits->maxComputeInvocationsPerWorkgroup,
+                       .max_bindings = limits->maxStorageBuffersPerShaderStage - OWN_BINDINGS};
+    // WebGPU does not tell how much memory a GPU has.
+    if (!adapter->info.is_gpu) adapter->info.memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
+    wgpu_AdapterInfo about = {0};
+    wgpu.AdapterGetInfo(handle, &about);
+    *out = (webgpu_adapter){.handle = handle, .type = about.adapterType};
+    plait_device_info *info = &out->info;
+    info->is_gpu = about.adapterType != wgpu_AdapterType_CPU;
+    snprintf(info->description, sizeof info->description, "%.*s%s", (int)MIN(about.device.length, 200),
+             about.device.length ? about.device.data : "", info->is_gpu ? "" : ", in software");
+    const char *system = about.backendType == wgpu_BackendType_Metal   ? "Metal"
+                         : about.backendType == wgpu_BackendType_D3D12 ? "Direct3D 12"
+                                                                       : "Vulkan";
+    snprintf(info->version, sizeof info->version, "wgpu-native 27.0.4, %s driver %.*s", system,
+             (int)about.description.length, about.description.length ? about.description.data : "");
+    wgpu.AdapterInfoFreeMembers(about);
+    read_features(out);
+    read_limits(out);
+}
+
+static void keep_in_order(const wgpu_Adapter *handles, size_t count) {
+    static const uint32_t best_first[] = {wgpu_AdapterType_DiscreteGPU, wgpu_AdapterType_IntegratedGPU,
+                                          wgpu_AdapterType_Unknown, wgpu_AdapterType_CPU};
+    for (size_t rank = 0; rank < COUNT_OF(best_first); rank++) {
+        for (size_t i = 0; i < count && adapter_count < MAX_ADAPTERS; i++) {
+            read_adapter(handles[i], &adapters[adapter_count]);
+            adapter_count += adapters[adapter_count].type == best_first[rank];
+        }
+    }
+}
+
+static plait_status find_adapters(void) {
+    plait_status status = wgpu_load();
+    if (status != PLAIT_OK) return status;
+    // Any flag replaces the default ones, which would check indirect dispatches. We make none.
+    wgpu_InstanceExtras extras = {.chain.sType = wgpu_SType_InstanceExtras,
+                                  .backends = wgpu_InstanceBackend_Primary,
+                                  .flags = wgpu_InstanceFlag_DiscardHalLabels};
+    wgpu_Instance instance = wgpu.CreateInstance(&(wgpu_InstanceDescriptor){.nextInChain = &extras});
+    size_t count = wgpu.InstanceEnumerateAdapters(instance, NULL, NULL);
+    wgpu_Adapter *handles = count ? host_allocate(count * sizeof *handles) : NULL;
+    if (handles) keep_in_order(handles, wgpu.InstanceEnumerateAdapters(instance, NULL, handles));
+    if (!handles) status = count ? error_host_memory(count * sizeof *handles) : wgpu_explain_no_adapter();
+    host_free(handles);
+    wgpu.InstanceRelease(instance); // its adapters keep it alive
+    return status;
+}
+
+plait_status adapters_list(const webgpu_adapter **out_adapters, uint32_t *out_count) {
+    pthread_mutex_lock(&lock);
+    plait_status status = adapter_count ? PLAIT_OK : find_adapters();
+    *out_adapters = adapters;
+    *out_count = adapter_count;
+    pthread_mutex_unlock(&lock);
+    return status;
+}

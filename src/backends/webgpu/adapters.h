@@ -1,0 +1,24 @@
+// The adapters that wgpu-native finds, and what each can do.
+#ifndef PLAIT_BACKENDS_WEBGPU_ADAPTERS_H
+#define PLAIT_BACKENDS_WEBGPU_ADAPTERS_H
+
+#include "backends/webgpu/library.h"
+#include "plait/device.h"
+
+// It lasts as long as the process, and does not change.
+typedef struct webgpu_adapter {
+    wgpu_Adapter handle;
+    uint32_t type;
+    plait_device_info info;
+    wgpu_Limits limits; // chained to the next
+    wgpu_NativeLimits native_limits;
+    uint32_t features[8]; // those that we use, of those that it has
+    uint32_t feature_count;
+} webgpu_adapter;
+
+// At least one, with the GPUs first, or PLAIT_ERROR_NO_DEVICE with the reason and the fix.
+plait_status adapters_list(const webgpu_adapter **out_adapters, uint32_t *out_count);
+
+bool adapter_has(const webgpu_adapter *adapter, uint32_t feature);
+
+#endif

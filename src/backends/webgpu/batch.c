@@ -1,0 +1,151 @@
+// Gathering commands into one submission, sending it, and learning when it has ended.
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "backends/webgpu/device.h"
+#include "base/clock.h"
+
+enum {
+    // A submission costs as much as a few commands, and the device works on one batch while the next is gathered.
+    FULL_COMMAND_COUNT = 128,
+    FULL_STAGED_BYTES = 4 << 20,
+    // A wait spins, and then sleeps for a share of what it has taken so far. A software device needs the processor.
+    GPU_SPIN_NS = 2000000,
+    SOFTWARE_SPIN_NS = 100000,
+    SLEEP_SHARE = 64,
+    LONGEST_SLEEP_NS = 1000000,
+};
+
+static void count_command(webgpu_device *device) {
+    batch *open = &device->open;
+    open->command_count++;
+    open->was_looked_at = false;
+    if (open->encoder) return;
+    errors_catch();
+    open->encoder = wgpu.DeviceCreateCommandEncoder(device->handle, NULL);
+    errors_caught(&device->errors, "begin a batch"); // a bad encoder fails again when it is finished
+    device->sender.has_work = true;
+    if (device->sender.is_parked) pthread_cond_signal(&device->sender.wakes);
+}
+
+static void end_pass(batch *open) {
+    if (!open->pass) return;
+    wgpu.ComputePassEncoderEnd(open->pass);
+    wgpu.ComputePassEncoderRelease(open->pass);
+    open->pass = NULL;
+    open->pipeline = NULL;
+}
+
+wgpu_CommandEncoder batch_encoder(webgpu_device *device) {
+    count_command(device);
+    end_pass(&device->open);
+    return device->open.encoder;
+}
+
+wgpu_ComputePassEncoder batch_pass(webgpu_device *device) {
+    batch *open = &device->open;
+    count_command(device);
+    if (!open->pass) open->pass = wgpu.CommandEncoderBeginComputePass(open->encoder, &(wgpu_ComputePassDescriptor){0});
+    return open->pass;
+}
+
+// Sending
+
+// At the batch's end, where these copies add to no time that is measured.
+static void fetch_timestamps(const webgpu_device *device) {
+    const batch *open = &device->open;
+    wgpu_Buffer resolved = device->buffers[BUFFER_TIMESTAMPS].handle;
+    wgpu.CommandEncoderResolveQuerySet(open->encoder, device->timestamps, 0, open->timer_count, resolved, 0);
+    for (uint32_t i = 0; i < open->timer_count; i++)
+        wgpu.CommandEncoderCopyBufferToBuffer(open->encoder, resolved, i * sizeof(uint64_t), open->timers[i].buffer,
+                                              open->timers[i].offset, sizeof(uint64_t));
+}
+
+// wgpu-native checks a batch's commands only now.
+static plait_status finish(webgpu_device *device, wgpu_CommandBuffer *out_commands) {
+    batch *open = &device->open;
+    errors_catch();
+    end_pass(open);
+    if (open->timer_count) fetch_timestamps(device);
+    staging_close(device);
+    if (open->ring_used)
+        wgpu.QueueWriteBuffer(device->queue, device->buffers[BUFFER_RING].handle, 0, device->ring, open->ring_used);
+    *out_commands = wgpu.CommandEncoderFinish(open->encoder, NULL);
+    wgpu.CommandEncoderRelease(open->encoder);
+    return errors_caught(&device->errors, "queue some work");
+}
+
+// Any thread that polls or submits may call back, the caller's too, and so without our lock.
+static void note_executed(__attribute__((unused)) uint32_t status, void *opened, void *serial) {
+    webgpu_device *device = opened;
+    uint64_t known = device->executed;
+    while (known < (uintptr_t)serial && !atomic_compare_exchange_weak(&device->executed, &known, (uintptr_t)serial)) {
+    }
+}
+
+static void blame_streams(webgpu_device *device, plait_status status) {
+    snprintf(device->failure_text, sizeof device->failure_text, "%s", plait_last_error());
+    for (webgpu_stream *stream = device->streams; stream; stream = stream->next)
+        if (stream->serial >= open_serial(device)) stream->failure = status;
+}
+
+void batch_send(webgpu_device *device) {
+    batch *open = &device->open;
+    if (!open->encoder) return;
+    wgpu_CommandBuffer commands = NULL;
+    plait_status status = finish(device, &commands);
+    if (status == PLAIT_OK) wgpu.QueueSubmit(device->queue, 1, &commands);
+    if (status != PLAIT_OK) blame_streams(device, status);
+    wgpu.CommandBufferRelease(commands);
+    if (status != PLAIT_ERROR_DEVICE_LOST) {
+        staging_follow(device, status != PLAIT_OK);
+        wgpu.QueueOnSubmittedWorkDone(device->queue,
+                                      (wgpu_QueueWorkDoneCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous,
+                                                                       .callback = note_executed,
+                                                                       .userdata1 = device,
+                                                                       .userdata2 = (void *)open_serial(device)});
+    }
+    open->encoder = NULL;
+    open->command_count = open->staged_bytes = open->ring_used = open->timer_count = 0;
+    device->sender.has_work = false;
+    device->sent++;
+}
+
+void batch_send_if_full(webgpu_device *device) {
+    const batch *open = &device->open;
+    if (open->command_count >= FULL_COMMAND_COUNT || open->staged_bytes >= FULL_STAGED_BYTES ||
+        open->timer_count == TIMERS_PER_BATCH)
+        batch_send(device);
+}
+
+// Waiting
+
+// A poll that blocks has no time-out, and holds up every other thread's submissions. So we never make one.
+bool batch_poll(webgpu_device *device) {
+    if (device->errors.is_lost) return false;
+    bool is_idle = wgpu.DevicePoll(device->handle, false, NULL);
+    device->completed = staging_collect(device, device->executed);
+    return is_idle;
+}
+
+static void let_time_pass(const webgpu_device *device, uint64_t start) {
+    uint64_t taken = clock_now() - start;
+    if (taken < (device->adapter->info.is_gpu ? GPU_SPIN_NS : SOFTWARE_SPIN_NS)) {
+        sched_yield();
+    } else {
+        nanosleep(&(struct timespec){.tv_nsec = (long)MIN(taken / SLEEP_SHARE, LONGEST_SLEEP_NS)}, NULL);
+    }
+}
+
+plait_status batch_await(webgpu_device *device, uint64_t serial) {
+    if (serial > device->sent) batch_send(device);
+    if (device->completed < serial) batch_poll(device);
+    for (uint64_t start = clock_now(); device->completed < serial && !device->errors.is_lost; batch_poll(device)) {
+        pthread_mutex_unlock(&device->lock);
+        let_time_pass(device, start);
+        pthread_mutex_lock(&device->lock);
+    }
+    return errors_check_lost(&device->errors);
+}

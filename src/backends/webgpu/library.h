@@ -1,0 +1,17 @@
+// Finding and loading wgpu-native, and the Vulkan loader that it needs.
+#ifndef PLAIT_BACKENDS_WEBGPU_LIBRARY_H
+#define PLAIT_BACKENDS_WEBGPU_LIBRARY_H
+
+#include "backends/webgpu/native.h"
+#include "base/error.h"
+
+// Holds once wgpu_load() has succeeded. The library stays loaded, since drivers run threads of their own.
+extern wgpu_calls wgpu;
+
+// Or PLAIT_ERROR_NO_DEVICE, with the reason and the fix. One thread at a time.
+plait_status wgpu_load(void);
+
+// The error for an instance that has no adapter.
+plait_status wgpu_explain_no_adapter(void);
+
+#endif

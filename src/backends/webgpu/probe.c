@@ -1,0 +1,39 @@
+// Asking a driver, with small kernels, what wgpu-native does not tell.
+#include "backends/webgpu/device.h"
+
+static const unsigned char subgroup_size[] = {
+#include "embedded/subgroup_size.wgsl.inc"
+};
+
+static const unsigned char long_loop[] = {
+#include "embedded/long_loop.wgsl.inc"
+};
+
+enum { LONG_LOOP_ROUNDS = 70000 }; // older lavapipes stop at 65,535
+
+static plait_status ask(webgpu_device *device, const unsigned char *source, uint32_t *out_answer) {
+    pipeline question;
+    plait_status status = pipeline_create_own(device, source, 1, 4, &question);
+    if (status == PLAIT_OK)
+        status = pipeline_dispatch(device, &question, (uint32_t[]){BUFFER_FAULT}, (uint32_t[4]){LONG_LOOP_ROUNDS},
+                                   (uint32_t[]){1, 1, 1});
+    if (status == PLAIT_OK)
+        status = transfer_download(device, out_answer, buffer_address(BUFFER_FAULT), WORD, deliver_copy);
+    if (status == PLAIT_OK) status = batch_await(device, last_serial(device));
+    pipeline_destroy(device, &question);
+    return status;
+}
+
+plait_status probe_driver(webgpu_device *device) {
+    uint32_t rounds = 0;
+    plait_status status = PLAIT_OK;
+    pthread_mutex_lock(&device->lock);
+    if (adapter_has(device->adapter, wgpu_NativeFeature_Subgroup))
+        status = ask(device, subgroup_size, &device->subgroup_size);
+    if (status == PLAIT_OK && !device->adapter->info.is_gpu) {
+        status = ask(device, long_loop, &rounds);
+        device->cuts_loops = rounds != LONG_LOOP_ROUNDS;
+    }
+    pthread_mutex_unlock(&device->lock);
+    return status;
+}

@@ -1,0 +1,126 @@
+// The webgpu back end's devices: describing, opening and closing them.
+#include "backends/webgpu/webgpu.h"
+
+#include <sys/param.h>
+
+#include "backends/webgpu/device.h"
+#include "base/memory.h"
+
+static plait_status webgpu_count(uint32_t *out_count) {
+    const webgpu_adapter *adapters;
+    return adapters_list(&adapters, out_count);
+}
+
+static plait_status find_adapter(uint32_t ordinal, const webgpu_adapter **out_adapter) {
+    plait_status status = adapters_list(out_adapter, &(uint32_t){0});
+    *out_adapter += ordinal;
+    return status;
+}
+
+static plait_status webgpu_describe(uint32_t ordinal, plait_device_info *out_info) {
+    const webgpu_adapter *adapter;
+    plait_status status = find_adapter(ordinal, &adapter);
+    if (status == PLAIT_OK) *out_info = adapter->info;
+    return status;
+}
+
+static void webgpu_describe_open(backend_device *opened, plait_device_info *info) {
+    info->limits.subgroup_size = ((webgpu_device *)opened)->subgroup_size;
+}
+
+// wgpu-native answers before the request returns.
+static void receive_device(__attribute__((unused)) uint32_t status, wgpu_Device handle, wgpu_StringView message,
+                           void *opened, __attribute__((unused)) void *unused) {
+    webgpu_device *device = opened;
+    device->handle = handle;
+    if (handle) return;
+    error_set(PLAIT_ERROR_NO_DEVICE, "wgpu-native cannot open %s: %.*s. Fix: check the driver with `vulkaninfo`.",
+              device->adapter->info.description, (int)message.length, message.data);
+}
+
+// With the adapter's own limits, and not WebGPU's defaults.
+static plait_status request_device(webgpu_device *device) {
+    const webgpu_adapter *adapter = device->adapter;
+    wgpu_DeviceDescriptor desc = {.requiredFeatureCount = adapter->feature_count,
+                                  .requiredFeatures = adapter->features,
+                                  .requiredLimits = &adapter->limits};
+    errors_route(&desc, &device->errors);
+    wgpu.AdapterRequestDevice(adapter->handle, &desc,
+                              (wgpu_RequestDeviceCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous,
+                                                               .callback = receive_device,
+                                                               .userdata1 = device});
+    if (!device->handle) return PLAIT_ERROR_NO_DEVICE;
+    device->queue = wgpu.DeviceGetQueue(device->handle);
+    if (adapter_has(adapter, wgpu_NativeFeature_PushConstants))
+        device->push_constant_bytes = MIN(adapter->native_limits.maxPushConstantSize, MAX_PUSHED_BYTES);
+    if (!adapter_has(adapter, wgpu_FeatureName_TimestampQuery)) return PLAIT_OK;
+    errors_catch();
+    device->timestamps = wgpu.DeviceCreateQuerySet(
+        device->handle, &(wgpu_QuerySetDescriptor){.type = wgpu_QueryType_Timestamp, .count = TIMERS_PER_BATCH});
+    return errors_caught(&device->errors, "make timers");
+}
+
+// Releasing a device polls it, which aborts the process once it is lost. So a lost one is left as it is.
+static void webgpu_close(backend_device *opened) {
+    webgpu_device *device = opened;
+    sender_stop(device);
+    pthread_mutex_lock(&device->lock);
+    plait_status status = device->handle ? batch_await(device, last_serial(device)) : PLAIT_OK;
+    pipeline_destroy(device, &device->bytes_pipeline);
+    cache_clear(&device->idle_chunks);
+    pthread_mutex_unlock(&device->lock);
+    if (status != PLAIT_OK) return;
+    for (uint32_t i = 0; i < MIN(device->buffer_count, OWN_BUFFER_COUNT); i++)
+        buffer_destroy(device, buffer_address(i));
+    if (device->timestamps) wgpu.QuerySetRelease(device->timestamps);
+    if (device->queue) wgpu.QueueRelease(device->queue);
+    if (device->handle) wgpu.DeviceRelease(device->handle);
+    host_free(device->buffers);
+    host_free(device);
+}
+
+static plait_status webgpu_open(uint32_t ordinal, backend_device **out_device) {
+    const webgpu_adapter *adapter;
+    plait_status status = find_adapter(ordinal, &adapter);
+    if (status != PLAIT_OK) return status;
+    webgpu_device *device = host_allocate(sizeof *device);
+    if (!device) return error_host_memory(sizeof *device);
+    device->adapter = adapter;
+    device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->sender.wakes = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    groups_create(device);
+    staging_create(device);
+    status = request_device(device);
+    if (status == PLAIT_OK) status = buffers_create_own(device);
+    if (status == PLAIT_OK) status = probe_driver(device);
+    if (status == PLAIT_OK) {
+        // The caller's counters start from nothing.
+        cache_clear(&device->idle_chunks);
+        staging_create(device);
+        device->sent_to_open = device->sent;
+        status = sender_start(device);
+    }
+    if (status == PLAIT_OK) *out_device = device;
+    if (status != PLAIT_OK) webgpu_close(device);
+    return status;
+}
+
+// The text depends on the device, and on where each launch's bindings lie, so it is written when it is compiled.
+static emitted emit_later(__attribute__((unused)) arena *memory, __attribute__((unused)) const ir_kernel *kernel,
+                          __attribute__((unused)) const ir_signature *signature) {
+    return (emitted){0};
+}
+
+const backend webgpu_backend = {
+    .name = "webgpu",
+    .count = webgpu_count,
+    .describe = webgpu_describe,
+    .open = webgpu_open,
+    .describe_open = webgpu_describe_open,
+    .close = webgpu_close,
+    .emit = emit_later,
+    .load = program_load,
+    .unload = program_unload,
+    .get_kernel_stats = program_get_stats,
+    .queue = &webgpu_queue,
+};

@@ -1,0 +1,11 @@
+// Threads of the library's own.
+#ifndef PLAIT_BASE_THREAD_H
+#define PLAIT_BASE_THREAD_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+// False if the system refuses one. It starts with all signals blocked, since those are for the caller's threads.
+bool thread_start(pthread_t *out_thread, const char *name, void *(*work)(void *context), void *context);
+
+#endif
