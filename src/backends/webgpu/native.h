@@ -100,8 +100,9 @@ enum { WGPU_NATIVE_VERSION = 27 << 24 | 0 << 16 | 4 << 8 }; // its last byte cou
       F(const T(PushConstantRange) *, pushConstantRanges)) \
     X(PipelineLayoutDescriptor, WGPU_LABELLED(F, T) F(size_t, bindGroupLayoutCount) \
       F(const T(BindGroupLayout) *, bindGroupLayouts)) \
+    X(ConstantEntry, F(const void *, nextInChain) F(T(StringView), key) F(double, value)) \
     X(ProgrammableStageDescriptor, F(const void *, nextInChain) F(T(ShaderModule), module) \
-      F(T(StringView), entryPoint) F(size_t, constantCount) F(const void *, constants)) \
+      F(T(StringView), entryPoint) F(size_t, constantCount) F(const T(ConstantEntry) *, constants)) \
     X(ComputePipelineDescriptor, WGPU_LABELLED(F, T) F(T(PipelineLayout), layout) \
       F(T(ProgrammableStageDescriptor), compute)) \
     X(ComputePassTimestampWrites, F(T(QuerySet), querySet) F(uint32_t, beginningOfPassWriteIndex) \

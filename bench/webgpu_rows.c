@@ -1,0 +1,144 @@
+// The rows for the webgpu device, against plain wgpu-native.
+#include "webgpu_rows.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "wgpu_peer.h"
+
+// One row's work, ready on both sides.
+typedef struct sides {
+    job ours;
+    shader peer;
+    plait_dispatch_desc trip;
+    float *input, *our_output, *peer_output; // of a round trip
+} sides;
+
+typedef struct row {
+    const char *name;
+    contender *ours, *peer;
+    unsigned rounds, samples;
+    double target;
+    bool peer_spins;
+} row;
+
+static void our_queued(void *both, unsigned rounds) {
+    job_run(&((sides *)both)->ours, rounds);
+}
+
+static void peer_queued(void *both, unsigned rounds) {
+    shader_run(&((sides *)both)->peer, rounds);
+}
+
+static void our_waits(void *both, unsigned rounds) {
+    while (rounds--) our_queued(both, 1);
+}
+
+static void peer_waits(void *both, unsigned rounds) {
+    while (rounds--) peer_queued(both, 1);
+}
+
+static void our_trips(void *context, unsigned rounds) {
+    sides *both = context;
+    while (rounds--) require(plait_run(both->ours.device, &both->trip));
+}
+
+static void peer_trips(void *context, unsigned rounds) {
+    sides *both = context;
+    while (rounds--) shader_round_trip(&both->peer, both->input, both->peer_output);
+}
+
+static uint64_t compare_trips(const sides *both) {
+    uint64_t differing = 0;
+    for (size_t i = 0; i < both->ours.work->output_words; i++) differing += both->our_output[i] != both->peer_output[i];
+    return differing;
+}
+
+// Gives the ratio, or 0 for a row that is not wanted or whose results differ.
+static double report_row(report *table, plait_device *device, const workload *work, const row *rules) {
+    if (!report_wants(table, rules->name)) return 0;
+    bool travels = rules->ours == our_trips;
+    size_t words = travels ? work->input_words : 1;
+    float *host = allocate_or_die(3 * words * sizeof *host);
+    sides both = {.input = host, .our_output = host + words, .peer_output = host + 2 * words};
+    shader_create(&both.peer, work);
+    both.peer.spins = rules->peer_spins;
+    job_create(&both.ours, work, device, &both.peer.buffers);
+    plait_binding bindings[] = {{.input = both.input, .size = words * sizeof *host},
+                                {.output = both.our_output, .size = words * sizeof *host}};
+    both.trip = (plait_dispatch_desc){.kernel = both.ours.dispatch.kernel, .bindings = bindings, .binding_count = 2};
+    fill_random(both.input, words);
+
+    rules->ours(&both, 1);
+    rules->peer(&both, 1);
+    uint64_t differing = travels ? compare_trips(&both) : job_compare(&both.ours, &both.peer.buffers);
+    timing times = {0, 1};
+    if (differing) {
+        report_wrong(table, rules->name, differing);
+    } else {
+        times = measure(&(contest){rules->ours, rules->peer, .context = &both, rules->rounds, rules->samples});
+        report_times(table, rules->name, times, rules->target);
+    }
+    job_free(&both.ours);
+    shader_free(&both.peer);
+    free(host);
+    return times.ours / times.peer;
+}
+
+// The product is left out of the mean, since it has a target of its own.
+static void report_kernels(report *table, plait_device *device) {
+    double product = 1;
+    for (const workload *work = kernel_workloads; work < kernel_workloads + KERNEL_COUNT; work++) {
+        char name[64];
+        snprintf(name, sizeof name, "kernel %s", work->name);
+        row rules = {name, our_queued, peer_queued, .rounds = 4, .samples = 15, .target = 1.05};
+        bool is_product = strcmp(work->name, "matmul") == 0;
+        if (is_product) rules = (row){name, our_queued, peer_queued, .rounds = 1, .samples = 7, .target = 0.1};
+        double ratio = report_row(table, device, work, &rules);
+        if (!is_product) product *= ratio;
+    }
+    if (product > 0)
+        report_ratio(table, "kernels but matmul, geometric mean", pow(product, 1.0 / (KERNEL_COUNT - 1)), 1.0);
+}
+
+// plait spins while it waits, so each row with a wait is also timed against a peer that does.
+static void report_overheads(report *table, plait_device *device) {
+    enum { LARGE_WORDS = 1 << 20 };
+    workload large = negate_workload;
+    large.input_words = large.output_words = LARGE_WORDS;
+    large.groups[0] = LARGE_WORDS / large.workgroup_size[0];
+    const struct {
+        const workload *work;
+        row rules;
+    } rows[] = {
+        {&add_workload, {"launch, queued, against one pass", our_queued, peer_queued, 500, 51, 1.1, false}},
+        {&add_workload, {"launch and wait", our_waits, peer_waits, 50, 51, 1.1, false}},
+        {&add_workload, {"launch and wait, the peer spinning", our_waits, peer_waits, 50, 51, 1.1, true}},
+        {&negate_workload, {"round trip of 4 KiB", our_trips, peer_trips, 50, 51, 1.0, false}},
+        {&negate_workload, {"round trip of 4 KiB, the peer spinning", our_trips, peer_trips, 50, 51, 1.0, true}},
+        {&large, {"round trip of 4 MiB", our_trips, peer_trips, 4, 31, 1.0, false}},
+        {&large, {"round trip of 4 MiB, the peer spinning", our_trips, peer_trips, 4, 31, 1.0, true}},
+    };
+    const plait_device_info *info;
+    require(plait_device_get_info(device, &info));
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (info->is_gpu || !rows[i].rules.peer_spins) report_row(table, device, rows[i].work, &rows[i].rules);
+}
+
+void report_webgpu(report *table) {
+    plait_device *device = NULL;
+    const plait_device_info *info;
+    if (plait_device_open("webgpu", &device) == PLAIT_ERROR_NO_DEVICE) {
+        report_absent("The webgpu device", plait_last_error());
+        return;
+    }
+    if (!device) die("%s", plait_last_error());
+    require(plait_device_get_info(device, &info));
+    report_begin(table, device, wgpu_peer_open(device));
+    if (info->is_gpu) report_kernels(table, device); // they are sized for one
+    report_overheads(table, device);
+    wgpu_peer_close();
+    require(plait_device_close(device));
+}

@@ -1,0 +1,193 @@
+// The workloads' own WGSL, handed to wgpu-native as a plain C program would.
+#include "wgpu_peer.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+
+// Declarations alone, which a test holds against wgpu-native's headers.
+#include "../src/backends/webgpu/native.h"
+
+enum { MAX_ADAPTERS = 64, OUTPUT_BINDING = 2 };
+
+static wgpu_calls wgpu;
+static wgpu_Instance instance;
+static wgpu_Device device;
+static wgpu_Queue queue;
+
+static int find_library(struct dl_phdr_info *loaded, __attribute__((unused)) size_t size, void *out_path) {
+    *(const char **)out_path = loaded->dlpi_name;
+    return strstr(loaded->dlpi_name, "wgpu_native") != NULL;
+}
+
+static void load_calls(void) {
+    const char *path = NULL;
+    void *library = dl_iterate_phdr(find_library, &path) ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    if (!library) die("no library with 'wgpu_native' in its name is loaded. Fix: unset PLAIT_WGPU.");
+#define LOAD(result, name, ...) *(void **)&wgpu.name = dlsym(library, "wgpu" #name);
+    WGPU_CALLS(LOAD, WGPU_OURS)
+}
+
+static wgpu_Adapter find_adapter(const char *description) {
+    wgpu_Adapter adapters[MAX_ADAPTERS];
+    size_t count = wgpu.InstanceEnumerateAdapters(instance, NULL, NULL);
+    if (count <= MAX_ADAPTERS) wgpu.InstanceEnumerateAdapters(instance, NULL, adapters);
+    for (size_t i = 0; i < count && count <= MAX_ADAPTERS; i++) {
+        wgpu_AdapterInfo about = {0};
+        wgpu.AdapterGetInfo(adapters[i], &about);
+        bool is_same = strncmp(description, about.device.data, about.device.length) == 0;
+        wgpu.AdapterInfoFreeMembers(about);
+        if (is_same) return adapters[i];
+    }
+    die("the peer does not find the adapter '%s'", description);
+}
+
+static void receive_device(__attribute__((unused)) uint32_t status, wgpu_Device opened, wgpu_StringView message,
+                           __attribute__((unused)) void *first, __attribute__((unused)) void *second) {
+    if (!opened) die("the peer cannot open its device: %.*s", (int)message.length, message.data);
+    device = opened;
+}
+
+// With no callback for errors, wgpu-native prints one and ends the program.
+const char *wgpu_peer_open(plait_device *webgpu) {
+    const plait_device_info *info;
+    require(plait_device_get_info(webgpu, &info));
+    load_calls();
+    wgpu_InstanceExtras extras = {.chain.sType = wgpu_SType_InstanceExtras, .backends = wgpu_InstanceBackend_Primary};
+    instance = wgpu.CreateInstance(&(wgpu_InstanceDescriptor){.nextInChain = &extras});
+    wgpu_Adapter adapter = find_adapter(info->description);
+    wgpu_Limits limits = {0};
+    wgpu.AdapterGetLimits(adapter, &limits);
+    wgpu.AdapterRequestDevice(
+        adapter, &(wgpu_DeviceDescriptor){.requiredLimits = &limits},
+        (wgpu_RequestDeviceCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous, .callback = receive_device});
+    queue = wgpu.DeviceGetQueue(device);
+    return "the original WGSL, handed to the same wgpu-native by plain C";
+}
+
+void wgpu_peer_close(void) {
+    wgpu.QueueRelease(queue);
+    wgpu.DeviceRelease(device);
+    wgpu.InstanceRelease(instance);
+}
+
+static void submit(wgpu_CommandEncoder encoder) {
+    wgpu_CommandBuffer commands = wgpu.CommandEncoderFinish(encoder, NULL);
+    wgpu.QueueSubmit(queue, 1, &commands);
+    wgpu.CommandBufferRelease(commands);
+    wgpu.CommandEncoderRelease(encoder);
+}
+
+static void wait_for_queue(const shader *ready) {
+    while (!wgpu.DevicePoll(device, !ready->spins, NULL)) {
+    }
+}
+
+static wgpu_Buffer create_buffer(uint64_t usage, size_t size) {
+    return wgpu.DeviceCreateBuffer(device, &(wgpu_BufferDescriptor){.usage = usage, .size = size});
+}
+
+static void check_mapped(uint32_t status, wgpu_StringView message, __attribute__((unused)) void *first,
+                         __attribute__((unused)) void *second) {
+    if (status != wgpu_MapAsyncStatus_Success) die("the peer cannot map: %.*s", (int)message.length, message.data);
+}
+
+// Ends the encoder's work with a download.
+static void download(shader *ready, wgpu_CommandEncoder encoder, unsigned buffer, size_t offset, void *out_data,
+                     size_t size) {
+    if (size > ready->readback_size) {
+        if (ready->readback) wgpu.BufferRelease(ready->readback);
+        ready->readback = create_buffer(wgpu_BufferUsage_MapRead | wgpu_BufferUsage_CopyDst, size);
+        ready->readback_size = size;
+    }
+    wgpu.CommandEncoderCopyBufferToBuffer(encoder, ready->storage[buffer], offset, ready->readback, 0, size);
+    submit(encoder);
+    wgpu.BufferMapAsync(
+        ready->readback, wgpu_MapMode_Read, 0, size,
+        (wgpu_BufferMapCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous, .callback = check_mapped});
+    wait_for_queue(ready);
+    memcpy(out_data, wgpu.BufferGetMappedRange(ready->readback, 0, size), size);
+    wgpu.BufferUnmap(ready->readback);
+}
+
+static void read_buffer(void *ready, unsigned buffer, size_t offset, void *out_data, size_t size) {
+    download(ready, wgpu.DeviceCreateCommandEncoder(device, NULL), buffer, offset, out_data, size);
+}
+
+static void write_buffer(void *ready, unsigned buffer, size_t offset, const void *data, size_t size) {
+    wgpu.QueueWriteBuffer(queue, ((shader *)ready)->storage[buffer], offset, data, size);
+    wgpu.QueueSubmit(queue, 0, NULL);
+    wait_for_queue(ready);
+}
+
+static wgpu_ComputePipeline compile(const workload *work, wgpu_BindGroupLayout group_layout) {
+    wgpu_ShaderSourceWGSL source = {.chain.sType = wgpu_SType_ShaderSourceWGSL,
+                                    .code = {work->wgsl, strlen(work->wgsl)}};
+    wgpu_PipelineLayoutDescriptor layout = {.bindGroupLayoutCount = 1, .bindGroupLayouts = &group_layout};
+    wgpu_ComputePipelineDescriptor desc = {
+        .layout = wgpu.DeviceCreatePipelineLayout(device, &layout),
+        .compute = {.module =
+                        wgpu.DeviceCreateShaderModule(device, &(wgpu_ShaderModuleDescriptor){.nextInChain = &source}),
+                    .entryPoint = {"main", strlen("main")},
+                    .constantCount = work->n != 0,
+                    .constants = &(wgpu_ConstantEntry){.key = {"n", 1}, .value = work->n}}};
+    wgpu_ComputePipeline pipeline = wgpu.DeviceCreateComputePipeline(device, &desc);
+    wgpu.ShaderModuleRelease(desc.compute.module);
+    wgpu.PipelineLayoutRelease(desc.layout);
+    return pipeline;
+}
+
+void shader_create(shader *out_shader, const workload *work) {
+    *out_shader = (shader){.work = work, .buffers = {write_buffer, read_buffer, out_shader}};
+    wgpu_BindGroupLayoutEntry slots[MAX_BINDINGS];
+    wgpu_BindGroupEntry entries[MAX_BINDINGS];
+    unsigned count = work->input_count + 1;
+    for (unsigned i = 0; i < count; i++) {
+        bool is_input = i < work->input_count;
+        size_t size = workload_bytes(work, i);
+        out_shader->storage[i] =
+            create_buffer(wgpu_BufferUsage_Storage | wgpu_BufferUsage_CopySrc | wgpu_BufferUsage_CopyDst, size);
+        entries[i] = (wgpu_BindGroupEntry){
+            .binding = is_input ? i : OUTPUT_BINDING, .buffer = out_shader->storage[i], .size = size};
+        slots[i] = (wgpu_BindGroupLayoutEntry){
+            .binding = entries[i].binding,
+            .visibility = wgpu_ShaderStage_Compute,
+            .buffer = {.type = is_input ? wgpu_BufferBindingType_ReadOnlyStorage : wgpu_BufferBindingType_Storage,
+                       .minBindingSize = size}};
+    }
+    wgpu_BindGroupLayout layout = wgpu.DeviceCreateBindGroupLayout(
+        device, &(wgpu_BindGroupLayoutDescriptor){.entryCount = count, .entries = slots});
+    out_shader->pipeline = compile(work, layout);
+    out_shader->group = wgpu.DeviceCreateBindGroup(
+        device, &(wgpu_BindGroupDescriptor){.layout = layout, .entryCount = count, .entries = entries});
+    wgpu.BindGroupLayoutRelease(layout);
+}
+
+void shader_free(shader *ready) {
+    wgpu.BindGroupRelease(ready->group);
+    wgpu.ComputePipelineRelease(ready->pipeline);
+    for (unsigned i = 0; i <= ready->work->input_count; i++) wgpu.BufferRelease(ready->storage[i]);
+    if (ready->readback) wgpu.BufferRelease(ready->readback);
+}
+
+static wgpu_CommandEncoder encode_pass(const shader *ready, unsigned rounds) {
+    wgpu_CommandEncoder encoder = wgpu.DeviceCreateCommandEncoder(device, NULL);
+    wgpu_ComputePassEncoder pass = wgpu.CommandEncoderBeginComputePass(encoder, &(wgpu_ComputePassDescriptor){0});
+    wgpu.ComputePassEncoderSetPipeline(pass, ready->pipeline);
+    wgpu.ComputePassEncoderSetBindGroup(pass, 0, ready->group, 0, NULL);
+    for (unsigned i = 0; i < rounds; i++)
+        wgpu.ComputePassEncoderDispatchWorkgroups(pass, ready->work->groups[0], ready->work->groups[1], 1);
+    wgpu.ComputePassEncoderEnd(pass);
+    wgpu.ComputePassEncoderRelease(pass);
+    return encoder;
+}
+
+void shader_run(shader *ready, unsigned rounds) {
+    submit(encode_pass(ready, rounds));
+    wait_for_queue(ready);
+}
+
+void shader_round_trip(shader *ready, const void *input, void *out_output) {
+    wgpu.QueueWriteBuffer(queue, ready->storage[0], 0, input, workload_bytes(ready->work, 0));
+    download(ready, encode_pass(ready, 1), 1, 0, out_output, workload_bytes(ready->work, 1));
+}
