@@ -223,8 +223,11 @@ void ir_end_counted_loop(ir_builder *builder, ir_counted_loop counted) {
 }
 
 void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
-    if (ir_type_lanes(to.type)) {
-        ir_value *lanes[IR_MAX_LANES] = {0};
+    ir_value *lanes[IR_MAX_LANES] = {0};
+    if (ir_type_lanes(to.type) && to.type->scalar != from.type->scalar) {
+        ir_load(builder, from, lanes);
+        ir_store(builder, to, lanes);
+    } else if (ir_type_lanes(to.type)) {
         ir_inst *load = append_access(builder, IR_LOAD, from, NULL, 0, ir_type_lanes(to.type));
         for (uint32_t i = 0; i < load->result_count; i++) lanes[i] = &load->results[i];
         append_access(builder, IR_STORE, to, lanes, load->result_count, 0);

@@ -160,7 +160,10 @@ static void check_bitcast(wgsl_checker *checker, wgsl_expression *node) {
                   "'bitcast' needs the type to cast to. Fix: write it like bitcast<u32>(x).");
     const wgsl_type *to = node->type = wgsl_resolve_type(checker, node->template.items[0]);
     wgsl_expression *operand = node->operands.items[0];
+    // An abstract integer is cast from the type that is asked for, or, if it is too low for a u32, from i32.
     bool fits_as_is = !ir_scalar_is(to->scalar, IR_CLASS_FLOAT) && wgsl_converts(checker->module, operand->type, to);
+    for (uint32_t i = 0; fits_as_is && wgsl_is_abstract(operand->type) && i < to->lanes; i++)
+        fits_as_is = to->scalar != PLAIT_U32 || wgsl_integer(operand->value->lanes[i]) >= 0;
     if (fits_as_is) wgsl_coerce(checker, operand, to, "the operand");
     const wgsl_type *from = wgsl_make_concrete(checker, operand);
     if (to->kind > TYPE_VECTOR || from->kind > TYPE_VECTOR || (to->holds | from->holds) & (HOLDS_BOOL | HOLDS_PACKED) ||

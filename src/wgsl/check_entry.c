@@ -92,7 +92,12 @@ static void check_workgroup_size(wgsl_checker *checker, const wgsl_attribute *at
         if (!type || wgsl_is_abstract(type)) type = own;
     }
     for (uint32_t i = 0; i < sizes->count; i++) {
-        wgsl_coerce(checker, sizes->items[i], wgsl_concrete(checker->module, type), "like the other sizes, this one");
+        if (wgsl_is_abstract(sizes->items[i]->type))
+            wgsl_coerce(checker, sizes->items[i], wgsl_concrete(checker->module, type), what);
+        if (sizes->items[i]->type != wgsl_concrete(checker->module, type))
+            wgsl_tolerate(checker->module, wgsl_start(sizes->items[i]),
+                          "this size is %s, and an earlier one is %s. Fix: give them one type.",
+                          sizes->items[i]->type->name, type->name);
         if (sizes->items[i]->phase == PHASE_CONST) wgsl_evaluate_count(checker->module, sizes->items[i], what);
     }
 }

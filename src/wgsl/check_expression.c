@@ -126,6 +126,7 @@ static const wgsl_type *whole_of(wgsl_checker *checker, const wgsl_expression *n
 static void check_index(wgsl_checker *checker, wgsl_expression *node) {
     wgsl_expression *whole = node->operands.items[0], *index = node->operands.items[1];
     wgsl_type_kind kind = whole_of(checker, node)->kind;
+    if (kind == TYPE_HANDLE && whole_of(checker, node)->element->kind == TYPE_HANDLE) kind = TYPE_ARRAY;
     if (kind != TYPE_ARRAY && kind != TYPE_VECTOR && kind != TYPE_MATRIX)
         wgsl_fail(checker->module, node->at, "%s cannot be indexed. Fix: index an array, a vector or a matrix.",
                   SPELL(checker, whole->type));

@@ -178,11 +178,6 @@ static unsigned check_switch(wgsl_checker *checker, wgsl_statement *statement) {
     return ends & ENDS_BREAK ? (ends & ~ENDS_BREAK) | ENDS_NEXT : ends;
 }
 
-static void refuse_endless_loop(wgsl_checker *checker, void *item) {
-    wgsl_fail(checker->module, ((wgsl_statement *)item)->at,
-              "nothing leaves this loop. Fix: add a 'break' or a 'return', or a condition.");
-}
-
 static unsigned check_loop(wgsl_checker *checker, wgsl_statement *statement) {
     wgsl_loop *loop = statement->loop;
     wgsl_declaration *visible = checker->visible;
@@ -202,7 +197,9 @@ static unsigned check_loop(wgsl_checker *checker, wgsl_statement *statement) {
     loop->repeats = body & (ENDS_NEXT | ENDS_CONTINUE);
     bool leaves = loop->condition || body & ENDS_BREAK || (loop->break_if && loop->repeats);
     unsigned ends = (body & ENDS_RETURN) | (leaves ? ENDS_NEXT : 0);
-    if (!ends) wgsl_check_apart(checker, refuse_endless_loop, statement);
+    if (!ends)
+        wgsl_tolerate(checker->module, statement->at,
+                      "nothing leaves this loop. Fix: add a 'break' or a 'return', or a condition.");
     return ends ? ends : ENDS_RETURN;
 }
 

@@ -20,6 +20,8 @@
 #define HANDLE(name, arguments, dimensions)                                                                            \
     { .text = (name), .kind = TYPE_HANDLE, .columns = (arguments), .rows = (dimensions) }
 
+enum { HANDLE_ARRAY = 3 }; // in place of that count
+
 static const wgsl_type_name type_names[] = {
     SCALAR("bool", BOOL),
     SCALAR("i32", I32),
@@ -49,6 +51,7 @@ static const wgsl_type_name type_names[] = {
     {.text = "array", .kind = TYPE_ARRAY},
     {.text = "atomic", .kind = TYPE_ATOMIC},
     {.text = "ptr", .kind = TYPE_POINTER},
+    {.text = "binding_array", .kind = TYPE_HANDLE, .columns = HANDLE_ARRAY},
     HANDLE("sampler", 0, 0),
     HANDLE("sampler_comparison", 0, 0),
     HANDLE("texture_1d", 1, 1),
@@ -69,7 +72,7 @@ static const wgsl_type_name type_names[] = {
     HANDLE("texture_storage_2d_array", 2, 2),
     HANDLE("texture_storage_3d", 2, 3),
     MISSING("buffer", "buffer views"),
-    MISSING("binding_array", "binding arrays"),
+
     MISSING("acceleration_structure", "ray queries"),
     MISSING("ray_query", "ray queries"),
 };
@@ -147,6 +150,17 @@ static const wgsl_type *resolve_array(wgsl_checker *checker, const wgsl_expressi
     return wgsl_limit_depth(checker, wgsl_type_of(module, shape), name->at);
 }
 
+static const wgsl_type *resolve_handle_array(wgsl_checker *checker, const wgsl_expression *name,
+                                             const wgsl_type_name *row) {
+    expect_template(checker, name, 1, 2, "<sampler, 4>");
+    const wgsl_type *element = wgsl_resolve_type(checker, name->template.items[0]);
+    if (element->kind != TYPE_HANDLE) wgsl_lack(checker->module, name->at, row->text, "arrays of buffers");
+    if (name->template.count == 2)
+        wgsl_check_integer(checker, name->template.items[1], PHASE_OVERRIDE, "an array's count");
+    return wgsl_type_of(checker->module,
+                        (wgsl_type){.kind = TYPE_HANDLE, .element = element, .identity = row, .name = row->text});
+}
+
 static const wgsl_type *resolve_handle(wgsl_checker *checker, const wgsl_expression *name, const wgsl_type_name *row) {
     static const char *const examples[] = {"", "<f32>", "<rgba8unorm, write>"};
     expect_template(checker, name, row->columns, row->columns, examples[row->columns]);
@@ -168,7 +182,7 @@ static const wgsl_type *resolve_predeclared(wgsl_checker *checker, const wgsl_ex
     switch (row->kind) {
     case TYPE_ARRAY: return resolve_array(checker, name);
     case TYPE_ATOMIC: return resolve_atomic(checker, name);
-    case TYPE_HANDLE: return resolve_handle(checker, name, row);
+    case TYPE_HANDLE: return (row->columns == HANDLE_ARRAY ? resolve_handle_array : resolve_handle)(checker, name, row);
     case TYPE_POINTER:
         expect_template(checker, name, 2, 3, "<function, f32>");
         return wgsl_resolve_view(checker, TYPE_POINTER, wgsl_resolve_type(checker, arguments[1]), name->at,

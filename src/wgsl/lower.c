@@ -163,7 +163,7 @@ const wgsl_value *wgsl_lower_call(wgsl_lowering *lowering, wgsl_expression *call
     wgsl_expansion expansion = {.call = call}, *caller = lowering->expansion;
     bool early = returns_early(callee->function);
     // A large result may not stay in the callee's memory, which its next expansion uses again.
-    if (callee->type && (early || callee->type->scalar_count > WGSL_MAX_LOOSE_SCALARS))
+    if (callee->type && (early || !callee->function->returns || callee->type->scalar_count > WGSL_MAX_LOOSE_SCALARS))
         expansion.result = wgsl_private(lowering, &call->temporary, callee->name, callee->type, call->at);
     if (early) expansion.exit = ir_begin_block(&lowering->builder);
     lowering->expansion = &expansion;
