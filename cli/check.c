@@ -118,8 +118,9 @@ static void print_declarations_json(const plait_source_info *info) {
         const plait_binding_info *binding = info->bindings[i];
         json_open(NULL, '{');
         json_string("name", binding->name);
-        json_integer("group", binding->group);
-        json_integer("binding", binding->binding);
+        bool pushed = binding->group == PLAIT_PUSH_CONSTANT_GROUP;
+        json_literal("group", pushed ? "null" : format("%u", binding->group));
+        json_literal("binding", pushed ? "null" : format("%u", binding->binding));
         json_string("access", accesses[binding->access].name);
         json_bool("used", binding->used);
         json_bool("written", binding->written);

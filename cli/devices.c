@@ -11,6 +11,12 @@ static const struct {
     {PLAIT_FEATURE_SUBGROUPS, "subgroups"},
 };
 
+static const char *feature_name(uint64_t bit) {
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        if (features[i].bit == bit) return features[i].name;
+    return "unknown";
+}
+
 static const char *spell_size(uint64_t size) {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     double amount = (double)size;
@@ -32,8 +38,8 @@ static void print_device(const plait_device_info *device) {
            limits->subgroup_size ? format("%u", limits->subgroup_size) : "the driver's size");
     printf("  invocation  %s of variables\n", spell_size(limits->max_private_bytes));
     printf("  features   %s", device->features ? "" : " none");
-    for (size_t i = 0; i < COUNT_OF(features); i++)
-        if (device->features & features[i].bit) printf(" %s", features[i].name);
+    for (uint64_t bit = 1; bit; bit <<= 1)
+        if (device->features & bit) printf(" %s", feature_name(bit));
     putchar('\n');
 }
 
@@ -55,8 +61,8 @@ static void print_device_json(const plait_device_info *device) {
     json_bool("is_gpu", device->is_gpu);
     json_integer("memory_bytes", device->memory_bytes);
     json_open("features", '[');
-    for (size_t i = 0; i < COUNT_OF(features); i++)
-        if (device->features & features[i].bit) json_string(NULL, features[i].name);
+    for (uint64_t bit = 1; bit; bit <<= 1)
+        if (device->features & bit) json_string(NULL, feature_name(bit));
     json_close(']');
     json_open("limits", '{');
     json_integer("max_buffer_bytes", device->limits.max_buffer_bytes);

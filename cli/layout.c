@@ -129,7 +129,7 @@ static layout_step *run_of(uint64_t size, const npy_items *items) {
 }
 
 static bool is_one_run(const layout_step *step, uint64_t size) {
-    return !step->inner && !step->next && !step->offset[ARRAY] && !step->offset[VARIABLE] && step->size == size;
+    return step && !step->inner && !step->next && !step->offset[ARRAY] && !step->offset[VARIABLE] && step->size == size;
 }
 
 static layout_step *repeat(layout_step *inner, uint64_t count, uint64_t array_stride, uint64_t variable_stride) {

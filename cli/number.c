@@ -13,17 +13,17 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "devices and hosts sha
 
 const scalar_info *scalar_describe(plait_scalar type) {
     static const scalar_info scalars[] = {
-        [PLAIT_BOOL] = {'b', 4, 0, 1, 0},
-        [PLAIT_U32] = {'u', 4, 0, UINT32_MAX, 0},
-        [PLAIT_I32] = {'i', 4, INT32_MIN, INT32_MAX, 0},
-        [PLAIT_F32] = {'f', 4, -FLT_MAX, FLT_MAX, 23},
-        [PLAIT_U64] = {'u', 8, 0, UINT64_MAX, 0},
-        [PLAIT_I64] = {'i', 8, INT64_MIN, INT64_MAX, 0},
-        [PLAIT_F64] = {'f', 8, -DBL_MAX, DBL_MAX, 52},
-        [PLAIT_F16] = {'f', 2, -0x1.ffcp15, 0x1.ffcp15, 10},
-        [PLAIT_BF16] = {'u', 2, -0x1.fep127, 0x1.fep127, 7}, // NumPy has no such type, so a file holds its bits
-        [PLAIT_U8] = {'u', 1, 0, UINT8_MAX, 0},
-        [PLAIT_I8] = {'i', 1, INT8_MIN, INT8_MAX, 0},
+        [PLAIT_BOOL] = {'b', 4, 0, 0, 1},
+        [PLAIT_U32] = {'u', 4, 0, 0, UINT32_MAX},
+        [PLAIT_I32] = {'i', 4, 0, INT32_MIN, INT32_MAX},
+        [PLAIT_F32] = {'f', 4, 23, -FLT_MAX, FLT_MAX},
+        [PLAIT_U64] = {'u', 8, 0, 0, UINT64_MAX},
+        [PLAIT_I64] = {'i', 8, 0, INT64_MIN, INT64_MAX},
+        [PLAIT_F64] = {'f', 8, 52, -DBL_MAX, DBL_MAX},
+        [PLAIT_F16] = {'f', 2, 10, -0x1.ffcp15, 0x1.ffcp15},
+        [PLAIT_BF16] = {'u', 2, 7, -0x1.fep127, 0x1.fep127}, // NumPy has no such type, so a file holds its bits
+        [PLAIT_U8] = {'u', 1, 0, 0, UINT8_MAX},
+        [PLAIT_I8] = {'i', 1, 0, INT8_MIN, INT8_MAX},
     };
     if ((size_t)type >= COUNT_OF(scalars))
         fail("the library has a type, %s, that this program lacks. Fix: use the program of the library's release, %s.",
@@ -31,8 +31,12 @@ const scalar_info *scalar_describe(plait_scalar type) {
     return &scalars[type];
 }
 
+static bool is_truth(const char *typed) {
+    return strcmp(typed, "true") == 0 || strcmp(typed, "false") == 0;
+}
+
 bool number_parse(const char *typed, long double *out_value) {
-    if (strcmp(typed, "true") == 0 || strcmp(typed, "false") == 0) {
+    if (is_truth(typed)) {
         *out_value = typed[0] == 't';
         return true;
     }
@@ -49,7 +53,7 @@ static bool is_whole_within(long double value, long double least, long double mo
 
 bool number_parse_whole(const char *typed, uint64_t least, uint64_t most, uint64_t *out_value) {
     long double value = 0;
-    if (!number_parse(typed, &value) || !is_whole_within(value, least, most)) return false;
+    if (is_truth(typed) || !number_parse(typed, &value) || !is_whole_within(value, least, most)) return false;
     *out_value = (uint64_t)value;
     return true;
 }
@@ -86,8 +90,7 @@ uint64_t number_encode(const char *typed, plait_scalar type, const char *option)
     const char *name = plait_scalar_name(type);
     if (scalar->fraction_bits) {
         uint64_t bits = 0;
-        bool is_truth = typed[0] == 't' || typed[0] == 'f';
-        if (!is_truth && encode_float(typed, scalar, &bits)) return bits;
+        if (!is_truth(typed) && encode_float(typed, scalar, &bits)) return bits;
         fail("%s: %s does not fit %s. Fix: give a number from %.8Lg to %.8Lg.", option, typed, name, scalar->least,
              scalar->most);
     }

@@ -18,8 +18,8 @@ const char *number_spell(double value, plait_scalar type);
 typedef struct scalar_info {
     char kind; // NumPy's letter
     uint32_t size;
-    long double least, most;
     uint32_t fraction_bits; // 0 for an integer
+    long double least, most;
 } scalar_info;
 
 const scalar_info *scalar_describe(plait_scalar type);

@@ -114,6 +114,7 @@ static void set_file(options *given, const command *chosen, const char *word) {
 
 static _Noreturn void fail_unknown(const command *chosen, const char *word) {
     const char *name = optopt > 0 && optopt < FIRST_CODE ? format("-%c", optopt) : word;
+    if (optopt >= FIRST_CODE) fail_usage("--%s takes no value. Fix: write it alone.", specs[optopt - FIRST_CODE].name);
     fail_usage("`plait %s` has no option %s. Fix: see `plait %s --help` for those that it has.", chosen->name, name,
                chosen->name);
 }

@@ -100,7 +100,8 @@ static _Noreturn void fail_without_data(const variable *self) {
 // The input that an output with no length of its own takes after, or NULL where that would be a guess: the kernel
 // must run an invocation for each element, and the runtime-sized inputs must agree.
 static const variable *find_model(const job *work, const variable *result) {
-    if (!result->out || result->info->type->kind != PLAIT_TYPE_ARRAY || work->info->needs_grid) return NULL;
+    bool is_elementwise = !work->info->needs_grid && !work->given->grid.given;
+    if (!result->out || result->info->type->kind != PLAIT_TYPE_ARRAY || !is_elementwise) return NULL;
     const variable *model = NULL;
     for (size_t i = 0; i < work->variable_count; i++) {
         const variable *input = &work->variables[i];

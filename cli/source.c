@@ -60,6 +60,9 @@ static void apply_overrides(source *kernel, const options *given) {
         number_encode(set->value, declared->type, set->typed);
         long double value = 0;
         number_parse(set->value, &value);
+        if (!scalar_describe(declared->type)->fraction_bits && (double)value != value)
+            fail("%s: an override holds whole numbers exactly only up to 2^53. Fix: give it in a buffer, with --value.",
+                 set->typed);
         overrides[count++] = (plait_override){.name = format("%s", declared->name), .value = (double)value};
     }
     if (count == 0) return;
