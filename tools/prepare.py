@@ -99,13 +99,13 @@ def provide_lavapipe() -> None:
 
 def wheels_for_gpu(devices: Sequence[dict[str, object]], missing: Sequence[dict[str, str]]) -> list[str]:
     """What would open a GPU that `plait devices --json` does not list yet."""
-    if any(device["is_gpu"] for device in devices):
-        return []
     reasons = {entry["backend"]: entry["reason"] for entry in missing}
     # The library knows which NVRTC suits the driver and the GPU, and names it.
     nvrtc = [wheel for wheel in NVRTC_WHEELS if f"`pip install {wheel}`" in reasons.get("cuda", "")]
+    if nvrtc or any(device["is_gpu"] for device in devices):
+        return nvrtc
     may_have_vulkan_gpu = ctypes.util.find_library("vulkan") and any(Path("/dev/dri").glob("renderD*"))
-    return nvrtc or ([WGPU] if "webgpu" in reasons and may_have_vulkan_gpu else [])
+    return [WGPU] if "webgpu" in reasons and may_have_vulkan_gpu else []
 
 
 def prepare_gpu() -> None:
