@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("program")
 
-from program import BUILD  # noqa: E402
+from program import BUILD, ROOT  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -23,3 +23,7 @@ def apart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PLAIT_CACHE_DIR", str(BUILD / "test-cache"))
     monkeypatch.setenv("PLAIT_DEVICE", "reference")  # it starts fastest; what depends on the device names one
+    # In a sanitized build, a finding must not pass for the status 1 that many tests expect.
+    monkeypatch.setenv("ASAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions='{ROOT}/tests/leaks.supp':print_suppressions=0")

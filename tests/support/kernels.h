@@ -12,9 +12,10 @@ extern arena test_memory;
 char *read_source(const char *path);
 
 // Bindings for plait_run() of `count` items: what a variable starts as, and what it starts as and comes back to.
-#define INPUT(variable, items, count) {.name = (variable), .input = (items), .size = (count) * sizeof *(items)}
+#define INPUT(variable, items, count)                                                                                  \
+    { .name = (variable), .input = (items), .size = (count) * sizeof *(items) }
 #define IN_OUT(variable, items, count)                                                                                 \
-    {.name = (variable), .input = (items), .output = (items), .size = (count) * sizeof *(items)}
+    { .name = (variable), .input = (items), .output = (items), .size = (count) * sizeof *(items) }
 
 // RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = source}, plait_groups(1, 1, 1), INPUT(...), IN_OUT(...))
 #define RUN_KERNEL(on, kernel, groups, ...)                                                                            \
