@@ -29,6 +29,7 @@ static ir_value *compute(ir_math *math, ir_op op, plait_scalar type, ir_value *c
     }
     uint64_t bits[IR_MAX_ARGUMENTS] = {0};
     for (uint32_t i = 0; i < count; i++) bits[i] = operands[i]->bits;
+    if (math->exact && op == IR_SHR && bits[1] > 63) bits[1] = 63;
     uint64_t result = ir_evaluate(op, operands[0]->type, type, bits);
     if (ir_scalar_is(type, IR_CLASS_FLOAT)) math->overflowed |= !isfinite(ir_bits_to_float(type, result));
     if (op == IR_PACK_HALF) math->overflowed |= (result & 0x7C00) == 0x7C00;

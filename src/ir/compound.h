@@ -11,7 +11,7 @@ enum { IR_MAX_ARGUMENTS = 4 }; // of a compound function
 typedef struct ir_math {
     arena *memory; // for constants
     ir_builder *builder;
-    bool exact;      // an i64 sum, difference or product that wraps counts as an overflow
+    bool exact;      // an i64 that wraps counts as an overflow, and a shift's count does not wrap
     bool overflowed; // some computed result was an infinity, a NaN or such a wrap
 } ir_math;
 

@@ -130,6 +130,8 @@ static void check_function_call(wgsl_checker *checker, wgsl_expression *node) {
     node->phase = PHASE_RUNTIME;
     node->harmless = false;
 
+    wgsl_function *caller = checker->global->function;
+    if (caller && caller->expansions <= IR_MAX_INSTRUCTIONS) caller->expansions += 1 + callee->function->expansions;
     wgsl_note_fragment_only(checker, callee->function->fragment_only, callee->function->fragment_only_at);
 }
 
@@ -143,6 +145,8 @@ void wgsl_check_call(wgsl_checker *checker, wgsl_expression *node) {
     }
     if (node->template.count &&
         !(node->builtin && (node->builtin->kind == BUILTIN_MISSING || node->builtin->kind == BUILTIN_BITCAST)))
-        wgsl_fail(checker->module, node->at, "'%s' takes no template list. Fix: remove it.", node->name->text);
+        wgsl_fail(checker->module, node->at,
+                  "'%s' takes no template list. Fix: remove it, or if these are comparisons, put each in parentheses.",
+                  node->name->text);
     (node->builtin ? wgsl_check_builtin : check_function_call)(checker, node);
 }

@@ -29,6 +29,8 @@ static void check_divisor(wgsl_module *module, const wgsl_expression *node, cons
 static void check_shift(wgsl_module *module, const wgsl_expression *node, const ir_value *x, const ir_value *count) {
     plait_scalar type = node->type->scalar;
     if (!count) return;
+    // An abstract integer has no width, so it may lose all its bits if they are those of its sign.
+    if (wgsl_is_abstract(node->type) && (node->builtin->op == IR_SHR || (x && x->bits == 0))) return;
     if (count->bits >= ir_scalar_width(type))
         wgsl_fail(module, node->at, "%s cannot be shifted by %" PRIu64 " bits. Fix: shift by less than %u.",
                   node->type->leaf->name, count->bits, ir_scalar_width(type));

@@ -37,7 +37,7 @@ void wgsl_trace(wgsl_facts *facts, wgsl_fact *fact, uint32_t visit) {
 }
 
 void wgsl_set_contents(wgsl_facts *facts, wgsl_declaration *variable, wgsl_fact *contents) {
-    if (variable->contents == contents) return;
+    if (!variable->contents || variable->contents == contents) return;
     LIST_PUSH(facts->module->memory, &facts->history, (wgsl_change){variable, variable->contents});
     variable->contents = contents;
 }
@@ -62,7 +62,7 @@ static void catch_up(wgsl_facts *facts, wgsl_meeting *meeting, bool arriving) {
     wgsl_spend(facts->module, facts->at, facts->history.count - meeting->seen);
     for (; meeting->seen < facts->history.count; meeting->seen++) {
         wgsl_change change = facts->history.items[meeting->seen];
-        if (change.variable->visit == visit) continue;
+        if (!change.variable->contents || change.variable->visit == visit) continue;
         change.variable->visit = visit;
         void **join = wgsl_pair(facts->module, meeting, change.variable);
         if (!*join) {

@@ -34,6 +34,7 @@ void wgsl_rest_on(wgsl_facts *facts, wgsl_fact *fact, wgsl_fact *more);
 // with this `visit` reached.
 void wgsl_trace(wgsl_facts *facts, wgsl_fact *fact, uint32_t visit);
 
+// A variable has contents only while it is in scope. Without them, this and all that follows leave it alone.
 void wgsl_set_contents(wgsl_facts *facts, wgsl_declaration *variable, wgsl_fact *contents);
 
 // Gives every variable the contents that it had when the history was that long.

@@ -154,10 +154,6 @@ static bool returns_early(const wgsl_function *function) {
 
 const wgsl_value *wgsl_lower_call(wgsl_lowering *lowering, wgsl_expression *call) {
     const wgsl_declaration *callee = call->declaration;
-    if (++lowering->calls + lowering->builder.kernel->inst_count > IR_MAX_INSTRUCTIONS)
-        wgsl_refuse(lowering->module, PLAIT_ERROR_LIMIT, call->at,
-                    "the kernel is past the limit of 2 million instructions and calls after inlining. Fix: call large "
-                    "functions from fewer places, for example from a loop, or split the kernel.");
     for (uint32_t i = 0; i < call->operands.count; i++)
         callee->children.items[i]->value = call->operands.items[i]->value;
     wgsl_expansion expansion = {.call = call}, *caller = lowering->expansion;
@@ -248,6 +244,10 @@ static void mark_used(wgsl_module *module, wgsl_declaration *entry) {
 }
 
 const ir_kernel *wgsl_lower_entry(wgsl_module *module, wgsl_declaration *entry) {
+    if (entry->function->expansions > IR_MAX_INSTRUCTIONS)
+        wgsl_refuse(module, PLAIT_ERROR_LIMIT, entry->at,
+                    "the kernel is past the limit of 2 million instructions and calls after inlining. Fix: call large "
+                    "functions from fewer places, for example from a loop, or split the kernel.");
     mark_used(module, entry);
     uint32_t size[3] = {1, 1, 1};
     const wgsl_expressions *sizes = &wgsl_find_attribute(entry->attributes, ATTRIBUTE_WORKGROUP_SIZE)->arguments;

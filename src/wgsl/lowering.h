@@ -18,7 +18,7 @@ typedef struct wgsl_lowering {
     ir_math math;
     wgsl_expansion *expansion;
     wgsl_position at; // of the statement under way
-    uint32_t depth, calls;
+    uint32_t depth;
 } wgsl_lowering;
 
 // Memory. A value with more scalars than this stays there, and is moved by loops.

@@ -182,7 +182,8 @@ typedef struct wgsl_function {
     wgsl_attribute *result_attributes;
     wgsl_position end; // of the body
     // From the checker.
-    uint32_t returns; // statements
+    uint32_t returns;    // statements
+    uint64_t expansions; // of calls, here and in what it calls; saturating past the limit
 
     const char *fragment_only; // something that it uses, here or in what it calls
     wgsl_position fragment_only_at;

@@ -33,6 +33,7 @@ typedef struct analysis {
     const wgsl_function *function;
     wgsl_fact *flow, *result;
     needs wanted;
+    wgsl_declarations variables; // those in scope
     wgsl_meeting *returns, *breaks, *continues;
 } analysis;
 
@@ -103,14 +104,14 @@ static wgsl_fact *analyse_subgroup_call(analysis *state, const wgsl_expression *
     if (call->severity != SEVERITY_OFF)
         want(state, call, call, has_distance ? call->operands.items[1]->fact : state->flow);
 
-    return builtin->agreed ? NULL : deny(state, call);
+    return builtin->agreed ? state->flow : deny(state, call);
 }
 
 // `operands` is about the control flow and all its operands.
 static wgsl_fact *analyse_builtin(analysis *state, const wgsl_expression *call, wgsl_fact *operands) {
     wgsl_builtin_kind kind = call->builtin->kind;
     if (call->builtin->barrier && state->scope == SCOPE_WORKGROUP) want(state, call, call, operands);
-    if (kind == BUILTIN_SUBGROUP) return both(state, operands, analyse_subgroup_call(state, call));
+    if (kind == BUILTIN_SUBGROUP) return analyse_subgroup_call(state, call);
     return kind == BUILTIN_ATOMIC || kind == BUILTIN_DERIVATIVE ? deny(state, call) : operands;
 }
 
@@ -138,13 +139,24 @@ static wgsl_fact *analyse_expression(analysis *state, wgsl_expression *expressio
 
 static void analyse_statement(analysis *state, const wgsl_statement *statement);
 
-// Says whether control can leave by the end.
+// Says whether control can leave by the end. The list's variables stay in scope.
 static bool analyse_sequence(analysis *state, const wgsl_statement *list) {
     for (; list; list = list->next) {
         analyse_statement(state, list);
         if (!(list->ends & ENDS_NEXT)) return false;
     }
     return true;
+}
+
+static void close_scope(analysis *state, size_t outer_variables) {
+    while (state->variables.count > outer_variables) state->variables.items[--state->variables.count]->contents = NULL;
+}
+
+static bool analyse_block(analysis *state, const wgsl_statement *list) {
+    size_t outer_variables = state->variables.count;
+    bool falls_out = analyse_sequence(state, list);
+    close_scope(state, outer_variables);
+    return falls_out;
 }
 
 static bool ends_otherwise(const wgsl_statement *list) {
@@ -165,7 +177,7 @@ static void analyse_choice(analysis *state, const wgsl_statement *statement) {
         if (statement->kind == STATEMENT_IF && !clause->defaults)
             state->flow = chosen = analyse_expression(state, clause->tests.items[0]);
         size_t mark = facts->history.count;
-        if (analyse_sequence(state, clause->body)) wgsl_arrive(facts, end);
+        if (analyse_block(state, clause->body)) wgsl_arrive(facts, end);
         wgsl_rewind(facts, mark);
         all = both(state, all, state->flow);
         if (ends_otherwise(clause->body)) after = all;
@@ -191,7 +203,7 @@ static size_t open_rounds(analysis *state, const wgsl_loop *loop, wgsl_change **
     wgsl_spend(module, state->facts.at, loop->write_end - loop->first_write);
     for (size_t i = loop->first_write; i < loop->write_end; i++) {
         wgsl_declaration *variable = state->function->writes.items[i];
-        if (variable->visit == visit) continue;
+        if (!variable->contents || variable->visit == visit) continue;
         variable->visit = visit;
         wgsl_set_contents(&state->facts, variable,
                           wgsl_new_fact(&state->facts, (wgsl_fact){.rests_on = {variable->contents}}));
@@ -206,7 +218,7 @@ static void analyse_loop(analysis *state, const wgsl_statement *statement) {
     const wgsl_loop *loop = statement->loop;
     wgsl_fact *entry = state->flow, *round = state->flow = wgsl_new_fact(facts, (wgsl_fact){.rests_on = {entry}});
     wgsl_change *starts = NULL;
-    size_t start_count = open_rounds(state, loop, &starts);
+    size_t start_count = open_rounds(state, loop, &starts), outer_variables = state->variables.count;
     wgsl_meeting *outer_breaks = state->breaks, *outer_continues = state->continues;
     state->breaks = wgsl_open_meeting(facts);
     state->continues = wgsl_open_meeting(facts);
@@ -219,6 +231,7 @@ static void analyse_loop(analysis *state, const wgsl_statement *statement) {
         wgsl_rest_on(facts, round, state->flow);
         for (size_t i = 0; i < start_count; i++) wgsl_rest_on(facts, starts[i].fact, starts[i].variable->contents);
     }
+    close_scope(state, outer_variables);
     wgsl_close_meeting(facts, state->breaks);
     state->breaks = outer_breaks;
     state->continues = outer_continues;
@@ -227,8 +240,9 @@ static void analyse_loop(analysis *state, const wgsl_statement *statement) {
 
 static void analyse_declaration(analysis *state, wgsl_declaration *local) {
     if (local->kind == DECLARATION_LET) local->fact = analyse_expression(state, local->initializer);
-    if (local->kind == DECLARATION_VAR)
-        wgsl_set_contents(&state->facts, local, analyse_expression(state, local->initializer));
+    if (local->kind != DECLARATION_VAR) return;
+    local->contents = analyse_expression(state, local->initializer);
+    LIST_PUSH(state->facts.module->memory, &state->variables, local);
 }
 
 static void analyse_statement(analysis *state, const wgsl_statement *statement) {
@@ -240,7 +254,7 @@ static void analyse_statement(analysis *state, const wgsl_statement *statement) 
         if (statement->target) write_through(state, statement->target, statement->value->fact);
         break;
     case STATEMENT_CALL: analyse_expression(state, statement->value); break;
-    case STATEMENT_BLOCK: analyse_sequence(state, statement->body); break;
+    case STATEMENT_BLOCK: analyse_block(state, statement->body); break;
     case STATEMENT_IF:
     case STATEMENT_SWITCH: analyse_choice(state, statement); break;
     case STATEMENT_LOOP: analyse_loop(state, statement); break;
@@ -335,7 +349,7 @@ static void analyse_function(wgsl_module *module, const wgsl_declaration *declar
                                   : NULL;
     }
     state.returns = wgsl_open_meeting(&state.facts);
-    if (analyse_sequence(&state, declaration->function->body)) wgsl_arrive(&state.facts, state.returns);
+    if (analyse_block(&state, declaration->function->body)) wgsl_arrive(&state.facts, state.returns);
     wgsl_close_meeting(&state.facts, state.returns);
 
     wgsl_summary *summary = declaration->function->summary = ARENA_NEW(module->memory, wgsl_summary, 1);

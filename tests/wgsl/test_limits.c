@@ -1,0 +1,209 @@
+// Large, deep and damaged sources, and a host that runs out of memory. Work is counted in bytes allocated, which
+// every stage but the lexer's scanning spends as it goes.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "support/kernels.h"
+#include "wgsl/wgsl.h"
+
+// These stand in for src/base/memory.c.
+static uint64_t allocations, allocated_bytes, live_blocks, doomed = UINT64_MAX;
+
+void *host_allocate(size_t size) {
+    if (allocations++ == doomed) return NULL;
+    allocated_bytes += size;
+    live_blocks++;
+    return calloc(1, size ? size : 1);
+}
+
+void *host_resize(void *block, size_t size) {
+    if (allocations++ == doomed) return NULL;
+    allocated_bytes += size;
+    live_blocks += !block;
+    return realloc(block, size ? size : 1);
+}
+
+void host_free(void *block) {
+    live_blocks -= block != NULL;
+    free(block);
+}
+
+uint64_t host_allocation_count(void) {
+    return allocations;
+}
+
+static plait_status translate(const char *source, plait_language language) {
+    char *emitted_text = NULL;
+    plait_status status = plait_source_emit(&(plait_kernel_desc){.wgsl = source}, language, &emitted_text);
+    plait_text_free(emitted_text);
+    return status;
+}
+
+// A source in five parts, of which the second and the fourth are repeated. There, # is the round and $ the next one.
+typedef struct shape {
+    const char *parts[5];
+} shape;
+
+#define OUT "@group(0) @binding(0) var<storage, read_write> out: array<u32>; "
+#define MAIN "@compute @workgroup_size(2) fn main() { "
+#define BODY OUT MAIN "var x = out[0]; "
+
+static const char *expand(arena *memory, const shape *pattern, int rounds) {
+    text out = {.memory = memory};
+    for (int part = 0; part < 5 && pattern->parts[part]; part++) {
+        for (int round = 0; round < (part % 2 ? rounds : 1); round++) {
+            for (const char *at = pattern->parts[part]; *at; at++) {
+                if (*at == '#' || *at == '$')
+                    text_format(&out, "%d", part % 2 ? round + (*at == '$') : rounds);
+                else
+                    text_append(&out, at, 1);
+            }
+        }
+    }
+    return out.bytes;
+}
+
+static plait_status translate_shape(const shape *pattern, int rounds, uint64_t *out_bytes) {
+    arena memory = {0};
+    const char *source = expand(&memory, pattern, rounds);
+    uint64_t before = allocated_bytes;
+    plait_status status = translate(source, PLAIT_LANGUAGE_CUDA);
+    if (out_bytes) *out_bytes = allocated_bytes - before;
+    arena_release(&memory);
+    return status;
+}
+
+TEST(ten_times_the_source_takes_at_most_twelve_times_the_memory) {
+    static const shape shapes[] = {
+        {{BODY, "x = x * out[#] + #; ", "out[0] = x; }"}},
+        {{BODY "out[0] = x", " + out[#]", "; }"}},
+        {{BODY "out[0] = u32(x == 0", " || out[#] == 1", "); }"}},
+        {{BODY "if x == 0 {}", " else if x == $ { out[#] = 1; }", "}"}},
+        {{BODY "switch x { default {} ", "case # { out[#] = 1; } ", "} }"}},
+        {{BODY, "for (var i = 0u; i < x; i++) { out[i] += #; } ", "}"}},
+        {{BODY, "var v# = x; ", "", "if out[#] == 0 { v# = 1; } workgroupBarrier(); out[#] = v#; ", "}"}},
+        {{BODY "let table = array(0u", ", #", "); out[0] = table[x]; }"}},
+        {{OUT "const c# = 1u; ", "const c# = c$ + 1; ", MAIN "out[0] = c0; }"}},
+        {{OUT "override c# = 1u; ", "override c# = c$ + 1; ", MAIN "out[0] = c0; }"}},
+        {{OUT, "fn f#(x: u32) -> u32 { return x * #; } ", MAIN, "out[#] = f#(out[$]); ", "}"}},
+        {{OUT "struct S { ", "m#: u32, ", "} var<private> s: S; " MAIN, "s.m# = out[#]; out[$] += s.m#; ", "}"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        uint64_t small = 0, large = 0;
+        assert_ok(translate_shape(&shapes[i], 400, &small));
+        assert_ok(translate_shape(&shapes[i], 4000, &large));
+        if (large > 12 * small) fail_msg("shape %zu took %d times the memory", i, (int)(large / small));
+    }
+}
+
+TEST(nesting_works_up_to_the_limit_and_is_refused_past_it) {
+    static const shape shapes[] = {
+        {{BODY, "{ ", "out[0] = x; ", "} ", "}"}},
+        {{BODY, "if x > # { ", "out[0] = x; ", "} ", "}"}},
+        {{BODY, "for (var i = 0u; i < x; i++) { if i == 1 { continue; } ", "x++; workgroupBarrier(); ", "} ", "}"}},
+        {{BODY, "switch out[#] { default { ", "out[0] = x; ", "} } ", "}"}},
+        {{BODY "out[0] = ", "(x + ", "1", ")", "; }"}},
+        {{BODY "out[0] = ", "abs(", "x", ")", "; }"}},
+        {{BODY "out[0] = ", "out[", "x", "]", "; }"}},
+        {{BODY "out[0] = ", "~", "x; }"}},
+        {{BODY "var a: ", "array<", "u32", ", 1>", "; }"}},
+        {{OUT "struct S# { m: u32 } ", "struct S# { m: S$ } ", MAIN "var s: S0; var t = s; }"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        assert_ok(translate_shape(&shapes[i], WGSL_MAX_NESTING - 1, NULL));
+        assert_fails(translate_shape(&shapes[i], WGSL_MAX_NESTING + 1, NULL), PLAIT_ERROR_LIMIT,
+                     "nesting limit of 256");
+        assert_fails(translate_shape(&shapes[i], 5000, NULL), PLAIT_ERROR_LIMIT, "nesting limit of 256");
+    }
+    shape calls = {{OUT "fn f#() { out[0] = 1; } ", "fn f#() { f$(); } ", MAIN "f0(); }"}};
+    assert_ok(translate_shape(&calls, 1000, NULL));
+    assert_fails(translate_shape(&calls, 5000, NULL), PLAIT_ERROR_LIMIT, "nesting limit");
+}
+
+TEST(what_doubles_at_each_level_is_refused_before_it_is_made) {
+    static const struct {
+        shape pattern;
+        const char *words;
+    } rows[] = {
+        {{{OUT "fn f#() { out[0]++; } ", "fn f#() { f$(); f$(); } ", MAIN "f0(); }"}}, "2 million instructions"},
+        {{{OUT "fn f#() {} ", "fn f#() { f$(); f$(); } ", MAIN "f0(); }"}}, "2 million instructions"},
+        {{{OUT "struct S# { a: u32 } ", "struct S# { a: S$, b: S$ } ", MAIN "}"}}, "2^48 bytes"},
+        {{{OUT "const c# = 1u; ", "const c# = array(c$, c$); ", MAIN "var a = c0; }"}}, "2^48 bytes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        uint64_t bytes = 0;
+        assert_fails(translate_shape(&rows[i].pattern, 60, &bytes), PLAIT_ERROR_LIMIT, rows[i].words);
+        assert_in_range(bytes, 0, 1 << 20);
+    }
+}
+
+TEST(a_kernel_past_two_million_instructions_is_refused) {
+    shape products = {{OUT "fn f#(m: mat4x4f) -> mat4x4f { return m * m; } ",
+                       "fn f#(m: mat4x4f) -> mat4x4f { return f$(f$(m)); } ",
+                       MAIN "out[0] = u32(f0(mat4x4f())[0].x); }"}};
+    assert_fails(translate_shape(&products, 18, NULL), PLAIT_ERROR_LIMIT, "2 million instructions");
+}
+
+TEST(a_source_may_have_16_mib_and_no_more) {
+    static const char kernel[] = MAIN "}";
+    char *source = memset(arena_allocate(&test_memory, WGSL_MAX_SOURCE_SIZE + 2, 1), ' ', WGSL_MAX_SOURCE_SIZE + 1);
+    memcpy(source + 1, kernel, sizeof kernel - 1);
+    assert_ok(translate(source + 1, PLAIT_LANGUAGE_IR));
+    uint64_t before = allocated_bytes;
+    assert_fails(translate(source, PLAIT_LANGUAGE_IR), PLAIT_ERROR_LIMIT, "limit of 16 MiB");
+    assert_in_range(allocated_bytes - before, 0, 1 << 16);
+}
+
+TEST(each_failed_allocation_is_an_error_that_leaks_nothing) {
+    const char *const sources[] = {read_source("bench/kernels/matmul.wgsl"), read_source("tests/wgsl/constants.wgsl"),
+                                   "fn f() { let a = ; } fn g( {", BODY "if x == 0 { workgroupBarrier(); } }",
+                                   BODY "x = y; x = 1.5; }"};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        uint64_t first = allocations, live = live_blocks;
+        translate(sources[i], PLAIT_LANGUAGE_CUDA);
+        uint64_t count = allocations - first;
+        assert_int_not_equal(count, 0);
+        for (uint64_t nth = 0; nth < count; nth++) {
+            doomed = allocations + nth;
+            assert_fails(translate(sources[i], PLAIT_LANGUAGE_CUDA), PLAIT_ERROR_HOST_MEMORY, "no memory");
+            assert_int_equal(live_blocks, live);
+        }
+    }
+}
+
+// As an editor's slips would: a stretch of the text is cut out, or replaced by another.
+TEST(a_damaged_source_compiles_or_gets_an_error_with_a_fix) {
+    static const char *const paths[] = {"tests/wgsl/constants.wgsl", "bench/kernels/matmul.wgsl",
+                                        "tests/wgsl/everything.wgsl"};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        const char *clean = read_source(paths[i]);
+        uint32_t size = (uint32_t)strlen(clean);
+        for (int round = 0; round < 1500; round++) {
+            uint32_t at = test_random(&seed) % (size - 16), cut = test_random(&seed) % 12;
+            uint32_t from = test_random(&seed) % size, pasted = round % 2 ? test_random(&seed) % 12 : 0;
+            arena memory = {0};
+            const char *source =
+                text_of(&memory, "%.*s%.*s%s", (int)at, clean, (int)pasted, clean + from, clean + at + cut);
+            plait_status status = translate(source, PLAIT_LANGUAGE_IR);
+            if (status != PLAIT_OK) assert_contains(plait_last_error(), "Fix: ");
+            if (status > PLAIT_ERROR_LIMIT || (status && strstr(plait_last_error(), "bad IR")))
+                fail_msg("%s\n%s", source, plait_last_error());
+            arena_release(&memory);
+        }
+    }
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ten_times_the_source_takes_at_most_twelve_times_the_memory),
+        cmocka_unit_test(nesting_works_up_to_the_limit_and_is_refused_past_it),
+        cmocka_unit_test(what_doubles_at_each_level_is_refused_before_it_is_made),
+        cmocka_unit_test(a_kernel_past_two_million_instructions_is_refused),
+        cmocka_unit_test(a_source_may_have_16_mib_and_no_more),
+        cmocka_unit_test(each_failed_allocation_is_an_error_that_leaks_nothing),
+        cmocka_unit_test(a_damaged_source_compiles_or_gets_an_error_with_a_fix),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
