@@ -5,6 +5,7 @@
 #include "emit/c_writer.h"
 #include "ir/evaluate.h"
 #include "ir/passes/pipeline.h"
+#include "ir/passes/uniformity.h"
 
 static const unsigned char prelude[] = {
 #include "embedded/cuda.h.inc"
@@ -18,6 +19,12 @@ enum {
     MAX_STATIC_SHARED_BYTES = 48 << 10,
     SPARE_BYTES = 16, // of workgroup memory, where an atomic that is out of range goes
 };
+
+typedef struct cuda_writer {
+    c_writer base;
+    ir_uniformity uniformity; // where the kernel has barriers or subgroups
+    bool barriers_are_uniform, warps_are_full;
+} cuda_writer;
 
 static bool shares_memory_in_place(const ir_signature *signature, const ir_slot *slot) {
     for (const ir_slot *other = signature->slots; other < signature->slots + signature->slot_count; other++) {
@@ -90,22 +97,28 @@ static void write_access(c_writer *writer, const ir_inst *access) {
     } else if (slot && slot->value_offset) {
         const char *value = text_of(writer->scratch, "m%" PRIu32 "_value.bytes + %s", variable->index, offset);
         move_lanes(writer, access, value, "*");
-        c_line(writer, "if (m%" PRIu32 ") {", variable->index);
-        move_lanes(writer, access, address, "__ldg");
-        c_line(writer, "}");
+        if (!variable->by_value) {
+            c_line(writer, "if (m%" PRIu32 ") {", variable->index);
+            move_lanes(writer, access, address, "__ldg");
+            c_line(writer, "}");
+        }
     } else {
         move_lanes(writer, access, address, "*");
     }
     c_end_guard(writer, access);
 }
 
-static void write_barrier(c_writer *writer, const ir_inst *barrier) {
-    (void)barrier;
-    c_line(writer, "__syncthreads();");
+// The second form counts threads wherever they wait, so a barrier that some reach by another way cannot hang.
+static void write_barrier(c_writer *writer, __attribute__((unused)) const ir_inst *barrier) {
+    c_line(writer, ((cuda_writer *)writer)->barriers_are_uniform ? "__syncthreads();" : "__barrier_sync(0);");
 }
 
 static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
-    const char *name = ir_ops[call->op].name, *active = "__activemask()", *x = c_value(writer, call->operands[0]);
+    const cuda_writer *cuda = (cuda_writer *)writer;
+    // Naming a lane that waits at a barrier instead would hang.
+    bool takes_all = cuda->warps_are_full && cuda->barriers_are_uniform && ir_runs_together(&cuda->uniformity, call);
+    const char *active = takes_all ? "~0u" : "__activemask()";
+    const char *name = ir_ops[call->op].name, *x = c_value(writer, call->operands[0]);
     const char *result = c_definition(writer, call->results);
     c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active);
     if (ir_op_combines(call->op)) {
@@ -217,23 +230,38 @@ static uint32_t write_workgroup_memory(c_writer *writer, uint64_t threads) {
     return dynamic ? (uint32_t)bytes : 0;
 }
 
+static void study_flow(cuda_writer *cuda, uint64_t threads) {
+    const c_writer *writer = &cuda->base;
+    if (!writer->signature->has_barriers && !writer->signature->has_subgroups) return;
+    cuda->uniformity = ir_find_uniformity(writer->scratch, writer->kernel);
+    cuda->warps_are_full = threads % IR_SUBGROUP_LANES == 0;
+    cuda->barriers_are_uniform = true;
+    ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i]->op == IR_BARRIER)
+            cuda->barriers_are_uniform &= ir_runs_together(&cuda->uniformity, all.items[i]);
+    }
+}
+
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
     arena *scratch = arena_child(memory);
     emitted result = {0};
     kernel = ir_coarsen_if_it_pays(scratch, ir_make_bounds_explicit(scratch, kernel), &result.groups_per_block);
-    c_writer writer = c_writer_begin(memory, scratch, &dialect, prelude, kernel, signature);
+    cuda_writer cuda = {.base = c_writer_begin(memory, scratch, &dialect, prelude, kernel, signature)};
+    c_writer *writer = &cuda.base;
     uint64_t threads = (uint64_t)kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
-    write_head(&writer, threads);
-    write_ids(&writer, threads);
-    result.dynamic_shared_bytes = write_workgroup_memory(&writer, threads);
+    study_flow(&cuda, threads);
+    write_head(writer, threads);
+    write_ids(writer, threads);
+    result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
     if (signature->private_bytes) {
-        c_line(&writer, "value<%" PRIu64 "> memory = {};", ir_round_up(signature->private_bytes, 16));
-        c_declare_variables(&writer, IR_SPACE_PRIVATE, "memory.bytes");
+        c_line(writer, "value<%" PRIu64 "> memory = {};", ir_round_up(signature->private_bytes, 16));
+        c_declare_variables(writer, IR_SPACE_PRIVATE, "memory.bytes");
     }
-    c_write_body(&writer);
-    c_line(&writer, "}");
+    c_write_body(writer);
+    c_line(writer, "}");
     arena_release(scratch);
-    result.source = writer.out.bytes;
-    result.source_size = writer.out.size;
+    result.source = writer->out.bytes;
+    result.source_size = writer->out.size;
     return result;
 }

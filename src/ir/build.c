@@ -173,8 +173,9 @@ ir_place ir_place_member(ir_builder *builder, ir_place place, uint32_t index) {
     return ir_place_element(builder, place, ir_u32(builder, index));
 }
 
-static ir_inst *append_access(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data, uint32_t data_count,
-                              uint32_t result_count) {
+ir_inst *ir_access(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data) {
+    uint32_t data_count = op == IR_STORE ? ir_type_lanes(place.type) : ir_ops[op].operands;
+    uint32_t result_count = op == IR_LOAD ? ir_type_lanes(place.type) : ir_ops[op].results;
     ir_inst *inst = ir_append(builder, op, NULL, 1 + place.depth + data_count, result_count);
     inst->variable = place.variable;
     inst->immediate = place.depth;
@@ -182,13 +183,15 @@ static ir_inst *append_access(ir_builder *builder, ir_op op, ir_place place, ir_
     for (uint32_t i = 0; i < place.depth; i++) ir_access_path(inst)[i] = place.path[i];
     for (uint32_t i = 0; i < data_count; i++) ir_access_data(inst)[i] = data[i];
     for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = ir_scalar_moved(place.type->scalar);
+    if (op == IR_ATOMIC_COMPARE_EXCHANGE) inst->results[1].type = PLAIT_BOOL;
+    place.variable->atomic |= ir_ops[op].rule == IR_RULE_ATOMIC;
     place.variable->used = true;
     place.variable->written |= ir_op_writes(op);
     return inst;
 }
 
 void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes) {
-    ir_inst *inst = append_access(builder, IR_LOAD, place, NULL, 0, ir_type_lanes(place.type));
+    ir_inst *inst = ir_access(builder, IR_LOAD, place, NULL);
     for (uint32_t i = 0; i < inst->result_count; i++)
         out_lanes[i] = ir_widen(builder, place.type->scalar, &inst->results[i]);
 }
@@ -197,11 +200,11 @@ void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes) {
     ir_value *moved[IR_MAX_LANES] = {0};
     uint32_t count = ir_type_lanes(place.type);
     for (uint32_t i = 0; i < count; i++) moved[i] = ir_narrow(builder, place.type->scalar, lanes[i]);
-    append_access(builder, IR_STORE, place, moved, count, 0);
+    ir_access(builder, IR_STORE, place, moved);
 }
 
 void ir_zero(ir_builder *builder, ir_place place) {
-    append_access(builder, IR_ZERO, place, NULL, 0, 0);
+    ir_access(builder, IR_ZERO, place, NULL);
 }
 
 ir_counted_loop ir_begin_counted_loop(ir_builder *builder, uint32_t count) {
@@ -228,9 +231,9 @@ void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
         ir_load(builder, from, lanes);
         ir_store(builder, to, lanes);
     } else if (ir_type_lanes(to.type)) {
-        ir_inst *load = append_access(builder, IR_LOAD, from, NULL, 0, ir_type_lanes(to.type));
+        ir_inst *load = ir_access(builder, IR_LOAD, from, NULL);
         for (uint32_t i = 0; i < load->result_count; i++) lanes[i] = &load->results[i];
-        append_access(builder, IR_STORE, to, lanes, load->result_count, 0);
+        ir_access(builder, IR_STORE, to, lanes);
     } else if (to.type->kind == PLAIT_TYPE_ARRAY) {
         ir_counted_loop loop = ir_begin_counted_loop(builder, to.type->count);
         ir_copy(builder, ir_place_element(builder, to, loop.index), ir_place_element(builder, from, loop.index));
@@ -239,13 +242,6 @@ void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
         for (uint32_t i = 0; i < to.type->count; i++)
             ir_copy(builder, ir_place_member(builder, to, i), ir_place_member(builder, from, i));
     }
-}
-
-ir_inst *ir_atomic(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data) {
-    ir_inst *inst = append_access(builder, op, place, data, ir_ops[op].operands, ir_ops[op].results);
-    if (op == IR_ATOMIC_COMPARE_EXCHANGE) inst->results[1].type = PLAIT_BOOL;
-    place.variable->atomic = true;
-    return inst;
 }
 
 ir_value *ir_length(ir_builder *builder, ir_variable *variable) {

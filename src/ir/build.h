@@ -61,8 +61,9 @@ void ir_zero(ir_builder *builder, ir_place place);
 // Between places of one fixed-size shape that are the same or apart. Arrays are copied by loops; padding stays.
 // One may have a stored form where the other has its widened type.
 void ir_copy(ir_builder *builder, ir_place to, ir_place from);
-// `data` has what the op takes: a compare-exchange's are the expected value, then the new one.
-ir_inst *ir_atomic(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data);
+// Any access, with a stored form's bits as they are. `data` has what the op takes: a compare-exchange's are the
+// expected value, then the new one.
+ir_inst *ir_access(ir_builder *builder, ir_op op, ir_place place, ir_value *const *data);
 ir_value *ir_length(ir_builder *builder, ir_variable *variable);
 void ir_barrier(ir_builder *builder, uint32_t memory);
 

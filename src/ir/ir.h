@@ -26,6 +26,7 @@ typedef struct ir_variable {
     uint32_t index;          // in the kernel's list
     uint32_t group, binding; // in uniform and storage space
     bool read_only;          // likewise
+    bool by_value;           // a uniform that always travels among the arguments, which have room for it
     // As the kernel was written, whatever passes remove later, so that every device asks for the same bindings.
     bool used, written, atomic;
 } ir_variable;

@@ -33,7 +33,7 @@ static void lay_out_arguments(ir_signature *signature) {
         const ir_variable *variable = signature->slots[i].variable;
         signature->locations[variable->index] = i;
         uint64_t value_size = ir_round_up(variable->type->size, VARIABLE_ALIGNMENT);
-        if (variable->space != IR_SPACE_UNIFORM || value_size > IR_MAX_VALUE_SIZE) continue;
+        if (variable->space != IR_SPACE_UNIFORM || (value_size > IR_MAX_VALUE_SIZE && !variable->by_value)) continue;
         if (size + value_size > IR_MAX_ARGUMENTS_SIZE) continue;
         signature->slots[i].value_offset = (uint32_t)size;
         size += value_size;
@@ -50,15 +50,9 @@ static void place(ir_signature *signature, const ir_variable *variable, uint64_t
     *space_bytes = offset + variable->type->size < IR_HUGE_SIZE ? offset + variable->type->size : IR_HUGE_SIZE;
 }
 
-static bool is_global_x(const ir_value *index) {
-    const ir_inst *cast = ir_defined_by(index, IR_BITCAST) ? index->definition : ir_defined_by(index, IR_CONVERT);
-    const ir_inst *id = ir_defined_by(cast ? cast->operands[0] : index, IR_GLOBAL_ID);
-    return id && id->immediate == 0;
-}
-
 static void summarise_access(ir_slot *slot, const ir_inst *access, bool in_loop) {
     if (in_loop || ir_ops[access->op].rule == IR_RULE_ATOMIC) slot->streamed = false;
-    if (in_loop || access->immediate == 0 || !is_global_x(ir_access_path(access)[0])) slot->own_element = false;
+    if (in_loop || access->immediate == 0 || !ir_is_global_x(ir_access_path(access)[0])) slot->own_element = false;
     if (access->op != IR_STORE) slot->last_read = access->id;
     if (ir_op_writes(access->op) && access->id < slot->first_write) slot->first_write = access->id;
 }

@@ -53,6 +53,12 @@ static inline const ir_inst *ir_defined_by(const ir_value *value, ir_op op) {
     return value->definition && value->definition->op == op ? value->definition : NULL;
 }
 
+static inline bool ir_is_global_x(const ir_value *index) {
+    const ir_inst *cast = ir_defined_by(index, IR_BITCAST) ? index->definition : ir_defined_by(index, IR_CONVERT);
+    const ir_inst *id = ir_defined_by(cast ? cast->operands[0] : index, IR_GLOBAL_ID);
+    return id && id->immediate == 0;
+}
+
 typedef enum ir_path_kind {
     IR_PATH_VARYING,     // it has an index, a bound or a condition that is known only at run time
     IR_PATH_FIXED,       // always at one offset

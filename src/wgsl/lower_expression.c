@@ -49,7 +49,7 @@ static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *n
 static const wgsl_value *lower_atomic(wgsl_lowering *lowering, const wgsl_expression *node, ir_op op) {
     ir_value *data[2] = {0};
     for (uint32_t i = 1; i < node->operands.count; i++) data[i - 1] = operand(node, i)->lanes[0];
-    ir_inst *inst = ir_atomic(&lowering->builder, op, *operand(node, 0)->place, data);
+    ir_inst *inst = ir_access(&lowering->builder, op, *operand(node, 0)->place, data);
     if (inst->result_count < 2) return inst->result_count ? scalar_value(lowering, inst->results) : NULL;
     wgsl_value *both = wgsl_new_value(lowering->module, node->type);
     for (uint32_t i = 0; i < 2; i++) both->parts[i] = scalar_value(lowering, &inst->results[i]);

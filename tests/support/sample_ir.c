@@ -41,7 +41,7 @@ sample_ir make_sample_ir(arena *memory) {
     ir_store(b, ir_place_element(b, ir_place_of(made.output), made.id->results),
              (ir_value *[]){&made.loop->results[0], &made.loop->results[1]});
     made.store = b->region->last;
-    made.atomic = ir_atomic(b, IR_ATOMIC_ADD, ir_place_of(made.counter), (ir_value *[]){ir_u32(b, 1)});
+    made.atomic = ir_access(b, IR_ATOMIC_ADD, ir_place_of(made.counter), (ir_value *[]){ir_u32(b, 1)});
     made.store->operands[0] = made.atomic->operands[0] = wanted;
     ir_barrier(b, IR_BARRIER_WORKGROUP);
     made.barrier = b->region->last;

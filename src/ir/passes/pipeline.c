@@ -28,6 +28,14 @@ static const step simplifying[] = {
     {"dead code", ir_remove_dead_code, false},
 };
 
+static const step tidying[] = {
+    {"promote", ir_promote, false},
+    {"fold", ir_fold, false},
+    {"dead code", ir_remove_dead_code, false},
+    {"fold", ir_fold, false},
+    {"dead code", ir_remove_dead_code, false},
+};
+
 static const step guarding[] = {
     {"guard", ir_guard, false},
     {"fold", ir_fold, false},
@@ -78,6 +86,11 @@ static const ir_kernel *run_steps(arena *memory, const ir_kernel *kernel, const 
 const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel) {
     ir_verify(memory, kernel, "the front end");
     return run_steps(memory, kernel, simplifying, COUNT_OF(simplifying));
+}
+
+const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel) {
+    ir_verify(memory, kernel, "fusion");
+    return run_steps(memory, kernel, tidying, COUNT_OF(tidying));
 }
 
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel) {

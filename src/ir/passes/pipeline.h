@@ -9,6 +9,9 @@
 // become one fma.
 const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel);
 
+// In its place, for a kernel that is made of simplified ones. It changes no rounding.
+const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel);
+
 // For an emitter, after ir_simplify(): every index becomes a u32 that is in range whenever its access's condition
 // holds, so the condition is all that the emitter tests.
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel);

@@ -141,7 +141,7 @@ static ir_value *const *data_for(plait_builder *builder, ir_place place, plait_v
 static uint64_t add_load(plait_builder *builder, const builder_call *call) {
     ir_place place = accessed_place(builder, call);
     if (place.type->kind == PLAIT_TYPE_ATOMIC)
-        return builder_add_scalar(builder, ir_atomic(&builder->ir, IR_ATOMIC_LOAD, place, NULL)->results);
+        return builder_add_scalar(builder, ir_access(&builder->ir, IR_ATOMIC_LOAD, place, NULL)->results);
     builder_value value = {.lane_count = ir_type_lanes(place.type)};
     ir_load(&builder->ir, place, value.lanes);
     return builder_add(builder, (builder_item){builder->scope, .value = value});
@@ -155,7 +155,7 @@ static uint64_t add_store(plait_builder *builder, const builder_call *call) {
     ir_place place = accessed_place(builder, call);
     ir_value *const *data = data_for(builder, place, call->values[0]);
     if (place.type->kind == PLAIT_TYPE_ATOMIC) {
-        ir_atomic(&builder->ir, IR_ATOMIC_STORE, place, data);
+        ir_access(&builder->ir, IR_ATOMIC_STORE, place, data);
     } else {
         ir_store(&builder->ir, place, data);
     }
@@ -174,7 +174,7 @@ static const ir_inst *append_atomic(plait_builder *builder, const builder_call *
         refuse_place(builder, place, "an atomic integer", "only add, subtract or exchange an f32");
     ir_value *data[2] = {0};
     for (uint32_t i = 0; i < ir_ops[op].operands; i++) data[i] = *data_for(builder, place, call->values[i]);
-    return ir_atomic(&builder->ir, op, place, data);
+    return ir_access(&builder->ir, op, place, data);
 }
 
 static uint64_t add_atomic(plait_builder *builder, const builder_call *call) {
