@@ -20,6 +20,7 @@ enum {
 typedef struct wgsl_options {
     const uint8_t *placements;    // one for each slot; by default apart, or by value where the slot has room
     uint32_t push_constant_bytes; // that the device offers
+    bool is_lavapipe;             // which follows conditions only so deep
     bool watches_loops;           // for a driver that may end loops early
 } wgsl_options;
 

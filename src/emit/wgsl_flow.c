@@ -2,18 +2,29 @@
 //
 // WGSL's `break` leaves one loop or switch. A block becomes a switch of one case, and a jump that goes further notes
 // its target in `leaving`, which is looked at after each scope on its way out.
+//
+// Mesa turns what follows a conditional jump into that condition's other arm, so a long switch or a row of early
+// returns nests as deep as it is long; and lavapipe ignores conditions past a depth of 80. Where that could happen,
+// every jump leaves by a fence: a loop that runs once, which no compiler can tell, and out of which jumps stay jumps.
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "emit/wgsl_writer.h"
 
 enum {
     MAX_INDENT = 16, // so that the text stays linear in the kernel's size
     MAX_BRACES = 56, // nested in one function, with room for a few more: wgpu stops at 64
+    // On lavapipe, with room for what accesses, jumps and the driver's own unrolling add. A loop has a fence too.
+    MAX_CONDITIONS = 64,
+    MAX_LOOPS = 32,
+    MAX_UNFENCED = 40,
 };
 
-// What one statement can leave: a loop, a switch or a function.
+// What one statement can leave: a loop, a switch, a fence or a function.
 typedef struct wgsl_scope {
-    const ir_inst *construct; // NULL for a function
+    const ir_inst *construct; // NULL for a function, and for a fence that stands inside a loop or a function
+    bool is_fence;
+    const ir_inst *last; // the jump that ends such a fence
     struct wgsl_scope *outer;
     uint32_t depth;
     uint32_t reach; // the least depth that a noted jump from inside goes to
@@ -50,24 +61,60 @@ static bool needs_switch(const ir_inst *construct) {
     return construct->op != IR_LOOP && ir_has_inner_breaks(construct);
 }
 
-static bool is_deeper_than(const ir_region *region, int braces) {
+static bool is_deeper_than(const ir_region *region, int braces, bool has_fences) {
     for (const ir_inst *inst = region->first; inst && braces >= 0; inst = inst->next) {
         for (uint32_t i = 0; i < ir_region_count(inst); i++) {
-            int own = (inst->op != IR_BLOCK) + 2 * needs_switch(inst);
-            if (is_deeper_than(&inst->construct->regions[i], braces - own)) return true;
+            int own = (inst->op != IR_BLOCK) + 2 * needs_switch(inst) + (has_fences && inst->op == IR_LOOP);
+            if (is_deeper_than(&inst->construct->regions[i], braces - own, has_fences)) return true;
         }
     }
     return braces < 0;
 }
 
-bool wgsl_nests_deeply(const ir_kernel *kernel) {
-    return is_deeper_than(&kernel->body, MAX_BRACES);
+bool wgsl_nests_deeply(const ir_kernel *kernel, bool has_fences) {
+    return is_deeper_than(&kernel->body, MAX_BRACES - has_fences, has_fences);
+}
+
+typedef struct nesting {
+    uint32_t conditions, loops; // the deepest, with fences
+    uint32_t unfenced;          // the deepest conditions, if each jump makes one of all that follows it
+    uint32_t outermost;         // one more than the id of the outermost construct that is jumped to; 0 for a return
+} nesting;
+
+static nesting measure_nesting(const ir_region *region) {
+    const ir_inst *target = region->last->target;
+    nesting all = {.outermost = region->last->op == IR_RETURN ? 0 : target->id + 1};
+    uint32_t jumps = 0;
+    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+        bool escapes = false;
+        for (uint32_t i = 0; i < ir_region_count(inst); i++) {
+            nesting inner = measure_nesting(&inst->construct->regions[i]);
+            all.conditions = MAX(all.conditions, inner.conditions + (inst->op == IR_IF));
+            all.loops = MAX(all.loops, inner.loops + (inst->op == IR_LOOP ? 2 : needs_switch(inst)));
+            all.unfenced = MAX(all.unfenced, jumps + inner.unfenced + (inst->op == IR_IF));
+            all.outermost = MIN(all.outermost, inner.outermost);
+            escapes |= inner.outermost <= inst->id;
+        }
+        jumps += escapes;
+    }
+    all.unfenced = MAX(all.unfenced, jumps);
+    return all;
+}
+
+bool wgsl_needs_fences(const ir_kernel *kernel) {
+    nesting body = measure_nesting(&kernel->body);
+    if (body.conditions <= MAX_CONDITIONS && body.loops <= 2 * MAX_LOOPS) return body.unfenced > MAX_UNFENCED;
+    abandon(error_set(PLAIT_ERROR_LIMIT,
+                      "kernel '%s' is past the limit of %d nested %s, those of called functions included, beyond "
+                      "which a WebGPU driver in software gives wrong results. Fix: nest less, or use device 'cpu'.",
+                      kernel->name, body.conditions > MAX_CONDITIONS ? MAX_CONDITIONS : MAX_LOOPS,
+                      body.conditions > MAX_CONDITIONS ? "conditions" : "loops"));
 }
 
 // Scopes and jumps
 
 static const char *leave(const wgsl_scope *scope) {
-    return scope->construct ? "break;" : "return;";
+    return scope->construct || scope->is_fence ? "break;" : "return;";
 }
 
 static uint32_t code_of(const wgsl_scope *target, bool continues) {
@@ -98,7 +145,9 @@ static void close_scope(wgsl_writer *writer, const wgsl_scope *closed) {
 // Whether `continue`, `break` or `return` itself gets there.
 static bool is_within_reach(const wgsl_scope *from, const wgsl_scope *target, ir_op jump) {
     for (; from != target; from = from->outer)
-        if (jump == IR_BREAK || !from->construct || (jump == IR_CONTINUE && from->construct->op == IR_LOOP)) break;
+        if (jump == IR_BREAK || !from->construct || from->is_fence ||
+            (jump == IR_CONTINUE && from->construct->op == IR_LOOP))
+            break;
     return from == target;
 }
 
@@ -123,12 +172,36 @@ static void write_jump(wgsl_writer *writer, const ir_inst *jump, const ir_inst *
     target->noted[continues] = true;
     if (target->depth < from->reach) from->reach = target->depth;
     wgsl_line(writer, "leaving = %" PRIu32 "u;", code_of(target, continues));
-    wgsl_line(writer, "%s", leave(from));
+    // A fence that ended in a plain `break` would show that it runs once.
+    bool ends_fence = from->is_fence && (from->construct ? from->construct == owner : from->last == jump);
+    if (!ends_fence) wgsl_line(writer, "%s", leave(from));
 }
 
 // Constructs
 
 static void write_region(wgsl_writer *writer, const ir_region *region, const ir_inst *owner);
+
+static void open_fence(wgsl_writer *writer, wgsl_scope *scope, const ir_inst *construct) {
+    open_scope(writer, scope, construct);
+    scope->is_fence = writer->has_loops = true;
+    wgsl_line(writer, "loop {");
+}
+
+// No grid is empty.
+static void close_fence(wgsl_writer *writer, const wgsl_scope *scope) {
+    wgsl_line(writer, "if %s != 0u { break; }", wgsl_argument(writer, offsetof(ir_arguments, groups), 0));
+    wgsl_line(writer, "}");
+    close_scope(writer, scope);
+}
+
+// The body of a loop or a function.
+static void write_body(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
+    wgsl_scope fence;
+    if (writer->has_fences) open_fence(writer, &fence, NULL);
+    fence.last = region->last;
+    write_region(writer, region, owner);
+    if (writer->has_fences) close_fence(writer, &fence);
+}
 
 static void write_as_function(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
     text caller = writer->out;
@@ -138,7 +211,7 @@ static void write_as_function(wgsl_writer *writer, const ir_region *region, cons
     writer->out = (text){.memory = writer->scratch};
     writer->indent = 0;
     wgsl_line(writer, "fn part%" PRIu32 "() {", region->first->id);
-    write_region(writer, region, owner);
+    write_body(writer, region, owner);
     wgsl_line(writer, "}");
     text_append(&writer->module, writer->out.bytes, writer->out.size);
     writer->out = caller;
@@ -173,7 +246,7 @@ static void write_loop(wgsl_writer *writer, const ir_inst *loop) {
     wgsl_line(writer, "loop {");
     for (uint32_t i = 0; i < loop->operand_count; i++)
         wgsl_define(writer, &parameters[i], receiver(writer, loop, true, i));
-    write_region(writer, &loop->construct->regions[0], loop);
+    write_body(writer, &loop->construct->regions[0], loop);
     wgsl_line(writer, "}");
 }
 
@@ -181,7 +254,9 @@ static void write_construct(wgsl_writer *writer, const ir_inst *inst) {
     for (uint32_t i = 0; i < inst->result_count; i++)
         wgsl_var(writer, receiver(writer, inst, false, i), ir_scalars[inst->results[i].type].name);
     wgsl_scope scope;
-    bool is_switch = needs_switch(inst), is_scope = is_switch || inst->op == IR_LOOP;
+    bool is_fence = needs_switch(inst) && writer->has_fences, is_switch = needs_switch(inst) && !is_fence;
+    bool is_scope = is_switch || inst->op == IR_LOOP;
+    if (is_fence) open_fence(writer, &scope, inst);
     if (is_scope) open_scope(writer, &scope, inst);
     if (is_switch) wgsl_line(writer, "switch 0 {");
     if (is_switch) wgsl_line(writer, "default {");
@@ -190,6 +265,7 @@ static void write_construct(wgsl_writer *writer, const ir_inst *inst) {
     if (inst->op == IR_BLOCK) write_region(writer, &inst->construct->regions[0], inst);
     for (int i = 0; is_switch && i < 2; i++) wgsl_line(writer, "}");
     if (is_scope) close_scope(writer, &scope);
+    if (is_fence) close_fence(writer, &scope);
 }
 
 static const char *invocation_value(wgsl_writer *writer, const ir_inst *inst) {
@@ -236,5 +312,5 @@ void wgsl_write_body(wgsl_writer *writer) {
     writer->scopes = ARENA_NEW(writer->scratch, wgsl_scope *, writer->kernel->inst_count);
     open_scope(writer, whole, NULL);
     wgsl_var(writer, "leaving", "u32");
-    write_region(writer, &writer->kernel->body, NULL);
+    write_body(writer, &writer->kernel->body, NULL);
 }

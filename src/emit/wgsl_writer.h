@@ -33,6 +33,7 @@ typedef struct wgsl_writer {
     wgsl_array *arrays;   // by variable index
     uint16_t *word_after; // by word of the ir_arguments: one past its place among the shader's words, or 0
 
+    bool has_fences;
     bool is_deep;               // it nests too far for one function, so its values are private variables
     struct wgsl_scope *scope;   // the innermost
     struct wgsl_scope **scopes; // by construct id
@@ -46,7 +47,9 @@ PRINTF_LIKE(2) void wgsl_line(wgsl_writer *writer, const char *format, ...);
 void wgsl_let(wgsl_writer *writer, const char *name, const char *type, const char *value);
 void wgsl_var(wgsl_writer *writer, const char *name, const char *type);
 void wgsl_define(wgsl_writer *writer, const ir_value *value, const char *expression);
-bool wgsl_nests_deeply(const ir_kernel *kernel);
+bool wgsl_nests_deeply(const ir_kernel *kernel, bool has_fences);
+// For lavapipe. Abandons with PLAIT_ERROR_LIMIT where fences would not be enough.
+bool wgsl_needs_fences(const ir_kernel *kernel);
 void wgsl_write_body(wgsl_writer *writer);
 
 // wgsl_expression.c: pieces of text, in the scratch arena.

@@ -113,11 +113,19 @@ void batch_send(webgpu_device *device) {
     device->sent++;
 }
 
+// Lavapipe holds a submission, and with it every poll, until the one before it has ended. So there a batch stays open
+// meanwhile, and a timed wait still returns.
+void batch_send_when_free(webgpu_device *device) {
+    bool must_wait = !device->adapter->info.is_gpu;
+    if (must_wait && device->open.encoder && device->executed < device->sent) batch_poll(device);
+    if (!must_wait || device->executed >= device->sent || device->errors.is_lost) batch_send(device);
+}
+
 void batch_send_if_full(webgpu_device *device) {
     const batch *open = &device->open;
-    if (open->command_count >= FULL_COMMAND_COUNT || open->staged_bytes >= FULL_STAGED_BYTES ||
-        open->timer_count == TIMERS_PER_BATCH)
-        batch_send(device);
+    if (open->command_count >= FULL_COMMAND_COUNT || open->staged_bytes >= FULL_STAGED_BYTES)
+        batch_send_when_free(device);
+    if (open->timer_count == TIMERS_PER_BATCH) batch_send(device);
 }
 
 // Waiting
@@ -139,10 +147,14 @@ static void let_time_pass(const webgpu_device *device, uint64_t start) {
     }
 }
 
-plait_status batch_await(webgpu_device *device, uint64_t serial) {
-    if (serial > device->sent) batch_send(device);
+static bool has_reached(webgpu_device *device, uint64_t serial) {
+    if (serial > device->sent) batch_send_when_free(device);
     if (device->completed < serial) batch_poll(device);
-    for (uint64_t start = clock_now(); device->completed < serial && !device->errors.is_lost; batch_poll(device)) {
+    return device->completed >= serial || device->errors.is_lost;
+}
+
+plait_status batch_await(webgpu_device *device, uint64_t serial) {
+    for (uint64_t start = clock_now(); !has_reached(device, serial);) {
         pthread_mutex_unlock(&device->lock);
         let_time_pass(device, start);
         pthread_mutex_lock(&device->lock);

@@ -20,7 +20,7 @@ enum {
     WORD = sizeof(uint32_t),
     SMALLEST_BUFFER = 4 * WORD, // the widest access; every buffer holds a whole number of them
     MAX_PUSHED_BYTES = 128,
-    RING_BYTES = 64 << 10,
+    RING_BYTES = 256 << 10,
     TIMERS_PER_BATCH = 64,
 };
 
@@ -189,6 +189,8 @@ wgpu_CommandEncoder batch_encoder(webgpu_device *device);
 wgpu_ComputePassEncoder batch_pass(webgpu_device *device);
 // A failure goes to the streams that have work in the batch.
 void batch_send(webgpu_device *device);
+// These two leave the batch open where sending it would block.
+void batch_send_when_free(webgpu_device *device);
 void batch_send_if_full(webgpu_device *device);
 // Takes note of the batches that have ended, and tells whether wgpu-native has no work left at all.
 bool batch_poll(webgpu_device *device);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { STRAY_NONE, STRAY_CHANGING, STRAY_READY };
 
@@ -27,9 +28,16 @@ static void copy_as_one_line(char *to, size_t capacity, wgpu_StringView message)
     to[size - (size && to[size - 1] == ' ')] = 0;
 }
 
+// wgpu-native passes most losses of a device, and most failures to allocate, off as errors of validation.
+static bool says(wgpu_StringView message, const char *words) {
+    return memmem(message.data, message.length, words, strlen(words)) != NULL;
+}
+
 static void note_error(__attribute__((unused)) const wgpu_Device *device, uint32_t type, wgpu_StringView message,
                        void *context, __attribute__((unused)) void *unused) {
     error_box *box = context;
+    if (says(message, "device is lost")) box->is_lost = true;
+    if (says(message, "Not enough memory left")) type = wgpu_ErrorType_OutOfMemory;
     if (caught.is_catching) {
         if (!caught.type) copy_as_one_line(caught.message, sizeof caught.message, message);
         if (!caught.type) caught.type = type;

@@ -52,7 +52,8 @@ static plait_status create_variant(webgpu_device *device, webgpu_program *progra
     memcpy(made->placements, placements, count);
     made->compiled.stats = &program->stats;
     emission job = {.program = program,
-                    .options = {placements, device->push_constant_bytes, .watches_loops = device->cuts_loops},
+                    .options = {placements, device->push_constant_bytes, .is_lavapipe = !device->adapter->info.is_gpu,
+                                .watches_loops = device->cuts_loops},
                     .made = made};
     plait_status status = attempt(emit, &job);
     if (status == PLAIT_OK) status = pipeline_create(device, job.code.source, &made->compiled);
@@ -180,7 +181,7 @@ plait_status program_launch(webgpu_device *device, webgpu_stream *stream, const 
     for (uint32_t i = 0; i < program->signature->slot_count; i++)
         placements[i] = place(program->signature, work->arguments->slots, i);
     plait_status status = choose_variant(device, program, placements);
-    if (status != PLAIT_OK) return error_set(status, "%s: %s", work->label, plait_last_error());
+    if (status != PLAIT_OK) return status;
     pipeline *chosen = &program->variants->compiled;
     if (!chosen->interface.watched) return dispatch_grid(device, chosen, work->arguments);
 

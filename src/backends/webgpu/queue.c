@@ -178,7 +178,7 @@ static plait_status take_failure(webgpu_device *device, webgpu_stream *stream) {
 
 // The runtime often looks in passing, between two commands. Who looks twice is waiting, so the batch is sent then.
 static plait_status look(webgpu_device *device, uint64_t serial, bool covers_native) {
-    if (serial > device->sent && device->open.was_looked_at) batch_send(device);
+    if (serial > device->sent && device->open.was_looked_at) batch_send_when_free(device);
     device->open.was_looked_at |= serial > device->sent;
     bool must_ask = covers_native || (device->completed < serial && device->completed < device->sent);
     bool is_idle = must_ask && batch_poll(device);

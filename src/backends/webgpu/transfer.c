@@ -9,8 +9,9 @@ static const unsigned char bytes_source[] = {
 };
 
 enum {
-    BATCHES_AHEAD = 8, // of one transfer, so that a large one needs little staging
-    BLOCK_SIZE = 256,  // as in bytes.wgsl
+    BATCHES_AHEAD = 8,     // of one transfer, so that a large one needs little staging
+    HELD_BYTES = 16 << 20, // likewise, where a batch waits for the one before it
+    BLOCK_SIZE = 256,      // as in bytes.wgsl
     MAX_BLOCKS = 16384,
 };
 
@@ -45,9 +46,11 @@ plait_status transfer_fill_bytes(webgpu_device *device, uint64_t to, uint8_t byt
     return PLAIT_OK;
 }
 
-// Between two pieces of a transfer that began in batch `first`.
-static plait_status keep_pace(webgpu_device *device, uint64_t first) {
+// Between two pieces of a transfer that began in batch `first`, and has moved `done` bytes.
+static plait_status keep_pace(webgpu_device *device, uint64_t first, uint64_t done) {
     batch_send_if_full(device);
+    bool is_held_back = device->open.staged_bytes >= HELD_BYTES && done >= HELD_BYTES;
+    if (is_held_back) return batch_await(device, device->sent);
     return device->sent >= first + BATCHES_AHEAD ? batch_await(device, device->sent - BATCHES_AHEAD + 1) : PLAIT_OK;
 }
 
@@ -71,7 +74,7 @@ plait_status transfer_upload(webgpu_device *device, uint64_t to, const void *fro
         wgpu.CommandEncoderCopyBufferToBuffer(batch_encoder(device), room.buffer, room.offset, buffer_at(device, to),
                                               buffer_offset(to) + done, room.size);
         done += room.size;
-        if (size - done >= WORD) status = keep_pace(device, first);
+        if (size - done >= WORD) status = keep_pace(device, first, done);
     }
     return status == PLAIT_OK ? upload_part_of_word(device, to + done, (const char *)from + done, size - done) : status;
 }
@@ -94,7 +97,7 @@ plait_status transfer_download(webgpu_device *device, void *to, uint64_t from, u
                                               buffer_offset(from) + done - skipped, room.buffer, room.offset,
                                               room.size);
         done += piece;
-        if (done < size) status = keep_pace(device, first);
+        if (done < size) status = keep_pace(device, first, done);
     }
     return status;
 }
