@@ -42,4 +42,5 @@ foreach(program ${programs})
 endforeach()
 
 include(runtime/runtime.cmake)
+include(webgpu/webgpu.cmake)
 include(backends/backends.cmake)

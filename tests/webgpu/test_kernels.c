@@ -1,0 +1,153 @@
+// Kernels that strain wgpu-native or a driver.
+#include "support/building.h"
+#include "webgpu/on_webgpu.h"
+
+static uint32_t generated(uint32_t rounds) {
+    uint32_t word = 1;
+    while (rounds--) word = (word ^ word >> 7) * 2654435761u + 1;
+    return word;
+}
+
+// Debian 12's lavapipe takes the second way.
+TEST(a_long_loop_gives_the_right_answer_or_an_error_that_names_the_driver) {
+    plait_kernel kernel = own_kernel("long_loop", NULL, 0);
+    const uint32_t rounds[] = {1000, 3000000, 2000};
+    for (size_t i = 0; i < COUNT_OF(rounds); i++) {
+        uint32_t word = rounds[i];
+        plait_status status = plait_run(device, JOB(.kernel = kernel, BINDINGS(IN_OUT("state", &word, 1))));
+        if (status != PLAIT_OK) {
+            assert_true(rounds[i] > 65535 && !device_info->is_gpu);
+            assert_fails(status, PLAIT_ERROR_DEVICE, "65,535 rounds");
+            continue;
+        }
+        assert_int_equal(word, generated(rounds[i]));
+    }
+}
+
+TEST(a_barrier_that_not_all_reach_neither_hangs_nor_strays) {
+    plait_buffer buffer = counted_buffer(512, 0, 1);
+    assert_ok(plait_buffer_fill(device, buffer, 256, 0xCD, 1024));
+    plait_kernel kernel = own_kernel("parted_barrier", NULL, 0);
+    assert_ok(plait_dispatch(device, JOB(.kernel = kernel, BINDINGS({.buffer = buffer, .range = plait_bytes(0, 1280)}),
+                                         .grid = plait_groups(8, 1, 1))));
+    assert_ok(plait_wait(device, UINT64_C(30000) * MILLISECOND));
+    assert_buffer_counted(buffer, 512, 0, 1);
+}
+
+TEST(a_kernel_may_use_all_that_the_limits_state) {
+    const plait_limits *limits = &device_info->limits;
+    uint32_t invocations = limits->max_workgroup_invocations, words = (uint32_t)limits->max_workgroup_bytes / 4,
+             sum = 0;
+    plait_override sizes[] = {{.name = "invocations", .value = invocations}, {.name = "shared_count", .value = words}};
+    assert_ok(plait_run(device, JOB(.kernel = own_kernel("at_the_limits", sizes, COUNT_OF(sizes)),
+                                    BINDINGS(OUTPUT("sum", &sum, 1)), .grid = plait_groups(3, 1, 1))));
+    assert_int_equal(sum, 3 * (invocations + words));
+}
+
+TEST(a_kernel_may_have_as_many_bindings_as_the_limit_states) {
+    uint32_t count = device_info->limits.max_bindings;
+    plait_builder *b = new_builder(1);
+    plait_binding *bindings = ARENA_NEW(&test_memory, plait_binding, count);
+    for (uint32_t i = 0; i < count; i++) {
+        STORE(AT(BINDING(.type = PLAIT_U32, .access = PLAIT_READ_WRITE, .binding = i), U32(0)), U32(i));
+        bindings[i].buffer = zeroed_buffer(4);
+    }
+    assert_ok(plait_dispatch(
+        device, JOB(.source = &(plait_kernel_desc){.builder = b}, .bindings = bindings, .binding_count = count)));
+    plait_builder_free(b);
+    for (uint32_t i = 0; i < count; i++) assert_buffer_counted(bindings[i].buffer, 1, (int32_t)i, 0);
+}
+
+// Invocation i gets through i of the levels, each a condition, and every `loop_every`th in a loop too.
+static plait_status run_nested(uint32_t levels, uint32_t loop_every) {
+    plait_builder *b = new_builder(64);
+    plait_place out = AT(BINDING(.name = "out", .type = PLAIT_U32, .access = PLAIT_READ_WRITE), ID(GLOBAL));
+    for (uint32_t level = 0; level < levels; level++) {
+        if (level % loop_every == 0) plait_build_loop(b);
+        plait_build_if(b, OP(LT, U32(level), ID(GLOBAL)));
+        STORE(out, OP(ADD, LOAD(out), U32(1)));
+    }
+    for (uint32_t level = levels; level-- > 0;) {
+        plait_build_end(b);
+        if (level % loop_every) continue;
+        plait_build_if(b, OP(LT, LOAD(out), U32(1000)));
+        plait_build_break(b);
+        plait_build_end(b);
+        plait_build_end(b);
+    }
+    int32_t *depths = counted(levels + 1, -1, 0);
+    plait_status status = plait_run(
+        device, JOB(.source = &(plait_kernel_desc){.builder = b}, BINDINGS(OUTPUT("out", depths, levels + 1))));
+    plait_builder_free(b);
+    if (status == PLAIT_OK) assert_counted(depths, levels + 1, 0, 1);
+    return status;
+}
+
+// wgpu's compiler stops at 64 braces, and lavapipe ignores conditions past a depth of 80.
+TEST(deep_nesting_gives_the_right_answer_or_in_software_is_refused) {
+    assert_ok(run_nested(62, 2));
+    if (device_info->is_gpu) {
+        assert_ok(run_nested(200, 8));
+    } else {
+        assert_fails(run_nested(81, 100), PLAIT_ERROR_LIMIT, "64 nested conditions");
+        assert_fails(run_nested(40, 1), PLAIT_ERROR_LIMIT, "32 nested loops");
+    }
+}
+
+// Each line with a `#` is written out for each number below `count`, which stands for the `#`.
+static const char *repeat_marked_line(const char *path, int count) {
+    text out = {.memory = &test_memory};
+    for (char *rest = read_source(path), *line; (line = strsep(&rest, "\n"));) {
+        for (int i = 0; i < (strchr(line, '#') ? count : 1); i++) {
+            for (const char *at = line; *at; at++) *at == '#' ? text_format(&out, "%d", i) : text_append(&out, at, 1);
+            text_append(&out, "\n", 1);
+        }
+    }
+    return out.bytes;
+}
+
+// Mesa nests what follows each of them.
+TEST(a_long_row_of_jumps_gives_the_right_answer) {
+    enum { JUMPS = 100 };
+    const char *const entries[] = {"returns", "cases", "continues", "breaks"};
+    plait_kernel_desc source = {.wgsl = repeat_marked_line("tests/webgpu/kernels/rows_of_jumps.wgsl.in", JUMPS)};
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        int32_t out[JUMPS];
+        source.entry = entries[i];
+        assert_ok(plait_run(device, JOB(.source = &source, BINDINGS(OUTPUT("out", out, JUMPS)))));
+        assert_counted(out, JUMPS, 0, 3);
+    }
+}
+
+TEST(uniforms_past_the_push_constants_keep_their_order_through_many_rings) {
+    enum { ROUNDS = 1200 };
+    plait_kernel kernel = own_kernel("large_uniform", NULL, 0);
+    plait_buffer out = zeroed_buffer(512);
+    for (int32_t round = 0; round < ROUNDS; round++)
+        assert_ok(plait_dispatch(device, JOB(.kernel = kernel, BINDINGS(INPUT("table", counted(128, round, 1), 128),
+                                                                        {.name = "out", .buffer = out}))));
+    assert_buffer_counted(out, 128, ROUNDS * (ROUNDS - 1) / 2, ROUNDS);
+}
+
+TEST(what_vulkan_cannot_compute_is_refused_by_name) {
+    plait_builder *b = new_builder(1);
+    plait_place word = AT(BINDING(.name = "x", .type = PLAIT_F64, .access = PLAIT_READ_WRITE), U32(0));
+    STORE(word, plait_build_unary(b, PLAIT_OP_EXP, LOAD(word)));
+    assert_fails(plait_kernel_create(device, &(plait_kernel_desc){.builder = b}, &(plait_kernel){0}),
+                 PLAIT_ERROR_UNSUPPORTED, "f64");
+    plait_builder_free(b);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_loop_gives_the_right_answer_or_an_error_that_names_the_driver),
+        cmocka_unit_test(a_barrier_that_not_all_reach_neither_hangs_nor_strays),
+        cmocka_unit_test(a_kernel_may_use_all_that_the_limits_state),
+        cmocka_unit_test(a_kernel_may_have_as_many_bindings_as_the_limit_states),
+        cmocka_unit_test(deep_nesting_gives_the_right_answer_or_in_software_is_refused),
+        cmocka_unit_test(a_long_row_of_jumps_gives_the_right_answer),
+        cmocka_unit_test(uniforms_past_the_push_constants_keep_their_order_through_many_rings),
+        cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),
+    };
+    return RUN_ON_WEBGPU(tests, argc, argv);
+}
