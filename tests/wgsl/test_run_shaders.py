@@ -1,0 +1,43 @@
+"""The tool that runs folders of shaders tells agreement from each kind of miss."""
+
+import json
+import sys
+from pathlib import Path
+
+from program import BUILD, ROOT, call
+
+OUT = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;"
+MAIN = "@compute @workgroup_size(1) fn main()"
+SHADERS = {
+    "agreed": (ROOT / "bench/kernels/saxpy.wgsl").read_text(),
+    "agreed alone": f"{OUT} var<push_constant> x: u32; {MAIN} {{ out[0] = x + 9; }}",
+    "compiled": f"{MAIN} {{}}",
+    "endless": f"{OUT} {MAIN} {{ while out[0] > 0 {{ out[1]++; }} }}",
+    "no kernel": "const a = 1;",
+    "texture": f"@group(0) @binding(0) var t: texture_2d<f32>; {MAIN} {{ _ = textureDimensions(t); }}",
+    "wgpu differs": f"{OUT} {MAIN} {{ var a = array(7u, 8u); out[0] = a[out[1] + 2]; }}",  # it clamps the index
+}
+
+
+def run_shaders(shaders, status=0):
+    Path("folder").mkdir()
+    for name, text in shaders.items():
+        Path(f"folder/{name}.wgsl").write_text(text)
+    tool = (sys.executable, ROOT / "tools/run_shaders.py", "--build", BUILD, "--timeout", "0.5")
+    printed = call(*tool, "folder", "--report", "report.jsonl", status=status).stdout
+    outcomes = [json.loads(line) for line in Path("report.jsonl").read_text().splitlines()]
+    return printed, {Path(each["path"]).stem: each["verdict"] for each in outcomes if each["counts"]}
+
+
+def test_each_shader_that_wgpu_accepts_gets_its_verdict():
+    printed, verdicts = run_shaders({**SHADERS, "invalid": "const a = b;"})
+    assert verdicts == {name: name for name in SHADERS}
+    assert "8 shaders; wgpu accepts 7" in printed
+    assert "out+0: 8, not 0" in printed
+
+
+def test_a_shader_that_only_wgpu_accepts_is_a_miss():
+    arrays = "struct S { a: u32 } @group(0) @binding(0) var<storage> a: binding_array<S, 2>;"
+    printed, verdicts = run_shaders({"arrays": arrays}, status=1)
+    assert verdicts == {"arrays": "refused"}
+    assert "arrays of buffers" in printed

@@ -1,0 +1,128 @@
+"""Runs folders of WGSL shaders through every device, with wgpu as the judge of which count and of their results.
+
+Each shader that wgpu accepts must be accepted and compiled, and one workgroup of each compute entry point, on seeded
+inputs, must give what the reference device gives. It needs NumPy and wgpu-py. The exit status is 1 for any miss.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ctypes.util
+import dataclasses
+import json
+import multiprocessing
+import subprocess
+import sys
+import sysconfig
+from collections import Counter
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from shaders.trial import MISSES, VERDICTS, Bench, Outcome, Settings
+
+STEP_SECONDS = 120
+SHADERS_PER_PROCESS = 500  # drivers keep memory for each shader
+
+
+def work(settings: Settings, paths: list[Path], parent: Connection) -> None:
+    bench = Bench(settings, lambda outcome, step: parent.send((outcome, step)))
+    for path in paths:
+        parent.send((bench.try_shader(path), None))
+
+
+def try_apart(settings: Settings, paths: list[Path]) -> Iterator[Outcome]:
+    """Tries the shaders in another process, up to the first that ends it: wgpu aborts on some, and drivers hang."""
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=work, args=(settings, paths, theirs))
+    child.start()
+    theirs.close()
+    outcome, step = None, None
+    try:
+        for _ in paths:
+            step = "starting"
+            while step:
+                if not ours.poll(STEP_SECONDS):
+                    raise EOFError
+                outcome, step = ours.recv()
+            assert outcome
+            yield outcome
+            outcome = None
+    except EOFError:
+        if not outcome:
+            sys.exit("The devices did not open. Fix: see the error above, or choose others with --devices.")
+        # Where wgpu ends the process, it has not accepted the shader.
+        outcome.counts &= step != "wgpu"
+        outcome.judge("crashed", f"in {step}")
+        yield outcome
+    finally:
+        child.kill()
+        child.join()
+
+
+def try_all(settings: Settings, paths: list[Path]) -> Iterator[Outcome]:
+    done = 0
+    while done < len(paths):
+        for outcome in try_apart(settings, paths[done : done + SHADERS_PER_PROCESS]):
+            done += 1
+            yield outcome
+
+
+def list_devices(build: Path) -> list[str]:
+    listed = subprocess.run([build / "plait", "devices", "--json"], check=True, stdout=subprocess.PIPE).stdout
+    return [device["name"] for device in json.loads(listed)["devices"] if device["name"] != "reference"]
+
+
+def find_nvrtc() -> str | None:
+    wheels = sorted(Path(sysconfig.get_path("purelib")).glob("nvidia/*/lib/libnvrtc.so.*"))
+    return str(wheels[-1]) if wheels else ctypes.util.find_library("nvrtc")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a .wgsl file, or a folder of them")
+    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build", help="where plait is built")
+    parser.add_argument("--devices", help="names between commas, besides reference; by default all")
+    parser.add_argument("--nvrtc", default=find_nvrtc(), help="NVRTC's library, or '' for none")
+    parser.add_argument("--accept-only", action="store_true", help="translate, and neither compile nor run")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--timeout", type=float, default=2, help="seconds for a run on reference")
+    parser.add_argument("--report", type=argparse.FileType("w", 1), help="a file for a line of JSON on each shader")
+    arguments = parser.parse_args()
+    for needed in (*arguments.paths, arguments.build / "libplait.so"):
+        if not needed.exists():
+            parser.error(f"{needed} does not exist. Fix: name shaders that do, and run `make` first.")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    paths = [file for path in arguments.paths for file in (sorted(path.rglob("*.wgsl")) if path.is_dir() else [path])]
+    if not paths:
+        sys.exit("There is no .wgsl file there. Fix: name a folder that has some.")
+    named = list_devices(arguments.build) if arguments.devices is None else arguments.devices.split(",")
+    devices = () if arguments.accept_only else tuple(filter(None, named))
+    library = (arguments.build / "libplait.so").resolve()
+    settings = Settings(library, devices, arguments.nvrtc, arguments.accept_only, arguments.seed, arguments.timeout)
+    verdicts: Counter[str] = Counter()
+    wrote = 0
+    for outcome in try_all(settings, paths):
+        if arguments.report:
+            print(json.dumps(dataclasses.asdict(outcome)), file=arguments.report)
+        if not outcome.counts:
+            continue
+        verdicts[outcome.verdict] += 1
+        wrote += outcome.wrote
+        if outcome.notes:
+            print(f"{outcome.path}: {outcome.verdict}: {outcome.notes[0].splitlines()[0]}", flush=True)
+    print(f"{len(paths)} shaders; wgpu accepts {sum(verdicts.values())}; {wrote} of those changed a binding")
+    print(f"devices: {', '.join(('reference', *devices))}; NVRTC: {arguments.nvrtc or 'not tried'}")
+    for verdict, meaning in VERDICTS.items():
+        if verdicts[verdict]:
+            print(f"{verdicts[verdict]:7}  {verdict:15} {meaning}")
+    return int(any(verdicts[miss] for miss in MISSES))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
