@@ -229,8 +229,8 @@ static void check_subgroup_call(wgsl_checker *checker, wgsl_expression *node) {
     }
     check_by_signature(checker, node);
     if (node->builtin->fixed_lane && node->operands.items[1]->phase != PHASE_CONST)
-        wgsl_tolerate(checker->module, wgsl_start(node->operands.items[1]),
-                      "the lane of '%s' must be a constant. Fix: use subgroupShuffle.", node->builtin->name);
+        wgsl_fail(checker->module, wgsl_start(node->operands.items[1]),
+                  "the lane of '%s' must be a constant. Fix: use subgroupShuffle.", node->builtin->name);
 }
 
 static bool takes_any_count(const wgsl_expression *node) {
