@@ -58,8 +58,8 @@ PLAIT_API void plait_device_list_free(const plait_device_list *list);
 // Opening a device again gives another reference to the same one, so their buffers and kernels mix.
 PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device);
 
-// Drops one reference. The last one frees the device's buffers and kernels, and never hangs: work that is still
-// running is cancelled, or on a GPU abandoned. Closing NULL does nothing.
+// Drops one reference, or closes a further queue. The last of all these frees the device's buffers and kernels, and
+// never hangs: work that is still running is cancelled, or on a GPU abandoned. Closing NULL does nothing.
 PLAIT_API plait_status plait_device_close(plait_device *device);
 
 // The pointer holds while the device is open.

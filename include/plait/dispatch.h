@@ -9,6 +9,8 @@
 typedef struct plait_grid {
     bool given;
     uint32_t x, y, z;
+    plait_buffer buffer; // in place of the counts
+    uint64_t offset;
 } plait_grid;
 
 typedef struct plait_location {
@@ -23,7 +25,14 @@ typedef struct plait_range {
 
 // A count of workgroups on each axis. With a zero among them nothing runs.
 static inline plait_grid plait_groups(uint32_t x, uint32_t y, uint32_t z) {
-    plait_grid grid = {true, x, y, z};
+    plait_grid grid = {true, x, y, z, {0}, 0};
+    return grid;
+}
+
+// The counts are three u32 at `offset`, a multiple of 4, as the work before the dispatch leaves them. The host does not
+// wait for them, so a grid whose global ids are past u32 runs nothing, and is reported by the next wait.
+static inline plait_grid plait_groups_in(plait_buffer buffer, uint64_t offset) {
+    plait_grid grid = {true, 0, 0, 0, buffer, offset};
     return grid;
 }
 
@@ -50,7 +59,7 @@ typedef struct plait_binding {
     // Its memory: a buffer, or `size` bytes of the host's.
     plait_buffer buffer;
     const void *input; // what the variable starts as; a small uniform travels with the launch itself
-    void *output;      // plait_run() only: where its bytes come back to. With no `input` it starts at zero
+    void *output;      // where it comes back to, but not in plait_dispatch(). With no `input` it starts at zero
     uint64_t size;
 
     // Of a buffer, the part that is bound, at a multiple of the variable's alignment. Of an output, the part that
@@ -78,5 +87,37 @@ PLAIT_API plait_status plait_dispatch(plait_device *device, const plait_dispatch
 // Sends the inputs, runs the kernel after the work queued so far, and brings the outputs back, of which there must
 // be at least one. Once it returns, by time-out too, plait does not touch the caller's memory.
 PLAIT_API plait_status plait_run(plait_device *device, const plait_dispatch_desc *desc);
+
+// A run that may not have ended yet. Zero is "no ticket".
+typedef struct plait_ticket {
+    uint64_t id;
+} plait_ticket;
+
+// As plait_run(), but it returns once the inputs are sent and the kernel is queued. The inputs are the caller's again
+// at once. The outputs are borrowed until the ticket completes or is freed.
+PLAIT_API plait_status plait_run_async(plait_device *device, const plait_dispatch_desc *desc, plait_ticket *out_ticket);
+
+// Waits for the kernel and writes the outputs, or gives PLAIT_ERROR_TIMEOUT and lets it run on; 0 only looks. Any other
+// status completes the ticket, and later calls give it again.
+PLAIT_API plait_status plait_ticket_wait(plait_device *device, plait_ticket ticket, uint64_t timeout_ns);
+
+// Drops the outputs of a ticket that has not completed; its kernel still runs. It waits only while another thread is
+// writing them. Freeing the zero handle does nothing.
+PLAIT_API plait_status plait_ticket_free(plait_device *device, plait_ticket ticket);
+
+typedef struct plait_batch_desc {
+    const plait_dispatch_desc *jobs; // each as for plait_run()
+    size_t job_count;
+    plait_status *statuses; // optional: gets one for each job
+    // Optional: hears of each job that failed, on the calling thread. The message holds only during the call.
+    void (*on_failure)(size_t job, const char *message, void *user);
+    void *user;
+    uint64_t timeout_ns; // for all the jobs together; by default none. After it they run on, with their outputs dropped
+    uint64_t reserved[8];
+} plait_batch_desc;
+
+// Runs the jobs in order, with one submission and one wait. Every input is read before any output is written, so jobs
+// pass data to each other only in buffers. A job that fails spoils no other. Gives the first failure, if there was one.
+PLAIT_API plait_status plait_run_batch(plait_device *device, const plait_batch_desc *desc);
 
 #endif

@@ -15,6 +15,7 @@
 #include "plait/device.h"
 #include "plait/dispatch.h"
 #include "plait/kernel.h"
+#include "plait/queue.h"
 #include "plait/source.h"
 #include "plait/stats.h"
 #include "plait/status.h"

@@ -20,6 +20,7 @@ typedef struct plait_stats {
     uint64_t overlap_copies;        // read-only bindings copied because a written one overlapped them
     uint64_t buffers, buffer_bytes; // that the caller holds now
     uint64_t kernels;               // likewise
+    uint64_t events, tickets;       // likewise
     uint64_t host_allocations;      // by plait's own code, in the whole process
 
     plait_cache_stats kernel_cache;
@@ -33,7 +34,7 @@ typedef struct plait_stats {
     uint64_t bind_group_links;          // from buffers to those entries, by which freeing a buffer evicts them
     plait_cache_stats staging_pool;
     uint64_t submissions; // to wgpu-native's queue, each of as many commands as could be gathered
-    uint64_t reserved[60];
+    uint64_t reserved[58];
 } plait_stats;
 
 PLAIT_API plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats);

@@ -46,15 +46,16 @@ cache_entry *cache_peek(const cache *store, cache_key key) {
     return first_with_key(store->buckets[key.hash % CACHE_BUCKETS], key);
 }
 
-cache_entry *cache_take(cache *store, cache_key key, bool (*usable)(const cache_entry *entry, void *owner)) {
+cache_entry *cache_take(cache *store, cache_key key, bool (*usable)(const cache_entry *entry, void *context),
+                        void *context) {
     cache_entry *entry = cache_peek(store, key);
-    while (entry && usable && !usable(entry, store->owner)) entry = first_with_key(entry->next, key);
+    while (entry && usable && !usable(entry, context)) entry = first_with_key(entry->next, key);
     ++*(entry ? &store->stats.hits : &store->stats.misses);
     return entry ? detach(store, entry) : NULL;
 }
 
 cache_entry *cache_find(cache *store, cache_key key) {
-    cache_entry *entry = cache_take(store, key, NULL);
+    cache_entry *entry = cache_take(store, key, NULL, NULL);
     if (entry) attach(store, entry);
     return entry;
 }

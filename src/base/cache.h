@@ -35,7 +35,8 @@ cache_key cache_key_of(const void *bytes, size_t size);
 cache_entry *cache_find(cache *store, cache_key key);
 
 // Counts a hit or a miss, and removes the entry added last among those that `usable`, if given, accepts.
-cache_entry *cache_take(cache *store, cache_key key, bool (*usable)(const cache_entry *entry, void *owner));
+cache_entry *cache_take(cache *store, cache_key key, bool (*usable)(const cache_entry *entry, void *context),
+                        void *context);
 
 // Counts and changes nothing.
 cache_entry *cache_peek(const cache *store, cache_key key);

@@ -27,6 +27,17 @@ static inline bool ranges_overlap(uint64_t first, uint64_t first_size, uint64_t 
     return first <= second ? second - first < first_size && second_size : first - second < second_size && first_size;
 }
 
+static inline bool grid_is_empty(const uint32_t *groups) {
+    return !groups[0] || !groups[1] || !groups[2];
+}
+
+// The first axis on which the grid has global ids past u32, or -1.
+static inline int grid_axis_past_u32(const uint32_t *groups, const uint32_t *workgroup_size) {
+    for (int axis = 0; axis < 3 && !grid_is_empty(groups); axis++)
+        if ((uint64_t)groups[axis] * workgroup_size[axis] > UINT64_C(1) << 32) return axis;
+    return -1;
+}
+
 static inline plait_status refuse_null(const char *function, const char *name) {
     error_set(PLAIT_ERROR_ARGUMENT, "%s: `%s` is NULL. Fix: pass a valid pointer.", function, name);
     return PLAIT_ERROR_ARGUMENT;

@@ -47,10 +47,12 @@ typedef struct command {
     const ir_arguments *arguments; // borrowed for the call; the grid may be past the device's limit on any axis
     uint64_t to, from, size;       // addresses and bytes; the size is never 0
     void *host;
+    bool mapped; // `host` is in mapped memory
     uint8_t byte;
     backend_event *event;
-    uint32_t arguments_size; // of a launch, as in its signature
-    const char *label;       // of a launch: how messages name its kernel; borrowed for the call
+    uint32_t arguments_size;        // of a launch, as in its signature
+    const char *label;              // of a launch: how messages name its kernel; borrowed for the call
+    const uint32_t *workgroup_size; // of a launch; it lives as long as the program
 } command;
 
 // How a device's memory and ordered streams of work are driven. Streams may all be one queue of the driver's. Work may

@@ -1,59 +1,52 @@
-// The public calls on buffers: their handles, and the checks of their ranges.
-#include "plait/buffer.h"
+// The public calls on buffers: their handles, the checks of their ranges, and mapping them.
+#include "runtime/buffer.h"
 
 #include <inttypes.h>
 
+#include "plait/dispatch.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
 #include "runtime/transfer.h"
 
-plait_status plait_buffer_create(plait_device *device, const plait_buffer_desc *desc, plait_buffer *out_buffer) {
-    REQUIRE(out_buffer);
-    *out_buffer = (plait_buffer){0};
-    REQUIRE(desc);
-    if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_buffer_desc");
-    work_queue *queue;
-    plait_status status = device_enter(device, &queue);
-    if (status != PLAIT_OK) return status;
-    block *memory;
-    status = block_take(queue, BLOCK_IN_ORDER, desc->size, NO_DEADLINE, &memory);
-    if (status == PLAIT_OK && (desc->data || !desc->uninitialized))
-        status = transfer_initialize(queue, memory, desc->data);
-    if (status == PLAIT_OK) status = handle_add(&queue->device->buffers, memory, &out_buffer->id);
-    if (status == PLAIT_OK) queue->device->stats.buffer_bytes += desc->size;
-    if (status != PLAIT_OK) block_release(queue, memory);
-    return device_leave(queue, status);
+plait_status buffer_refuse(const device_state *device, plait_buffer buffer, const char *role) {
+    if (!handle_find(&device->buffers, buffer.id)) return handle_refuse(&device->buffers, buffer.id, role);
+    return error_set(PLAIT_ERROR_ARGUMENT, "%s: the buffer is mapped. Fix: call plait_buffer_unmap() first.", role);
 }
 
-// Gives a reference to the buffer's block, or NULL with the error.
-static plait_status take_range(work_queue *queue, const char *call, plait_buffer buffer, uint64_t offset, uint64_t size,
+plait_status buffer_find_range(work_queue *queue, const char *role, plait_buffer buffer, uint64_t offset, uint64_t size,
                                block **out_block) {
     block *memory = handle_find(&queue->device->buffers, buffer.id);
     *out_block = NULL;
-    if (!memory) return handle_refuse(&queue->device->buffers, buffer.id, call);
+    if (!memory || memory->is_mapped) return buffer_refuse(queue->device, buffer, role);
     if (!range_fits(offset, size, memory->size))
         return error_set(PLAIT_ERROR_ARGUMENT,
                          "%s: %" PRIu64 " bytes at offset %" PRIu64 " end past the buffer, which has %" PRIu64
                          ". Fix: keep the range inside the buffer; both numbers are in bytes.",
-                         call, size, offset, memory->size);
-    memory->references++;
-    *out_block = memory;
-    return PLAIT_OK;
+                         role, size, offset, memory->size);
+    plait_status status = block_use_on(queue, memory);
+    if (status == PLAIT_OK) *out_block = memory;
+    return status;
 }
 
-// A public call on one range of one buffer. Where it begins, `memory` is set and end_call() must follow.
+// A public call on one buffer. Where it begins, `memory` is a reference and end_call() must follow.
 typedef struct buffer_call {
     work_queue *queue;
     block *memory;
     plait_status status;
 } buffer_call;
 
-static buffer_call begin_call(plait_device *device, const char *name, plait_buffer buffer, uint64_t offset,
-                              uint64_t size) {
+// With a range, for the queue's work on it; without, for the buffer itself, mapped or not.
+static buffer_call begin_call(plait_device *device, const char *name, plait_buffer buffer, plait_range range) {
     buffer_call call = {0};
     call.status = device_enter(device, &call.queue);
     if (call.status != PLAIT_OK) return call;
-    call.status = take_range(call.queue, name, buffer, offset, size, &call.memory);
+    if (range.given) {
+        call.status = buffer_find_range(call.queue, name, buffer, range.offset, range.size, &call.memory);
+    } else {
+        call.memory = handle_find(&call.queue->device->buffers, buffer.id);
+        if (!call.memory) call.status = buffer_refuse(call.queue->device, buffer, name);
+    }
+    if (call.memory) call.memory->references++;
     if (!call.memory) device_leave(call.queue, call.status);
     return call;
 }
@@ -66,7 +59,7 @@ static plait_status end_call(buffer_call call, plait_status status) {
 
 plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
     if (!buffer.id) return PLAIT_OK;
-    buffer_call call = begin_call(device, __func__, buffer, 0, 0);
+    buffer_call call = begin_call(device, __func__, buffer, (plait_range){0});
     if (!call.memory) return call.status;
     handle_remove(&call.queue->device->buffers, buffer.id);
     call.queue->device->stats.buffer_bytes -= call.memory->size;
@@ -78,7 +71,7 @@ plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
 
 plait_status plait_buffer_get_size(plait_device *device, plait_buffer buffer, uint64_t *out_size) {
     REQUIRE(out_size);
-    buffer_call call = begin_call(device, __func__, buffer, 0, 0);
+    buffer_call call = begin_call(device, __func__, buffer, (plait_range){0});
     *out_size = call.memory ? call.memory->size : 0;
     return call.memory ? end_call(call, PLAIT_OK) : call.status;
 }
@@ -86,39 +79,111 @@ plait_status plait_buffer_get_size(plait_device *device, plait_buffer buffer, ui
 plait_status plait_buffer_write(plait_device *device, plait_buffer buffer, uint64_t offset, const void *data,
                                 uint64_t size) {
     if (size) REQUIRE(data);
-    buffer_call call = begin_call(device, __func__, buffer, offset, size);
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
     return call.memory ? end_call(call, transfer_write(call.queue, call.memory, offset, data, size)) : call.status;
 }
 
 plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_call(device, __func__, buffer, offset, size);
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
     if (!call.memory) return call.status;
-    plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size);
+    plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size, true);
     return end_call(call, status == PLAIT_OK ? queue_wait(call.queue, NO_DEADLINE) : status);
 }
 
 plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                       uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_call(device, __func__, buffer, offset, size);
-    return call.memory ? end_call(call, transfer_read(call.queue, call.memory, offset, out_data, size)) : call.status;
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
+    return call.memory ? end_call(call, transfer_read(call.queue, call.memory, offset, out_data, size, false))
+                       : call.status;
 }
 
 plait_status plait_buffer_fill(plait_device *device, plait_buffer buffer, uint64_t offset, uint8_t byte,
                                uint64_t size) {
-    buffer_call call = begin_call(device, __func__, buffer, offset, size);
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
     return call.memory ? end_call(call, transfer_fill(call.queue, call.memory, offset, byte, size)) : call.status;
 }
 
 plait_status plait_buffer_copy(plait_device *device, plait_buffer to, uint64_t to_offset, plait_buffer from,
                                uint64_t from_offset, uint64_t size) {
-    buffer_call call = begin_call(device, "plait_buffer_copy's `to`", to, to_offset, size);
+    buffer_call call = begin_call(device, "plait_buffer_copy's `to`", to, plait_bytes(to_offset, size));
     if (!call.memory) return call.status;
     block *source;
-    plait_status status = take_range(call.queue, "plait_buffer_copy's `from`", from, from_offset, size, &source);
-    if (source) status = transfer_copy(call.queue, call.memory, to_offset, source, from_offset, size);
+    plait_status status = buffer_find_range(call.queue, "plait_buffer_copy's `from`", from, from_offset, size, &source);
+    if (!source) return end_call(call, status);
+    source->references++;
+    status = transfer_copy(call.queue, call.memory, to_offset, source, from_offset, size);
     block_release(call.queue, source);
     return end_call(call, status);
+}
+
+plait_status plait_buffer_get_native(plait_device *device, plait_buffer buffer, void **out_pointer) {
+    REQUIRE(out_pointer);
+    *out_pointer = NULL;
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(0, 0));
+    if (!call.memory) return call.status;
+    if (!call.queue->device->driver->adopt_memory)
+        return end_call(call,
+                        device_refuse(call.queue->device, "has no pointers to its buffers. Fix: map a host-visible "
+                                                          "buffer, or read this one."));
+    *out_pointer = (void *)(uintptr_t)call.memory->memory.address;
+    return end_call(call, PLAIT_OK);
+}
+
+// Mapping
+
+static plait_status map(work_queue *queue, block *memory) {
+    device_state *device = queue->device;
+    const host_view *view = memory->view;
+    for (work_queue *other = device->queues; other < device->queues + device->queue_count; other++)
+        if (other != queue && memory->base.queues >> other->index & 1) queue_drain(other, NO_DEADLINE);
+    bool downloads = view->mirror && view->access != PLAIT_MAP_WRITE;
+    plait_status status =
+        downloads ? transfer_mapped(queue, COMMAND_DOWNLOAD, memory, view->mirror, memory->size) : PLAIT_OK;
+    if (downloads) device->stats.bytes_downloaded += memory->size;
+    return status == PLAIT_OK ? queue_wait(queue, NO_DEADLINE) : status;
+}
+
+plait_status plait_buffer_map(plait_device *device, plait_buffer buffer, plait_map_access access,
+                              plait_mapping *out_mapping) {
+    REQUIRE(out_mapping);
+    *out_mapping = (plait_mapping){0};
+    if ((unsigned)access > PLAIT_MAP_WRITE)
+        return error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_map: there is no access %d. Fix: give a PLAIT_MAP_ value.",
+                         (int)access);
+    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(0, 0));
+    if (!call.memory) return call.status;
+    host_view *view = call.memory->view;
+    if (!view)
+        return end_call(call, error_set(PLAIT_ERROR_ARGUMENT,
+                                        "plait_buffer_map: the host cannot see this buffer. Fix: create it with "
+                                        "`memory` PLAIT_MEMORY_HOST_VISIBLE or PLAIT_MEMORY_PINNED."));
+    call.memory->is_mapped = true;
+    view->access = access;
+    plait_status status = map(call.queue, call.memory);
+    if (status == PLAIT_OK) *out_mapping = view->mapping;
+    if (status != PLAIT_OK) call.memory->is_mapped = false;
+    return end_call(call, status);
+}
+
+static plait_status unmap(work_queue *queue, block *memory) {
+    if (!memory->is_mapped)
+        return error_set(
+            PLAIT_ERROR_ARGUMENT,
+            "plait_buffer_unmap: the buffer is not mapped. Fix: unmap it once for each plait_buffer_map().");
+    plait_status status = PLAIT_OK;
+    if (memory->view->mirror && memory->view->access != PLAIT_MAP_READ) {
+        resource_use(&memory->base, queue);
+        queue->device->stats.bytes_uploaded += memory->size;
+        status = transfer_mapped(queue, COMMAND_UPLOAD, memory, memory->view->mirror, memory->size);
+    }
+    if (status == PLAIT_OK) memory->is_mapped = false;
+    return status;
+}
+
+plait_status plait_buffer_unmap(plait_device *device, plait_buffer buffer) {
+    buffer_call call = begin_call(device, __func__, buffer, (plait_range){0});
+    return call.memory ? end_call(call, unmap(call.queue, call.memory)) : call.status;
 }

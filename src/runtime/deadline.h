@@ -14,4 +14,9 @@ static inline uint64_t deadline_after(uint64_t timeout_ns) {
     return timeout_ns > INT64_MAX ? NO_DEADLINE : clock_now() + timeout_ns;
 }
 
+// For a descriptor's time-out, where 0 means none.
+static inline uint64_t deadline_of_option(uint64_t timeout_ns) {
+    return timeout_ns ? deadline_after(timeout_ns) : NO_DEADLINE;
+}
+
 #endif

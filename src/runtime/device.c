@@ -5,7 +5,9 @@
 
 #include "base/memory.h"
 #include "runtime/arguments.h"
+#include "runtime/bundle.h"
 #include "runtime/deadline.h"
+#include "runtime/event.h"
 #include "runtime/kernel.h"
 #include "runtime/transfer.h"
 
@@ -18,7 +20,7 @@ plait_status device_describe(const backend *table, uint32_t ordinal, plait_devic
     snprintf(out_info->name, sizeof out_info->name, ordinal ? "%s:%u" : "%s", table->name, ordinal);
     uint32_t *bindings = &out_info->limits.max_bindings;
     if (!*bindings || *bindings > IR_MAX_BINDINGS) *bindings = IR_MAX_BINDINGS;
-    if (!table->queue) out_info->features |= PLAIT_FEATURE_CANCEL;
+    if (!table->queue) out_info->features |= PLAIT_FEATURE_CANCEL | PLAIT_FEATURE_TIMING;
     return status;
 }
 
@@ -29,7 +31,7 @@ static plait_status start_driver(device_state *device) {
     device->driver = device->host ? &host_queue_functions : device->table->queue;
     device->driver_handle = device->host ? device->host : device->handle;
     if (status == PLAIT_OK && device->table->compile) status = disk_cache_open(&device->disk);
-    return status == PLAIT_OK ? queue_create(device, &device->queue) : status;
+    return status == PLAIT_OK ? queue_create(device) : status;
 }
 
 static void stop_driver(device_state *device) {
@@ -46,6 +48,8 @@ plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex
     device->table = table;
     device->buffers.noun = "buffer";
     device->kernels.noun = "kernel";
+    device->events.noun = "event";
+    device->tickets.noun = "ticket";
     plait_status status = device_describe(table, ordinal, &device->info);
     if (status == PLAIT_OK) status = table->open(ordinal, &device->handle);
     if (status == PLAIT_OK) {
@@ -63,10 +67,35 @@ plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex
     return PLAIT_OK;
 }
 
+plait_status device_drain(device_state *device, uint64_t deadline) {
+    plait_status status = PLAIT_OK;
+    for (uint32_t i = 0; status == PLAIT_OK && i < device->queue_count; i++)
+        status = queue_drain(&device->queues[i], deadline);
+    return status;
+}
+
+bool device_is_idle(device_state *device) {
+    for (uint32_t i = 0; i < device->queue_count; i++)
+        if (!queue_is_idle(&device->queues[i])) return false;
+    return true;
+}
+
+plait_status device_refuse(const device_state *device, const char *lack) {
+    return error_set(PLAIT_ERROR_UNSUPPORTED, "device '%s' %s", device->info.name, lack);
+}
+
 void device_shut(device_state *device) {
     if (device->host) host_queue_cancel(device->host, true);
-    queue_drain(&device->queue, device->host ? NO_DEADLINE : deadline_after(CLOSING_GRACE_NS));
-    readbacks_drop(&device->queue);
+    device_drain(device, device->host ? NO_DEADLINE : deadline_after(CLOSING_GRACE_NS));
+    for (uint32_t i = 0; i < device->queue_count; i++) readbacks_drop(&device->queues[i]);
+}
+
+static void release_ticket(__attribute__((unused)) void *queue, void *ticket) {
+    bundle_release(ticket);
+}
+
+static void release_event(__attribute__((unused)) void *queue, void *event) {
+    recorded_event_release(event);
 }
 
 static void release_buffer(void *queue, void *buffer) {
@@ -78,10 +107,12 @@ static void release_kernel(void *queue, void *kernel) {
 }
 
 bool device_destroy(device_state *device) {
-    work_queue *queue = &device->queue;
+    work_queue *queue = device->queues;
     device_lock(device);
-    bool idle = queue_drain(queue, device->host ? NO_DEADLINE : 0) == PLAIT_OK;
+    bool idle = device_drain(device, device->host ? NO_DEADLINE : 0) == PLAIT_OK;
     if (idle) {
+        handle_table_release(&device->tickets, release_ticket, queue);
+        handle_table_release(&device->events, release_event, queue);
         handle_table_release(&device->buffers, release_buffer, queue);
         handle_table_release(&device->kernels, release_kernel, queue);
         cache_clear(&device->kernel_cache);
@@ -90,7 +121,7 @@ bool device_destroy(device_state *device) {
     }
     device_unlock(device);
     if (!idle) return false;
-    queue_destroy(queue);
+    for (uint32_t i = 0; i < device->queue_count; i++) queue_destroy(&device->queues[i]);
     stop_driver(device);
     host_free(device);
     return true;
@@ -113,6 +144,8 @@ plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats
     *out_stats = state->stats;
     out_stats->buffers = state->buffers.count;
     out_stats->kernels = state->kernels.count;
+    out_stats->events = state->events.count;
+    out_stats->tickets = state->tickets.count;
     out_stats->kernel_cache = state->kernel_cache.stats;
     out_stats->buffer_pool = state->buffer_pool.stats;
     out_stats->stream_pool = state->stream_pool.stats;
@@ -132,12 +165,11 @@ plait_status plait_cancel(plait_device *device) {
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
     if (queue->device->host) {
+        bundles_poll(queue);
         host_queue_cancel(queue->device->host, false);
     } else {
-        status = error_set(PLAIT_ERROR_UNSUPPORTED,
-                           "device '%s' cannot stop a running kernel. Fix: wait for it, or close the device, which "
-                           "abandons it.",
-                           queue->device->info.name);
+        status = device_refuse(
+            queue->device, "cannot stop a running kernel. Fix: wait for it, or close the device, which abandons it.");
     }
     return device_leave(queue, status);
 }

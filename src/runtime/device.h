@@ -24,16 +24,18 @@ struct device_state {
     backend_device *driver_handle;
     host_queue *host; // NULL unless the device is the host
 
-    handle_table buffers, kernels;
+    handle_table buffers, kernels, events, tickets;
     uint64_t dispatch_stamp; // differs for each dispatch, so that what it has seen can be marked and never cleared
     plait_stats stats;       // the counters that nothing else keeps
-    work_queue queue;
 
     cache kernel_cache, buffer_pool, stream_pool, event_pool;
     disk_cache *disk;
     struct resource *retired; // to give back to the driver once no queued work uses them
     uint64_t retired_bytes;
     device_state *next_abandoned;
+
+    uint32_t queue_count; // the host has one, which all its plait_device pointers share
+    work_queue queues[MAX_QUEUES];
 };
 
 static inline void device_lock(device_state *device) {
@@ -52,6 +54,13 @@ plait_status device_leave(work_queue *queue, plait_status status);
 
 // The life of the state itself. The first is called without the lock.
 plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex_t *lock, device_state **out_device);
+
+// As queue_drain() and queue_is_idle(), for each queue.
+plait_status device_drain(device_state *device, uint64_t deadline);
+bool device_is_idle(device_state *device);
+
+// The error for what this device cannot do. The text goes on from "device 'NAME' ".
+plait_status device_refuse(const device_state *device, const char *lack);
 
 // Ends the queued work, or gives up on it. May unlock.
 void device_shut(device_state *device);

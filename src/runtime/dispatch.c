@@ -1,4 +1,6 @@
 // Queuing a kernel.
+#include <string.h>
+
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
 #include "runtime/launch.h"
@@ -6,6 +8,7 @@
 
 static plait_status submit_launch(work_queue *queue, const launch *work) {
     command start = launch_command(work);
+    if (work->grid && queue->device->host) start.from = block_address(work->grid, work->grid_offset);
     plait_status status = queue_submit(queue, &start);
     if (status != PLAIT_OK) return error_set(status, "%s: %s", start.label, plait_last_error());
     queue_suspect(queue, &work->kernel->label);
@@ -13,17 +16,38 @@ static plait_status submit_launch(work_queue *queue, const launch *work) {
     return PLAIT_OK;
 }
 
+// A grid on its way back from the device, to be checked.
+typedef struct grid_readback {
+    readback head;
+    uint32_t groups[3], workgroup_size[3];
+    char label[LABEL_CAPACITY];
+} grid_readback;
+
+static void check_grid_on_arrival(work_queue *queue, const readback *read) {
+    const grid_readback *grid = (const grid_readback *)read;
+    plait_status status = check_grid(grid->label, grid->groups, grid->workgroup_size);
+    if (status != PLAIT_OK) queue_fail(queue, status, read->serial);
+}
+
+static plait_status note_grid(work_queue *queue, const launch *work, uint64_t grid_copy) {
+    uint64_t from = block_address(work->grid, work->grid_offset);
+    if (grid_copy)
+        return queue_submit(queue, &(command){.kind = COMMAND_COPY, .to = grid_copy, .from = from, .size = GRID_BYTES});
+    grid_readback *grid = staging_take(queue, sizeof *grid);
+    memcpy(grid->workgroup_size, work->compiled->info.workgroup_size, sizeof grid->workgroup_size);
+    memcpy(grid->label, work->kernel->label.text, sizeof grid->label);
+    return readback_submit(queue, &grid->head, check_grid_on_arrival, grid->groups, from, GRID_BYTES);
+}
+
 // The lock is held from the first snapshot to the launch, so that no other thread's work comes between them.
-static plait_status stage_and_submit(work_queue *queue, launch *work) {
+plait_status launch_enqueue(work_queue *queue, launch *work, uint64_t grid_copy, uint64_t deadline) {
     plait_status status = PLAIT_OK;
-    for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
-        bound_slot *slot = &work->slots[i];
-        if (slot->source != SLOT_HOST && slot->source != SLOT_SNAPSHOT) continue;
-        status = launch_take_temporary(queue, work, i, BLOCK_IN_ORDER, NO_DEADLINE);
-        if (status == PLAIT_OK && slot->source == SLOT_HOST)
-            status = transfer_initialize(queue, slot->temporary, slot->given->input);
-    }
-    if (status == PLAIT_OK) status = queue_make_room(queue, NO_DEADLINE);
+    for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++)
+        if (work->slots[i].source == SLOT_SNAPSHOT)
+            status = launch_take_temporary(queue, work, i, BLOCK_IN_ORDER, deadline);
+    if (status == PLAIT_OK) status = queue_make_room(queue, deadline);
+    if (status == PLAIT_OK && work->grid && !grid_copy) status = staging_reserve(queue, sizeof(grid_readback));
+    if (status == PLAIT_OK && work->grid) status = note_grid(queue, work, grid_copy);
     for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
         if (work->slots[i].source != SLOT_SNAPSHOT) continue;
         command copy = snapshot_command(&work->slots[i]);
@@ -32,21 +56,35 @@ static plait_status stage_and_submit(work_queue *queue, launch *work) {
     return status == PLAIT_OK ? submit_launch(queue, work) : status;
 }
 
+static plait_status send_inputs(work_queue *queue, launch *work) {
+    plait_status status = PLAIT_OK;
+    for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
+        bound_slot *slot = &work->slots[i];
+        if (slot->source != SLOT_HOST) continue;
+        status = launch_take_temporary(queue, work, i, BLOCK_IN_ORDER, NO_DEADLINE);
+        if (status == PLAIT_OK) status = transfer_initialize(queue, slot->temporary, slot->given->input);
+    }
+    return status;
+}
+
 // A held kernel whose arguments are ready goes out under the one lock, so it needs no references.
 static plait_status dispatch(work_queue *queue, const plait_dispatch_desc *desc) {
     plait_status status = queue_make_room(queue, NO_DEADLINE);
     if (status != PLAIT_OK) return status;
-    launch work;
-    const held_kernel *kernel = desc->source ? NULL : handle_find(&queue->device->kernels, desc->kernel.id);
+    launch_space space;
+    launch *work = &space.work;
+    const held_kernel *kernel =
+        desc->source || desc->grid.buffer.id ? NULL : handle_find(&queue->device->kernels, desc->kernel.id);
     if (kernel) {
-        status = launch_bind(queue->device, kernel, desc, false, &work);
-        if (status != PLAIT_OK || work.is_empty) return status;
-        if (work.is_ready) return submit_launch(queue, &work);
+        status = launch_bind(queue, kernel, desc, false, &space);
+        if (status != PLAIT_OK || work->is_empty) return status;
+        if (work->is_ready) return submit_launch(queue, work);
     }
-    status = launch_acquire(queue, desc, false, &work);
+    status = launch_acquire(queue, desc, false, &space);
     if (status != PLAIT_OK) return status;
-    if (!work.is_empty) status = stage_and_submit(queue, &work);
-    launch_release(queue, &work);
+    if (!work->is_empty) status = send_inputs(queue, work);
+    if (!work->is_empty && status == PLAIT_OK) status = launch_enqueue(queue, work, 0, NO_DEADLINE);
+    launch_release(queue, work);
     return status;
 }
 

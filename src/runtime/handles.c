@@ -38,10 +38,11 @@ plait_status handle_add(handle_table *table, void *object, uint64_t *out_id) {
 
 plait_status handle_refuse(const handle_table *table, uint64_t id, const char *role) {
     if (!id)
-        return error_set(PLAIT_ERROR_HANDLE, "%s: the %s handle is zero. Fix: give one that plait_%s_create() made.",
-                         role, table->noun, table->noun);
+        return error_set(PLAIT_ERROR_HANDLE, "%s: the %s handle is zero. Fix: give one that this device made.", role,
+                         table->noun);
     return error_set(PLAIT_ERROR_HANDLE,
-                     "%s: %s handle %#" PRIx64 " was freed, or is not this device's. Fix: use a %s only on the device "
+                     "%s: %s handle %#" PRIx64
+                     " was freed, or is not this device's. Fix: use each %s only on the device "
                      "that made it, and only until it is freed or the device is closed.",
                      role, table->noun, id, table->noun);
 }

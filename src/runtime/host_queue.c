@@ -3,12 +3,13 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/thread.h"
+#include "runtime/arguments.h"
 #include "runtime/deadline.h"
 
 typedef enum record_kind { RECORD_COMMAND, RECORD_TURN, RECORD_FORFEITED_TURN } record_kind;
@@ -21,6 +22,12 @@ typedef struct host_record {
     char label[LABEL_CAPACITY];
     _Alignas(16) unsigned char arguments[];
 } host_record;
+
+typedef struct host_event {
+    uint64_t count; // of the records up to its signal
+    bool is_timer;
+    uint64_t time;
+} host_event;
 
 enum {
     RING_SIZE = 1 << 20, // more than the runtime lets a queue run ahead
@@ -76,6 +83,12 @@ static void release(backend_device *device, __attribute__((unused)) memory_kind 
     memory_header header = ((memory_header *)memory.host)[-1];
     atomic_fetch_sub(&((host_queue *)device)->allocated, header.size);
     host_free(header.start);
+}
+
+static plait_status adopt_memory(__attribute__((unused)) backend_device *device, void *native,
+                                 __attribute__((unused)) uint64_t size, device_memory *out_memory) {
+    *out_memory = (device_memory){(uintptr_t)native, native};
+    return PLAIT_OK;
 }
 
 // The ring
@@ -142,8 +155,17 @@ static void transfer(const command *work) {
     if (work->kind != COMMAND_FILL) memcpy(to, from, work->size);
 }
 
-static plait_status perform(host_queue *queue, const host_record *record) {
+// False if there is nothing to run.
+static bool read_grid(host_record *record) {
+    uint32_t *groups = ((ir_arguments *)record->arguments)->groups;
+    memcpy(groups, (const void *)(uintptr_t)record->work.from, 3 * sizeof *groups);
+    return !grid_is_empty(groups) && grid_axis_past_u32(groups, record->work.workgroup_size) < 0;
+}
+
+static plait_status perform(host_queue *queue, host_record *record) {
+    if (record->work.kind == COMMAND_SIGNAL) return ((host_event *)record->work.event)->time = clock_now(), PLAIT_OK;
     if (record->work.kind != COMMAND_LAUNCH) return transfer(&record->work), PLAIT_OK;
+    if (record->work.from && !read_grid(record)) return PLAIT_OK;
     plait_status status = PLAIT_ERROR_CANCELLED;
     if (!atomic_load(&queue->cancel))
         status = queue->table->execute(queue->device, record->work.program, record->work.arguments, &queue->cancel);
@@ -151,7 +173,7 @@ static plait_status perform(host_queue *queue, const host_record *record) {
     return status == PLAIT_OK ? status : error_set(status, "%s: %s", record->label, plait_last_error());
 }
 
-static void run_command(host_queue *queue, const host_record *record) {
+static void run_command(host_queue *queue, host_record *record) {
     pthread_mutex_unlock(&queue->lock);
     plait_status status = perform(queue, record);
     pthread_mutex_lock(&queue->lock);
@@ -167,7 +189,7 @@ static void *work_until_stopped(void *context) {
     host_queue *queue = context;
     pthread_mutex_lock(&queue->lock);
     while (!queue->stopping) {
-        const host_record *record = first_record(queue);
+        host_record *record = first_record(queue);
         if (record && record->kind == RECORD_COMMAND) {
             run_command(queue, record);
         } else if (!wait_until(queue, &queue->wake_worker, record ? record->deadline : NO_DEADLINE)) {
@@ -179,14 +201,9 @@ static void *work_until_stopped(void *context) {
     return NULL;
 }
 
-// The process's signals are for the caller's threads, so the worker starts with all of them blocked.
 static plait_status wake_worker(host_queue *queue) {
     if (queue->has_worker) return pthread_cond_signal(&queue->wake_worker), PLAIT_OK;
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    queue->has_worker = pthread_create(&queue->worker, NULL, work_until_stopped, queue) == 0;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    queue->has_worker = thread_start(&queue->worker, "plait-queue", work_until_stopped, queue);
     if (queue->has_worker) return PLAIT_OK;
     return error_set(PLAIT_ERROR_HOST_MEMORY,
                      "the system refused a thread for the queue of device '%s'. Fix: raise the process's limit on "
@@ -194,7 +211,7 @@ static plait_status wake_worker(host_queue *queue) {
                      queue->table->name);
 }
 
-// The stream. An event is the count of records that come before its signal.
+// The stream
 
 static plait_status enqueue(host_queue *queue, const command *work) {
     plait_status status = wake_worker(queue);
@@ -208,13 +225,21 @@ static plait_status enqueue(host_queue *queue, const command *work) {
     return PLAIT_OK;
 }
 
+static plait_status signal_event(host_queue *queue, const command *work) {
+    host_event *event = work->event;
+    if (event->is_timer) event->time = clock_now();
+    plait_status status = event->is_timer && first_record(queue) ? enqueue(queue, work) : PLAIT_OK;
+    event->count = queue->pushed;
+    return status;
+}
+
 static plait_status submit(__attribute__((unused)) backend_device *device, backend_stream *stream,
                            const command *work) {
     host_queue *queue = stream;
     plait_status status = PLAIT_OK;
     pthread_mutex_lock(&queue->lock);
     switch (work->kind) {
-    case COMMAND_SIGNAL: *(uint64_t *)work->event = queue->pushed; break;
+    case COMMAND_SIGNAL: status = signal_event(queue, work); break;
     case COMMAND_AWAIT: break; // the only stream is in order with itself
     case COMMAND_LAUNCH: status = enqueue(queue, work); break;
     default:
@@ -232,7 +257,7 @@ static plait_status wait_for(__attribute__((unused)) backend_device *device, bac
                              backend_event *event, bool block) {
     host_queue *queue = stream;
     pthread_mutex_lock(&queue->lock);
-    uint64_t count = event ? *(uint64_t *)event : queue->pushed;
+    uint64_t count = event ? ((host_event *)event)->count : queue->pushed;
     while (block && queue->finished < count) pthread_cond_wait(&queue->progress, &queue->lock);
     plait_status status = queue->finished < count ? PLAIT_ERROR_TIMEOUT : PLAIT_OK;
     if (status == PLAIT_OK && queue->failure != PLAIT_OK) {
@@ -252,12 +277,25 @@ static void stream_destroy(__attribute__((unused)) backend_device *device,
                            __attribute__((unused)) backend_stream *stream) {}
 
 static plait_status event_create(__attribute__((unused)) backend_device *device, backend_event **out_event) {
-    *out_event = host_allocate(sizeof(uint64_t));
-    return *out_event ? PLAIT_OK : error_host_memory(sizeof(uint64_t));
+    *out_event = host_allocate(sizeof(host_event));
+    return *out_event ? PLAIT_OK : error_host_memory(sizeof(host_event));
 }
 
 static void event_destroy(__attribute__((unused)) backend_device *device, backend_event *event) {
     host_free(event);
+}
+
+static plait_status create_timer(backend_device *device, backend_event **out_event) {
+    plait_status status = event_create(device, out_event);
+    if (*out_event) ((host_event *)*out_event)->is_timer = true;
+    return status;
+}
+
+static plait_status elapsed(__attribute__((unused)) backend_device *device, backend_event *from, backend_event *to,
+                            uint64_t *out_ns) {
+    uint64_t start = ((host_event *)from)->time, end = ((host_event *)to)->time;
+    *out_ns = end > start ? end - start : 0;
+    return PLAIT_OK;
 }
 
 const backend_queue host_queue_functions = {
@@ -270,6 +308,9 @@ const backend_queue host_queue_functions = {
     .submit = submit,
     .wait = wait_for,
     .kernels_reach_mapped = true,
+    .timer_create = create_timer,
+    .elapsed = elapsed,
+    .adopt_memory = adopt_memory,
 };
 
 // Turns

@@ -11,9 +11,10 @@ enum {
 
 typedef struct host_queue host_queue;
 
-// These take a host_queue as their device, and differ from a GPU's in four ways. There is one stream. New memory is
+// These take a host_queue as their device, and differ from a GPU's in five ways. There is one stream. New memory is
 // zero. Uploads and downloads never wait: they borrow host memory until they have run, which a small one on an idle
-// stream has when submit returns. A failure names its kernel.
+// stream has when submit returns. A failure names its kernel. A launch whose `from` is not 0 reads its grid there when
+// it starts, and runs nothing if the grid is empty or too large.
 extern const backend_queue host_queue_functions;
 
 plait_status host_queue_create(const backend *table, backend_device *device, uint64_t memory_bytes,

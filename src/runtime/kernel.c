@@ -14,7 +14,7 @@
 enum { CACHED_KERNELS = 256, CACHED_KERNEL_BYTES = 256 << 20, LABEL_NAME_SIZE = 72, LABEL_ENTRY_SIZE = 48 };
 
 static void release_entry(cache_entry *entry, void *device) {
-    program_release(&((device_state *)device)->queue, (program *)entry);
+    program_release(((device_state *)device)->queues, (program *)entry);
 }
 
 void kernel_cache_create(device_state *device) {

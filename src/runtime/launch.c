@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "runtime/arguments.h"
+#include "runtime/buffer.h"
 #include "runtime/source.h"
 
 #define COLD __attribute__((cold, noinline))
@@ -15,7 +16,7 @@
 enum { NO_VARIABLE = UINT32_MAX };
 
 static const plait_kernel_info *info_of(const launch *work) {
-    return &work->kernel->compiled->info;
+    return &work->compiled->info;
 }
 
 COLD PRINTF_LIKE(4) static plait_status
@@ -53,7 +54,7 @@ uint32_t launch_variable(const launch *work, const plait_dispatch_desc *desc, si
     if (given->name) return find_by_name(info, given->name, position);
     if (given->location.given) return find_by_location(info, given->location);
     if (desc->binding_count == info->binding_count) return (uint32_t)position;
-    return position < work->slot_count ? work->kernel->compiled->layouts[position].declared : NO_VARIABLE;
+    return position < work->compiled->bound_count ? work->compiled->layouts[position].declared : NO_VARIABLE;
 }
 
 COLD static plait_status refuse_unknown(const launch *work, const plait_dispatch_desc *desc, size_t position) {
@@ -75,7 +76,7 @@ COLD static plait_status refuse_unknown(const launch *work, const plait_dispatch
     return error_set(PLAIT_ERROR_ARGUMENT,
                      "%s: %zu bindings were given by position, and the kernel declares %zu and uses %" PRIu32
                      ". Fix: give one of those two counts, or name each one: %s.",
-                     label, desc->binding_count, info->binding_count, work->slot_count, known);
+                     label, desc->binding_count, info->binding_count, work->compiled->bound_count, known);
 }
 
 // Which bytes
@@ -92,17 +93,19 @@ COLD static plait_status refuse_buffer(const device_state *device, const launch 
                                        plait_buffer buffer) {
     char role[ERROR_CAPACITY / 4];
     snprintf(role, sizeof role, "%s: binding '%s'", work->kernel->label.text, info_of(work)->bindings[variable]->name);
-    return handle_refuse(&device->buffers, buffer.id, role);
+    return buffer_refuse(device, buffer, role);
 }
 
-static plait_status find_buffer(const device_state *device, const launch *work, uint32_t variable, bound_slot *slot) {
+static plait_status find_buffer(work_queue *queue, const launch *work, uint32_t variable, bound_slot *slot) {
     const plait_binding *given = slot->given;
     if (given->input || given->output || given->size)
         return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
                               "has both a buffer and the host's `input`, `output` or `size`. Fix: give one kind of "
                               "memory; `range` binds a part of a buffer.");
-    slot->buffer = handle_find(&device->buffers, given->buffer.id);
-    if (!slot->buffer) return refuse_buffer(device, work, variable, given->buffer);
+    slot->buffer = handle_find(&queue->device->buffers, given->buffer.id);
+    if (!slot->buffer || slot->buffer->is_mapped) return refuse_buffer(queue->device, work, variable, given->buffer);
+    plait_status status = block_use_on(queue, slot->buffer);
+    if (status != PLAIT_OK) return status;
     slot->source = SLOT_BUFFER;
     slot->offset = given->range.given ? given->range.offset : 0;
     slot->size = given->range.given ? given->range.size : slot->buffer->size;
@@ -141,16 +144,22 @@ static uint64_t whole_elements(uint64_t size, uint64_t stride) {
     return stride & (stride - 1) ? size / stride : size >> __builtin_ctzll(stride);
 }
 
+// Our own blocks are aligned for anything.
+static bool is_aligned(const block *buffer, uint64_t offset, uint32_t align) {
+    return !((buffer->is_external ? block_address(buffer, offset) : offset) & (align - 1));
+}
+
 static plait_status write_argument(launch *work, uint32_t index) {
-    const program *compiled = work->kernel->compiled;
+    const program *compiled = work->compiled;
     const slot_layout *layout = &compiled->layouts[index];
     bound_slot *slot = &work->slots[index];
     if (slot->size < layout->fixed_size) return refuse_size(work, layout->declared, slot->size);
-    if (slot->offset & (layout->align - 1))
+    if (slot->buffer && !is_aligned(slot->buffer, slot->offset, layout->align))
         return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
-                              "starts at offset %" PRIu64 ", and its type is aligned to %" PRIu32
+                              "starts at offset %" PRIu64 "%s, and its type is aligned to %" PRIu32
                               " bytes. Fix: start it at a multiple of that.",
-                              slot->offset, layout->align);
+                              slot->offset, slot->buffer->is_external ? " from an external address" : "",
+                              layout->align);
     uint64_t length = layout->stride ? whole_elements(slot->size - layout->fixed_size, layout->stride) : 0;
     if (length > UINT32_MAX)
         return refuse_binding(work, layout->declared, PLAIT_ERROR_LIMIT,
@@ -158,13 +167,13 @@ static plait_status write_argument(launch *work, uint32_t index) {
                               " in an array. Fix: bind one range at a time.",
                               length, UINT32_MAX);
     if (!slot->given->output) slot->size = layout->fixed_size + length * layout->stride;
-    work->arguments.slots[index] =
+    work->arguments->slots[index] =
         (ir_argument){.address = slot->buffer ? block_address(slot->buffer, slot->offset) : 0, .length = length};
     if (slot->buffer) return PLAIT_OK;
 
     uint32_t value_offset = compiled->signature->slots[index].value_offset;
     if (value_offset) {
-        memcpy(work->argument_bytes + value_offset, slot->given->input, slot->size);
+        memcpy((char *)work->arguments + value_offset, slot->given->input, slot->size);
         slot->source = SLOT_VALUE;
     } else {
         work->is_ready = false;
@@ -177,11 +186,20 @@ static plait_status write_argument(launch *work, uint32_t index) {
 static uint64_t longest_written_array(const launch *work) {
     uint64_t longest = 0;
     for (uint32_t i = 0; i < work->slot_count; i++) {
-        const slot_layout *layout = &work->kernel->compiled->layouts[i];
-        uint32_t length = layout->stride ? work->arguments.slots[i].length : layout->fixed_count;
+        const slot_layout *layout = &work->compiled->layouts[i];
+        uint32_t length = layout->stride ? work->arguments->slots[i].length : layout->fixed_count;
         if (layout->written && length > longest) longest = length;
     }
     return longest;
+}
+
+plait_status check_grid(const char *label, const uint32_t *groups, const uint32_t *workgroup_size) {
+    int axis = grid_axis_past_u32(groups, workgroup_size);
+    if (axis < 0) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_LIMIT,
+                     "%s: %" PRIu32 " workgroups of %" PRIu32 " on the %c axis have global ids past u32, whose "
+                     "limit is %" PRIu32 ". Fix: spread the grid over more axes, or over several dispatches.",
+                     label, groups[axis], workgroup_size[axis], "xyz"[axis], UINT32_MAX);
 }
 
 static plait_status write_grid(launch *work, plait_grid grid) {
@@ -196,33 +214,61 @@ static plait_status write_grid(launch *work, plait_grid grid) {
                          "%s: the grid cannot be inferred, because %s. Fix: give `grid`, with plait_groups().",
                          work->kernel->label.text, info->needs_grid);
     if (!grid.given) grid = plait_groups((uint32_t)((longest_written_array(work) + size[0] - 1) / size[0]), 1, 1);
-    work->arguments = (ir_arguments){.groups = {grid.x, grid.y, grid.z}};
-    work->is_empty = !grid.x || !grid.y || !grid.z;
-    for (int axis = 0; axis < 3 && !work->is_empty; axis++) {
-        uint32_t groups = work->arguments.groups[axis];
-        if ((uint64_t)groups * size[axis] <= UINT64_C(1) << 32) continue;
-        return error_set(PLAIT_ERROR_LIMIT,
-                         "%s: %" PRIu32 " workgroups of %" PRIu32 " on the %c axis have global ids past u32, whose "
-                         "limit is %" PRIu32 ". Fix: spread the grid over more axes, or over several dispatches.",
-                         work->kernel->label.text, groups, size[axis], "xyz"[axis], UINT32_MAX);
-    }
+    *work->arguments = (ir_arguments){.groups = {grid.x, grid.y, grid.z}};
+    work->is_empty = grid_is_empty(work->arguments->groups);
+    return check_grid(work->kernel->label.text, work->arguments->groups, size);
+}
+
+// The row of workgroups that an indirect variant is launched with: enough to fill the largest GPU about twice.
+static uint32_t looping_groups(const device_state *device, const uint32_t *size) {
+    enum { INVOCATIONS = 1 << 19, MOST_GROUPS = 8192, SOFTWARE_GROUPS = 32 };
+    uint32_t groups = INVOCATIONS / (size[0] * size[1] * size[2]);
+    return !device->info.is_gpu ? SOFTWARE_GROUPS : groups < MOST_GROUPS ? groups : MOST_GROUPS;
+}
+
+COLD static plait_status bind_grid_buffer(work_queue *queue, launch *work, plait_grid grid) {
+    static const plait_binding none;
+    char role[LABEL_CAPACITY + 16];
+    snprintf(role, sizeof role, "%s: the grid", work->kernel->label.text);
+    if (grid.x | grid.y | grid.z)
+        return error_set(PLAIT_ERROR_ARGUMENT, "%s has both counts and a buffer. Fix: give one of the two.", role);
+    block *memory;
+    plait_status status = buffer_find_range(queue, role, grid.buffer, grid.offset, GRID_BYTES, &memory);
+    if (!memory) return status;
+    if (!is_aligned(memory, grid.offset, sizeof(uint32_t)))
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s starts at offset %" PRIu64 ", where no u32 can. Fix: start it at a multiple of 4 bytes.",
+                         role, grid.offset);
+    *work->arguments = (ir_arguments){.groups = {looping_groups(queue->device, info_of(work)->workgroup_size), 1, 1}};
+    work->grid = memory;
+    work->grid_offset = grid.offset;
+    work->is_ready = work->is_empty = false;
+    if (work->slot_count == work->compiled->bound_count) return PLAIT_OK;
+    work->slots[work->slot_count - 1] = (bound_slot){
+        .given = &none, .source = SLOT_BUFFER, .buffer = memory, .offset = grid.offset, .size = GRID_BYTES};
+    work->arguments->slots[work->slot_count - 1] = (ir_argument){.address = block_address(memory, grid.offset)};
     return PLAIT_OK;
 }
 
 // Overlaps
 
+static uint64_t address_of(const bound_slot *slot) {
+    return block_address(slot->buffer, slot->offset);
+}
+
 static bool slots_overlap(const bound_slot *a, const bound_slot *b) {
-    return a->buffer && a->buffer == b->buffer && ranges_overlap(a->offset, a->size, b->offset, b->size);
+    return a->buffer && b->buffer && ranges_overlap(address_of(a), a->size, address_of(b), b->size);
 }
 
 static bool works_in_place(const launch *work, uint32_t read, uint32_t written) {
-    const ir_slot *slots = work->kernel->compiled->signature->slots;
-    return work->slots[read].offset == work->slots[written].offset && work->arguments.groups[1] == 1 &&
-           work->arguments.groups[2] == 1 && ir_slots_work_in_place(&slots[read], &slots[written]);
+    const ir_slot *slots = work->compiled->signature->slots;
+    return !work->grid && address_of(&work->slots[read]) == address_of(&work->slots[written]) &&
+           work->arguments->groups[1] == 1 && work->arguments->groups[2] == 1 &&
+           ir_slots_work_in_place(&slots[read], &slots[written]);
 }
 
 static plait_status resolve_overlaps(launch *work) {
-    const slot_layout *layouts = work->kernel->compiled->layouts;
+    const slot_layout *layouts = work->compiled->layouts;
     for (uint32_t written = 0; written < work->slot_count; written++) {
         for (uint32_t other = 0; layouts[written].written && other < work->slot_count; other++) {
             if (other == written || !slots_overlap(&work->slots[written], &work->slots[other])) continue;
@@ -241,9 +287,10 @@ static plait_status resolve_overlaps(launch *work) {
 
 // The whole descriptor
 
-// Sets *out_repeats if the binding's buffer is one that the dispatch has bound already.
-static plait_status bind_one(device_state *device, launch *work, const plait_dispatch_desc *desc, size_t position,
+// Sets *out_repeats if the binding's buffer may share memory with one that the dispatch has bound already.
+static plait_status bind_one(work_queue *queue, launch *work, const plait_dispatch_desc *desc, size_t position,
                              bool takes_outputs, bool *out_repeats) {
+    const device_state *device = queue->device;
     const plait_binding *given = &desc->bindings[position];
     if (RESERVED_IS_SET(given)) return refuse_reserved("plait_binding");
     uint32_t variable = launch_variable(work, desc, position);
@@ -251,92 +298,52 @@ static plait_status bind_one(device_state *device, launch *work, const plait_dis
     if (given->name && given->location.given)
         return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
                               "has both a name and a location. Fix: give one of the two.");
-    declared_binding *declared = &work->kernel->compiled->declared[variable];
+    declared_binding *declared = &work->compiled->declared[variable];
     if (declared->dispatch_stamp == device->dispatch_stamp)
         return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT, "is given twice. Fix: give it once.");
     declared->dispatch_stamp = device->dispatch_stamp;
 
     bound_slot unused, *slot = declared->slot == NO_SLOT ? &unused : &work->slots[declared->slot];
     *slot = (bound_slot){.given = given};
-    plait_status status = given->buffer.id ? find_buffer(device, work, variable, slot)
+    plait_status status = given->buffer.id ? find_buffer(queue, work, variable, slot)
                                            : find_host_memory(work, variable, takes_outputs, slot);
     if (status != PLAIT_OK || declared->slot == NO_SLOT) return status;
     if (slot->buffer) {
-        *out_repeats |= slot->buffer->dispatch_stamp == device->dispatch_stamp;
+        *out_repeats |= slot->buffer->dispatch_stamp == device->dispatch_stamp || slot->buffer->is_external;
         slot->buffer->dispatch_stamp = device->dispatch_stamp;
         work->uses_buffers = true;
     }
     return write_argument(work, declared->slot);
 }
 
-plait_status launch_bind(device_state *device, const held_kernel *kernel, const plait_dispatch_desc *desc,
-                         bool takes_outputs, launch *out_launch) {
-    const program *compiled = kernel->compiled;
-    out_launch->kernel = kernel;
-    out_launch->slot_count = compiled->signature->slot_count;
-    out_launch->is_ready = true;
-    out_launch->uses_buffers = false;
+plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const plait_dispatch_desc *desc,
+                         bool takes_outputs, launch_space *out_space) {
+    device_state *device = queue->device;
+    bool is_indirect = desc->grid.buffer.id, may_overlap = is_indirect;
+    const program *compiled = is_indirect && !device->host ? kernel->compiled->indirect : kernel->compiled;
+    launch *work = &out_space->work;
+    work->kernel = kernel;
+    work->compiled = compiled;
+    work->slot_count = compiled->signature->slot_count;
+    work->is_ready = true;
+    work->uses_buffers = false;
+    work->grid = NULL;
+    work->slots = out_space->slots;
+    work->arguments = (ir_arguments *)out_space->arguments;
     if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_dispatch_desc");
     if (desc->binding_count && !desc->bindings) return refuse_null(kernel->label.text, "bindings");
 
     device->dispatch_stamp++;
-    bool repeats = false;
     for (size_t i = 0; i < desc->binding_count; i++) {
-        plait_status status = bind_one(device, out_launch, desc, i, takes_outputs, &repeats);
+        plait_status status = bind_one(queue, work, desc, i, takes_outputs, &may_overlap);
         if (status != PLAIT_OK) return status;
     }
-    for (uint32_t i = 0; i < out_launch->slot_count; i++) {
+    for (uint32_t i = 0; i < compiled->bound_count; i++) {
         uint32_t variable = compiled->layouts[i].declared;
         if (compiled->declared[variable].dispatch_stamp != device->dispatch_stamp)
-            return refuse_binding(out_launch, variable, PLAIT_ERROR_ARGUMENT,
+            return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
                                   "is missing, and the kernel uses it. Fix: give it a buffer or the host's memory.");
     }
-    plait_status status = write_grid(out_launch, desc->grid);
-    return status == PLAIT_OK && repeats ? resolve_overlaps(out_launch) : status;
-}
-
-static plait_status acquire_kernel(work_queue *queue, const plait_dispatch_desc *desc, held_kernel *out_kernel) {
-    if (desc->source && desc->kernel.id)
-        return error_set(PLAIT_ERROR_ARGUMENT, "a dispatch has both `kernel` and `source`. Fix: give one of the two.");
-    if (desc->source) return kernel_acquire(queue, desc->source, out_kernel);
-    const held_kernel *held = handle_find(&queue->device->kernels, desc->kernel.id);
-    if (!held) return handle_refuse(&queue->device->kernels, desc->kernel.id, "a dispatch");
-    *out_kernel = *held;
-    held->compiled->references++;
-    return PLAIT_OK;
-}
-
-plait_status launch_acquire(work_queue *queue, const plait_dispatch_desc *desc, bool takes_outputs,
-                            launch *out_launch) {
-    held_kernel *kernel = &out_launch->own_kernel;
-    kernel->compiled = NULL;
-    plait_status status = acquire_kernel(queue, desc, kernel);
-    if (!kernel->compiled) return status;
-    status = launch_bind(queue->device, kernel, desc, takes_outputs, out_launch);
-    if (status != PLAIT_OK) {
-        program_release(queue, kernel->compiled);
-        return status;
-    }
-    for (uint32_t i = 0; i < out_launch->slot_count; i++)
-        if (out_launch->slots[i].buffer) out_launch->slots[i].buffer->references++;
-    return PLAIT_OK;
-}
-
-// The last slot's blocks go back first, so that the pool hands each slot the same ones next time.
-void launch_release(work_queue *queue, launch *work) {
-    for (uint32_t i = work->slot_count; i-- > 0;) {
-        block_release(queue, work->slots[i].staging);
-        block_release(queue, work->slots[i].temporary);
-        block_release(queue, work->slots[i].buffer);
-    }
-    program_release(queue, work->own_kernel.compiled);
-}
-
-plait_status launch_take_temporary(work_queue *queue, launch *work, uint32_t slot, block_use use, uint64_t deadline) {
-    bound_slot *bound = &work->slots[slot];
-    plait_status status = block_take(queue, use, bound->size, deadline, &bound->temporary);
-    if (status != PLAIT_OK) return status;
-    work->arguments.slots[slot].address = block_address(bound->temporary, 0);
-    queue->device->stats.overlap_copies += bound->source == SLOT_SNAPSHOT;
-    return PLAIT_OK;
+    plait_status status = is_indirect ? bind_grid_buffer(queue, work, desc->grid) : write_grid(work, desc->grid);
+    return status == PLAIT_OK && may_overlap ? resolve_overlaps(work) : status;
 }

@@ -18,32 +18,55 @@ typedef struct bound_slot {
     block *buffer;
     uint64_t offset, size;      // the bytes that the kernel can reach; of an output, all of them
     block *temporary, *staging; // device and mapped memory that stand in for it; launch_release() gives them back
+    struct pack *pack;          // or, in a bundle, where it lies at `offset`
 } bound_slot;
 
-// It lives on the stack, and only what a kernel uses of it is ever written.
 typedef struct launch {
     const held_kernel *kernel;
+    const program *compiled; // the kernel's, or its indirect variant
     uint32_t slot_count;
-    bool is_ready;     // every slot's argument is
+    bool is_ready;     // every slot's argument is, and the grid is known
     bool is_empty;     // the grid has no workgroup
     bool uses_buffers; // of the caller's
+    block *grid;       // the buffer that holds the grid, or NULL
+    uint64_t grid_offset;
     held_kernel own_kernel;
-    bound_slot slots[IR_MAX_BINDINGS];
-    union {
-        _Alignas(16) unsigned char argument_bytes[IR_MAX_ARGUMENTS_SIZE];
-        ir_arguments arguments;
-    };
+    bound_slot *slots;
+    ir_arguments *arguments;
 } launch;
 
-// Checks all of the descriptor that plait_dispatch() and plait_run() have in common. The launch holds no references,
-// so it is good only until the lock is let go of.
-plait_status launch_bind(device_state *device, const held_kernel *kernel, const plait_dispatch_desc *desc,
-                         bool takes_outputs, launch *out_launch);
+// Room for any launch. It lives on the stack, and only what a kernel uses of it is ever written.
+typedef struct launch_space {
+    launch work;
+    bound_slot slots[IR_MAX_BINDINGS];
+    _Alignas(16) unsigned char arguments[IR_MAX_ARGUMENTS_SIZE];
+} launch_space;
+
+enum { GRID_BYTES = 3 * sizeof(uint32_t) };
+
+// Checks all of the descriptor that the ways to run a kernel have in common. The launch holds no references, so it is
+// good only until the lock is let go of. A grid in a buffer needs launch_acquire().
+plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const plait_dispatch_desc *desc,
+                         bool takes_outputs, launch_space *out_space);
 
 // Finds or compiles the descriptor's kernel, binds it, and takes a reference to all that it uses. May unlock.
 // On PLAIT_OK, launch_release() must follow.
-plait_status launch_acquire(work_queue *queue, const plait_dispatch_desc *desc, bool takes_outputs, launch *out_launch);
+plait_status launch_acquire(work_queue *queue, const plait_dispatch_desc *desc, bool takes_outputs,
+                            launch_space *out_space);
 void launch_release(work_queue *queue, launch *work);
+
+// Lets the blocks that stood in for its slots be used again at once, however busy the queue is.
+void launch_note_ended(launch *work);
+
+// Moves an acquired launch to the heap, with copies of its bindings, for host_free(). Without memory it releases it.
+plait_status launch_keep(work_queue *queue, launch *work, launch **out_kept);
+
+// Queues a launch whose host slots have been given memory, after the snapshots that it needs. May unlock, before it
+// queues anything. A grid in a buffer is also copied to the address `grid_copy`, or with 0 is checked at the next wait.
+plait_status launch_enqueue(work_queue *queue, launch *work, uint64_t grid_copy, uint64_t deadline);
+
+// The error for a grid whose global ids are past u32, or PLAIT_OK.
+plait_status check_grid(const char *label, const uint32_t *groups, const uint32_t *workgroup_size);
 
 // The variable's place in the kernel's info.bindings, for the binding at `position` of a descriptor that was bound.
 uint32_t launch_variable(const launch *work, const plait_dispatch_desc *desc, size_t position);
@@ -52,12 +75,13 @@ uint32_t launch_variable(const launch *work, const plait_dispatch_desc *desc, si
 plait_status launch_take_temporary(work_queue *queue, launch *work, uint32_t slot, block_use use, uint64_t deadline);
 
 static inline command launch_command(const launch *work) {
-    const program *compiled = work->kernel->compiled;
+    const program *compiled = work->compiled;
     return (command){.kind = COMMAND_LAUNCH,
                      .program = compiled->loaded,
-                     .arguments = &work->arguments,
+                     .arguments = work->arguments,
                      .arguments_size = compiled->signature->arguments_size,
-                     .label = work->kernel->label.text};
+                     .label = work->kernel->label.text,
+                     .workgroup_size = compiled->info.workgroup_size};
 }
 
 static inline command snapshot_command(const bound_slot *slot) {

@@ -8,7 +8,8 @@
 
 enum {
     POOLED_BLOCKS = 1024,
-    POOLED_LANES = 16,
+    POOLED_STREAMS = 16,
+    POOLED_EVENTS = 256,
     POOLED_SHARE = 8, // the pool holds at most this fraction of the device's memory
     SMALLEST_BLOCK = 256,
     LARGEST_STEP = 16 << 20, // between two size classes
@@ -18,7 +19,21 @@ enum {
 
 // Retiring
 
+static void let_go(const device_state *device, resource *thing) {
+    for (uint32_t i = 0; i < device->queue_count; i++)
+        if (thing->queues >> i & 1) thing->busy_until[i] = device->queues[i].submitted;
+    thing->queues = 0;
+}
+
+// Whether the only work that may still use it is that of `excused`, which may be NULL.
+static bool is_free(const device_state *device, const resource *thing, const work_queue *excused) {
+    for (uint32_t i = 0; i < device->queue_count; i++)
+        if (thing->busy_until[i] > device->queues[i].completed && &device->queues[i] != excused) return false;
+    return true;
+}
+
 void resource_retire(device_state *device, resource *thing) {
+    let_go(device, thing);
     thing->next_retired = device->retired;
     device->retired = thing;
     device->retired_bytes += thing->entry.bytes;
@@ -29,7 +44,7 @@ void resources_collect(work_queue *queue) {
     resource *unused = NULL;
     for (resource **link = &device->retired; *link;) {
         resource *thing = *link;
-        if (thing->busy_until > queue->completed) {
+        if (!is_free(device, thing, NULL)) {
             link = &thing->next_retired;
             continue;
         }
@@ -49,29 +64,32 @@ void resources_collect(work_queue *queue) {
 }
 
 void resources_tidy(work_queue *queue) {
-    if (queue->device->retired && queue_is_idle(queue)) resources_collect(queue);
+    if (queue->device->retired && device_is_idle(queue->device)) resources_collect(queue);
 }
 
 static void retire_entry(cache_entry *entry, void *device) {
     resource_retire(device, (resource *)entry);
 }
 
-static void pool_return(work_queue *queue, cache *pool, resource *thing) {
-    thing->busy_until = queue->submitted;
+static void pool_return(const device_state *device, cache *pool, resource *thing) {
+    let_go(device, thing);
     cache_insert(pool, &thing->entry);
 }
 
 void pools_create(device_state *device) {
     uint64_t share = (device->info.memory_bytes ? device->info.memory_bytes : ASSUMED_MEMORY_BYTES) / POOLED_SHARE;
-    device->stream_pool = (cache){.stats.capacity = POOLED_LANES, .evict = retire_entry, .owner = device};
+    device->stream_pool = (cache){.stats.capacity = POOLED_STREAMS, .evict = retire_entry, .owner = device};
     device->event_pool = device->buffer_pool = device->stream_pool;
+    device->event_pool.stats.capacity = POOLED_EVENTS;
     device->buffer_pool.stats.capacity = POOLED_BLOCKS;
     device->buffer_pool.stats.byte_capacity = share < POOLED_BYTES ? share : POOLED_BYTES;
 }
 
 void pools_empty(work_queue *queue) {
-    block_release(queue, queue->staging);
-    queue->staging = NULL;
+    for (work_queue *each = queue->device->queues; each < queue->device->queues + queue->device->queue_count; each++) {
+        block_release(each, each->staging);
+        each->staging = NULL;
+    }
     cache_clear(&queue->device->buffer_pool);
     cache_clear(&queue->device->stream_pool);
     cache_clear(&queue->device->event_pool);
@@ -95,7 +113,7 @@ static void destroy_block(device_state *device, resource *self) {
 }
 
 static plait_status reclaim(work_queue *queue, uint64_t deadline) {
-    plait_status status = queue->device->retired ? queue_drain(queue, deadline) : PLAIT_OK;
+    plait_status status = queue->device->retired ? device_drain(queue->device, deadline) : PLAIT_OK;
     if (status == PLAIT_OK) resources_collect(queue);
     return status;
 }
@@ -130,7 +148,20 @@ static plait_status block_create(work_queue *queue, struct block_class class, ui
 }
 
 static bool is_unused(const cache_entry *entry, void *device) {
-    return ((const resource *)entry)->busy_until <= ((device_state *)device)->queue.completed;
+    return is_free(device, (const resource *)entry, NULL);
+}
+
+static bool is_unused_elsewhere(const cache_entry *entry, void *queue) {
+    return is_free(((work_queue *)queue)->device, (const resource *)entry, queue);
+}
+
+static block *take_pooled(work_queue *queue, block_use use, struct block_class class) {
+    device_state *device = queue->device;
+    for (work_queue *each = device->queues; each < device->queues + device->queue_count; each++)
+        if ((use != BLOCK_IN_ORDER || each != queue) && each->completed < each->submitted) queue_is_idle(each);
+    cache_key key = cache_key_of(&class, sizeof class);
+    return (block *)(use == BLOCK_IN_ORDER ? cache_take(&device->buffer_pool, key, is_unused_elsewhere, queue)
+                                           : cache_take(&device->buffer_pool, key, is_unused, device));
 }
 
 plait_status block_take(work_queue *queue, block_use use, uint64_t size, uint64_t deadline, block **out_block) {
@@ -143,20 +174,56 @@ plait_status block_take(work_queue *queue, block_use use, uint64_t size, uint64_
                          " on device '%s'. Fix: split the data, and work on one part at a time.",
                          size, limit, device->info.name);
     struct block_class class = {use == BLOCK_MAPPED ? MEMORY_MAPPED : MEMORY_DEVICE, capacity_for(size, limit)};
-    if (use != BLOCK_IN_ORDER && queue->completed < queue->submitted) queue_is_idle(queue);
-    *out_block = (block *)cache_take(&device->buffer_pool, cache_key_of(&class, sizeof class),
-                                     use == BLOCK_IN_ORDER ? NULL : is_unused);
+    *out_block = take_pooled(queue, use, class);
     plait_status status = *out_block ? PLAIT_OK : block_create(queue, class, deadline, out_block);
     if (!*out_block) return status;
     (*out_block)->size = size;
     (*out_block)->references = 1;
+    resource_use(&(*out_block)->base, queue);
     return PLAIT_OK;
+}
+
+static void destroy_external(__attribute__((unused)) device_state *device, resource *self) {
+    block *memory = (block *)self;
+    if (memory->on_release) memory->on_release(memory->user);
+    host_free(memory);
+}
+
+plait_status block_adopt(work_queue *queue, void *native, uint64_t size, block **out_block) {
+    const device_state *device = queue->device;
+    device_memory memory;
+    *out_block = NULL;
+    plait_status status = device->driver->adopt_memory(device->driver_handle, native, size, &memory);
+    if (status != PLAIT_OK) return status;
+    *out_block = host_allocate(sizeof(block));
+    if (!*out_block) return error_host_memory(sizeof(block));
+    **out_block =
+        (block){.base.destroy = destroy_external, .memory = memory, .size = size, .references = 1, .is_external = true};
+    return PLAIT_OK;
+}
+
+plait_status block_join(work_queue *queue, block *memory) {
+    work_queue *creator = memory->creator;
+    bool follows = creator == queue || memory->created_at <= creator->completed ||
+                   memory->created_at <= queue->followed[creator->index] || queue_is_idle(creator);
+    plait_status status = follows ? PLAIT_OK : queue_follow(queue, creator);
+    if (status == PLAIT_OK) resource_use(&memory->base, queue);
+    return status;
 }
 
 void block_release(work_queue *queue, block *memory) {
     if (!memory || --memory->references) return;
-    memory->is_zero = false;
-    pool_return(queue, &queue->device->buffer_pool, &memory->base);
+    if (memory->view) block_release(queue, memory->view->mirror);
+    host_free(memory->view);
+    memory->view = NULL;
+    memory->is_zero = memory->is_mapped = false;
+    if (memory->is_external) return resource_retire(queue->device, &memory->base);
+    pool_return(queue->device, &queue->device->buffer_pool, &memory->base);
+}
+
+void block_release_idle(work_queue *queue, block *memory) {
+    if (memory) memory->base.queues = 0;
+    block_release(queue, memory);
 }
 
 // Lanes
@@ -171,33 +238,49 @@ static void destroy_event(device_state *device, resource *self) {
     host_free(self);
 }
 
-static plait_status take_part(device_state *device, cache *pool, plait_status (*create)(backend_device *, void **),
-                              void (*destroy)(device_state *, resource *), lane_part **out_part) {
-    static const cache_key any = {.bytes = ""};
-    *out_part = (lane_part *)cache_take(pool, any, is_unused);
+// A kind of stream or event. Its address is its key in the pool.
+typedef struct part_kind {
+    const void *key;
+    void (*destroy)(device_state *device, resource *self);
+} part_kind;
+
+static const part_kind stream_kind = {&stream_kind, destroy_stream}, event_kind = {&event_kind, destroy_event},
+                       timer_kind = {&timer_kind, destroy_event};
+
+static plait_status take_part(device_state *device, cache *pool, const part_kind *kind,
+                              plait_status (*create)(backend_device *, void **), lane_part **out_part) {
+    cache_key key = {.bytes = &kind->key, .size = sizeof kind->key};
+    *out_part = (lane_part *)cache_take(pool, key, is_unused, device);
     if (*out_part) return PLAIT_OK;
     lane_part *part = host_allocate(sizeof *part);
     if (!part) return error_host_memory(sizeof *part);
-    part->base = (resource){.entry.key = any, .destroy = destroy};
+    part->base = (resource){.entry.key = key, .destroy = kind->destroy};
     plait_status status = create(device->driver_handle, &part->handle);
     if (status == PLAIT_OK) *out_part = part;
     if (status != PLAIT_OK) host_free(part);
     return status;
 }
 
+plait_status event_take(device_state *device, bool is_timer, lane_part **out_event) {
+    return take_part(device, &device->event_pool, is_timer ? &timer_kind : &event_kind,
+                     is_timer ? device->driver->timer_create : device->driver->event_create, out_event);
+}
+
+void event_release(device_state *device, lane_part *event) {
+    if (event) pool_return(device, &device->event_pool, &event->base);
+}
+
 plait_status lane_take(work_queue *queue, lane *out_lane) {
     device_state *device = queue->device;
     *out_lane = (lane){0};
     plait_status status =
-        take_part(device, &device->stream_pool, device->driver->stream_create, destroy_stream, &out_lane->stream);
-    if (status == PLAIT_OK)
-        status = take_part(device, &device->event_pool, device->driver->event_create, destroy_event, &out_lane->event);
-    return status;
+        take_part(device, &device->stream_pool, &stream_kind, device->driver->stream_create, &out_lane->stream);
+    return status == PLAIT_OK ? event_take(device, false, &out_lane->event) : status;
 }
 
 void lane_release(work_queue *queue, lane *side) {
-    if (side->stream) pool_return(queue, &queue->device->stream_pool, &side->stream->base);
-    if (side->event) pool_return(queue, &queue->device->event_pool, &side->event->base);
+    if (side->stream) pool_return(queue->device, &queue->device->stream_pool, &side->stream->base);
+    event_release(queue->device, side->event);
 }
 
 plait_status lane_submit(const device_state *device, const lane *side, const command *work) {

@@ -2,15 +2,21 @@
 #ifndef PLAIT_RUNTIME_POOL_H
 #define PLAIT_RUNTIME_POOL_H
 
+#include "plait/buffer.h"
 #include "runtime/device.h"
 
 // The first member of each such thing.
 typedef struct resource {
     cache_entry entry;
-    uint64_t busy_until; // the queue's serial when it was last let go of
+    uint32_t queues;                 // a bit for each that has used it since it was taken
+    uint64_t busy_until[MAX_QUEUES]; // the serial of each when it was last let go of after such a use
     struct resource *next_retired;
     void (*destroy)(device_state *device, struct resource *self); // called without the lock
 } resource;
+
+static inline void resource_use(resource *thing, const work_queue *queue) {
+    thing->queues |= 1u << queue->index;
+}
 
 void resource_retire(device_state *device, resource *thing);
 
@@ -27,11 +33,27 @@ typedef struct block {
     uint64_t size;           // as asked for
     uint64_t dispatch_stamp; // of the last dispatch that bound it
     uint32_t references;
-    bool is_zero; // when it was taken
+    bool is_zero;     // when it was taken
+    bool is_mapped;   // by the caller
+    bool is_external; // the caller's memory, which may be another block's too
     struct block_class {
         uint64_t kind, capacity;
     } class;
+
+    // Of a caller's buffer.
+    work_queue *creator;
+    uint64_t created_at; // the serial of the last work that its first use must follow
+    struct host_view *view;
+    void (*on_release)(void *user);
+    void *user;
 } block;
+
+// What a buffer needs to be mapped.
+typedef struct host_view {
+    block *mirror; // mapped memory, unless the buffer's own is the host's
+    plait_map_access access;
+    plait_mapping mapping;
+} host_view;
 
 typedef enum block_use {
     BLOCK_IN_ORDER, // device memory for work in the queue, which may be one that earlier work still uses
@@ -42,8 +64,21 @@ typedef enum block_use {
 // A block with one reference. May unlock, and may give PLAIT_ERROR_TIMEOUT, with no message, where memory is short.
 plait_status block_take(work_queue *queue, block_use use, uint64_t size, uint64_t deadline, block **out_block);
 
+// The caller's memory as a block with one reference, which is never pooled.
+plait_status block_adopt(work_queue *queue, void *native, uint64_t size, block **out_block);
+
+// Comes before a queue's work on a caller's buffer that is not mapped.
+plait_status block_join(work_queue *queue, block *memory);
+
+static inline plait_status block_use_on(work_queue *queue, block *memory) {
+    return memory->base.queues >> queue->index & 1 ? PLAIT_OK : block_join(queue, memory);
+}
+
 // Drops a reference. The last one pools the block. NULL does nothing.
 void block_release(work_queue *queue, block *memory);
+
+// The same for one whose work is known to have ended, so that it can be used again while the queue stays busy.
+void block_release_idle(work_queue *queue, block *memory);
 
 static inline uint64_t block_address(const block *memory, uint64_t offset) {
     return memory->memory.address + offset;
@@ -54,6 +89,10 @@ typedef struct lane_part {
     resource base;
     void *handle;
 } lane_part;
+
+// Whoever puts it into a queue's work calls resource_use(). Releasing NULL does nothing.
+plait_status event_take(device_state *device, bool is_timer, lane_part **out_event);
+void event_release(device_state *device, lane_part *event);
 
 // A stream beside the queue's, on which one call can block without the lock, and an event to order the two by.
 typedef struct lane {

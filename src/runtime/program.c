@@ -11,7 +11,9 @@
 
 typedef struct compilation {
     device_state *device;
-    const plait_kernel_desc *source;
+    const char *name;
+    const plait_kernel_desc *source; // what it starts from: this,
+    const program *direct;           // or the program that it is the indirect variant of
     cache_key key;
     program *result;
     arena scratch;
@@ -43,8 +45,8 @@ static void check_limits(const compilation *job, const ir_kernel *kernel, const 
         if (checks[i].needed <= checks[i].limit) continue;
         abandon(error_set(PLAIT_ERROR_LIMIT,
                           "%s: '%s' has %" PRIu64 " %s, past %s, which is %" PRIu64 " on device '%s'. Fix: %s.",
-                          job->source->name, kernel->name, checks[i].needed, checks[i].what, checks[i].name,
-                          checks[i].limit, info->name, checks[i].fix));
+                          job->name, kernel->name, checks[i].needed, checks[i].what, checks[i].name, checks[i].limit,
+                          info->name, checks[i].fix));
     }
 }
 
@@ -56,13 +58,13 @@ static void check_features(const compilation *job, const ir_kernel *kernel, cons
         abandon(
             error_set(PLAIT_ERROR_UNSUPPORTED,
                       "%s: '%s' uses subgroups, which device '%s' lacks. Fix: use workgroup memory, or another device.",
-                      job->source->name, kernel->name, info->name));
+                      job->name, kernel->name, info->name));
     }
     for (plait_scalar type = PLAIT_BOOL; (int)type < IR_SCALAR_COUNT; type++) {
         if (!(signature->scalar_types >> type & 1) || !(needs[type] & ~info->features)) continue;
         abandon(error_set(PLAIT_ERROR_UNSUPPORTED,
                           "%s: '%s' uses %s, which device '%s' lacks. Fix: use another type, or another device.",
-                          job->source->name, kernel->name, plait_scalar_name(type), info->name));
+                          job->name, kernel->name, plait_scalar_name(type), info->name));
     }
 }
 
@@ -98,27 +100,34 @@ static void reflect(program *made, const ir_kernel *kernel) {
     info->bindings = source_list_bindings(&made->memory, kernel, &info->binding_count);
     made->declared = ARENA_NEW(&made->memory, declared_binding, info->binding_count);
     made->layouts = ARENA_NEW(&made->memory, slot_layout, made->signature->slot_count);
-    for (uint32_t i = 0, slot = 0; i < info->binding_count; i++) {
-        made->declared[i].slot = info->bindings[i]->used ? slot : NO_SLOT;
-        if (info->bindings[i]->used) made->layouts[slot++] = layout_of(info->bindings[i], i);
+    for (uint32_t i = 0; i < info->binding_count; i++) {
+        made->declared[i].slot = info->bindings[i]->used ? made->bound_count : NO_SLOT;
+        if (info->bindings[i]->used) made->layouts[made->bound_count++] = layout_of(info->bindings[i], i);
     }
     info->needs_grid = why_grid_is_needed(made);
+}
+
+// An interpreter runs the kernel as it was lowered.
+static const ir_kernel *make_kernel(compilation *job) {
+    arena *kept = &job->result->memory, *scratch = &job->scratch;
+    if (job->direct) return kernel_copy(kept, ir_make_indirect(scratch, kernel_copy(scratch, job->direct->kernel)));
+    if (!job->device->table->emit) return source_lower(kept, job->source);
+    return kernel_copy(kept, ir_simplify(scratch, source_lower(scratch, job->source)));
 }
 
 static void translate(void *context) {
     compilation *job = context;
     const backend *table = job->device->table;
     program *made = job->result;
-    arena *code = table->emit ? &job->scratch : &made->memory; // an interpreter runs the kernel as it was lowered
-    const ir_kernel *kernel = source_lower(code, job->source);
-    if (table->emit) kernel = kernel_copy(&made->memory, ir_simplify(code, kernel));
+    const ir_kernel *kernel = made->kernel = make_kernel(job);
     const ir_signature *signature = ir_signature_create(&made->memory, kernel);
     check_limits(job, kernel, signature);
     check_features(job, kernel, signature);
     if (table->emit) job->desc.code = table->emit(&job->scratch, kernel, signature);
     job->desc.kernel = kernel;
     job->desc.signature = made->signature = signature;
-    reflect(made, kernel);
+    reflect(made, job->direct ? job->direct->kernel : kernel);
+    if (job->direct) return;
     made->base.entry.key = job->key;
     made->base.entry.key.bytes = arena_copy(&made->memory, job->key.bytes, job->key.size);
     made->base.entry.bytes = made->memory.bytes;
@@ -153,31 +162,50 @@ static plait_status compile_and_load(compilation *job) {
 
 static void destroy(device_state *device, resource *self) {
     program *compiled = (program *)self;
+    if (compiled->indirect) destroy(device, &compiled->indirect->base);
     if (compiled->loaded) device->table->unload(device->handle, compiled->loaded);
     arena_release(&compiled->memory);
     host_free(compiled);
 }
 
-plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
-                            program **out_program) {
+static plait_status build(compilation job, program **out_program) {
     program *made = host_allocate(sizeof *made);
     if (!made) return error_host_memory(sizeof *made);
     made->base.destroy = destroy;
     made->references = 1;
-    compilation job = {.device = device, .source = prepared, .key = key, .result = made};
+    job.result = made;
     plait_status status = attempt(translate, &job);
     if (status == PLAIT_OK) {
         status = compile_and_load(&job);
-        if (status != PLAIT_OK) error_set(status, "%s: %s", prepared->name, plait_last_error());
+        if (status != PLAIT_OK) error_set(status, "%s: %s", job.name, plait_last_error());
     }
     arena_release(&job.scratch);
     if (status == PLAIT_OK) *out_program = made;
-    if (status != PLAIT_OK) destroy(device, &made->base);
+    if (status != PLAIT_OK) destroy(job.device, &made->base);
     return status;
+}
+
+plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
+                            program **out_program) {
+    return build((compilation){.device = device, .name = prepared->name, .source = prepared, .key = key}, out_program);
+}
+
+// Another thread may have made one meanwhile.
+plait_status program_need_indirect(device_state *device, program *direct, const char *name) {
+    if (direct->indirect) return PLAIT_OK;
+    program *variant = NULL;
+    device_unlock(device);
+    plait_status status = build((compilation){.device = device, .name = name, .direct = direct}, &variant);
+    device_lock(device);
+    if (!variant) return status;
+    device->stats.compiles += variant->was_compiled;
+    if (direct->indirect) resource_retire(device, &variant->base);
+    if (!direct->indirect) direct->indirect = variant;
+    return PLAIT_OK;
 }
 
 void program_release(work_queue *queue, program *compiled) {
     if (!compiled || --compiled->references) return;
-    compiled->base.busy_until = queue->submitted;
+    compiled->base.queues = UINT32_MAX; // a launch does not note its queue
     resource_retire(queue->device, &compiled->base);
 }

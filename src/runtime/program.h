@@ -26,7 +26,10 @@ typedef struct program {
     resource base;
     uint32_t references;
     backend_program *loaded;
+    const ir_kernel *kernel;
     const ir_signature *signature;
+    uint32_t bound_count;     // the slots that a caller binds; an indirect variant has one more, its grid
+    struct program *indirect; // that variant, once a dispatch has needed it. It lives and dies with this program
     declared_binding *declared;
     slot_layout *layouts;
     plait_kernel_info info;
@@ -37,6 +40,9 @@ typedef struct program {
 // Called without the lock. The program has one reference, and its own copy of the key.
 plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
                             program **out_program);
+
+// Compiles the indirect variant if there is none yet. `name` is for messages. May unlock.
+plait_status program_need_indirect(device_state *device, program *direct, const char *name);
 
 // Drops a reference. The last one retires the program. NULL does nothing.
 void program_release(work_queue *queue, program *compiled);

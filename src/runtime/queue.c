@@ -5,24 +5,29 @@
 #include <string.h>
 
 #include "runtime/arguments.h"
+#include "runtime/bundle.h"
 #include "runtime/deadline.h"
 #include "runtime/transfer.h"
 
 enum { SPIN_NS = 200000, LONGEST_SLEEP_NS = 1000000 };
 
-plait_status queue_create(device_state *device, work_queue *out_queue) {
-    out_queue->device = device;
-    plait_status status = device->driver->stream_create(device->driver_handle, &out_queue->stream);
+plait_status queue_create(device_state *device) {
+    work_queue *queue = &device->queues[device->queue_count];
+    queue->device = device;
+    queue->index = device->queue_count;
+    plait_status status = device->driver->stream_create(device->driver_handle, &queue->own_stream);
     if (status != PLAIT_OK) return status;
-    status = device->driver->event_create(device->driver_handle, &out_queue->marker);
-    if (status != PLAIT_OK) device->driver->stream_destroy(device->driver_handle, out_queue->stream);
+    queue->stream = queue->own_stream;
+    status = device->driver->event_create(device->driver_handle, &queue->marker);
+    if (status != PLAIT_OK) device->driver->stream_destroy(device->driver_handle, queue->stream);
+    device->queue_count += status == PLAIT_OK;
     return status;
 }
 
 void queue_destroy(work_queue *queue) {
     device_state *device = queue->device;
     device->driver->event_destroy(device->driver_handle, queue->marker);
-    device->driver->stream_destroy(device->driver_handle, queue->stream);
+    device->driver->stream_destroy(device->driver_handle, queue->own_stream);
 }
 
 // Failures
@@ -44,14 +49,20 @@ static void name_suspects(const work_queue *queue, plait_status status) {
               queue->suspect_count > MAX_SUSPECTS ? " and earlier ones" : "", plait_last_error());
 }
 
-// Keeps the thread's error as the pending failure, unless one as grave came first.
-static void keep_failure(work_queue *queue, plait_status status) {
+// A failure that is pending stays, unless the new one is graver.
+void queue_fail(work_queue *queue, plait_status status, uint64_t serial) {
     bool lost = status == PLAIT_ERROR_DEVICE_LOST;
-    if (queue->failure == PLAIT_ERROR_DEVICE_LOST || (queue->failure != PLAIT_OK && !lost)) return;
-    if (!queue->device->host) name_suspects(queue, status);
-    queue->failure = status;
-    snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+    if (queue->failure == PLAIT_OK || (lost && queue->failure != PLAIT_ERROR_DEVICE_LOST)) {
+        queue->failure = status;
+        snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+    }
+    bundles_spoil(queue, serial);
     if (lost) readbacks_drop(queue);
+}
+
+static void keep_failure(work_queue *queue, plait_status status) {
+    if (!queue->device->host) name_suspects(queue, status);
+    queue_fail(queue, status, queue->completed);
 }
 
 plait_status queue_report(work_queue *queue) {
@@ -83,12 +94,12 @@ void queue_advance(work_queue *queue, uint64_t serial) {
     if (queue->first_readback) readbacks_deliver(queue);
 }
 
-// Whether the work before the marker, or with none all of it, has ended, well or not. Unlocks if it may block.
-static bool reach(work_queue *queue, backend_event *marker, bool blocking) {
+// Whether the work before the event, or with none all of it, has ended, well or not. Unlocks if it may block.
+static bool reach(work_queue *queue, backend_event *event, uint64_t serial, bool blocking) {
     device_state *device = queue->device;
-    uint64_t serial = marker ? queue->marked : queue->submitted;
+    backend_stream *stream = queue->stream;
     if (blocking) device_unlock(device);
-    plait_status status = device->driver->wait(device->driver_handle, queue->stream, marker, blocking);
+    plait_status status = device->driver->wait(device->driver_handle, stream, event, blocking);
     if (blocking) device_lock(device);
     if (status == PLAIT_ERROR_TIMEOUT) return false;
     if (status != PLAIT_OK) keep_failure(queue, status);
@@ -107,8 +118,8 @@ static plait_status mark(work_queue *queue) {
 }
 
 static bool poll_stream(work_queue *queue) {
-    if (reach(queue, NULL, false)) return true;
-    if (marker_is_ahead(queue)) reach(queue, queue->marker, false);
+    if (reach(queue, NULL, queue->submitted, false)) return true;
+    if (marker_is_ahead(queue)) reach(queue, queue->marker, queue->marked, false);
     return false;
 }
 
@@ -127,11 +138,22 @@ void pause_between_polls(uint64_t start, uint64_t deadline) {
 // Other threads may keep the stream busy for ever, so a marker behind the work that is waited for ends the wait too.
 // One that cannot be set leaves only the stream to watch.
 plait_status queue_drain(work_queue *queue, uint64_t deadline) {
-    if (deadline == NO_DEADLINE) return reach(queue, NULL, true), PLAIT_OK;
+    if (deadline == NO_DEADLINE) return reach(queue, NULL, queue->submitted, true), PLAIT_OK;
     uint64_t serial = queue->submitted, start = clock_now();
     while (!poll_stream(queue) && queue->completed <= serial) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
         if (!marker_is_ahead(queue)) mark(queue);
+        device_unlock(queue->device);
+        pause_between_polls(start, deadline);
+        device_lock(queue->device);
+    }
+    return PLAIT_OK;
+}
+
+plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t serial, uint64_t deadline) {
+    uint64_t start = deadline == NO_DEADLINE ? 0 : clock_now();
+    while (queue->completed < serial && !reach(queue, event, serial, deadline == NO_DEADLINE)) {
+        if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
         device_unlock(queue->device);
         pause_between_polls(start, deadline);
         device_lock(queue->device);
@@ -151,7 +173,7 @@ plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
         } else if (deadline != NO_DEADLINE) {
             status = queue_drain(queue, deadline);
         } else {
-            reach(queue, queue->marker, true);
+            reach(queue, queue->marker, queue->marked, true);
             resources_collect(queue);
         }
     }
@@ -166,17 +188,44 @@ plait_status queue_wait(work_queue *queue, uint64_t deadline) {
     return queue_report(queue);
 }
 
+plait_status queue_explain_wait(const work_queue *queue, plait_status status, const char *what, uint64_t timeout_ns) {
+    if (status != PLAIT_ERROR_TIMEOUT) return status;
+    return error_set(status, "%s is still running on device '%s' after %llu ns. Fix: wait again%s.", what,
+                     queue->device->info.name, (unsigned long long)timeout_ns,
+                     queue->device->host ? ", or stop it with plait_cancel()" : "");
+}
+
+// Order among streams
+
+plait_status queue_follow(work_queue *queue, work_queue *other) {
+    plait_status status = mark(other);
+    if (status == PLAIT_OK) status = queue_submit(queue, &(command){.kind = COMMAND_AWAIT, .event = other->marker});
+    if (status == PLAIT_OK) queue->followed[other->index] = other->marked;
+    return status;
+}
+
+plait_status queue_switch_stream(work_queue *queue, void *native) {
+    const device_state *device = queue->device;
+    backend_stream *stream = queue->own_stream;
+    plait_status status = native ? device->driver->adopt_stream(device->driver_handle, native, &stream) : PLAIT_OK;
+    if (status != PLAIT_OK) return status;
+    bool follows = stream != queue->stream && queue->completed < queue->submitted;
+    if (follows) status = mark(queue);
+    if (status == PLAIT_OK || !native) queue->stream = stream;
+    queue->exposed = queue->stream != queue->own_stream;
+    if (follows && status == PLAIT_OK)
+        status = queue_submit(queue, &(command){.kind = COMMAND_AWAIT, .event = queue->marker});
+    return status;
+}
+
+// Public calls
+
 plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
     uint64_t deadline = deadline_after(timeout_ns);
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
-    status = queue_wait(queue, deadline);
-    if (status == PLAIT_ERROR_TIMEOUT)
-        error_set(status, "the work on device '%s' is still running after %llu ns. Fix: wait again%s.",
-                  queue->device->info.name, (unsigned long long)timeout_ns,
-                  queue->device->host ? ", or stop it with plait_cancel()" : "");
-    return device_leave(queue, status);
+    return device_leave(queue, queue_explain_wait(queue, queue_wait(queue, deadline), "the work", timeout_ns));
 }
 
 plait_status plait_device_get_native(plait_device *device, plait_native *out_native) {

@@ -16,6 +16,7 @@ enum {
     ARGUMENT_BYTES_PER_SERIAL = 256,
     STAGED_BYTES_PER_SERIAL = 64 << 10,
     MAX_SUSPECTS = 8,
+    MAX_QUEUES = 8, // of a device
 };
 
 // How messages name a kernel.
@@ -26,12 +27,15 @@ typedef struct kernel_label {
 
 typedef struct work_queue {
     device_state *device;
-    backend_stream *stream;
+    uint32_t index;                      // among the device's queues
+    backend_stream *stream, *own_stream; // they differ while the queue runs on the caller's
     uint64_t submitted, completed;
-    backend_event *marker; // lets `completed` follow a stream that is never idle
-    uint64_t marked;       // the serial of its last signal
-    bool exposed;          // the caller has the stream, so it may hold work that no serial counts
-    plait_status failure;  // PLAIT_ERROR_DEVICE_LOST stays
+    backend_event *marker;         // lets `completed` follow a stream that is never idle
+    uint64_t marked;               // the serial of its last signal
+    bool exposed;                  // the caller has the stream, so it may hold work that no serial counts
+    plait_status failure;          // PLAIT_ERROR_DEVICE_LOST stays
+    uint64_t followed[MAX_QUEUES]; // of each other queue, the serial that this one's next work comes after
+    struct bundle *bundles;        // those that have not ended, for a failure to spoil
 
     struct block *staging; // see transfer.h
     uint64_t staging_used;
@@ -42,8 +46,15 @@ typedef struct work_queue {
     char failure_text[ERROR_CAPACITY];
 } work_queue;
 
-plait_status queue_create(device_state *device, work_queue *out_queue);
+// Makes the device's next queue. It lasts as long as the device, whoever opens and closes it.
+plait_status queue_create(device_state *device);
 void queue_destroy(work_queue *queue);
+
+// Moves the queue to the caller's stream, or with NULL to its own, behind the work that it has.
+plait_status queue_switch_stream(work_queue *queue, void *native);
+
+// Orders the queue's next work after all that `other` has now.
+plait_status queue_follow(work_queue *queue, work_queue *other);
 
 // Comes before each call's few commands: holds back a queue that is too far ahead, so that no submit blocks under the
 // lock, and refuses a lost device. May unlock.
@@ -57,6 +68,9 @@ void queue_suspect(work_queue *queue, const kernel_label *label);
 // Takes note of a status that the driver gave for work outside the stream, and returns it.
 plait_status queue_note_status(work_queue *queue, plait_status status);
 
+// Keeps the thread's error for the next wait, as the failure of work that came after the serial.
+void queue_fail(work_queue *queue, plait_status status, uint64_t serial);
+
 // Takes note that the work up to `serial` has ended.
 void queue_advance(work_queue *queue, uint64_t serial);
 
@@ -67,11 +81,17 @@ bool queue_is_idle(work_queue *queue);
 // PLAIT_ERROR_TIMEOUT. May unlock.
 plait_status queue_drain(work_queue *queue, uint64_t deadline);
 
+// The same, as far as an event whose signal has that serial.
+plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t serial, uint64_t deadline);
+
 // The failure that is pending, which then no longer is.
 plait_status queue_report(work_queue *queue);
 
 // Both of those, as the caller's wait. May unlock.
 plait_status queue_wait(work_queue *queue, uint64_t deadline);
+
+// Gives the time-out of a caller's wait its message, and returns any status as it is.
+plait_status queue_explain_wait(const work_queue *queue, plait_status status, const char *what, uint64_t timeout_ns);
 
 // Passes a little time between two polls, the more the longer it has been since `start`.
 void pause_between_polls(uint64_t start, uint64_t deadline);

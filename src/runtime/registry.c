@@ -1,25 +1,32 @@
-// The process's devices: opening them by name, closing them, and telling a good plait_device pointer from a bad one.
+// The process's devices: opening them and their queues, closing them, and telling good pointers from bad ones.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "plait/queue.h"
 #include "runtime/arguments.h"
 #include "runtime/device.h"
 
 enum { MAX_DEVICES = 128 };
 
-// What a caller points at. It stands for one device for the life of the process, open or not.
+// What a caller points at. It stands for one queue of one device for the life of the process, open or not.
 struct plait_device {
-    pthread_mutex_t lock;
-    work_queue *queue; // NULL while closed; changed under both this lock and the registry's
-    const backend *table;
-    uint32_t ordinal;
+    work_queue *queue; // NULL while closed
     uint64_t references;
-    bool inherited; // from the parent of a fork: its threads and its driver's state did not come along
 };
 
+// All but `lock` changes under both that and the registry's.
+typedef struct device_shell {
+    pthread_mutex_t lock;
+    device_state *state; // NULL while all its queues are closed
+    const backend *table;
+    uint32_t ordinal;
+    bool inherited; // from the parent of a fork: its threads and its driver's state did not come along
+    plait_device handles[MAX_QUEUES];
+} device_shell;
+
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER; // taken before any device's
-static plait_device shells[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+static device_shell shells[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 static device_state *abandoned; // closed while their work ran on
 
 // A lock may have been held by a thread that the child does not have.
@@ -41,9 +48,13 @@ static plait_status refuse_inherited(const backend *table) {
                                   : "open the device again in the child, and make its buffers and kernels there");
 }
 
-static bool is_shell(const plait_device *handle) {
+// NULL for a pointer that plait never gave.
+static device_shell *shell_of(const plait_device *handle) {
     uintptr_t offset = (uintptr_t)handle - (uintptr_t)shells;
-    return offset < sizeof shells && offset % sizeof *shells == 0;
+    if (offset >= sizeof shells) return NULL;
+    device_shell *shell = &shells[offset / sizeof *shells];
+    offset = (uintptr_t)handle - (uintptr_t)shell->handles;
+    return offset < sizeof shell->handles && offset % sizeof *handle == 0 ? shell : NULL;
 }
 
 static plait_status refuse_device(const plait_device *handle) {
@@ -55,12 +66,13 @@ static plait_status refuse_device(const plait_device *handle) {
 }
 
 plait_status device_enter(plait_device *handle, work_queue **out_queue) {
-    if (!is_shell(handle)) return refuse_device(handle);
-    if (handle->inherited) return refuse_inherited(handle->table);
-    pthread_mutex_lock(&handle->lock);
+    device_shell *shell = shell_of(handle);
+    if (!shell) return refuse_device(handle);
+    if (shell->inherited) return refuse_inherited(shell->table);
+    pthread_mutex_lock(&shell->lock);
     *out_queue = handle->queue;
     if (!handle->queue) {
-        pthread_mutex_unlock(&handle->lock);
+        pthread_mutex_unlock(&shell->lock);
         return refuse_device(handle);
     }
     handle->queue->device->users++;
@@ -96,7 +108,7 @@ plait_status device_leave(work_queue *queue, plait_status status) {
 }
 
 static plait_status open_shell(const backend *table, uint32_t ordinal, plait_device **out_device) {
-    plait_device *shell = shells;
+    device_shell *shell = shells;
     for (; shell < shells + MAX_DEVICES && shell->table; shell++) {
         if (shell->table != table) continue;
         if (shell->inherited && table->queue) return refuse_inherited(table);
@@ -105,18 +117,17 @@ static plait_status open_shell(const backend *table, uint32_t ordinal, plait_dev
     if (shell == shells + MAX_DEVICES)
         return error_set(PLAIT_ERROR_LIMIT, "a process can open at most %d different devices. Fix: use fewer.",
                          MAX_DEVICES);
-    if (!shell->references) {
-        device_state *device = NULL;
-        plait_status status = device_create(table, ordinal, &shell->lock, &device);
-        if (status != PLAIT_OK) return status;
-        pthread_mutex_lock(&shell->lock);
-        shell->queue = &device->queue;
-        shell->table = table;
-        shell->ordinal = ordinal;
-        pthread_mutex_unlock(&shell->lock);
-    }
-    shell->references++;
-    *out_device = shell;
+    device_state *device = shell->state;
+    plait_status status = device ? PLAIT_OK : device_create(table, ordinal, &shell->lock, &device);
+    if (status != PLAIT_OK) return status;
+    pthread_mutex_lock(&shell->lock);
+    shell->state = device;
+    shell->table = table;
+    shell->ordinal = ordinal;
+    shell->handles->queue = device->queues;
+    shell->handles->references++;
+    pthread_mutex_unlock(&shell->lock);
+    *out_device = shell->handles;
     return PLAIT_OK;
 }
 
@@ -196,15 +207,67 @@ plait_status plait_device_open(const char *name, plait_device **out_device) {
     return status;
 }
 
-plait_status plait_device_close(plait_device *device) {
-    if (!device || (is_shell(device) && device->inherited)) return PLAIT_OK;
-    work_queue *queue = NULL;
-    pthread_mutex_lock(&registry_lock);
-    plait_status status = device_enter(device, &queue);
-    bool last = status == PLAIT_OK && --device->references == 0;
-    if (last) device->queue = NULL;
-    pthread_mutex_unlock(&registry_lock);
+// Further queues
+
+static plait_status open_queue(device_shell *shell, void *stream, plait_device **out_queue) {
+    device_state *device = shell->state;
+    if (stream && !device->driver->adopt_stream)
+        return device_refuse(device, "cannot run on a stream of the caller's. Fix: leave `stream` NULL, or use cuda.");
+    uint32_t index = 1;
+    while (index < MAX_QUEUES && shell->handles[index].references) index++;
+    if (index == MAX_QUEUES)
+        return error_set(PLAIT_ERROR_LIMIT, "device '%s' can have at most %d queues open. Fix: close one, or share it.",
+                         device->info.name, MAX_QUEUES);
+    work_queue *queue = &device->queues[device->host ? 0 : index];
+    plait_status status = queue == device->queues + device->queue_count ? queue_create(device) : PLAIT_OK;
+    if (status == PLAIT_OK && !device->host) status = queue_switch_stream(queue, stream);
     if (status != PLAIT_OK) return status;
+    shell->handles[index] = (plait_device){queue, 1};
+    *out_queue = &shell->handles[index];
+    return PLAIT_OK;
+}
+
+// As device_enter(), and with the registry's lock, which the caller lets go of before it leaves.
+static plait_status enter_registry(plait_device *handle, work_queue **out_queue) {
+    pthread_mutex_lock(&registry_lock);
+    plait_status status = device_enter(handle, out_queue);
+    if (status != PLAIT_OK) pthread_mutex_unlock(&registry_lock);
+    return status;
+}
+
+plait_status plait_queue_open(plait_device *device, const plait_queue_desc *desc, plait_device **out_queue) {
+    REQUIRE(out_queue);
+    *out_queue = NULL;
+    if (desc && RESERVED_IS_SET(desc)) return refuse_reserved("plait_queue_desc");
+    work_queue *queue = NULL;
+    plait_status status = enter_registry(device, &queue);
+    if (status != PLAIT_OK) return status;
+    status = open_queue(shell_of(device), desc ? desc->stream : NULL, out_queue);
+    pthread_mutex_unlock(&registry_lock);
+    return device_leave(queue, status);
+}
+
+// Closing
+
+// Gives whether nothing keeps the device open any more.
+static bool drop_reference(device_shell *shell, plait_device *handle) {
+    if (--handle->references) return false;
+    if (handle->queue->index) queue_switch_stream(handle->queue, NULL); // a device that fails here says so at a wait
+    handle->queue = NULL;
+    for (size_t i = 0; i < MAX_QUEUES; i++)
+        if (shell->handles[i].references) return false;
+    shell->state = NULL;
+    return true;
+}
+
+plait_status plait_device_close(plait_device *device) {
+    device_shell *shell = shell_of(device);
+    if (!device || (shell && shell->inherited)) return PLAIT_OK;
+    work_queue *queue = NULL;
+    plait_status status = enter_registry(device, &queue);
+    if (status != PLAIT_OK) return status;
+    bool last = drop_reference(shell, device);
+    pthread_mutex_unlock(&registry_lock);
     if (last) {
         queue->device->users--;
         device_shut(queue->device);

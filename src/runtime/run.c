@@ -18,7 +18,7 @@ void slot_copy_out(const bound_slot *slot, const void *from) {
 }
 
 static const char *name_at(const launch *work, const plait_dispatch_desc *desc, size_t position) {
-    return work->kernel->compiled->info.bindings[launch_variable(work, desc, position)]->name;
+    return work->compiled->info.bindings[launch_variable(work, desc, position)]->name;
 }
 
 static plait_status check_outputs(const launch *work, const plait_dispatch_desc *desc) {
@@ -42,10 +42,17 @@ static plait_status check_outputs(const launch *work, const plait_dispatch_desc 
                      work->kernel->label.text);
 }
 
-// A variable that the kernel does not use ends as it started.
-static void return_unused_outputs(const launch *work, const plait_dispatch_desc *desc) {
-    const program *compiled = work->kernel->compiled;
-    for (size_t i = 0; compiled->info.binding_count > work->slot_count && i < desc->binding_count; i++) {
+plait_status run_acquire(work_queue *queue, const plait_dispatch_desc *desc, launch_space *out_space) {
+    plait_status status = launch_acquire(queue, desc, true, out_space);
+    if (status != PLAIT_OK) return status;
+    status = check_outputs(&out_space->work, desc);
+    if (status != PLAIT_OK) launch_release(queue, &out_space->work);
+    return status;
+}
+
+void return_unused_outputs(const launch *work, const plait_dispatch_desc *desc) {
+    const program *compiled = work->compiled;
+    for (size_t i = 0; compiled->info.binding_count > compiled->bound_count && i < desc->binding_count; i++) {
         const plait_binding *given = &desc->bindings[i];
         if (!given->output || compiled->declared[launch_variable(work, desc, i)].slot != NO_SLOT) continue;
         plait_range range = returned_range(given);
@@ -61,26 +68,32 @@ static void count(plait_stats *stats, const launch *work) {
     }
 }
 
-// Waiting on the host for the earlier work keeps the time-out good: a driver's copies from the caller's memory would
-// block behind it.
+// Waiting on the host keeps the time-out good: a driver's copies from the caller's memory would block behind that work.
+plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, uint64_t deadline) {
+    if (queue_is_idle(queue) || queue_drain(queue, deadline) == PLAIT_OK) return queue_report(queue);
+    return error_set(PLAIT_ERROR_TIMEOUT,
+                     "%s did not start within %" PRIu64 " ns, as earlier work is still running on device '%s'. "
+                     "Fix: wait for that first, or allow more time.",
+                     what, timeout_ns, queue->device->info.name);
+}
+
+plait_status refuse_late(const char *what, uint64_t timeout_ns, const char *fate) {
+    return error_set(PLAIT_ERROR_TIMEOUT,
+                     "%s did not end within %" PRIu64
+                     " ns, and %s. Fix: allow more time, or mend a loop that never ends.",
+                     what, timeout_ns, fate);
+}
+
 static plait_status run(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
     device_state *device = queue->device;
-    if (!queue_is_idle(queue) && queue_drain(queue, deadline) != PLAIT_OK)
-        return error_set(PLAIT_ERROR_TIMEOUT,
-                         "%s did not start within %" PRIu64 " ns, as earlier work is still running on device '%s'. "
-                         "Fix: wait for that first, or allow more time.",
-                         work->kernel->label.text, desc->timeout_ns, device->info.name);
-    plait_status status = queue_report(queue);
+    plait_status status = run_wait_for_turn(queue, work->kernel->label.text, desc->timeout_ns, deadline);
     if (status != PLAIT_OK) return status;
 
     device->stats.waits++;
     status = device->host ? run_on_host(queue, desc, work, deadline) : run_on_lane(queue, work, deadline);
     if (status == PLAIT_ERROR_TIMEOUT)
-        return error_set(status,
-                         "%s did not end within %" PRIu64 " ns, and %s. Fix: allow more time, or mend a loop "
-                         "that never ends.",
-                         work->kernel->label.text, desc->timeout_ns,
-                         device->host ? "was stopped" : "runs on, with its outputs dropped");
+        return refuse_late(work->kernel->label.text, desc->timeout_ns,
+                           device->host ? "was stopped" : "runs on, with its outputs dropped");
     if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(work->kernel->label.text);
     if (status != PLAIT_OK) return error_set(status, "%s: %s", work->kernel->label.text, plait_last_error());
     return_unused_outputs(work, desc);
@@ -88,18 +101,24 @@ static plait_status run(work_queue *queue, const plait_dispatch_desc *desc, laun
     return PLAIT_OK;
 }
 
+// A grid in a buffer must come back to be checked, which a batch sees to.
+static plait_status run_as_batch(plait_device *device, plait_dispatch_desc job) {
+    plait_batch_desc batch = {.jobs = &job, .job_count = 1, .timeout_ns = job.timeout_ns};
+    job.timeout_ns = 0;
+    return plait_run_batch(device, &batch);
+}
+
 plait_status plait_run(plait_device *device, const plait_dispatch_desc *desc) {
     REQUIRE(desc);
+    if (desc->grid.buffer.id) return run_as_batch(device, *desc);
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
-    launch work;
-    status = launch_acquire(queue, desc, true, &work);
+    launch_space space;
+    status = run_acquire(queue, desc, &space);
     if (status != PLAIT_OK) return device_leave(queue, status);
-    status = check_outputs(&work, desc);
-    if (status == PLAIT_OK)
-        status = run(queue, desc, &work, deadline_after(desc->timeout_ns ? desc->timeout_ns : PLAIT_FOREVER));
-    launch_release(queue, &work);
+    status = run(queue, desc, &space.work, deadline_of_option(desc->timeout_ns));
+    launch_release(queue, &space.work);
     if (status == PLAIT_OK) resources_tidy(queue);
     return device_leave(queue, status);
 }

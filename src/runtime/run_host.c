@@ -33,9 +33,9 @@ static plait_status place_slots(work_queue *queue, const plait_dispatch_desc *de
     for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
         const bound_slot *slot = &work->slots[i];
         if (slot->source != SLOT_HOST && slot->source != SLOT_SNAPSHOT) continue;
-        const slot_layout *layout = &work->kernel->compiled->layouts[i];
+        const slot_layout *layout = &work->compiled->layouts[i];
         const void *memory = slot->source == SLOT_HOST ? memory_in_place(desc, slot->given, layout) : NULL;
-        work->arguments.slots[i].address = (uintptr_t)memory;
+        work->arguments->slots[i].address = (uintptr_t)memory;
         if (!memory) status = launch_take_temporary(queue, work, i, BLOCK_IN_ORDER, deadline);
     }
     return status;
@@ -53,7 +53,7 @@ static plait_status take_turn(void *context, const _Atomic int *cancel) {
     }
     plait_status status = PLAIT_OK;
     if (!work->is_empty)
-        status = device->table->execute(device->handle, work->kernel->compiled->loaded, &work->arguments, cancel);
+        status = device->table->execute(device->handle, work->compiled->loaded, work->arguments, cancel);
     for (const bound_slot *slot = work->slots; status == PLAIT_OK && slot < end; slot++)
         if (slot->temporary) slot_copy_out(slot, slot->temporary->memory.host);
     return status;

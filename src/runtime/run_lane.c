@@ -4,6 +4,7 @@
 // copies go through mapped memory (`staging` and `temporary`), or the driver copies from and to the caller's memory
 // (`temporary` alone).
 #include "runtime/deadline.h"
+#include "runtime/relay.h"
 #include "runtime/run.h"
 
 // Up to these, reaching across the bus once from each invocation is quicker than the copies that it saves.
@@ -20,7 +21,7 @@ typedef struct lane_run {
 static bool grid_is_modest(const launch *work) {
     uint64_t invocations = 1;
     for (int axis = 0; axis < 3 && invocations <= IN_PLACE_INVOCATIONS; axis++)
-        invocations *= (uint64_t)work->arguments.groups[axis] * work->kernel->compiled->info.workgroup_size[axis];
+        invocations *= (uint64_t)work->arguments->groups[axis] * work->compiled->info.workgroup_size[axis];
     return invocations <= IN_PLACE_INVOCATIONS;
 }
 
@@ -31,12 +32,17 @@ static plait_status place_slot(const lane_run *run, uint32_t index) {
     if (slot->source == SLOT_HOST && slot->size <= SMALL_TRANSFER) {
         plait_status status = block_take(run->queue, BLOCK_MAPPED, slot->size, run->deadline, &slot->staging);
         if (status != PLAIT_OK) return status;
-        work->arguments.slots[index].address = block_address(slot->staging, 0);
-        bool streamed =
-            run->device->driver->kernels_reach_mapped && work->kernel->compiled->signature->slots[index].streamed;
+        work->arguments->slots[index].address = block_address(slot->staging, 0);
+        bool streamed = run->device->driver->kernels_reach_mapped && work->compiled->signature->slots[index].streamed;
         if (streamed && slot->size <= IN_PLACE_BYTES && grid_is_modest(work)) return PLAIT_OK;
     }
     return launch_take_temporary(run->queue, work, index, BLOCK_IDLE, run->deadline);
+}
+
+static plait_status move(const lane_run *run, const bound_slot *slot, command work) {
+    work.mapped = slot->staging;
+    return slot->staging || !work.host ? lane_submit(run->device, &run->side, &work)
+                                       : lane_transfer(run->queue, &run->side, &work);
 }
 
 static plait_status send_slot(const lane_run *run, const bound_slot *slot) {
@@ -44,11 +50,11 @@ static plait_status send_slot(const lane_run *run, const bound_slot *slot) {
     const void *input = slot->given->input;
     if (slot->staging && (input || !slot->temporary)) slot_copy_in(slot, slot->staging->memory.host);
     if (!slot->temporary) return PLAIT_OK;
-    return lane_submit(run->device, &run->side,
-                       &(command){.kind = input ? COMMAND_UPLOAD : COMMAND_FILL,
-                                  .to = block_address(slot->temporary, 0),
-                                  .size = slot->size,
-                                  .host = slot->staging ? slot->staging->memory.host : (void *)input});
+    return move(run, slot,
+                (command){.kind = input ? COMMAND_UPLOAD : COMMAND_FILL,
+                          .to = block_address(slot->temporary, 0),
+                          .size = slot->size,
+                          .host = slot->staging ? slot->staging->memory.host : (void *)input});
 }
 
 // Queues the downloads that go through mapped memory, or the others, and says whether there were any.
@@ -60,11 +66,11 @@ static plait_status fetch_slots(const lane_run *run, bool staged, bool *out_any)
         if (!slot->given->output || !slot->temporary || !range.size || staged != (slot->staging != NULL)) continue;
         *out_any = true;
         void *to = slot->staging ? (char *)slot->staging->memory.host + range.offset : slot->given->output;
-        status = lane_submit(run->device, &run->side,
-                             &(command){.kind = COMMAND_DOWNLOAD,
-                                        .from = block_address(slot->temporary, range.offset),
-                                        .size = range.size,
-                                        .host = to});
+        status = move(run, slot,
+                      (command){.kind = COMMAND_DOWNLOAD,
+                                .from = block_address(slot->temporary, range.offset),
+                                .size = range.size,
+                                .host = to});
     }
     return status;
 }
@@ -99,6 +105,7 @@ static plait_status start_kernel(const lane_run *run) {
 // queue's order, whose serial this gives.
 static plait_status start_in_order(const lane_run *run, uint64_t *out_serial) {
     device_lock(run->device);
+    resource_use(&run->side.event->base, run->queue);
     plait_status status = queue_make_room(run->queue, run->deadline);
     if (status == PLAIT_OK && !queue_is_idle(run->queue)) status = lane_follows_queue(run);
     if (status == PLAIT_OK) status = start_kernel(run);
@@ -125,6 +132,8 @@ static plait_status finish(const lane_run *run) {
 
 // What is left on the lane becomes the queue's work, so that its blocks stay busy and a later wait covers it.
 static void leave_running(const lane_run *run, plait_status status) {
+    resource_use(&run->side.stream->base, run->queue);
+    resource_use(&run->side.event->base, run->queue);
     if (status == PLAIT_ERROR_TIMEOUT && queue_follows_lane(run) == PLAIT_OK) return;
     device_unlock(run->device);
     lane_wait(run->device, &run->side, NO_DEADLINE);
@@ -145,6 +154,7 @@ static plait_status travel(const lane_run *run) {
 
     run->device->stats.launches += launched;
     if (status == PLAIT_OK) queue_advance(run->queue, serial);
+    if (status == PLAIT_OK) launch_note_ended(run->work);
     if (status != PLAIT_OK) leave_running(run, status);
     if (status == PLAIT_ERROR_DEVICE_LOST) queue_suspect(run->queue, &work->kernel->label);
     return queue_note_status(run->queue, status);

@@ -5,44 +5,52 @@
 
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/relay.h"
 
-enum { STAGING_SIZE = 256 << 10, STAGING_ALIGNMENT = 64, LARGEST_DETOUR = 64 << 20 };
+enum { STAGING_SIZE = 256 << 10, STAGING_ALIGNMENT = 64, LARGEST_QUEUED_READ = 16 << 20, LARGEST_DETOUR = 64 << 20 };
 
-// A read on its way to the caller. It lives in staging memory, which is not used again until it has been delivered.
-typedef struct readback {
-    struct readback *next;
-    uint64_t serial, size;
-    void *to;
-    _Alignas(STAGING_ALIGNMENT) unsigned char bytes[];
-} readback;
+plait_status staging_reserve(work_queue *queue, uint64_t size) {
+    size = ir_round_up(size, STAGING_ALIGNMENT);
+    if (queue->completed == queue->submitted) queue->staging_used = 0;
+    if (queue->staging && size <= queue->staging->size - queue->staging_used) return PLAIT_OK;
+    block *fresh;
+    plait_status status =
+        block_take(queue, BLOCK_MAPPED, size > STAGING_SIZE ? size : STAGING_SIZE, NO_DEADLINE, &fresh);
+    if (status != PLAIT_OK) return status;
+    block_release(queue, queue->staging);
+    queue->staging = fresh;
+    queue->staging_used = 0;
+    return PLAIT_OK;
+}
+
+void *staging_take(work_queue *queue, uint64_t size) {
+    size = ir_round_up(size, STAGING_ALIGNMENT);
+    queue->staging_used += size;
+    queue->submitted += size / STAGED_BYTES_PER_SERIAL;
+    return (char *)queue->staging->memory.host + queue->staging_used - size;
+}
+
+plait_status readback_submit(work_queue *queue, readback *read, readback_handler *on_arrival, void *to, uint64_t from,
+                             uint64_t size) {
+    plait_status status = queue_submit(
+        queue, &(command){.kind = COMMAND_DOWNLOAD, .from = from, .size = size, .host = to, .mapped = true});
+    if (status != PLAIT_OK) return status;
+    *read = (readback){.serial = queue->submitted, .on_arrival = on_arrival};
+    *(queue->first_readback ? &queue->last_readback->next : &queue->first_readback) = read;
+    queue->last_readback = read;
+    return PLAIT_OK;
+}
 
 void readbacks_deliver(work_queue *queue) {
-    readback *read = queue->first_readback;
-    for (; read && read->serial <= queue->completed; read = read->next) memcpy(read->to, read->bytes, read->size);
-    queue->first_readback = read;
+    while (queue->first_readback && queue->first_readback->serial <= queue->completed) {
+        const readback *read = queue->first_readback;
+        queue->first_readback = read->next;
+        read->on_arrival(queue, read);
+    }
 }
 
 void readbacks_drop(work_queue *queue) {
     queue->first_readback = NULL;
-}
-
-// Mapped bytes for the command that is submitted next, before the lock is let go of.
-static plait_status stage(work_queue *queue, uint64_t size, void **out_bytes) {
-    size = ir_round_up(size, STAGING_ALIGNMENT);
-    if (queue->completed == queue->submitted) queue->staging_used = 0;
-    if (!queue->staging || size > queue->staging->size - queue->staging_used) {
-        block *fresh;
-        plait_status status =
-            block_take(queue, BLOCK_MAPPED, size > STAGING_SIZE ? size : STAGING_SIZE, NO_DEADLINE, &fresh);
-        if (status != PLAIT_OK) return status;
-        block_release(queue, queue->staging);
-        queue->staging = fresh;
-        queue->staging_used = 0;
-    }
-    *out_bytes = (char *)queue->staging->memory.host + queue->staging_used;
-    queue->staging_used += size;
-    queue->submitted += size / STAGED_BYTES_PER_SERIAL;
-    return PLAIT_OK;
 }
 
 // Runs a transfer to its end on a lane, where it keeps no other thread waiting.
@@ -50,7 +58,7 @@ static plait_status transfer_aside(work_queue *queue, const command *work) {
     lane side;
     plait_status status = lane_take(queue, &side);
     device_unlock(queue->device);
-    if (status == PLAIT_OK) status = lane_submit(queue->device, &side, work);
+    if (status == PLAIT_OK) status = lane_transfer(queue, &side, work);
     if (status == PLAIT_OK) status = lane_wait(queue->device, &side, NO_DEADLINE);
     device_lock(queue->device);
     lane_release(queue, &side);
@@ -77,50 +85,86 @@ plait_status transfer_write(work_queue *queue, block *to, uint64_t offset, const
     command work = upload(to, offset, data, size);
     if (size > SMALL_TRANSFER) return transfer_large(queue, &work);
     if (!queue->device->host || !queue_is_idle(queue)) {
-        status = stage(queue, size, &work.host);
+        status = staging_reserve(queue, size);
         if (status != PLAIT_OK) return status;
-        memcpy(work.host, data, size);
+        work.host = memcpy(staging_take(queue, size), data, size);
+        work.mapped = true;
     }
     return queue_submit(queue, &work);
 }
 
 plait_status transfer_initialize(work_queue *queue, block *fresh, const void *data) {
     device_state *device = queue->device;
-    if (!data) return fresh->is_zero ? PLAIT_OK : transfer_fill(queue, fresh, 0, 0, fresh->size);
-    if (fresh->base.busy_until > queue->completed || (fresh->size <= SMALL_TRANSFER && !device->host))
+    bool is_idle = fresh->base.busy_until[queue->index] <= queue->completed;
+    bool is_hosts = device->host || fresh->class.kind == MEMORY_MAPPED;
+    if (!data && fresh->is_zero) return PLAIT_OK;
+    if (!data && fresh->class.kind != MEMORY_MAPPED) return transfer_fill(queue, fresh, 0, 0, fresh->size);
+    if (!is_idle || (fresh->size <= SMALL_TRANSFER && !is_hosts))
         return transfer_write(queue, fresh, 0, data, fresh->size);
-    device->stats.bytes_uploaded += fresh->size;
+    if (data) device->stats.bytes_uploaded += fresh->size;
     command work = upload(fresh, 0, data, fresh->size);
-    if (!device->host) return transfer_aside(queue, &work);
+    if (!is_hosts) return transfer_aside(queue, &work);
     device_unlock(device);
-    memcpy(fresh->memory.host, data, fresh->size);
+    if (data) memcpy(fresh->memory.host, data, fresh->size);
+    if (!data) memset(fresh->memory.host, 0, fresh->size);
     device_lock(device);
     return PLAIT_OK;
 }
 
-plait_status transfer_read(work_queue *queue, block *from, uint64_t offset, void *out_data, uint64_t size) {
+static command download(const block *from, uint64_t offset, void *out_data, uint64_t size) {
+    return (command){.kind = COMMAND_DOWNLOAD, .from = block_address(from, offset), .size = size, .host = out_data};
+}
+
+typedef struct staged_read {
+    readback head;
+    void *to;
+    uint64_t size;
+    _Alignas(STAGING_ALIGNMENT) unsigned char bytes[];
+} staged_read;
+
+static void hand_to_caller(__attribute__((unused)) work_queue *queue, const readback *head) {
+    const staged_read *read = (const staged_read *)head;
+    memcpy(read->to, read->bytes, read->size);
+}
+
+plait_status transfer_read(work_queue *queue, block *from, uint64_t offset, void *out_data, uint64_t size,
+                           bool will_wait) {
     plait_status status = queue_make_room(queue, NO_DEADLINE);
     if (status != PLAIT_OK || !size) return status;
     queue->device->stats.bytes_downloaded += size;
-    command work = {.kind = COMMAND_DOWNLOAD, .from = block_address(from, offset), .size = size, .host = out_data};
+    command work = download(from, offset, out_data, size);
     if (queue->device->host) return queue_submit(queue, &work);
-    if (size > SMALL_TRANSFER) return transfer_large(queue, &work);
+    if (size > (will_wait ? SMALL_TRANSFER : LARGEST_QUEUED_READ)) return transfer_large(queue, &work);
 
-    status = stage(queue, sizeof(readback) + size, &work.host);
+    status = staging_reserve(queue, sizeof(staged_read) + size);
     if (status != PLAIT_OK) return status;
-    readback *read = work.host;
-    work.host = read->bytes;
-    status = queue_submit(queue, &work);
-    if (status != PLAIT_OK) return status;
-    *read = (readback){.serial = queue->submitted, .size = size, .to = out_data};
-    *(queue->first_readback ? &queue->last_readback->next : &queue->first_readback) = read;
-    queue->last_readback = read;
+    staged_read *read = staging_take(queue, sizeof *read + size);
+    read->to = out_data;
+    read->size = size;
+    return readback_submit(queue, &read->head, hand_to_caller, read->bytes, work.from, size);
+}
+
+plait_status transfer_read_idle(work_queue *queue, block *from, uint64_t offset, void *out_data, uint64_t size) {
+    command work = download(from, offset, out_data, size);
+    if (!size) return PLAIT_OK;
+    if (!queue->device->host) return transfer_aside(queue, &work);
+    device_unlock(queue->device);
+    memcpy(out_data, (char *)from->memory.host + offset, size);
+    device_lock(queue->device);
     return PLAIT_OK;
 }
 
 static plait_status submit_if_any(work_queue *queue, const command *work) {
     plait_status status = queue_make_room(queue, NO_DEADLINE);
     return status == PLAIT_OK && work->size ? queue_submit(queue, work) : status;
+}
+
+plait_status transfer_mapped(work_queue *queue, command_kind kind, block *memory, block *mapped, uint64_t size) {
+    void *host = mapped->memory.host;
+    command work = kind == COMMAND_UPLOAD ? upload(memory, 0, host, size) : download(memory, 0, host, size);
+    work.mapped = true;
+    resource_use(&mapped->base, queue);
+    return submit_if_any(queue, &work);
 }
 
 plait_status transfer_fill(work_queue *queue, block *to, uint64_t offset, uint8_t byte, uint64_t size) {
@@ -139,15 +183,15 @@ static plait_status copy_apart(work_queue *queue, block *to, uint64_t to_offset,
 // Ranges that overlap take a detour through another block, piece by piece from the end that is overwritten first.
 plait_status transfer_copy(work_queue *queue, block *to, uint64_t to_offset, block *from, uint64_t from_offset,
                            uint64_t size) {
-    if (to == from && to_offset == from_offset) size = 0;
-    if (to != from || !ranges_overlap(to_offset, size, from_offset, size))
-        return copy_apart(queue, to, to_offset, from, from_offset, size);
+    uint64_t target = block_address(to, to_offset), source = block_address(from, from_offset);
+    if (target == source) size = 0;
+    if (!ranges_overlap(target, size, source, size)) return copy_apart(queue, to, to_offset, from, from_offset, size);
     block *detour;
     plait_status status =
         block_take(queue, BLOCK_IN_ORDER, size < LARGEST_DETOUR ? size : LARGEST_DETOUR, NO_DEADLINE, &detour);
     for (uint64_t done = 0; status == PLAIT_OK && done < size; done += detour->size) {
         uint64_t piece = size - done < detour->size ? size - done : detour->size;
-        uint64_t start = to_offset < from_offset ? done : size - done - piece;
+        uint64_t start = target < source ? done : size - done - piece;
         status = copy_apart(queue, detour, 0, from, from_offset + start, piece);
         if (status == PLAIT_OK) status = copy_apart(queue, to, to_offset + start, detour, 0, piece);
     }

@@ -84,6 +84,8 @@ nv_result cuMemFreeHost(void *host) { return destroy(host); }
 nv_result cuMemHostGetDevicePointer_v2(nv_address *out, void *host, unsigned flags) { return GIVE(out, (uintptr_t)host); }
 nv_result cuStreamDestroy_v2(nv_stream stream) { return destroy(stream); }
 nv_result cuEventCreate(nv_event *out, unsigned flags) { return create(out, 1); }
+nv_result cuStreamGetCtx(nv_stream stream, nv_context *out) { return GIVE(out, PRIMARY); }
+nv_result cuEventElapsedTime(float *out, nv_event from, nv_event to) { return GIVE(out, 0); }
 nv_result cuEventDestroy_v2(nv_event event) { return destroy(event); }
 // clang-format on
 

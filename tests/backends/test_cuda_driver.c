@@ -174,6 +174,7 @@ TEST(an_upload_waits_only_for_memory_that_the_caller_pinned) {
         fake->pinned = cases[i].pinned;
         fake->stream_waits = 0;
         command upload = {.kind = COMMAND_UPLOAD, .to = mapped.address, .host = cases[i].from, .size = 4};
+        upload.mapped = cases[i].from == ours;
         assert_ok(queue->submit(gpu, stream, &upload));
         assert_int_equal(fake->stream_waits, cases[i].waits);
     }

@@ -12,13 +12,16 @@
 
 // NVIDIA's name is a macro for the symbol of the current version. Its enums are compatible with unsigned.
 #define SPELL(name) #name
+#define CHECK_TYPE(ours, theirs, ending, ...)                                                                          \
+    assert_true(__builtin_types_compatible_p(__typeof__(theirs), unsigned(__VA_ARGS__)));
 #define CHECK_CALL(ours, theirs, ending, ...)                                                                          \
     assert_string_equal(#theirs ending, SPELL(theirs));                                                                \
-    assert_true(__builtin_types_compatible_p(__typeof__(theirs), unsigned(__VA_ARGS__)));
+    CHECK_TYPE(ours, theirs, ending, __VA_ARGS__)
 #define CHECK_CONSTANT(name, value) assert_int_equal(name, value);
 
 TEST(our_declarations_are_nvidias) {
     DRIVER_CALLS(CHECK_CALL)
+    EARLIER_DRIVER_CALLS(CHECK_TYPE)
     NVRTC_CALLS(CHECK_CALL)
     NVIDIA_CONSTANTS(CHECK_CONSTANT)
     STICKY_ERRORS(CHECK_CONSTANT)

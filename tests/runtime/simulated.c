@@ -287,12 +287,6 @@ static void close_device(backend_device *device) {
     reference_backend.close(device);
 }
 
-// With this the runtime runs the passes, as it does for a GPU.
-static emitted emit_nothing(__attribute__((unused)) arena *memory, __attribute__((unused)) const ir_kernel *kernel,
-                            __attribute__((unused)) const ir_signature *signature) {
-    return (emitted){0};
-}
-
 static plait_status load(backend_device *device, const program_desc *desc, backend_program **out_program) {
     return reference_backend.load(device, desc, out_program);
 }
@@ -325,7 +319,7 @@ static const backend simulated_backend = {
     .describe = describe,
     .open = open_device,
     .close = close_device,
-    .emit = emit_nothing,
+    .emit = emit_c, // its text is not used, but with it the runtime runs the passes, as it does for a GPU
     .load = load,
     .unload = unload,
     .queue = &simulated_queue,

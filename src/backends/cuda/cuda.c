@@ -78,7 +78,7 @@ static plait_status cuda_describe(uint32_t ordinal, plait_device_info *out_info)
     snprintf(out_info->version, sizeof out_info->version, "CUDA %d.%d driver, sm_%u%u, %.190s", driver_version / 1000,
              driver_version % 1000 / 10, card.major, card.minor, compiles ? compiler.library.path : "no NVRTC for it");
     out_info->is_gpu = true;
-    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_SUBGROUPS;
+    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_TIMING | PLAIT_FEATURE_SUBGROUPS;
     out_info->memory_bytes = card.memory_bytes;
     // The driver sets local memory aside for every thread that the GPU can hold; we let that take half of it.
     uint64_t threads = (uint64_t)card.multiprocessors * card.threads_per_multiprocessor;
@@ -98,7 +98,7 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     if (status != PLAIT_OK) return status;
     cuda_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
-    *device = (cuda_device){.handle = card.handle, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *device = (cuda_device){.handle = card.handle, .ordinal = (int)ordinal};
     status = find_compiler(&card, &device->compiler);
     nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
     if (result) status = driver_error(result, "open GPU %u", ordinal);

@@ -8,11 +8,8 @@
 
 typedef struct cuda_device {
     nv_context context; // the primary one, which the CUDA runtime and its users share
-    int handle;
+    int handle, ordinal;
     nvrtc_compiler compiler;
-
-    pthread_mutex_t lock;        // for `mapped`
-    struct mapped_block *mapped; // all the mapped memory that we hold
 } cuda_device;
 
 typedef struct cuda_program {

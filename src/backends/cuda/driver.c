@@ -44,7 +44,7 @@ static plait_status explain_failed_start(nv_result result) {
 static plait_status load_library(void) {
 #define SYMBOL(ours, theirs, ending, ...) {#theirs ending, offsetof(driver_calls, ours)},
     static const library_symbol version[] = {SYMBOL(get_version, cuDriverGetVersion, "", int *)};
-    static const library_symbol all[] = {DRIVER_CALLS(SYMBOL)};
+    static const library_symbol all[] = {DRIVER_CALLS(SYMBOL) EARLIER_DRIVER_CALLS(SYMBOL)};
     static const char name[] = "libcuda.so.1";
     if (library_load(name, version, 1, &driver)) {
         nv_result result = driver.get_version(&driver_version);

@@ -49,6 +49,7 @@ typedef struct _nvrtcProgram *nv_program;
     X(fill, cuMemsetD8Async, "", nv_address, unsigned char, size_t, nv_stream) \
     X(stream_create, cuStreamCreate, "", nv_stream *, unsigned) \
     X(stream_destroy, cuStreamDestroy, "_v2", nv_stream) \
+    X(stream_context, cuStreamGetCtx, "", nv_stream, nv_context *) \
     X(stream_query, cuStreamQuery, "", nv_stream) \
     X(stream_wait, cuStreamSynchronize, "", nv_stream) \
     X(stream_await, cuStreamWaitEvent, "", nv_stream, nv_event, unsigned) \
@@ -57,6 +58,10 @@ typedef struct _nvrtcProgram *nv_program;
     X(event_record, cuEventRecord, "", nv_event, nv_stream) \
     X(event_query, cuEventQuery, "", nv_event) \
     X(event_wait, cuEventSynchronize, "", nv_event)
+
+// The headers now name a later version of each of these, which older drivers lack.
+#define EARLIER_DRIVER_CALLS(X) \
+    X(event_elapsed, cuEventElapsedTime, "", float *, nv_event, nv_event)
 
 #define NVRTC_CALLS(X) \
     X(get_version, nvrtcVersion, "", int *, int *) \
@@ -89,6 +94,9 @@ typedef struct _nvrtcProgram *nv_program;
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
     X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+    X(CU_MEMORYTYPE_DEVICE, 2) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
@@ -124,6 +132,7 @@ enum { NVIDIA_CONSTANTS(NV_CONSTANT) };
 
 typedef struct driver_calls {
     DRIVER_CALLS(NV_CALL)
+    EARLIER_DRIVER_CALLS(NV_CALL)
 } driver_calls;
 
 typedef struct nvrtc_calls {

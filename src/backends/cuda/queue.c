@@ -4,9 +4,8 @@
 #include <sys/param.h>
 
 #include "backends/cuda/device.h"
-#include "base/memory.h"
 
-enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535 };
+enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535, PER_THREAD_STREAM = 2 };
 
 // Sets `result` to the call's, made with the device's context current.
 #define IN_CONTEXT(result, device, call)                                                                               \
@@ -17,44 +16,20 @@ enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535 };
         driver_leave(pushed_);                                                                                         \
     } while (0)
 
-typedef struct mapped_block {
-    void *host;
-    uint64_t size;
-    struct mapped_block *next;
-} mapped_block;
-
-// The link to the block that holds `host`, or the list's last link. Call it with the lock held.
-static mapped_block **find_mapped(cuda_device *device, const void *host) {
-    mapped_block **link = &device->mapped;
-    while (*link && (uintptr_t)host - (uintptr_t)(*link)->host >= (*link)->size) link = &(*link)->next;
-    return link;
-}
-
-static nv_result map_block(mapped_block *block, nv_address *out_address) {
-    nv_result result = driver.mapped_allocate(&block->host, block->size, NV_CU_MEMHOSTALLOC_DEVICEMAP);
+static nv_result map_memory(uint64_t size, device_memory *out_memory) {
+    nv_result result = driver.mapped_allocate(&out_memory->host, size, NV_CU_MEMHOSTALLOC_DEVICEMAP);
     if (result) return result;
-    result = driver.mapped_address(out_address, block->host, 0);
-    if (result) driver.mapped_release(block->host);
+    nv_address address = 0;
+    result = driver.mapped_address(&address, out_memory->host, 0);
+    if (result) driver.mapped_release(out_memory->host);
+    out_memory->address = address;
     return result;
 }
 
 static plait_status allocate_mapped(cuda_device *device, uint64_t size, device_memory *out_memory) {
-    mapped_block *block = host_allocate(sizeof *block);
-    if (!block) return error_host_memory(sizeof *block);
-    block->size = size;
-    nv_address address = 0;
     nv_result result;
-    IN_CONTEXT(result, device, map_block(block, &address));
-    if (result) {
-        host_free(block);
-        return driver_error(result, "map %" PRIu64 " bytes of the host's", size);
-    }
-    *out_memory = (device_memory){address, block->host};
-    pthread_mutex_lock(&device->lock);
-    block->next = device->mapped;
-    device->mapped = block;
-    pthread_mutex_unlock(&device->lock);
-    return PLAIT_OK;
+    IN_CONTEXT(result, device, map_memory(size, out_memory));
+    return result ? driver_error(result, "map %" PRIu64 " bytes of the host's", size) : PLAIT_OK;
 }
 
 static plait_status allocate(backend_device *device, memory_kind kind, uint64_t size, device_memory *out_memory) {
@@ -70,13 +45,6 @@ static plait_status allocate(backend_device *device, memory_kind kind, uint64_t 
 // What destroys things can fail only on a lost device, which the next wait reports.
 static void release(backend_device *opened, memory_kind kind, device_memory memory) {
     cuda_device *device = opened;
-    if (kind == MEMORY_MAPPED) {
-        pthread_mutex_lock(&device->lock);
-        mapped_block **link = find_mapped(device, memory.host), *block = *link;
-        if (block) *link = block->next;
-        pthread_mutex_unlock(&device->lock);
-        host_free(block);
-    }
     bool pushed;
     if (!driver_enter(device->context, &pushed))
         kind == MEMORY_MAPPED ? driver.mapped_release(memory.host) : driver.release(memory.address);
@@ -97,12 +65,28 @@ static void stream_destroy(backend_device *device, backend_stream *stream) {
     driver_leave(pushed);
 }
 
-static plait_status event_create(backend_device *device, backend_event **out_event) {
+static plait_status create_event(backend_device *device, unsigned flags, backend_event **out_event) {
     nv_event event = NULL;
     nv_result result;
-    IN_CONTEXT(result, device, driver.event_create(&event, NV_CU_EVENT_DISABLE_TIMING));
+    IN_CONTEXT(result, device, driver.event_create(&event, flags));
     *out_event = event;
     return result ? driver_error(result, "create an event") : PLAIT_OK;
+}
+
+static plait_status event_create(backend_device *device, backend_event **out_event) {
+    return create_event(device, NV_CU_EVENT_DISABLE_TIMING, out_event);
+}
+
+static plait_status create_timer(backend_device *device, backend_event **out_event) {
+    return create_event(device, 0, out_event);
+}
+
+static plait_status elapsed(backend_device *device, backend_event *from, backend_event *to, uint64_t *out_ns) {
+    float milliseconds = 0;
+    nv_result result;
+    IN_CONTEXT(result, device, driver.event_elapsed(&milliseconds, from, to));
+    *out_ns = milliseconds > 0 ? (uint64_t)(milliseconds * 1e6) : 0;
+    return result ? driver_error(result, "tell the time between two events") : PLAIT_OK;
 }
 
 static void event_destroy(backend_device *device, backend_event *event) {
@@ -145,18 +129,31 @@ static nv_result launch(const cuda_program *program, const ir_arguments *argumen
                 : launch_in_parts(program, arguments, blocks, stream);
 }
 
+typedef struct pointer_facts {
+    unsigned type; // 0 for ordinary memory
+    int ordinal;
+    nv_address address; // by which kernels reach it
+} pointer_facts;
+
+static pointer_facts facts_of(backend_device *device, uintptr_t pointer) {
+    pointer_facts facts = {0};
+    unsigned attributes[] = {NV_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, NV_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                             NV_CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    void *values[] = {&facts.type, &facts.ordinal, &facts.address};
+    nv_result result;
+    IN_CONTEXT(result, device, driver.pointer_attributes(COUNT_OF(attributes), attributes, values, pointer));
+    return result ? (pointer_facts){.type = UINT32_MAX} : facts;
+}
+
+static bool is_pageable(backend_device *device, const void *host) {
+    return facts_of(device, (uintptr_t)host).type == 0;
+}
+
 // The driver is done with ordinary memory when its call returns, but reads memory that the caller has pinned, or that
 // CUDA manages, only when the stream gets there.
 static nv_result upload(cuda_device *device, const command *work, nv_stream stream) {
     nv_result result = driver.upload(work->to, work->host, work->size, stream);
-    pthread_mutex_lock(&device->lock);
-    bool ours = *find_mapped(device, work->host);
-    pthread_mutex_unlock(&device->lock);
-    if (result || ours) return result;
-    unsigned attribute = NV_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, type = 0; // stays 0 for ordinary memory
-    void *value = &type;
-    bool ordinary = driver.pointer_attributes(1, &attribute, &value, (uintptr_t)work->host) == 0 && type == 0;
-    return ordinary ? 0 : driver.stream_wait(stream);
+    return result || work->mapped || is_pageable(device, work->host) ? result : driver.stream_wait(stream);
 }
 
 static nv_result issue(cuda_device *device, nv_stream stream, const command *work) {
@@ -199,6 +196,39 @@ static void get_native(backend_device *device, backend_stream *stream, plait_nat
     *out_native = (plait_native){.context = ((cuda_device *)device)->context, .stream = stream};
 }
 
+static plait_status adopt_stream(backend_device *device, void *native, backend_stream **out_stream) {
+    nv_context context = NULL;
+    nv_result result;
+    IN_CONTEXT(result, device, driver.stream_context(native, &context));
+    if ((uintptr_t)native == PER_THREAD_STREAM)
+        return error_set(PLAIT_ERROR_ARGUMENT, "CU_STREAM_PER_THREAD is another stream on each thread, and a queue is "
+                                               "one for all. Fix: give a stream that cuStreamCreate() made.");
+    if (result || context != ((cuda_device *)device)->context)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "stream %p is not one of GPU %d's primary context. Fix: create it with the CUDA runtime, or "
+                         "with the context from plait_device_get_native() current.",
+                         native, ((cuda_device *)device)->ordinal);
+    *out_stream = native;
+    return PLAIT_OK;
+}
+
+static bool is_reachable(cuda_device *device, uintptr_t pointer) {
+    pointer_facts facts = facts_of(device, pointer);
+    return facts.address == pointer && facts.type &&
+           (facts.type != NV_CU_MEMORYTYPE_DEVICE || facts.ordinal == device->ordinal);
+}
+
+// Allocators join several of the driver's allocations into one range, so only its two ends can be checked.
+static plait_status adopt_memory(backend_device *device, void *native, uint64_t size, device_memory *out_memory) {
+    uintptr_t first = (uintptr_t)native, last = first + size - 1;
+    *out_memory = (device_memory){.address = first};
+    if (!size || (last >= first && is_reachable(device, first) && is_reachable(device, last))) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "the %" PRIu64 " `external` bytes at %p are not all memory that GPU %d reaches. Fix: give memory "
+                     "that CUDA allocated for that GPU, or give the host's as `data`.",
+                     size, native, ((cuda_device *)device)->ordinal);
+}
+
 const backend_queue cuda_queue = {
     .allocate = allocate,
     .release = release,
@@ -210,4 +240,9 @@ const backend_queue cuda_queue = {
     .wait = wait_for,
     .get_native = get_native,
     .kernels_reach_mapped = true,
+    .timer_create = create_timer,
+    .elapsed = elapsed,
+    .is_pageable = is_pageable,
+    .adopt_stream = adopt_stream,
+    .adopt_memory = adopt_memory,
 };

@@ -72,7 +72,7 @@ static plait_status start_chunk(webgpu_device *device, uint32_t direction, uint6
     struct chunk_class class = {direction, wanted > SMALL_CHUNK ? LARGE_CHUNK : SMALL_CHUNK};
     cache_key key = cache_key_of(&class, sizeof class);
     if (device->first_busy && !cache_peek(&device->idle_chunks, key)) batch_poll(device);
-    chunk *fresh = (chunk *)cache_take(&device->idle_chunks, key, NULL);
+    chunk *fresh = (chunk *)cache_take(&device->idle_chunks, key, NULL, NULL);
     plait_status status = fresh ? PLAIT_OK : create_chunk(device, class, &fresh);
     if (!fresh) return status;
     batch_encoder(device);

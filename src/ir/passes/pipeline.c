@@ -93,6 +93,12 @@ const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel) {
     return run_steps(memory, kernel, tidying, COUNT_OF(tidying));
 }
 
+const ir_kernel *ir_make_indirect(arena *memory, const ir_kernel *kernel) {
+    kernel = ir_loop_over_grid(memory, memory, kernel);
+    ir_verify(memory, kernel, "grid loop");
+    return run_steps(memory, kernel, tidying, COUNT_OF(tidying));
+}
+
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel) {
     return run_steps(memory, kernel, guarding, COUNT_OF(guarding));
 }

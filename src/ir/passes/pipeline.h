@@ -12,6 +12,11 @@ const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel);
 // In its place, for a kernel that is made of simplified ones. It changes no rounding.
 const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel);
 
+// After ir_simplify(), and standing for its result: a kernel that may be launched with any row of workgroups, and runs
+// the grid that is in a further binding, its last slot, of three u32. It runs nothing if global ids would pass u32.
+// No other thread may be using the variables of `kernel`.
+const ir_kernel *ir_make_indirect(arena *memory, const ir_kernel *kernel);
+
 // For an emitter, after ir_simplify(): every index becomes a u32 that is in range whenever its access's condition
 // holds, so the condition is all that the emitter tests.
 const ir_kernel *ir_make_bounds_explicit(arena *memory, const ir_kernel *kernel);

@@ -1,0 +1,42 @@
+// More queues on one device, and events: for ordering queues, for waiting part of the way, and for timing.
+#ifndef PLAIT_QUEUE_H
+#define PLAIT_QUEUE_H
+
+#include "plait/device.h"
+
+typedef struct plait_queue_desc {
+    // On cuda, a CUstream or cudaStream_t of the GPU's primary context, for plait's work to run on among the caller's.
+    // It must outlive the queue. The default stream is CU_STREAM_LEGACY here, since NULL asks for a new one.
+    void *stream;
+    uint64_t reserved[7];
+} plait_queue_desc;
+
+// Opens a further queue, as a plait_device that shares the first one's buffers, kernels, events, tickets and counters.
+// It keeps the device open until plait_device_close(), after which its work still completes. `desc` may be NULL.
+//
+// Queues run side by side where the device can, as cuda does. Only events order them, with one exception: the first
+// use of a buffer on a queue follows the buffer's creation. A device has at most 8 queues open.
+PLAIT_API plait_status plait_queue_open(plait_device *device, const plait_queue_desc *desc, plait_device **out_queue);
+
+// A point in a queue's work. Zero is "no event".
+typedef struct plait_event {
+    uint64_t id;
+} plait_event;
+
+// Makes an event that completes when the work queued so far has ended.
+PLAIT_API plait_status plait_event_record(plait_device *device, plait_event *out_event);
+
+// Holds back the work that is queued from now on until the event completes. The host does not wait.
+PLAIT_API plait_status plait_event_await(plait_device *device, plait_event event);
+
+// As plait_wait() on the event's queue, but only as far as the event; on webgpu, as far as the end of its submission.
+PLAIT_API plait_status plait_event_wait(plait_device *device, plait_event event, uint64_t timeout_ns);
+
+// Waits for both events, and gives the device's time from one to the other: 0 if `to` came first. Two events around a
+// dispatch time its kernel. PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_TIMING.
+PLAIT_API plait_status plait_event_elapsed(plait_device *device, plait_event from, plait_event to, uint64_t *out_ns);
+
+// Queues that await it still do. Freeing the zero handle does nothing.
+PLAIT_API plait_status plait_event_free(plait_device *device, plait_event event);
+
+#endif

@@ -1,0 +1,14 @@
+// Finding the caller's buffers by their handles.
+#ifndef PLAIT_RUNTIME_BUFFER_H
+#define PLAIT_RUNTIME_BUFFER_H
+
+#include "runtime/pool.h"
+
+// The error for a handle that is bad, or whose buffer is mapped. `role` says what it was given as.
+plait_status buffer_refuse(const device_state *device, plait_buffer buffer, const char *role);
+
+// The block, ready for the queue's work on that range of it, or NULL with the error. It takes no reference.
+plait_status buffer_find_range(work_queue *queue, const char *role, plait_buffer buffer, uint64_t offset, uint64_t size,
+                               block **out_block);
+
+#endif

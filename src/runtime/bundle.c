@@ -1,0 +1,241 @@
+// Jobs from host memory that are queued together and collected later.
+#include "runtime/bundle.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "runtime/deadline.h"
+#include "runtime/run.h"
+#include "runtime/transfer.h"
+
+enum { LARGEST_PACKED = 256 << 10, LARGEST_PACK = 16 << 20, PACK_ALIGNMENT = 64 };
+
+#define EACH_LIVE_JOB(job, bundle)                                                                                     \
+    for (bundled_job *job = (bundle)->jobs; (job) < (bundle)->jobs + (bundle)->job_count; (job)++)                     \
+        if ((job)->work)
+#define EACH_SLOT(slot, work)                                                                                          \
+    for (bound_slot *slot = (work)->slots; (slot) < (work)->slots + (work)->slot_count; (slot)++)
+
+// Life
+
+plait_status bundle_create(work_queue *queue, size_t job_count, bundle **out_bundle) {
+    size_t size = job_count < SIZE_MAX / 2 / sizeof(bundled_job) ? sizeof(bundle) + job_count * sizeof(bundled_job) : 0;
+    bundle *made = *out_bundle = size ? host_allocate(size) : NULL;
+    if (!made) return error_host_memory(size ? size : SIZE_MAX);
+    *made = (bundle){.queue = queue,
+                     .references = 1,
+                     .next = queue->bundles,
+                     .link = &queue->bundles,
+                     .end.serial = UINT64_MAX,
+                     .job_count = job_count};
+    if (made->next) made->next->link = &made->next;
+    queue->bundles = made;
+    return PLAIT_OK;
+}
+
+static void release_job(bundle *jobs, bundled_job *job) {
+    if (job->work) launch_release(jobs->queue, job->work);
+    host_free(job->work);
+    job->work = NULL;
+}
+
+static void release_contents(bundle *jobs, void (*release_block)(work_queue *, block *)) {
+    if (!jobs->link) return;
+    *jobs->link = jobs->next;
+    if (jobs->next) jobs->next->link = jobs->link;
+    jobs->link = NULL;
+    for (size_t i = jobs->job_count; i-- > 0;) release_job(jobs, &jobs->jobs[i]);
+    block *packs[] = {jobs->returning.resident, jobs->returning.staging, jobs->sent.resident, jobs->sent.staging};
+    for (size_t i = 0; i < COUNT_OF(packs); i++) release_block(jobs->queue, packs[i]);
+}
+
+void bundle_release(bundle *jobs) {
+    if (!jobs || --jobs->references) return;
+    release_contents(jobs, block_release);
+    event_release(jobs->queue->device, jobs->end.event);
+    host_free(jobs->failure_text);
+    host_free(jobs);
+}
+
+// Failures
+
+void bundles_spoil(work_queue *queue, uint64_t serial) {
+    for (bundle *each = queue->bundles; each; each = each->next)
+        if (each->end.serial > serial) each->spoiled = queue->failure;
+}
+
+void bundles_poll(work_queue *queue) {
+    for (const bundle *each = queue->bundles; each; each = each->next)
+        if (each->end.serial != UINT64_MAX) milestone_reach(&each->end, 0);
+}
+
+static void settle(bundle *jobs, bundled_job *job, plait_status status) {
+    if (status == PLAIT_OK) return;
+    job->status = status;
+    release_job(jobs, job);
+    if (jobs->on_failure) jobs->on_failure(jobs, (size_t)(job - jobs->jobs));
+}
+
+// Starting
+
+static plait_status acquire_job(work_queue *queue, const plait_dispatch_desc *desc, bundled_job *job) {
+    if (desc->timeout_ns)
+        return error_set(PLAIT_ERROR_ARGUMENT, "a job of a batch or a ticket takes no `timeout_ns` of its own. Fix: "
+                                               "give it to the batch, or to plait_ticket_wait().");
+    launch_space space;
+    plait_status status = run_acquire(queue, desc, &space);
+    return status == PLAIT_OK ? launch_keep(queue, &space.work, &job->work) : status;
+}
+
+static uint64_t take_room(pack *within, uint64_t size) {
+    uint64_t offset = within->size;
+    within->size += ir_round_up(size ? size : 1, PACK_ALIGNMENT);
+    return offset;
+}
+
+// Finds each host slot a place in a pack, or else sends it to a block of its own.
+static plait_status place_job(bundle *jobs, bundled_job *job, uint64_t deadline) {
+    launch *work = job->work;
+    plait_status status = PLAIT_OK;
+    for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
+        bound_slot *slot = &work->slots[i];
+        if (slot->source != SLOT_HOST) continue;
+        pack *within = slot->given->output || work->compiled->layouts[i].written ? &jobs->returning : &jobs->sent;
+        if (slot->size <= LARGEST_PACKED && within->size + slot->size <= LARGEST_PACK) {
+            slot->pack = within;
+            slot->offset = take_room(within, slot->size);
+            within->has_input |= slot->given->input != NULL;
+            if (slot->given->input) jobs->queue->device->stats.bytes_uploaded += slot->size;
+            continue;
+        }
+        status = launch_take_temporary(jobs->queue, work, i, BLOCK_IDLE, deadline);
+        if (status == PLAIT_OK) status = transfer_initialize(jobs->queue, slot->temporary, slot->given->input);
+    }
+    if (work->grid) job->grid_at = take_room(&jobs->returning, GRID_BYTES);
+    return status;
+}
+
+static plait_status take_pack(work_queue *queue, pack *wanted, uint64_t deadline) {
+    if (!wanted->size) return PLAIT_OK;
+    plait_status status = block_take(queue, BLOCK_MAPPED, wanted->size, deadline, &wanted->staging);
+    if (status != PLAIT_OK || queue->device->host) return status;
+    return block_take(queue, BLOCK_IN_ORDER, wanted->size, deadline, &wanted->resident);
+}
+
+static uint64_t address_in(const pack *within, uint64_t offset) {
+    return block_address(within->resident ? within->resident : within->staging, offset);
+}
+
+static void *host_bytes_in(const pack *within, uint64_t offset) {
+    return (char *)within->staging->memory.host + offset;
+}
+
+// No output is written before the last input has been read.
+static void fill_packs(bundle *jobs, const plait_dispatch_desc *descs) {
+    EACH_LIVE_JOB(job, jobs) {
+        EACH_SLOT(slot, job->work) {
+            if (!slot->pack) continue;
+            job->work->arguments->slots[slot - job->work->slots].address = address_in(slot->pack, slot->offset);
+            if (slot->pack->has_input || !slot->pack->resident)
+                slot_copy_in(slot, host_bytes_in(slot->pack, slot->offset));
+        }
+    }
+    EACH_LIVE_JOB(job, jobs) return_unused_outputs(job->work, &descs[job - jobs->jobs]);
+}
+
+static plait_status send_pack(work_queue *queue, const pack *full) {
+    if (!full->resident) return PLAIT_OK;
+    if (!full->has_input) return transfer_fill(queue, full->resident, 0, 0, full->size);
+    return transfer_mapped(queue, COMMAND_UPLOAD, full->resident, full->staging, full->size);
+}
+
+static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
+    work_queue *queue = jobs->queue;
+    plait_status status = take_pack(queue, &jobs->sent, deadline);
+    if (status == PLAIT_OK) status = take_pack(queue, &jobs->returning, deadline);
+    if (status != PLAIT_OK) return status;
+    device_unlock(queue->device);
+    fill_packs(jobs, descs);
+    device_lock(queue->device);
+    status = send_pack(queue, &jobs->sent);
+    return status == PLAIT_OK ? send_pack(queue, &jobs->returning) : status;
+}
+
+plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
+    work_queue *queue = jobs->queue;
+    plait_status status = queue_report(queue);
+    if (status != PLAIT_OK) return status;
+    for (size_t i = 0; i < jobs->job_count; i++) {
+        status = acquire_job(queue, &descs[i], &jobs->jobs[i]);
+        if (jobs->jobs[i].work) status = place_job(jobs, &jobs->jobs[i], deadline);
+        if (status == PLAIT_ERROR_TIMEOUT) return status;
+        settle(jobs, &jobs->jobs[i], status);
+    }
+    status = send_packs(jobs, descs, deadline);
+    if (status != PLAIT_OK) return status;
+    EACH_LIVE_JOB(job, jobs) {
+        uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
+        status = job->work->is_empty ? PLAIT_OK : launch_enqueue(queue, job->work, grid_copy, deadline);
+        if (status == PLAIT_ERROR_TIMEOUT) return status;
+        settle(jobs, job, status);
+    }
+    const pack *back = &jobs->returning;
+    status = back->resident ? queue_make_room(queue, deadline) : PLAIT_OK;
+    if (status == PLAIT_OK && back->resident)
+        status = transfer_mapped(queue, COMMAND_DOWNLOAD, back->resident, back->staging, back->size);
+    return status == PLAIT_OK ? milestone_set(queue, false, deadline, &jobs->end) : status;
+}
+
+// Ending
+
+plait_status bundle_wait(bundle *jobs, uint64_t deadline) {
+    jobs->queue->device->stats.waits++;
+    return milestone_reach(&jobs->end, deadline);
+}
+
+// Another wait may have reported the failure already, but these outputs are no better for that.
+static plait_status report_spoiling(bundle *jobs) {
+    work_queue *queue = jobs->queue;
+    if (queue->failure == jobs->spoiled) return queue_report(queue);
+    return error_set(jobs->spoiled, "%s", queue->failure_text);
+}
+
+static plait_status check_grid_of(const bundle *jobs, const bundled_job *job) {
+    if (!job->work->grid) return PLAIT_OK;
+    return check_grid(job->work->kernel->label.text, host_bytes_in(&jobs->returning, job->grid_at),
+                      job->work->compiled->info.workgroup_size);
+}
+
+static plait_status fetch_unpacked(work_queue *queue, launch *work) {
+    plait_status status = PLAIT_OK;
+    EACH_SLOT(slot, work) {
+        plait_range range = returned_range(slot->given);
+        if (!slot->given->output || status != PLAIT_OK) continue;
+        queue->device->stats.bytes_downloaded += range.size;
+        if (!slot->pack)
+            status = transfer_read_idle(queue, slot->temporary, range.offset, slot->given->output, range.size);
+    }
+    launch_note_ended(work);
+    return status;
+}
+
+plait_status bundle_collect(bundle *jobs) {
+    work_queue *queue = jobs->queue;
+    if (jobs->spoiled != PLAIT_OK) {
+        release_contents(jobs, block_release);
+        return report_spoiling(jobs);
+    }
+    EACH_LIVE_JOB(job, jobs) {
+        plait_status status = check_grid_of(jobs, job);
+        settle(jobs, job, status == PLAIT_OK ? fetch_unpacked(queue, job->work) : status);
+    }
+    device_unlock(queue->device);
+    EACH_LIVE_JOB(job, jobs) {
+        EACH_SLOT(slot, job->work) {
+            if (slot->pack) slot_copy_out(slot, host_bytes_in(slot->pack, slot->offset));
+        }
+    }
+    device_lock(queue->device);
+    release_contents(jobs, block_release_idle);
+    return PLAIT_OK;
+}
