@@ -1,4 +1,4 @@
-// IR to the C family: CUDA C for NVRTC, and C for the system's compiler. Neither text includes a header.
+// IR to the C family: CUDA C for NVRTC, and C for the system's compiler. Neither text needs a header's declarations.
 #ifndef PLAIT_EMIT_C_H
 #define PLAIT_EMIT_C_H
 
@@ -10,10 +10,11 @@ typedef struct emitted {
     const char *source;
     size_t source_size;
     // CUDA: block b runs this many neighbouring workgroups on x, from (first[0] + b) times it. So in all, launch
-    // exactly groups[0] / this blocks on x, rounded up.
+    // exactly groups[0] / this blocks on x, rounded up. C: a call starts at a multiple of this on x.
     uint32_t groups_per_block;
     uint32_t dynamic_shared_bytes; // CUDA: to give each launch
     uint64_t scratch_bytes;        // C: what each thread needs
+    uint32_t steps_per_block;      // C: about the most instructions that those workgroups take; 0 with a loop
 } emitted;
 
 // Both take the result of ir_simplify() and its signature, and are called inside attempt().
@@ -22,10 +23,18 @@ typedef struct emitted {
 // have the workgroup's size. Compile it with --fmad=false.
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
 
-// A cpu_entry. Compile it with -ffp-contract=off -fno-strict-aliasing -fno-math-errno, and link it with -lm.
+// A cpu_entry, for vectors of cpu_vector_bits(). Compile it for this processor, with -ffp-contract=off
+// -fno-strict-aliasing -fno-math-errno, and link it with -lm. A binding may hold up to CPU_MAX_BINDING_BYTES.
 emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
 
-// Runs `count` workgroups, from (x, y, z) along the x axis. `scratch` is the thread's own, aligned to 64 bytes, with
+// The widest that the processor has, of 512, 256 and 128, and no wider than PLAIT_VECTOR_BITS.
+uint32_t cpu_vector_bits(void);
+
+// A vector of addresses counts words in 32 bits, with room for the lanes that lie out of range.
+enum { CPU_INDEX_SLACK = 1 << 16 };
+#define CPU_MAX_BINDING_BYTES (4 * ((UINT64_C(1) << 32) - CPU_INDEX_SLACK))
+
+// Runs `count` workgroups, from (x, y, z) along the x axis. `scratch` is the thread's own, aligned to 128 bytes, with
 // any contents. It returns early, leaving the work undone, once *cancel is not 0.
 typedef void cpu_entry(const ir_arguments *arguments, void *scratch, const _Atomic int *cancel, uint32_t x, uint32_t y,
                        uint32_t z, uint32_t count);

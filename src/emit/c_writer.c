@@ -113,7 +113,6 @@ static void write_loop(c_writer *writer, const ir_inst *inst) {
     writer->loop = inst;
     c_line(writer, "for (;;) {");
     if (!ir_loop_latch(inst)) c_line(writer, "again%" PRIu32 ":;", inst->id);
-    if (writer->dialect->loop_start) c_line(writer, "%s", writer->dialect->loop_start);
     write_region(writer, &inst->construct->regions[0], inst);
     writer->loop = outer;
 }

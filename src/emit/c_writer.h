@@ -16,7 +16,6 @@ typedef struct c_dialect {
     void (*subgroup_call)(c_writer *writer, const ir_inst *call);
     const char *(*shortcut)(c_writer *writer, const ir_inst *pure); // a cheaper expression, or NULL; optional
     const char *return_statement;
-    const char *loop_start; // the first statement of every round, or NULL
 } c_dialect;
 
 struct c_writer {

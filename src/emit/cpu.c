@@ -1,161 +1,220 @@
-// The C dialect for a CPU: loops over workgroups and their invocations. At a barrier an invocation notes where it is
-// and gives way to the next; once all have had their turn, the loop over them starts again. So nothing switches
-// stacks, and a barrier that only some invocations reach cannot hang.
+// C for a CPU, vectorised across invocations: chooses the gang, and writes the loops that bring each gang its turn.
+//
+// At a barrier a gang notes where it is and gives way to the next; once all have had their turn, the loop over them
+// starts again. So nothing switches stacks, and a barrier that only some invocations reach cannot hang.
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "emit/c_writer.h"
+#include "emit/cpu_writer.h"
 #include "ir/passes/pipeline.h"
 
-static const unsigned char prelude[] = {
+static const unsigned char scalar_prelude[] = {
 #include "embedded/cpu.h.inc"
 };
+static const unsigned char avx512_prelude[] = {
+#include "embedded/cpu_avx512.h.inc"
+};
+static const unsigned char avx2_prelude[] = {
+#include "embedded/cpu_avx2.h.inc"
+};
+static const unsigned char neon_prelude[] = {
+#include "embedded/cpu_neon.h.inc"
+};
+static const unsigned char vector_prelude[] = {
+#include "embedded/cpu_vector.h.inc"
+};
 
-enum { FINISHED = 1, FIRST_RESUME_POINT = 2 }; // what a frame's `resume` holds besides 0, the start
+enum {
+    // A kernel within these bounds runs several vectors at once, so that its loops do not wait on one chain of results.
+    MAX_INTERLEAVED_INSTRUCTIONS = 300,
+    MAX_INTERLEAVED_PARAMETERS = 8,
+    INTERLEAVED_PARTS = 2,
+    NARROWEST_ROW = 4, // of a workgroup that is taken to lie in a grid that is wide
+    COSTLY_STEPS = 32, // what an instruction that is not cheap counts as
+};
 
-// Finds the values that are defined before a barrier and used after it. The code is cut into stretches at each barrier,
-// and at the top of each loop that holds one; a value that is used outside its own stretch needs a place in the frame.
-typedef struct frame_planner {
-    bool *in_frame;
-    uint32_t *stretches; // by value id
-    uint32_t stretch;
-    LIST(const ir_value *) members;
-    LIST(uint32_t) barriers; // their ids, rising
-    size_t passed;           // how many of them
-    arena *scratch;
-} frame_planner;
-
-static void define_values(frame_planner *planner, const ir_value *values, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) planner->stretches[values[i].id] = planner->stretch;
+uint32_t cpu_vector_bits(void) {
+    uint32_t bits = 128;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) bits = 256;
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) bits = 512;
+#endif
+    const char *chosen = secure_getenv("PLAIT_VECTOR_BITS");
+    while (chosen && *chosen && bits > 128 && bits > strtoul(chosen, NULL, 10)) bits /= 2;
+    return bits;
 }
 
-static void plan_frame(frame_planner *planner, const ir_region *region) {
-    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
-        for (uint32_t i = 0; i < inst->operand_count; i++) {
-            const ir_value *used = inst->operands[i];
-            if (ir_is_constant(used) || planner->in_frame[used->id] || planner->stretches[used->id] == planner->stretch)
-                continue;
-            planner->in_frame[used->id] = true;
-            LIST_PUSH(planner->scratch, &planner->members, used);
-        }
-        bool holds_barrier =
-            planner->passed < planner->barriers.count && planner->barriers.items[planner->passed] <= ir_last_id(inst);
-        if (holds_barrier && (inst->op == IR_BARRIER || inst->op == IR_LOOP)) planner->stretch++;
-        if (inst->op == IR_BARRIER) planner->passed++;
-        if (inst->op == IR_LOOP) define_values(planner, inst->construct->parameters, inst->operand_count);
-        for (uint32_t i = 0; i < ir_region_count(inst); i++) plan_frame(planner, &inst->construct->regions[i]);
-        define_values(planner, inst->results, inst->result_count);
-    }
+static uint32_t invocations_of(const ir_kernel *kernel) {
+    return kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
 }
 
-// Private variables are in the frame too, in scratch memory, so that no size of theirs can overflow a stack.
-// Gives a size that the frame does not exceed.
-static uint64_t write_frame(c_writer *writer, frame_planner *planner) {
-    const ir_kernel *kernel = writer->kernel;
-    *planner = (frame_planner){.in_frame = ARENA_NEW(writer->scratch, bool, kernel->value_count),
-                               .stretches = ARENA_NEW(writer->scratch, uint32_t, kernel->value_count),
-                               .scratch = writer->scratch};
-    ir_inst_list all = ir_list_instructions(writer->scratch, kernel);
+typedef struct survey {
+    bool has_loop, uses_workgroup; // the second: by an id that is not global
+    uint32_t most_parameters;
+    uint64_t steps;
+} survey;
+
+static survey survey_of(ir_inst_list all) {
+    survey found = {0};
     for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i]->op == IR_BARRIER) LIST_PUSH(writer->scratch, &planner->barriers, all.items[i]->id);
+        const ir_inst *inst = all.items[i];
+        found.has_loop |= inst->op == IR_LOOP;
+        found.uses_workgroup |= inst->op == IR_LOCAL_ID || inst->op == IR_LOCAL_INDEX || inst->op == IR_WORKGROUP_ID;
+        if (inst->op == IR_LOOP && inst->operand_count > found.most_parameters)
+            found.most_parameters = inst->operand_count;
+        found.steps += ir_op_is_cheap(inst->op) || !ir_op_is_pure(inst->op) ? 1 : COSTLY_STEPS;
+        if (inst->op == IR_ZERO) found.steps += ir_access_type(inst)->size;
     }
-    plan_frame(planner, &kernel->body);
-    writer->in_frame = planner->in_frame;
-
-    uint64_t private_bytes = ir_round_up(writer->signature->private_bytes, 8);
-    c_line(writer, "struct frame {");
-    if (private_bytes) c_line(writer, "_Alignas(8) char memory[%" PRIu64 "];", private_bytes);
-    c_line(writer, "u32 resume;");
-    for (size_t i = 0; i < planner->members.count; i++)
-        c_line(writer, "%s v%" PRIu32 ";", c_type(planner->members.items[i]->type), planner->members.items[i]->id);
-    c_line(writer, "};\n");
-    return private_bytes + 8 * (1 + planner->members.count);
+    return found;
 }
 
-static void write_access(c_writer *writer, const ir_inst *access) {
-    c_begin_guard(writer, access);
-    c_write_access(writer, access,
-                   text_of(writer->scratch, "m%" PRIu32 " + %s", access->variable->index, c_offset(writer, access)));
-    c_end_guard(writer, access);
+// Invocations that share nothing are taken along the grid's rows, so a workgroup of 8 by 8, or of 1, fills a vector
+// with neighbours. Not so where the kernel numbers its work by workgroup, since then those are the neighbours.
+static ir_gang choose_gang(const ir_kernel *kernel, const ir_signature *signature, survey found, uint32_t width) {
+    uint32_t row = kernel->workgroup_size[0], invocations = invocations_of(kernel);
+    bool shares = signature->has_barriers || signature->has_subgroups || signature->workgroup_bytes;
+    ir_gang gang = {.lanes = signature->has_subgroups ? IR_SUBGROUP_LANES : width};
+    gang.along_rows =
+        !shares && (row % width == 0 || invocations < width || (!found.uses_workgroup && row >= NARROWEST_ROW));
+    if (!signature->has_subgroups && found.has_loop && kernel->inst_count <= MAX_INTERLEAVED_INSTRUCTIONS &&
+        found.most_parameters <= MAX_INTERLEAVED_PARAMETERS && row % (width * INTERLEAVED_PARTS) == 0)
+        gang.lanes *= INTERLEAVED_PARTS;
+    gang.may_be_short = (gang.along_rows ? row : invocations) % gang.lanes != 0;
+    return gang;
 }
 
-static void write_barrier(c_writer *writer, const ir_inst *barrier) {
-    c_line(writer, "frame->resume = %" PRIu32 ";", FIRST_RESUME_POINT + barrier->id);
-    c_line(writer, "waiting = true;");
-    c_line(writer, "goto next_invocation;");
-    c_line(writer, "resume%" PRIu32 ":;", barrier->id);
+static void count_barriers(cpu_writer *writer) {
+    const ir_kernel *kernel = writer->base.kernel;
+    writer->barriers_before = ARENA_NEW(writer->base.scratch, uint32_t, (size_t)kernel->inst_count + 1);
+    if (invocations_of(kernel) <= writer->gang.lanes) return;
+    for (size_t i = 0; i < writer->all.count; i++)
+        writer->barriers_before[writer->all.items[i]->id + 1] = writer->all.items[i]->op == IR_BARRIER;
+    for (uint32_t id = 0; id < kernel->inst_count; id++) writer->barriers_before[id + 1] += writer->barriers_before[id];
 }
 
-static const c_dialect dialect = {.access = write_access,
-                                  .barrier = write_barrier,
-                                  .return_statement = "goto next_invocation;",
-                                  .loop_start = "if (atomic_load(cancel)) return;"};
-
-static void write_bindings(c_writer *writer) {
-    for (uint32_t i = 0; i < writer->signature->slot_count; i++) {
-        const ir_slot *slot = &writer->signature->slots[i];
+static void write_bindings(cpu_writer *writer) {
+    for (uint32_t i = 0; i < writer->base.signature->slot_count; i++) {
+        const ir_slot *slot = &writer->base.signature->slots[i];
         uint32_t index = slot->variable->index;
-        const char *value =
-            slot->value_offset ? text_of(writer->scratch, " ?: (char *)given + %" PRIu32, slot->value_offset) : "";
-        c_line(writer, "char *const m%" PRIu32 " = given->slots[%" PRIu32 "].address%s;", index, i, value);
+        const char *value = slot->value_offset ? TEXT(writer, " ?: (char *)given + %u", slot->value_offset) : "";
+        LINE(writer, "char *const m%u = given->slots[%u].address%s;", index, i, value);
         if (slot->variable->type->runtime_sized)
-            c_line(writer, "const u32 m%" PRIu32 "_length = given->slots[%" PRIu32 "].length;", index, i);
+            LINE(writer, "const u32 m%u_length = given->slots[%u].length;", index, i);
     }
-    c_line(writer, "const u32 groups_x = given->groups[0], groups_y = given->groups[1], groups_z = given->groups[2];");
+    LINE(writer, "const u32 groups_x = given->groups[0], groups_y = given->groups[1], groups_z = given->groups[2];");
 }
 
-static void write_invocation(c_writer *writer, const frame_planner *planner) {
-    const uint32_t *size = writer->kernel->workgroup_size;
-    for (int axis = 2; axis >= 0; axis--) {
+// `left` is how many invocations there are from the gang's first on.
+static void write_gang(cpu_writer *writer, const char *left) {
+    const char *lanes = TEXT(writer, "first_lanes(%s, 0x# * LANES)", left);
+    cpu_lines(writer, "on_# = %s;", writer->gang.may_be_short ? lanes : "ALL");
+    if (writer->base.signature->private_bytes) LINE(writer, "MATH(memset)(frame->memory, 0, sizeof frame->memory);");
+    cpu_write_body(writer);
+}
+
+static void write_rows(cpu_writer *writer) {
+    const uint32_t *size = writer->base.kernel->workgroup_size;
+    LINE(writer, "struct frame *const frame = frames;");
+    LINE(writer, "const u64 end = (group_x + (u64)count) * %u;", size[0]);
+    for (int axis = 2; axis > 0; axis--) {
         char name = "xyz"[axis];
-        c_line(writer, "for (u32 local_%c = 0; local_%c < %" PRIu32 "; local_%c++) {", name, name, size[axis], name);
-        c_line(writer, "const u32 global_%c = group_%c * %" PRIu32 " + local_%c;", name, name, size[axis], name);
+        LINE(writer, "for (u32 local_%c = 0; local_%c < %u; local_%c++) {", name, name, size[axis], name);
+        LINE(writer, "const u32 global_%c = group_%c * %u + local_%c;", name, name, size[axis], name);
     }
-    c_line(writer, "const u32 local_index = (local_z * %" PRIu32 " + local_y) * %" PRIu32 " + local_x;", size[1],
-           size[0]);
-    c_line(writer, "struct frame *const frame = frames%s;", planner->barriers.count ? " + local_index" : "");
-    c_declare_variables(writer, IR_SPACE_PRIVATE, "frame->memory");
-    if (planner->barriers.count) {
-        c_line(writer, "const u32 resume = started ? frame->resume : 0;");
-        c_line(writer, "frame->resume = %d;", FINISHED);
-        c_line(writer, "switch (resume) {");
-        c_line(writer, "case %d: continue;", FINISHED);
-        for (size_t i = 0; i < planner->barriers.count; i++) {
-            uint32_t id = planner->barriers.items[i];
-            c_line(writer, "case %" PRIu32 ": goto resume%" PRIu32 ";", FIRST_RESUME_POINT + id, id);
-        }
-        c_line(writer, "}");
+    LINE(writer, "for (u64 x = group_x * %uull; x < end && !CANCELLED; x += %u) {", size[0], writer->gang.lanes);
+    LINE(writer, "const u32 first = x;");
+    write_gang(writer, "end - x");
+    LINE(writer, "done:;");
+}
+
+static void write_workgroups(cpu_writer *writer, uint32_t barriers) {
+    uint32_t invocations = invocations_of(writer->base.kernel);
+    LINE(writer, "for (; count && !CANCELLED; count--, group_x++) {");
+    LINE(writer, "MATH(memset)(workgroup, 0, %" PRIu64 ");", writer->base.signature->workgroup_bytes);
+    if (barriers) {
+        LINE(writer, "for (bool started = false, waiting = true; waiting; started = true) {");
+        LINE(writer, "waiting = false;");
     }
-    if (writer->signature->private_bytes) c_line(writer, "MATH(memset)(frame->memory, 0, sizeof frame->memory);");
-    c_write_body(writer);
-    c_line(writer, "next_invocation:;");
+    LINE(writer, "struct frame *frame = frames;");
+    LINE(writer, "for (u32 first = 0; first < %u; first += %u%s) {", invocations, writer->gang.lanes,
+         barriers ? ", frame++" : "");
+    if (barriers) {
+        LINE(writer, "if (started) switch (frame->resume) {");
+        for (uint32_t number = 1; number <= barriers; number++) LINE(writer, "case %u: goto resume%u;", number, number);
+        LINE(writer, "default: continue;");
+        LINE(writer, "}");
+    }
+    write_gang(writer, TEXT(writer, "%u - first", invocations));
+    if (barriers) LINE(writer, "paused: waiting = true; continue;");
+    LINE(writer, "done: frame->resume = 0;");
+}
+
+// The parts of scratch memory come as parameters, so that `restrict` can tell the compiler that they lie apart.
+static void write_functions(cpu_writer *writer, uint32_t barriers, uint64_t frames_offset) {
+    LINE(writer,
+         "OUT_OF_LINE void run(const arguments *restrict given, char *restrict workgroup, struct frame *restrict "
+         "frames, const volatile int *cancel, u32 group_x, u32 group_y, u32 group_z, u32 count) {");
+    write_bindings(writer);
+    c_declare_variables(&writer->base, IR_SPACE_WORKGROUP, "workgroup");
+    LINE(writer, "vbool %s;", cpu_joined(writer, "on_#", ", "));
+    if (writer->gang.along_rows) write_rows(writer);
+    if (!writer->gang.along_rows) write_workgroups(writer, barriers);
+    while (writer->base.indent) LINE(writer, "}");
+    LINE(writer, "__attribute__((visibility(\"default\")))");
+    LINE(writer,
+         "void " EMIT_ENTRY_NAME "(const arguments *given, char *scratch, const int *cancel, u32 x, u32 y, u32 z, "
+         "u32 count) {");
+    LINE(writer, "run(given, scratch + %d, (struct frame *)(scratch + %" PRIu64 "), cancel, x, y, z, count);",
+         CPU_MARGIN, frames_offset);
+    LINE(writer, "}");
+}
+
+static cpu_writer begin(arena *memory, arena *scratch, const ir_kernel *kernel, const ir_signature *signature,
+                        ir_gang gang, uint32_t width) {
+    static const c_dialect plain = {0};
+    const unsigned char *own = width == 16 ? avx512_prelude : width == 8 ? avx2_prelude : neon_prelude;
+    const char *prelude = text_of(scratch, "#define LANES %u\n%s\n%s\n%s", width, scalar_prelude, own, vector_prelude);
+    cpu_writer writer = {.base =
+                             c_writer_begin(memory, scratch, &plain, (const unsigned char *)prelude, kernel, signature),
+                         .named = {.memory = scratch},
+                         .all = ir_list_instructions(scratch, kernel),
+                         .gang = gang,
+                         .width = width,
+                         .parts = gang.lanes / width,
+                         .lanes = ir_find_lanes(scratch, kernel, gang)};
+    writer.head = writer.base.out;
+    writer.base.out = (text){.memory = scratch};
+    count_barriers(&writer);
+    return writer;
 }
 
 emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
     arena *scratch = arena_child(memory);
+    uint32_t width = cpu_vector_bits() / 32, row = kernel->workgroup_size[0];
     kernel = ir_make_bounds_explicit(scratch, kernel);
-    c_writer writer = c_writer_begin(memory, scratch, &dialect, prelude, kernel, signature);
-    frame_planner planner;
-    uint64_t frame_bytes = write_frame(&writer, &planner);
-    uint64_t workgroup_bytes = ir_round_up(signature->workgroup_bytes, 64);
-    const uint32_t *size = kernel->workgroup_size;
-    uint64_t frame_count = planner.barriers.count ? (uint64_t)size[0] * size[1] * size[2] : 1;
+    survey found = survey_of(ir_list_instructions(scratch, kernel));
+    ir_gang gang = choose_gang(kernel, signature, found, width);
+    kernel = ir_prepare_for_gang(scratch, kernel, gang);
+    cpu_writer writer = begin(memory, scratch, kernel, signature, gang, width);
 
-    c_line(&writer, "__attribute__((visibility(\"default\")))");
-    c_line(&writer, "void " EMIT_ENTRY_NAME "(const arguments *given, char *restrict scratch, const int *cancel, "
-                    "u32 group_x, u32 group_y, u32 group_z, u32 count) {");
-    write_bindings(&writer);
-    c_declare_variables(&writer, IR_SPACE_WORKGROUP, "scratch");
-    c_line(&writer, "struct frame *const frames = (struct frame *)(scratch + %" PRIu64 ");", workgroup_bytes);
-    c_line(&writer, "for (; count && !atomic_load(cancel); count--, group_x++) {");
-    if (workgroup_bytes) c_line(&writer, "MATH(memset)(scratch, 0, %" PRIu64 ");", workgroup_bytes);
-    if (planner.barriers.count) {
-        c_line(&writer, "for (bool started = false, waiting = true; waiting; started = true) {");
-        c_line(&writer, "waiting = false;");
-    }
-    write_invocation(&writer, &planner);
-    while (writer.indent) c_line(&writer, "}");
+    uint32_t barriers = writer.barriers_before[kernel->inst_count],
+             gangs = (invocations_of(kernel) - 1) / gang.lanes + 1;
+    uint64_t frames_offset = CPU_MARGIN + ir_round_up(signature->workgroup_bytes, 128);
+    uint64_t frame_bytes = cpu_declare_frame(&writer),
+             scratch_bytes = frames_offset + frame_bytes * (barriers ? gangs : 1);
+    text_format(&writer.head, "_Static_assert(sizeof(struct frame) <= %" PRIu64 ", \"the frame fits\");\n",
+                frame_bytes);
+    write_functions(&writer, barriers, frames_offset);
+    text_append(&writer.head, writer.base.out.bytes, writer.base.out.size);
+
+    // A block is the fewest workgroups whose rows make whole gangs.
+    uint32_t block = gang.along_rows && gang.may_be_short ? gang.lanes / (row & -row) : 1;
+    uint64_t turns = (block * invocations_of(kernel) - 1) / gang.lanes + 1;
+    uint64_t steps = turns * (found.steps * writer.parts + frame_bytes / 64) + signature->workgroup_bytes / 64;
     arena_release(scratch);
-    return (emitted){.source = writer.out.bytes,
-                     .source_size = writer.out.size,
-                     .scratch_bytes = workgroup_bytes + frame_count * frame_bytes};
+    return (emitted){.source = writer.head.bytes,
+                     .source_size = writer.head.size,
+                     .groups_per_block = block,
+                     .scratch_bytes = scratch_bytes + CPU_MARGIN,
+                     .steps_per_block = found.has_loop || steps > UINT32_MAX ? 0 : (uint32_t)steps};
 }

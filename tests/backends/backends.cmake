@@ -15,6 +15,23 @@ target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_dependencies(backends_cuda_driver fake_cuda)
 target_compile_definitions(backends_cuda_driver PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
 
+# The cpu back end's other instruction sets, and its other compiler. Sanitizers do not reach what it compiles.
+function(add_cpu_variant suffix setting)
+  foreach(name ${ARGN})
+    add_test(NAME ${name}_${suffix} COMMAND ${name})
+    set_tests_properties(${name}_${suffix} PROPERTIES TIMEOUT 600 ENVIRONMENT
+      "${setting};PLAIT_TEST_DEVICES=cpu;PLAIT_RANDOM_KERNELS=21,100;PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+  endforeach()
+endfunction()
+find_program(CLANG clang)
+if(NOT PLAIT_SANITIZE)
+  add_cpu_variant(256_bits PLAIT_VECTOR_BITS=256 suite_ops suite_random_kernels suite_subgroups)
+  add_cpu_variant(128_bits PLAIT_VECTOR_BITS=128 suite_ops suite_random_kernels suite_subgroups)
+endif()
+if(CLANG AND NOT PLAIT_SANITIZE)
+  add_cpu_variant(clang PLAIT_CC=${CLANG} suite_ops backends_cpu_vectors)
+endif()
+
 # Each kernel that a test compiles for cpu is written as CUDA too, and a last test compiles those with NVRTC.
 # Sanitizers have nothing to add to that.
 get_directory_property(all_tests TESTS)

@@ -91,11 +91,12 @@ static const char *const indices[] = {
     "$e % $N + 1", "($e % $N) - 1", "$e & $N", "($e & $n) | ($e & $n)", "($w & $N) ^ $n", "min($e, $N)", "max($w, $n) - $n",
     "clamp($e, 0, $N)", "abs($e) % $N", "abs($w - $n)", "$e >> 29", "($e & 3) << ($u % 3)", "$e / 0x20000000", "$e % $B",
     "select($w, $N, $b)", "$T(hide_u($N))", "$k", "$e", "($w + $l) % $N", "$w * 0x40000000 + $n", "$T($b) * $N",
+    "$w * 4 + $n", "$w ^ $n", "$w & 3", "($w + $n) % 16", "$w / 16 + $w % 4", "($w << 1) | 1", "($w + 16) >> $s", "$w % 24",
 };
 static const char *const conditions[] = {
     "($e < $e)", "($e <= $e)", "($e == $e)", "($e != $e)", "($w < $N)", "($w <= $n)", "($w > $n)", "($w >= $N)",
     "($w == $n)", "($w != 0)", "($w + $n < $N)", "($w - $n < $N)", "(($e & 1) == 0)", "($e % 3 == 1)", "($e > $l)",
-    "($b && $b)", "($b || $b)", "($b & $b)", "($b | $b)", "(!$b)", "($b != $b)",
+    "($b && $b)", "($b || $b)", "($b & $b)", "($b | $b)", "(!$b)", "($b != $b)", "($w < 16)", "($w <= 31)", "($w > 15)", "($w - 8 >= 16)",
 };
 static const char *const uniform_conditions[] = {"($w % 2 == 1)", "($w < $B)", "($B != $B)"};
 static const char *const bounds[] = {"$T(hide_u($n))", "$T(hide_u($n))", "$T(hide_u($n))", "$T(params[0].y)",
@@ -420,7 +421,8 @@ static void fill_bindings(generator *g, random_kernel *made, size_t invocations)
 }
 
 random_kernel make_random_kernel(uint32_t seed) {
-    static const uint32_t sizes[][3] = {{4, 1, 1}, {5, 1, 1}, {16, 1, 1}, {32, 1, 1}, {33, 1, 1}, {8, 4, 1}, {3, 5, 2}};
+    static const uint32_t sizes[][3] = {{4, 1, 1}, {5, 1, 1}, {16, 1, 1}, {32, 1, 1}, {33, 1, 1}, {8, 4, 1},
+                                        {3, 5, 2}, {1, 1, 1}, {64, 1, 1}, {48, 1, 1}, {16, 3, 1}};
     static const char *const atomics[] = {"atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicOr", "atomicXor"};
     generator g = {.state = seed * UINT64_C(0x9E3779B97F4A7C15), .out = {.memory = &test_memory}, .shape = seed % 3};
     g.atomic = ONE_OF(&g, atomics);

@@ -15,9 +15,15 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+// Without the preference, Clang splits 512-bit vectors in two.
+#ifdef __x86_64__
+#define FOR_THIS_PROCESSOR(X) X("-march=native") X("-mprefer-vector-width=512")
+#else
+#define FOR_THIS_PROCESSOR(X) X("-mcpu=native")
+#endif
 #define FLAGS(X)                                                                                                       \
     X("-O2")                                                                                                           \
-    X("-march=native")                                                                                                 \
+    FOR_THIS_PROCESSOR(X)                                                                                              \
     X("-ffp-contract=off") X("-fno-strict-aliasing") X("-fno-math-errno") X("-fPIC") X("-shared") X("-pipe") X("-w")
 #define AS_WORD(flag) flag " "
 #define AS_ARGUMENT(flag) flag,

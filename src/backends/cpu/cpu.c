@@ -3,9 +3,6 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fenv.h>
-#include <sched.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,16 +12,14 @@
 #include <unistd.h>
 
 #include "backends/cpu/compiler.h"
-#include "backends/cpu/team.h"
+#include "backends/cpu/launch.h"
+#include "backends/cpu/processor.h"
 #include "base/memory.h"
 
 enum {
-    SCRATCH_ALIGNMENT = 64,
-    SCRATCH_BUDGET = 1 << 30, // for one kernel: past it, fewer threads take part
-    CHUNKS_PER_THREAD = 16,   // enough to even out workgroups of unlike length
-    MAX_CHUNK = 1 << 16,      // workgroups
-    PROCESSOR_CAPACITY = 8192,
-};
+    SCRATCH_ALIGNMENT = 128,
+    SCRATCH_BUDGET = 1 << 30
+}; // the budget is one kernel's: past it, fewer threads take part
 
 typedef struct cpu_device {
     c_compiler compiler;
@@ -33,42 +28,15 @@ typedef struct cpu_device {
 } cpu_device;
 
 typedef struct cpu_program {
-    cpu_entry *entry;
+    cpu_code code;
     void *library;
-    uint32_t seats;      // the threads that have scratch space
-    size_t scratch_size; // for each
-    char scratch[];      // from its first aligned byte
+    char scratch[];
 } cpu_program;
 
-typedef struct processor {
-    char name[128];
-    char features[PROCESSOR_CAPACITY]; // whatever -march=native depends on
-} processor;
-
-static void read_processor(processor *out) {
-    static const char *const fields[] = {"vendor_id", "cpu", "cpu family",      "model",    "model name",
-                                         "flags",     "isa", "CPU implementer", "CPU part", "Features"};
-    *out = (processor){.name = "the host's processor"};
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    if (!file) return;
-    char line[PROCESSOR_CAPACITY];
-    while (fgets(line, sizeof line, file) && line[0] != '\n') {
-        sscanf(line, "model name : %127[^\n]", out->name);
-        line[strcspn(line, "\n")] = 0;
-        size_t length = strcspn(line, "\t:"), used = strlen(out->features);
-        for (size_t i = 0; i < COUNT_OF(fields); i++)
-            if (strlen(fields[i]) == length && memcmp(line, fields[i], length) == 0)
-                memcpy(out->features + used, line, strnlen(line, sizeof out->features - used - 1));
-    }
-    fclose(file);
-}
-
 static plait_status count_threads(uint32_t *out_count) {
-    cpu_set_t allowed;
-    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : TEAM_MAX_SIZE;
     const char *chosen = secure_getenv("PLAIT_THREADS");
     char *end = "";
-    if (chosen && *chosen) count = strtol(chosen, &end, 10);
+    long count = chosen && *chosen ? strtol(chosen, &end, 10) : (long)MIN(processor_count_usable(""), TEAM_MAX_SIZE);
     *out_count = (uint32_t)count;
     if (!*end && count >= 1 && count <= TEAM_MAX_SIZE) return PLAIT_OK;
     return error_set(PLAIT_ERROR_NO_DEVICE, "PLAIT_THREADS is '%s'. Fix: set it to a number from 1 to %d, or unset it.",
@@ -93,19 +61,19 @@ static plait_status cpu_describe(__attribute__((unused)) uint32_t ordinal, plait
     plait_status status = read_settings(&compiler, &threads);
     if (status != PLAIT_OK) return status;
     processor host;
-    read_processor(&host);
-    snprintf(out_info->description, sizeof out_info->description, "%s, %u thread%s", host.name, threads,
-             threads == 1 ? "" : "s");
+    processor_read(&host);
+    snprintf(out_info->description, sizeof out_info->description, "%s, %u thread%s, %u-bit vectors", host.name, threads,
+             threads == 1 ? "" : "s", cpu_vector_bits());
     snprintf(out_info->version, sizeof out_info->version, "%.255s", compiler.file.path);
     out_info->is_gpu = false;
-    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_CANCEL;
+    out_info->features = PLAIT_FEATURE_INT64 | PLAIT_FEATURE_F64 | PLAIT_FEATURE_CANCEL | PLAIT_FEATURE_SUBGROUPS;
     out_info->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     out_info->limits = (plait_limits){.max_buffer_bytes = out_info->memory_bytes,
                                       .max_workgroup_bytes = 1 << 20,
                                       .max_private_bytes = 4 << 20,
                                       .max_workgroup_size = {1024, 1024, 64},
                                       .max_workgroup_invocations = 1024,
-                                      .subgroup_size = 1};
+                                      .subgroup_size = IR_SUBGROUP_LANES};
     return PLAIT_OK;
 }
 
@@ -119,7 +87,7 @@ static plait_status cpu_open(__attribute__((unused)) uint32_t ordinal, backend_d
         return status;
     }
     processor host;
-    read_processor(&host);
+    processor_read(&host);
     snprintf(device->identity, sizeof device->identity, "cpu\n%s\n%s\n%s\n%s\n%s", device->compiler.command,
              device->compiler.file.path, device->compiler.file.stamp, c_compiler_flags, host.features);
     team_start(&device->threads, threads);
@@ -157,7 +125,7 @@ static bool name_descriptor(int descriptor, char *out_path) {
 }
 
 static plait_status load_library(const void *binary, size_t size, cpu_program *program) {
-    static const library_symbol entry = {EMIT_ENTRY_NAME, offsetof(cpu_program, entry)};
+    static const library_symbol entry = {EMIT_ENTRY_NAME, offsetof(cpu_program, code.entry)};
     char path[DESCRIPTOR_PATH_CAPACITY];
     int descriptor = memfd_create("plait-kernel", MFD_CLOEXEC);
     bool ready =
@@ -180,8 +148,12 @@ static plait_status cpu_load(backend_device *opened, const program_desc *desc, b
     size_t size = sizeof(cpu_program) + SCRATCH_ALIGNMENT + seats * scratch_size;
     cpu_program *program = host_allocate(size);
     if (!program) return error_host_memory(size);
-    program->seats = (uint32_t)seats;
-    program->scratch_size = scratch_size;
+    program->code = (cpu_code){.signature = desc->signature,
+                               .groups_per_block = desc->code.groups_per_block,
+                               .steps_per_block = desc->code.steps_per_block,
+                               .seats = (uint32_t)seats,
+                               .scratch = program->scratch + -(uintptr_t)program->scratch % SCRATCH_ALIGNMENT,
+                               .scratch_size = scratch_size};
     plait_status status = load_library(desc->binary, desc->binary_size, program);
     if (status != PLAIT_OK) {
         host_free(program);
@@ -197,54 +169,9 @@ static void cpu_unload(__attribute__((unused)) backend_device *opened, backend_p
     host_free(program);
 }
 
-// A grid's workgroups, numbered along x, then y, then z.
-typedef struct launch {
-    cpu_program *program;
-    const ir_arguments *arguments;
-    const _Atomic int *cancel;
-    uint64_t total, chunk;
-    _Atomic uint64_t next;
-} launch;
-
-static void run_range(const launch *work, void *scratch, uint64_t first, uint64_t end) {
-    const uint32_t *groups = work->arguments->groups;
-    while (first < end && !*work->cancel) {
-        uint64_t row = first / groups[0], x = first % groups[0];
-        uint64_t count = MIN(end - first, groups[0] - x);
-        work->program->entry(work->arguments, scratch, work->cancel, (uint32_t)x, (uint32_t)(row % groups[1]),
-                             (uint32_t)(row / groups[1]), (uint32_t)count);
-        first += count;
-    }
-}
-
-static void take_chunks(void *context, uint32_t seat) {
-    launch *work = context;
-    char *scratch = work->program->scratch;
-    scratch += -(uintptr_t)scratch % SCRATCH_ALIGNMENT + seat * work->program->scratch_size;
-    // The host's rounding, flushing and traps must not reach the kernel, nor the kernel's flags the host.
-    fenv_t hosts;
-    fegetenv(&hosts);
-    fesetenv(FE_DFL_ENV);
-    while (!*work->cancel) {
-        uint64_t first = atomic_fetch_add_explicit(&work->next, work->chunk, memory_order_relaxed);
-        if (first >= work->total) break;
-        run_range(work, scratch, first, MIN(first + work->chunk, work->total));
-    }
-    fesetenv(&hosts);
-}
-
 static plait_status cpu_execute(backend_device *opened, backend_program *loaded, const ir_arguments *arguments,
                                 const _Atomic int *cancel) {
-    cpu_device *device = opened;
-    cpu_program *program = loaded;
-    // A grid can hold 2^96 workgroups. Counting 2^63 of them takes centuries, so only a cancel ends such a launch.
-    uint64_t plane = (uint64_t)arguments->groups[0] * arguments->groups[1];
-    uint64_t total = plane > INT64_MAX / arguments->groups[2] ? INT64_MAX : plane * arguments->groups[2];
-    uint64_t chunk = MIN(total / program->seats / CHUNKS_PER_THREAD + 1, MAX_CHUNK);
-    launch work = {program, arguments, cancel, total, chunk, 0};
-    team_run(&device->threads, (uint32_t)MIN(program->seats, total), take_chunks, &work);
-    if (!*cancel) return PLAIT_OK;
-    return error_set(PLAIT_ERROR_CANCELLED, "it was cancelled. Fix: run it again if its result is still needed.");
+    return cpu_launch(&((cpu_device *)opened)->threads, &((cpu_program *)loaded)->code, arguments, cancel);
 }
 
 const backend cpu_backend = {

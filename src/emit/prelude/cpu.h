@@ -1,4 +1,5 @@
-#define bool _Bool
+// Scalars on a CPU.
+typedef _Bool bool;
 #define true 1
 #define false 0
 #define MATH(name) __builtin_##name
@@ -53,24 +54,59 @@ static inline u64 reverse_bits_u64(u64 x) {
     return __builtin_bswap64(x);
 }
 
-#define atomic_load(at) __atomic_load_n(at, __ATOMIC_RELAXED)
-#define atomic_store(at, x) __atomic_store_n(at, x, __ATOMIC_RELAXED)
-#define atomic_add(at, x) __atomic_fetch_add(at, x, __ATOMIC_RELAXED)
-#define atomic_sub(at, x) __atomic_fetch_sub(at, x, __ATOMIC_RELAXED)
+// Atomics, and the same for memory that only this thread touches. Each gives the old value.
+#define plain_update(at, value)                                                                                        \
+    ({                                                                                                                 \
+        __typeof__(at) place = at;                                                                                     \
+        __typeof__(*place) was = *place;                                                                               \
+        *place = value;                                                                                                \
+        was;                                                                                                           \
+    })
+#define plain_atomic_load(at) (*(at))
+#define plain_atomic_add(at, x) plain_update(at, was + (x))
+#define plain_atomic_sub(at, x) plain_update(at, was - (x))
+#define plain_atomic_min(at, x) plain_update(at, (x) < was ? (x) : was)
+#define plain_atomic_max(at, x) plain_update(at, (x) > was ? (x) : was)
+#define plain_atomic_and(at, x) plain_update(at, (x)&was)
+#define plain_atomic_or(at, x) plain_update(at, (x) | was)
+#define plain_atomic_xor(at, x) plain_update(at, (x) ^ was)
+#define plain_atomic_exchange(at, x) plain_update(at, x)
+#define plain_atomic_compare_exchange(at, expected, x) plain_update(at, was == (expected) ? (x) : was)
+
+// Replaces *seen by *copy at `at`, or else fails and updates *seen.
+#define publish(at, seen, copy)                                                                                        \
+    (!MATH(memcmp)(seen, copy, sizeof *(at)) ||                                                                        \
+     __atomic_compare_exchange(at, seen, copy, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+#define atomic_update(at, plain, x)                                                                                    \
+    ({                                                                                                                 \
+        __typeof__(*(at)) seen = atomic_load(at), copy;                                                                \
+        do copy = seen, plain(&copy, x);                                                                               \
+        while (!publish(at, &seen, &copy));                                                                            \
+        seen;                                                                                                          \
+    })
+#define atomic_load(at)                                                                                                \
+    ({                                                                                                                 \
+        __typeof__(*(at)) loaded;                                                                                      \
+        __atomic_load(at, &loaded, __ATOMIC_RELAXED);                                                                  \
+        loaded;                                                                                                        \
+    })
+#define atomic_store(at, x) __atomic_store(at, &(__typeof__(*(at))){x}, __ATOMIC_RELAXED)
+#define atomic_sum(at, x, plain, fetch)                                                                                \
+    _Generic(x, f32                                                                                                    \
+             : atomic_update(at, plain, x), default                                                                    \
+             : fetch(_Generic(at, f32 *                                                                                \
+                              : (u32 *)0, default                                                                      \
+                              : at),                                                                                   \
+                     x, __ATOMIC_RELAXED))
+#define atomic_add(at, x) atomic_sum(at, x, plain_atomic_add, __atomic_fetch_add)
+#define atomic_sub(at, x) atomic_sum(at, x, plain_atomic_sub, __atomic_fetch_sub)
+#define atomic_min(at, x) atomic_update(at, plain_atomic_min, x)
+#define atomic_max(at, x) atomic_update(at, plain_atomic_max, x)
 #define atomic_and(at, x) __atomic_fetch_and(at, x, __ATOMIC_RELAXED)
 #define atomic_or(at, x) __atomic_fetch_or(at, x, __ATOMIC_RELAXED)
 #define atomic_xor(at, x) __atomic_fetch_xor(at, x, __ATOMIC_RELAXED)
-#define atomic_exchange(at, x) __atomic_exchange_n(at, x, __ATOMIC_RELAXED)
+#define atomic_exchange(at, x) atomic_update(at, plain_atomic_exchange, x)
 #define atomic_compare_exchange __sync_val_compare_and_swap
-#define atomic_min(at, x) REPLACE_WHILE(at, x, <)
-#define atomic_max(at, x) REPLACE_WHILE(at, x, >)
-#define REPLACE_WHILE(at, x, beats)                                                                                    \
-    ({                                                                                                                 \
-        __typeof__(*(at)) old = atomic_load(at);                                                                       \
-        while ((x)beats old && !__atomic_compare_exchange_n(at, &old, x, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {  \
-        }                                                                                                              \
-        old;                                                                                                           \
-    })
 
 // To IEEE binary16. Adding a power of two whose last place is the half's makes the processor round.
 static inline u32 pack_half(f32 x) {
@@ -86,3 +122,20 @@ static inline f32 unpack_half(u32 bits) {
     u32 size = shifted >= 31 << 23 ? shifted | 0x7F800000 : bits_of_f32(f32_of_bits(shifted) * 0x1p112f);
     return f32_of_bits((bits & 0x8000) << 16 | size);
 }
+
+// Vectors. The files after this one define what is done with them.
+#define VECTOR(type) typedef type v##type __attribute__((vector_size(LANES * sizeof(type)), aligned(4 * LANES)));
+VECTOR(u32) VECTOR(i32) VECTOR(f32) VECTOR(u64) VECTOR(i64) VECTOR(f64)
+#define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE static __attribute__((noinline, unused))
+#define LIKELY(x) __builtin_expect(x, 1)
+#define CANCELLED __builtin_expect(*cancel, 0)
+#define CONVERT __builtin_convertvector
+
+// One instruction of the processor's, whose built-in function differs between compilers or between their versions.
+#define INSTRUCTION(result_type, text, ...)                                                                            \
+    ({                                                                                                                 \
+        result_type result_;                                                                                           \
+        __asm__(text : "=" REGISTER(result_) : __VA_ARGS__);                                                           \
+        result_;                                                                                                       \
+    })

@@ -112,3 +112,7 @@ const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, u
     *out_factor = pays ? IR_COARSENING_FACTOR : 1;
     return pays ? run_steps(memory, kernel, coarsening, COUNT_OF(coarsening)) : kernel;
 }
+
+const ir_kernel *ir_prepare_for_gang(arena *memory, const ir_kernel *kernel, ir_gang gang) {
+    return run_steps(memory, ir_derive_ids(memory, memory, kernel, gang), tidying, COUNT_OF(tidying));
+}

@@ -3,7 +3,7 @@
 #ifndef PLAIT_IR_PASSES_PIPELINE_H
 #define PLAIT_IR_PASSES_PIPELINE_H
 
-#include "ir/ir.h"
+#include "ir/passes/lanes.h"
 
 // What every device but the reference runs. The result means the same, except that a product and a sum may have
 // become one fma.
@@ -28,5 +28,8 @@ const ir_kernel *ir_prepare_for_wgpu(arena *memory, const ir_kernel *kernel);
 // x axis, and says how many, which may be 1. The kernel still sees the caller's grid, of which
 // exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor);
+
+// For a CPU, after ir_make_bounds_explicit(): the ids come from the position in a gang, as ir_find_lanes() needs.
+const ir_kernel *ir_prepare_for_gang(arena *memory, const ir_kernel *kernel, ir_gang gang);
 
 #endif

@@ -1,0 +1,77 @@
+// What the system says of the host's processor, and how much of it this process may use.
+#include "backends/cpu/processor.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+void processor_read(processor *out) {
+    static const char *const fields[] = {"vendor_id", "cpu", "cpu family",      "model",    "model name",
+                                         "flags",     "isa", "CPU implementer", "CPU part", "Features"};
+    *out = (processor){.name = "the host's processor"};
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file) return;
+    char line[PROCESSOR_CAPACITY];
+    while (fgets(line, sizeof line, file) && line[0] != '\n') {
+        sscanf(line, "model name : %127[^\n]", out->name);
+        line[strcspn(line, "\n")] = 0;
+        size_t length = strcspn(line, "\t:"), used = strlen(out->features);
+        for (size_t i = 0; i < COUNT_OF(fields); i++)
+            if (strlen(fields[i]) == length && memcmp(line, fields[i], length) == 0)
+                memcpy(out->features + used, line, strnlen(line, sizeof out->features - used - 1));
+    }
+    fclose(file);
+}
+
+// The positive number that is the file's first or second word, or else 0.
+static long read_number(const char *folder, const char *name, int word) {
+    char path[PATH_MAX + 32], line[64] = "";
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return 0;
+    long number = fgets(line, sizeof line, file) ? strtol(line + (word ? strcspn(line, " ") : 0), NULL, 10) : 0;
+    fclose(file);
+    return MAX(number, 0);
+}
+
+// The least quota, in cores, of a control group and those around it. A container sees only the outer part of the path.
+static long least_quota(const char *root, const char *mount, const char *group, long cores) {
+    char folder[PATH_MAX];
+    size_t outermost = strlen(root) + strlen(mount);
+    snprintf(folder, sizeof folder, "%s%s%s/", root, mount, group);
+    for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + outermost;) {
+        *slash = 0;
+        long quota = read_number(folder, "cpu.max", 0) + read_number(folder, "cpu.cfs_quota_us", 0);
+        long period = read_number(folder, "cpu.max", 1) + read_number(folder, "cpu.cfs_period_us", 0);
+        if (quota && period) cores = MIN(cores, (quota - 1) / period + 1);
+    }
+    return cores;
+}
+
+uint32_t processor_count_usable(const char *root) {
+    cpu_set_t allowed;
+    long cores =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+    char line[PATH_MAX];
+    snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
+    FILE *groups = fopen(line, "re");
+    // Each line is "number:controllers:path". Version 2 names no controller.
+    while (groups && fgets(line, sizeof line, groups)) {
+        char *rest = line;
+        strsep(&rest, ":");
+        char *controllers = strsep(&rest, ":");
+        const char *group = strsep(&rest, "\n");
+        for (const char *name; group && (name = strsep(&controllers, ","));) {
+            if (!*name) cores = least_quota(root, "/sys/fs/cgroup", group, cores);
+            if (strcmp(name, "cpu") == 0) cores = least_quota(root, "/sys/fs/cgroup/cpu", group, cores);
+        }
+    }
+    if (groups) fclose(groups);
+    return (uint32_t)MAX(cores, 1);
+}

@@ -1,0 +1,43 @@
+// Where the lanes of a gang touch memory in one access.
+#ifndef PLAIT_EMIT_CPU_PLACE_H
+#define PLAIT_EMIT_CPU_PLACE_H
+
+#include "emit/cpu_writer.h"
+
+enum { CPU_WORD = 4 };
+
+typedef struct cpu_place {
+    const ir_inst *access;
+    const char *mask;  // the lanes that run and whose condition holds; no other lane's address means anything
+    bool is_full;      // they are all of them
+    const char *start; // a `char *`
+    const char *words; // a vi32: how far from there each lane's first word is
+    bool is_fixed;     // `offsets` has those as numbers
+    int32_t offsets[IR_MAX_GANG];
+    int32_t step;  // in words, from one of a lane's words to its next
+    int32_t slack; // words before lane 0's at which a load is better begun, since it is aligned there
+} cpu_place;
+
+// Of an access that moves whole, aligned words, or is to private memory. It may write a declaration.
+cpu_place cpu_locate(cpu_writer *writer, const ir_inst *access);
+
+// The start of a place, with the lanes that take part.
+cpu_place cpu_find_lanes(cpu_writer *writer, const ir_inst *access);
+
+// The elements that a path selects by values, with the bytes that the rest of the path adds up to.
+typedef struct cpu_path {
+    struct cpu_term {
+        const ir_value *index;
+        const plait_type *in;
+    } * terms; // those that vary
+    uint32_t count;
+    const char *start; // a `char *`: the variable, and the steps that are uniform
+    uint64_t scale;    // bytes of memory for each of the type's
+} cpu_path;
+
+cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access);
+
+// cpu_atomic.c
+void cpu_write_atomic(cpu_writer *writer, const ir_inst *atomic);
+
+#endif

@@ -1,0 +1,74 @@
+// What the parts of the CPU's emitter share.
+//
+// A gang is one or more vectors of the processor's width, its parts. A value that is uniform, or whose lanes lie at
+// fixed distances, is the scalar v1, for lane 0. Any other is the vectors v1_0, v1_1..., and `on_0`, `on_1`... are the
+// masks of the lanes that are running, of which there is always at least one. In text, '#' stands for the part.
+#ifndef PLAIT_EMIT_CPU_WRITER_H
+#define PLAIT_EMIT_CPU_WRITER_H
+
+#include "base/map.h"
+#include "emit/c_writer.h"
+#include "ir/passes/lanes.h"
+
+// Scratch memory has a margin at each end, so that a load from it need not leave out the lanes that are not running.
+enum { CPU_MARGIN = 2048 };
+
+typedef struct cpu_writer {
+    c_writer base; // its text is the function's body
+    text head;     // what comes before the function
+    map named;     // the patterns and functions in the head
+    ir_inst_list all;
+    ir_gang gang;
+    uint32_t width, parts;
+    ir_lanes lanes;
+    uint32_t *barriers_before; // by instruction id, and one more; all 0 where the gang is the whole workgroup
+    uint32_t private_scale;    // bytes of a frame for each byte of a private variable
+} cpu_writer;
+
+#define TEXT(writer, ...) text_of((writer)->base.scratch, __VA_ARGS__)
+#define LINE(writer, ...) c_line(&(writer)->base, __VA_ARGS__)
+
+// cpu_text.c
+const char *cpu_for_part(cpu_writer *writer, const char *pattern, uint32_t part);
+PRINTF_LIKE(2) void cpu_lines(cpu_writer *writer, const char *format, ...);        // one for each part
+const char *cpu_joined(cpu_writer *writer, const char *pattern, const char *glue); // each part's
+const char *cpu_type(cpu_writer *writer, plait_scalar type);                       // of a vector
+const char *cpu_vector(cpu_writer *writer, const ir_value *value);                 // whatever its shape
+const char *cpu_name(cpu_writer *writer, const ir_value *scattered);
+const char *cpu_definition(cpu_writer *writer, const ir_value *scattered);
+const char *cpu_active(const cpu_writer *writer, const ir_inst *inst); // the mask of the lanes that run it
+const char *cpu_pattern(cpu_writer *writer, const uint32_t *numbers);  // a constant with one for each lane of the gang
+// One vector, whose lane l is lane `from[l]` of the sources laid end to end, or anything where that is negative.
+const char *cpu_permute(cpu_writer *writer, const char *const *sources, uint32_t count, const int32_t *from);
+
+// cpu_expression.c
+const char *cpu_operation(cpu_writer *writer, ir_op op, plait_scalar type, const char *x, const char *y);
+void cpu_write_pure(cpu_writer *writer, const ir_inst *pure);
+
+// cpu_access.c, cpu_subgroup.c, cpu_flow.c
+void cpu_write_access(cpu_writer *writer, const ir_inst *access);
+void cpu_write_subgroup_call(cpu_writer *writer, const ir_inst *call);
+void cpu_write_body(cpu_writer *writer); // it ends by `goto done`, or at a barrier by `goto paused`
+
+// cpu_frame.c: declares `struct frame`, what a gang keeps while others run, and gives a size that it does not exceed.
+uint64_t cpu_declare_frame(cpu_writer *writer);
+const char *cpu_station_mask(cpu_writer *writer, const ir_station *station); // of the lanes that wait there
+
+static inline bool cpu_is_uniform(const cpu_writer *writer, const ir_value *value) {
+    return ir_is_uniform(&writer->lanes.uniformity, value);
+}
+
+static inline bool cpu_is_scattered(const cpu_writer *writer, const ir_value *value) {
+    return ir_is_scattered(&writer->lanes, value);
+}
+
+static inline const ir_flow *cpu_flow(const cpu_writer *writer, const ir_inst *inst) {
+    return &writer->lanes.uniformity.flow[inst->id];
+}
+
+// Whether the gang may give way to others at the instruction, or inside it.
+static inline bool cpu_pauses(const cpu_writer *writer, const ir_inst *inst) {
+    return writer->barriers_before[ir_last_id(inst) + 1] > writer->barriers_before[inst->id];
+}
+
+#endif

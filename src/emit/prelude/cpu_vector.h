@@ -1,0 +1,224 @@
+// What is done with vectors, in the compiler's portable terms wherever the processor's own file has no better.
+#define FOR_LANES for (u32 lane = 0; lane < LANES; lane++)
+#define FOR_ACTIVE(mask, ...)                                                                                          \
+    if (all(mask)) {                                                                                                   \
+        _Pragma("GCC unroll 4") FOR_LANES __VA_ARGS__;                                                                 \
+    } else                                                                                                             \
+        for (u32 left = bits_of(mask), lane; left && (lane = __builtin_ctz(left), 1); left &= left - 1) __VA_ARGS__
+#define BY_LANES(type, value)                                                                                          \
+    ({                                                                                                                 \
+        type result_;                                                                                                  \
+        FOR_LANES result_[lane] = value;                                                                               \
+        result_;                                                                                                       \
+    })
+#if LANES == 16
+#define LANE_NUMBERS ((vu32){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+#elif LANES == 8
+#define LANE_NUMBERS ((vu32){0, 1, 2, 3, 4, 5, 6, 7})
+#else
+#define LANE_NUMBERS ((vu32){0, 1, 2, 3})
+#endif
+#if defined __clang__ || __GNUC__ >= 12
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(x, y, ...) __builtin_shuffle(x, y, (__typeof__((x) == (y))){__VA_ARGS__})
+#endif
+
+// Subtracting zero keeps the sign of a zero.
+#define splat_u32(x) ((u32)(x) - (vu32){0})
+#define splat_u64(x) ((u64)(x) - (vu64){0})
+#define splat_f32(x) ((f32)(x) - (vf32){0})
+#define splat_f64(x) ((f64)(x) - (vf64){0})
+
+// Masks
+
+#ifndef ALL
+typedef vi32 vbool;
+#define ALL (NONE - 1)
+#define NONE ((vbool){0})
+#define splat_bool(x) (NONE - (i32)(x))
+#define mask_of(bits) ((splat_u32(bits) & splat_u32(1) << LANE_NUMBERS) != 0)
+#define eq_vu32(x, y) ((x) == (y))
+#define ne_vu32(x, y) ((x) != (y))
+#define lt_vu32(x, y) ((x) < (y))
+#define le_vu32(x, y) ((x) <= (y))
+#define lt_vi32(x, y) ((vi32)(x) < (vi32)(y))
+#define le_vi32(x, y) ((vi32)(x) <= (vi32)(y))
+#define eq_vf32 eq_vu32
+#define ne_vf32 ne_vu32
+#define lt_vf32 lt_vu32
+#define le_vf32 le_vu32
+#endif
+#ifndef bits_of
+INLINE u32 bits_of(vbool mask) {
+    return mask[0] & 1 | mask[1] & 2 | mask[2] & 4 | mask[3] & 8;
+}
+#endif
+#ifndef none
+#define none(mask) (bits_of(mask) == 0)
+#define all(mask) (bits_of(mask) == (1u << LANES) - 1)
+#endif
+#define first_lanes(count, before) lt_vu32(LANE_NUMBERS + (before), splat_u32((count) < 64 ? (count) : 64))
+
+#define BLEND(mask, x, y) ((mask) & (x) | ~(mask) & (y))
+#ifndef pick_u32
+#define pick_u32(mask, x, y) BLEND((vu32)(mask), x, y)
+#define pick_f32(mask, x, y) ((vf32)pick_u32(mask, (vu32)(x), (vu32)(y)))
+#endif
+#define pick_bool BLEND
+#define pick_u64(mask, x, y) BLEND(CONVERT((vi32)pick_u32(mask, splat_u32(-1), splat_u32(0)), vu64), x, y)
+#define pick_f64(mask, x, y) ((vf64)pick_u64(mask, (vu64)(x), (vu64)(y)))
+
+// Arithmetic
+
+#define min_vu32(x, y) pick_u32(lt_vu32(x, y), x, y)
+#define max_vu32(x, y) pick_u32(lt_vu32(x, y), y, x)
+#define min_vi32(x, y) pick_u32(lt_vi32(x, y), x, y)
+#define max_vi32(x, y) pick_u32(lt_vi32(x, y), y, x)
+#define sign_of(x) ((vu32)((vi32)(x) >> 31))
+#define signed_as(x, sign) (((x) ^ (sign)) - (sign))
+#define abs_vi32(x) signed_as(x, sign_of(x))
+#define abs_vf32(x) ((vf32)((vu32)(x) & ~0u >> 1))
+#define abs_vf64(x) ((vf64)((vu64)(x) & ~0ull >> 1))
+#define join_words(low, high) (CONVERT(low, vu64) | CONVERT(high, vu64) << 32)
+
+// No processor divides vectors of integers. In doubles, half a unit more outweighs the error of a reciprocal.
+#define QUOTIENT(x, scaling) CONVERT((CONVERT(x, vf64) + 0.5) scaling, vu32)
+OUT_OF_LINE __attribute__((const)) vu32 div_vu32(vu32 x, vu32 y) {
+    return QUOTIENT(x, / CONVERT(max_vu32(y, splat_u32(1)), vf64));
+}
+INLINE vu32 div_by_u32(vu32 x, u32 y) {
+    return QUOTIENT(x, *(1.0 / (y + !y)));
+}
+#define div_vi32(x, y) signed_as(div_vu32(abs_vi32(x), abs_vi32(y)), sign_of((x) ^ (y)))
+#define div_by_i32(x, y) signed_as(div_by_u32(abs_vi32(x), (i32)(y) < 0 ? -(y) : (y)), sign_of((x) ^ (y)))
+#define REMAINDER(divide, x, y) pick_u32(eq_vu32(y - (vu32){0}, (vu32){0}), (vu32){0}, (x)-divide(x, y) * (y))
+#define rem_vu32(x, y) REMAINDER(div_vu32, x, y)
+#define rem_vi32(x, y) REMAINDER(div_vi32, x, y)
+#define rem_by_u32(x, y) REMAINDER(div_by_u32, x, y)
+#define rem_by_i32(x, y) REMAINDER(div_by_i32, x, y)
+#define rem_vf32(x, y) ((x) - (y)*trunc_vf32((x) / (y)))
+
+INLINE vu32 u32_of_vf32(vf32 x) {
+    x = pick_f32(lt_vf32(splat_f32(0), x), x, splat_f32(0));
+    return CONVERT(pick_f32(lt_vf32(x, splat_f32(4294967040)), x, splat_f32(4294967040)), vu32);
+}
+
+INLINE vu32 i32_of_vf32(vf32 x) {
+    vf32 near = pick_f32(lt_vf32(splat_f32(-0x1p31), x), x, splat_f32(-0x1p31));
+    near = pick_f32(lt_vf32(near, splat_f32(2147483520)), near, splat_f32(2147483520));
+    return pick_u32(eq_vf32(x, x), (vu32)CONVERT(near, vi32), splat_u32(0));
+}
+
+#ifndef min_vf32
+INLINE vf32 min_vf32(vf32 x, vf32 y) {
+    return (vf32)((vu32)pick_f32(x < y | y != y, x, y) | (vu32)x & (vu32)(x == y));
+}
+#define max_vf32(x, y) (-min_vf32(-(x), -(y)))
+#endif
+
+#ifdef X86_HALVES
+typedef u16 halves __attribute__((vector_size(X86_HALVES)));
+#define pack_half_vf32(x) CONVERT(INSTRUCTION(halves, "vcvtps2ph $0, %1, %0", REGISTER(x)), vu32)
+#define unpack_half_vu32(x) INSTRUCTION(vf32, "vcvtph2ps %1, %0", REGISTER(CONVERT(x, halves)))
+#define round_vf32(x) ROUNDED(x, 8)
+#define floor_vf32(x) ROUNDED(x, 9)
+#define ceil_vf32(x) ROUNDED(x, 10)
+#define trunc_vf32(x) ROUNDED(x, 11)
+#endif
+
+#define EACH(name, result, type, function)                                                                             \
+    static inline result name(type x) {                                                                                \
+        return BY_LANES(result, function(x[lane]));                                                                    \
+    }
+#define EACH_PAIR(name, function)                                                                                      \
+    static inline vf32 name(vf32 x, vf32 y) {                                                                          \
+        return BY_LANES(vf32, function(x[lane], y[lane]));                                                             \
+    }
+#ifndef sqrt_vf32
+EACH(pack_half_vf32, vu32, vf32, pack_half)
+EACH(unpack_half_vu32, vf32, vu32, unpack_half)
+EACH(sqrt_vf32, vf32, vf32, MATH(sqrtf))
+EACH(round_vf32, vf32, vf32, MATH(rintf))
+EACH(floor_vf32, vf32, vf32, MATH(floorf))
+EACH(ceil_vf32, vf32, vf32, MATH(ceilf))
+EACH(trunc_vf32, vf32, vf32, MATH(truncf))
+static inline vf32 fma_vf32(vf32 x, vf32 y, vf32 z) {
+    return BY_LANES(vf32, MATH(fmaf)(x[lane], y[lane], z[lane]));
+}
+#endif
+#ifndef rsqrt_vf32
+#define rsqrt_vf32(x) (1 / sqrt_vf32(x))
+#endif
+
+// glibc's libmvec has all of these from 2.35 on x86, and from 2.40 on Arm. It comes with -lm.
+#if __has_include(<features.h>)
+#include <features.h>
+#endif
+#if defined MATHS_PREFIX && (__GLIBC_MINOR__ >= 40 || defined __x86_64__ && __GLIBC_MINOR__ >= 35)
+#define MATHS(name) vf32 name##_vf32(vf32) __asm__(MATHS_PREFIX "v_" #name "f") __attribute__((const));
+#define MATHS_OF_PAIRS(name) vf32 name##_vf32(vf32, vf32) __asm__(MATHS_PREFIX "vv_" #name "f") __attribute__((const));
+#else
+#define MATHS(name) EACH(name##_vf32, vf32, vf32, MATH(name##f))
+#define MATHS_OF_PAIRS(name) EACH_PAIR(name##_vf32, MATH(name##f))
+#endif
+// clang-format off
+MATHS(exp) MATHS(exp2) MATHS(log) MATHS(log2) MATHS(sin) MATHS(cos) MATHS(tan) MATHS(asin) MATHS(acos) MATHS(atan)
+MATHS(sinh) MATHS(cosh) MATHS(tanh) MATHS(asinh) MATHS(acosh) MATHS(atanh) MATHS_OF_PAIRS(pow) MATHS_OF_PAIRS(atan2)
+    // clang-format on
+
+    // Memory. A lane that the mask leaves out loads zero, and its address is never touched.
+
+    typedef u32 unaligned_words __attribute__((vector_size(4 * LANES), aligned(4)));
+#define WORDS_AT(at) (*(unaligned_words *)(at))
+#define FOR_EACH_IN(mask)                                                                                              \
+    for (u32 left = bits_of(mask), lane; left && (lane = __builtin_ctz(left), 1); left &= left - 1)
+
+#ifndef gather
+#define gather gather_aside
+OUT_OF_LINE __attribute__((pure)) vu32 gather_aside(const char *at, vi32 words, vbool mask) {
+    const u32 *start = (const u32 *)at, zero = 0;
+#define WORD(lane) *(mask[lane] ? start + words[lane] : &zero)
+    return (vu32){WORD(0), WORD(1), WORD(2), WORD(3)};
+}
+#define load(at, mask) (LIKELY(all(mask)) ? (vu32)WORDS_AT(at) : gather_aside(at, (vi32)LANE_NUMBERS, mask))
+#define store(at, x, mask)                                                                                             \
+    (LIKELY(all(mask)) ? (void)(WORDS_AT(at) = (x)) : scatter_aside(at, (vi32)LANE_NUMBERS, x, mask))
+#else
+OUT_OF_LINE __attribute__((pure)) vu32 gather_aside(const char *at, vi32 words, vbool mask) {
+    return gather(at, words, mask);
+}
+#endif
+
+OUT_OF_LINE void scatter_aside(char *at, vi32 words, vu32 x, vbool mask) {
+#ifdef scatter
+    scatter(at, words, x, mask);
+#else
+#define scatter scatter_aside
+    FOR_EACH_IN(mask)((u32 *)at)[words[lane]] = x[lane];
+#endif
+}
+
+#define NARROW(type)                                                                                                   \
+    typedef type run_of_##type __attribute__((vector_size(LANES * sizeof(type)), aligned(1)));                         \
+    OUT_OF_LINE vu32 gather_##type(const char *at, vu32 index, u64 stride, vu32 rest, vbool mask) {                    \
+        vu32 result = {0};                                                                                             \
+        FOR_ACTIVE(mask, result[lane] = *(const type *)(at + index[lane] * stride + rest[lane]));                      \
+        return result;                                                                                                 \
+    }                                                                                                                  \
+    OUT_OF_LINE void scatter_##type(char *at, vu32 index, u64 stride, vu32 rest, vbool mask, vu32 x) {                 \
+        FOR_ACTIVE(mask, *(type *)(at + index[lane] * stride + rest[lane]) = x[lane]);                                 \
+    }                                                                                                                  \
+    INLINE vu32 load_##type(const char *at, u32 first, vbool mask) {                                                   \
+        if (LIKELY(all(mask))) return CONVERT(*(const run_of_##type *)((const type *)at + first), vu32);               \
+        return gather_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask);                                 \
+    }                                                                                                                  \
+    INLINE void store_##type(char *at, u32 first, vbool mask, vu32 x) {                                                \
+        if (!LIKELY(all(mask))) return scatter_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask, x);     \
+        *(run_of_##type *)((type *)at + first) = CONVERT(x, run_of_##type);                                            \
+    }
+NARROW(u8)
+NARROW(u16)
+
+#define look_up_32(table, lanes) gather((const char *)(table), (vi32)(lanes), ALL)
+#define look_up_64(table, lanes) join_words(look_up_32(table, (lanes)*2), look_up_32(table, (lanes)*2 + 1))

@@ -1,0 +1,128 @@
+// The cpu back end at every width of vector, against the reference, on what only a vectoriser can get wrong.
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "support/kernels.h"
+#include "support/process.h"
+
+static const char *const widths[] = {"512", "256", "128"};
+static plait_device *reference;
+
+// A kernel reads `source` and writes `out`.
+typedef struct trial {
+    const char *wgsl;
+    plait_grid grid;
+    size_t out_bytes;
+} trial;
+
+// A page of finite halves, between two that may not be touched.
+static uint32_t *guarded_source(size_t page) {
+    char *pages = mmap(NULL, 3 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    assert_int_equal(mprotect(pages + page, page, PROT_READ | PROT_WRITE), 0);
+    uint32_t *words = (uint32_t *)(pages + page);
+    uint64_t state = 1;
+    for (size_t i = 0; i < page / sizeof *words; i++) words[i] = test_random(&state) & 0xBBFFBBFF;
+    return words;
+}
+
+static uint32_t *run_trial(plait_device *on, const trial *tried) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), count = tried->out_bytes / sizeof(uint32_t);
+    uint32_t *source = guarded_source(page), *out = ARENA_NEW(&test_memory, uint32_t, count);
+    memset(out, 0x11, tried->out_bytes);
+    assert_ok(RUN_KERNEL(on, &(plait_kernel_desc){.wgsl = tried->wgsl}, tried->grid,
+                         INPUT("source", source, page / sizeof *source), IN_OUT("out", out, count)));
+    munmap((char *)source - page, 3 * page);
+    return out;
+}
+
+static void check_at_every_width(trial tried) {
+    const uint32_t *expected = run_trial(reference, &tried);
+    for (size_t i = 0; i < COUNT_OF(widths); i++) {
+        set_variable("PLAIT_VECTOR_BITS", widths[i]);
+        assert_ok(plait_device_open("cpu", &device));
+        const uint32_t *got = run_trial(device, &tried);
+        assert_ok(plait_device_close(device));
+        for (size_t word = 0; word < tried.out_bytes / sizeof *got; word++) {
+            if (got[word] != expected[word])
+                fail_msg("at %s bits, word %zu is %#x, not %#x, in:\n%.600s", widths[i], word, got[word],
+                         expected[word], tried.wgsl);
+        }
+    }
+}
+
+// The file's lines from "// each" to "// end" are repeated for each item, which replaces '$' in them.
+static const char *expand(const char *path, const char *head, const char *const *items, size_t count) {
+    const char *source = read_source(path), *first = strstr(source, "// each"), *end = strstr(source, "// end");
+    text out = {.memory = &test_memory};
+    text_format(&out, "%s\n%.*s", head, (int)(first - source), source);
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = first; at < end; at++)
+            text_format(&out, *at == '$' ? "%s" : "%.1s", *at == '$' ? items[i] : at);
+    }
+    text_format(&out, "%s", end);
+    return out.bytes;
+}
+
+TEST(lanes_reach_their_own_elements_and_nothing_past_the_array) {
+    static const char *const types[] = {"u32", "vec3u", "vec2<u64>", "f16", "vec3<f16>", "vec4<f16>"};
+    static const char *const indices[] = {"t", "47 - t", "t * 3 + 1", "t ^ 5", "t * 7 % 48"};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        const char *head = text_of(&test_memory, "enable f16; alias T = %s;", types[i]);
+        check_at_every_width((trial){expand("tests/backends/cpu_memory.wgsl", head, indices, COUNT_OF(indices)),
+                                     plait_groups(4, 1, 1), 4 * COUNT_OF(indices) * 400 * 16});
+    }
+}
+
+TEST(ids_are_right_however_workgroups_fall_into_vectors) {
+    static const uint32_t sizes[][3] = {{1, 1, 1}, {3, 2, 2}, {8, 8, 1}, {1, 20, 1}, {24, 2, 1}, {48, 2, 1}};
+    static const char *const global[] = {"id.x", "id.y", "id.z"};
+    static const char *const all[] = {"id.x",  "local.x", "local.y", "local.z",
+                                      "index", "group.x", "group.y", "group.z"};
+    for (size_t i = 0; i < COUNT_OF(sizes) * 2; i++) {
+        uint32_t x = sizes[i / 2][0], y = sizes[i / 2][1], z = sizes[i / 2][2];
+        const char *head = text_of(&test_memory, "const size = vec3u(%u, %u, %u);", x, y, z);
+        const char *wgsl = i % 2 ? expand("tests/backends/cpu_ids.wgsl", head, all, COUNT_OF(all))
+                                 : expand("tests/backends/cpu_ids.wgsl", head, global, COUNT_OF(global));
+        check_at_every_width((trial){wgsl, plait_groups(19, 2, 2), (size_t)80 * x * y * z * sizeof(uint32_t)});
+    }
+}
+
+TEST(lanes_that_meet_at_one_atomic_take_turns_in_order) {
+    static const char *const calls[] = {"Add", "Sub", "Min", "Max", "And", "Or", "Xor", "Exchange"};
+    check_at_every_width((trial){expand("tests/backends/cpu_atomics.wgsl", "", calls, COUNT_OF(calls)),
+                                 plait_groups(1, 1, 1), COUNT_OF(calls) * 64 * sizeof(uint32_t)});
+}
+
+TEST(shuffles_cross_the_vectors_of_a_subgroup) {
+    static const char *const calls[] = {"subgroupShuffleXor(x, 1)",
+                                        "subgroupShuffleXor(x, 20)",
+                                        "subgroupShuffle(x, 31 - lane)",
+                                        "subgroupShuffle(x, x % 32)",
+                                        "subgroupBroadcast(x, 17)",
+                                        "subgroupExclusiveAdd(x)",
+                                        "u32(subgroupShuffle(u64(x) << 9, x % 32) >> 20)",
+                                        "u32(subgroupInclusiveAdd(u64(x)) >> 8)"};
+    check_at_every_width((trial){expand("tests/backends/cpu_subgroups.wgsl", "", calls, COUNT_OF(calls)),
+                                 plait_groups(1, 1, 1), 64 * sizeof(uint32_t)});
+}
+
+static int open_reference(__attribute__((unused)) void **state) {
+    return plait_device_open("reference", &reference);
+}
+
+static int close_reference(void **state) {
+    return (int)plait_device_close(reference) | restore_environment(state);
+}
+
+#define VECTOR_TEST(name) cmocka_unit_test_setup_teardown(name, open_reference, close_reference)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        VECTOR_TEST(lanes_reach_their_own_elements_and_nothing_past_the_array),
+        VECTOR_TEST(ids_are_right_however_workgroups_fall_into_vectors),
+        VECTOR_TEST(lanes_that_meet_at_one_atomic_take_turns_in_order),
+        VECTOR_TEST(shuffles_cross_the_vectors_of_a_subgroup),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
