@@ -1,5 +1,5 @@
 # The runtime's suite has helpers of its own, and a simulated GPU among its devices.
-add_library(runtime_support OBJECT EXCLUDE_FROM_ALL runtime/suite.c runtime/simulated.c)
+add_library(runtime_support OBJECT EXCLUDE_FROM_ALL runtime/suite.c runtime/endurance.c runtime/simulated.c)
 target_link_libraries(runtime_support PUBLIC test_support)
 target_link_options(runtime_support INTERFACE LINKER:--wrap=backends)
 
@@ -9,3 +9,4 @@ list(REMOVE_ITEM suite runtime_support)
 foreach(program ${suite})
   target_link_libraries(${program} PRIVATE runtime_support)
 endforeach()
+target_link_options(runtime_no_memory PRIVATE LINKER:--wrap=host_allocate,--wrap=host_resize,--wrap=host_free)

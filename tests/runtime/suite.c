@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "backends/cuda/cuda.h"
 #include "runtime/deadline.h"
 
 plait_kernel_desc source_of(const char *name) {
@@ -30,6 +31,19 @@ bool device_has(plait_feature feature) {
 
 bool device_is_host(void) {
     return device_is("cpu") || device_is("reference");
+}
+
+void reopen_device(void) {
+    plait_device_info closed = *device_info;
+    assert_ok(plait_device_close(device));
+    assert_ok(plait_device_open(closed.name, &device));
+    assert_ok(plait_device_get_info(device, &device_info));
+}
+
+void keep_cuda_context(bool kept) {
+    static backend_device *holder;
+    if (device_is("cuda") && kept) assert_ok(cuda_backend.open(0, &holder));
+    if (device_is("cuda") && !kept) cuda_backend.close(holder);
 }
 
 static int32_t word_at(size_t index, int32_t first, int32_t step) {

@@ -23,6 +23,12 @@ bool device_has(plait_feature feature);
 // Whether work and memory are the host's own, as on cpu and reference.
 bool device_is_host(void);
 
+// Closes the device and opens it again.
+void reopen_device(void);
+
+// On cuda, holds the primary context as a program that uses CUDA does, since making one takes most of a second.
+void keep_cuda_context(bool kept);
+
 // `count` words from `first`, each `step` more than the last, in test_memory.
 int32_t *counted(size_t count, int32_t first, int32_t step);
 void assert_counted(const int32_t *words, size_t count, int32_t first, int32_t step);

@@ -11,13 +11,6 @@ static void assert_device_works(void) {
     assert_buffer_counted(buffer, 3, 2, 1);
 }
 
-static void reopen(void) {
-    const char *name = text_of(&test_memory, "%s", device_info->name);
-    assert_ok(plait_device_close(device));
-    assert_ok(plait_device_open(name, &device));
-    assert_ok(plait_device_get_info(device, &device_info));
-}
-
 TEST(a_wait_reports_nothing_where_nothing_failed) {
     assert_ok(plait_wait(device, 0));
     assert_fails(plait_dispatch(device, JOB(.kernel = kernel_of("negate"))), PLAIT_ERROR_ARGUMENT, "missing");
@@ -71,7 +64,7 @@ TEST(closing_a_busy_device_does_not_hang_and_it_opens_again) {
         simulated_hold_kernels(true);
         assert_ok(plait_dispatch(device, &work->job));
     }
-    reopen();
+    reopen_device();
     simulated_hold_kernels(false);
     assert_device_works();
 }

@@ -1,0 +1,142 @@
+// Each of the library's own host allocations fails in turn. The linker sends them through this file.
+#include <stdatomic.h>
+#include <string.h>
+
+#include "runtime/suite.h"
+
+void *__real_host_allocate(size_t size);
+void *__real_host_resize(void *block, size_t size);
+void __real_host_free(void *block);
+
+static _Atomic long live, until_failure = -1;
+
+void *__wrap_host_allocate(size_t size) {
+    void *block = until_failure-- == 0 ? NULL : __real_host_allocate(size);
+    live += block != NULL;
+    return block;
+}
+
+void *__wrap_host_resize(void *block, size_t size) {
+    bool is_new = !block;
+    void *moved = until_failure-- == 0 ? NULL : __real_host_resize(block, size);
+    live += is_new && moved;
+    return moved;
+}
+
+void __wrap_host_free(void *block) {
+    live -= block != NULL;
+    __real_host_free(block);
+}
+
+static plait_kernel_desc negate;
+
+#define TRY(call)                                                                                                      \
+    do {                                                                                                               \
+        plait_status status_ = (call);                                                                                 \
+        if (status_ != PLAIT_OK) return status_;                                                                       \
+    } while (0)
+
+// Each takes an open device, and leaves what it made for the closing to free.
+typedef plait_status scenario(plait_device *own);
+
+static plait_status list_check_and_emit(__attribute__((unused)) plait_device *own) {
+    const plait_device_list *list;
+    const plait_source_info *info;
+    char *emitted_text;
+    TRY(plait_device_list_create(&list));
+    plait_device_list_free(list);
+    TRY(plait_source_check(&negate, &info));
+    plait_source_info_free(info);
+    TRY(plait_source_emit(&negate, PLAIT_LANGUAGE_CUDA, &emitted_text));
+    plait_text_free(emitted_text);
+    return PLAIT_OK;
+}
+
+static plait_status run_in_each_way(plait_device *own) {
+    int32_t words[] = {1, 2};
+    plait_dispatch_desc job = {.source = &negate, BINDINGS(INPUT(NULL, words, 2), OUTPUT(NULL, words, 2))};
+    plait_ticket ticket;
+    TRY(plait_run(own, &job));
+    TRY(plait_run_async(own, &job, &ticket));
+    TRY(plait_ticket_wait(own, ticket, PLAIT_FOREVER));
+    TRY(plait_run_batch(own, &(plait_batch_desc){.jobs = (plait_dispatch_desc[]){job, job}, .job_count = 2}));
+    assert_counted(words, 2, -1, -1);
+    return PLAIT_OK;
+}
+
+static plait_status dispatch_on_two_queues(plait_device *own, plait_device *other) {
+    plait_buffer buffer;
+    plait_kernel kernel;
+    plait_event event;
+    plait_mapping mapping;
+    plait_buffer_desc desc = {.size = 16, .data = (int32_t[]){1, 1, 1, 5}, .memory = PLAIT_MEMORY_HOST_VISIBLE};
+    TRY(plait_buffer_create(own, &desc, &buffer));
+    TRY(plait_kernel_create(own, &negate, &kernel));
+    TRY(plait_dispatch(other, JOB(.kernel = kernel, BINDINGS({.buffer = buffer}, {.buffer = buffer}),
+                                  .grid = plait_groups_in(buffer, 0))));
+    TRY(plait_event_record(other, &event));
+    TRY(plait_event_await(own, event));
+    TRY(plait_buffer_copy(own, buffer, 0, buffer, 4, 12));
+    TRY(plait_buffer_map(own, buffer, PLAIT_MAP_READ, &mapping));
+    assert_memory_equal(mapping.data, ((int32_t[]){-1, -1, -5, -5}), 16);
+    return PLAIT_OK;
+}
+
+static plait_status use_buffers_and_queues(plait_device *own) {
+    plait_device *other;
+    TRY(plait_queue_open(own, NULL, &other));
+    plait_status status = dispatch_on_two_queues(own, other);
+    assert_ok(plait_device_close(other));
+    return status;
+}
+
+// A failure that the library can do without, such as the disk cache's, leaves the results right. After one that it
+// reports, the device works.
+static bool survives(const char *name, scenario *play, long allocation) {
+    plait_device *own;
+    until_failure = allocation;
+    plait_status status = plait_device_open(name, &own);
+    if (status == PLAIT_OK) status = play(own);
+    bool failed = atomic_exchange(&until_failure, -1) < 0;
+    if (status != PLAIT_OK) assert_fails(status, PLAIT_ERROR_HOST_MEMORY, "memory");
+    if (status != PLAIT_OK && own) assert_ok(play(own));
+    assert_ok(plait_device_close(own));
+    return failed;
+}
+
+static void fail_each_allocation(scenario *play) {
+    const char *name = text_of(&test_memory, "%s", device_info->name);
+    negate = source_of("negate");
+    keep_cuda_context(true);
+    assert_ok(plait_device_close(device));
+    survives(name, play, -1); // fills the disk cache, and what the process keeps for good
+    long before = live, allocation = 0;
+    for (; survives(name, play, allocation); allocation++)
+        if (live != before) fail_msg("failing allocation %ld leaks %ld blocks", allocation, live - before);
+    assert_true(allocation > 10);
+    assert_ok(plait_device_open(name, &device));
+    assert_ok(plait_device_get_info(device, &device_info));
+    keep_cuda_context(false);
+}
+
+// These calls take no device.
+TEST(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak) {
+    if (device_is("reference")) fail_each_allocation(list_check_and_emit);
+}
+
+TEST(a_failed_allocation_in_opening_compiling_or_running_is_an_error_with_no_leak) {
+    fail_each_allocation(run_in_each_way);
+}
+
+TEST(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak) {
+    fail_each_allocation(use_buffers_and_queues);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak),
+        cmocka_unit_test(a_failed_allocation_in_opening_compiling_or_running_is_an_error_with_no_leak),
+        cmocka_unit_test(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak),
+    };
+    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+}
