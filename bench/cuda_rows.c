@@ -90,13 +90,11 @@ static void report_launches(report *table, plait_device *device) {
     }
 }
 
-enum { TRIP_WORDS = 1024 };
-
 typedef struct trip {
     plait_device *device;
     plait_dispatch_desc run;
     twin peer;
-    float input[TRIP_WORDS], our_output[TRIP_WORDS], peer_output[TRIP_WORDS];
+    float *input, *our_output, *peer_output;
 } trip;
 
 static void our_trips(void *context, unsigned rounds) {
@@ -109,26 +107,43 @@ static void peer_trips(void *context, unsigned rounds) {
     twin_round_trip(&both->peer, rounds, both->input, both->peer_output);
 }
 
-static void report_round_trip(report *table, plait_device *device) {
-    static const char name[] = "round trip: 4 KiB up, a kernel, 4 KiB back";
-    if (!report_wants(table, name)) return;
-    const workload *work = &negate_workload;
-    trip both = {.device = device};
-    plait_binding bindings[] = {{.input = both.input, .size = sizeof both.input},
-                                {.output = both.our_output, .size = sizeof both.our_output}};
+typedef struct trip_row {
+    const char *name;
+    uint32_t words;
+    unsigned rounds, samples;
+    double target;
+} trip_row;
+
+static const trip_row trip_rows[] = {
+    {"round trip: 4 KiB up, a kernel, 4 KiB back", 1 << 10, 50, 101, 1.0},
+    {"round trip: 4 MiB up, a kernel, 4 MiB back", 1 << 20, 4, 41, 1.0},
+    {"round trip: 256 MiB up, a kernel, 256 MiB back", 1 << 26, 1, 11, 0.6},
+};
+
+static void report_round_trip(report *table, plait_device *device, const trip_row *row) {
+    if (!report_wants(table, row->name)) return;
+    workload work = negate_workload;
+    work.input_words = work.output_words = row->words;
+    work.groups[0] = row->words / work.workgroup_size[0];
+    size_t size = workload_bytes(&work, 0);
+    trip both = {.device = device, .input = allocate_or_die(3 * size)};
+    both.our_output = both.input + row->words;
+    both.peer_output = both.our_output + row->words;
+    plait_binding bindings[] = {{.input = both.input, .size = size}, {.output = both.our_output, .size = size}};
     both.run = (plait_dispatch_desc){
-        .kernel = workload_compile(work, device, work->wgsl), .bindings = bindings, .binding_count = 2};
-    twin_create(&both.peer, work);
-    fill_random(both.input, TRIP_WORDS);
+        .kernel = workload_compile(&work, device, work.wgsl), .bindings = bindings, .binding_count = 2};
+    twin_create(&both.peer, &work);
+    fill_random(both.input, row->words);
     our_trips(&both, 1);
     peer_trips(&both, 1);
     uint64_t differing = 0;
-    for (size_t i = 0; i < TRIP_WORDS; i++) differing += both.our_output[i] != both.peer_output[i];
-    contest rules = {our_trips, peer_trips, .context = &both, .rounds = 50, .samples = 101};
-    if (differing) report_wrong(table, name, differing);
-    if (!differing) report_times(table, name, measure(&rules), 1.0);
+    for (size_t i = 0; i < row->words; i++) differing += both.our_output[i] != both.peer_output[i];
+    contest rules = {our_trips, peer_trips, .context = &both, .rounds = row->rounds, .samples = row->samples};
+    if (differing) report_wrong(table, row->name, differing);
+    if (!differing) report_times(table, row->name, measure(&rules), row->target);
     twin_free(&both.peer);
     require(plait_kernel_free(device, both.run.kernel));
+    free(both.input);
 }
 
 static plait_stats stats_of(plait_device *device) {
@@ -204,7 +219,7 @@ void report_cuda(report *table) {
         report_begin(table, device, peer);
         report_kernels(table, device);
         report_launches(table, device);
-        report_round_trip(table, device);
+        for (size_t i = 0; i < COUNT_OF(trip_rows); i++) report_round_trip(table, device, &trip_rows[i]);
         report_compiles(table, device);
         report_allocations(table, device);
     } else {

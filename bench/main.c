@@ -4,6 +4,7 @@
 
 #include "cuda_rows.h"
 #include "growth_rows.h"
+#include "runtime_rows.h"
 #include "webgpu_rows.h"
 
 static const char usage[] =
@@ -23,6 +24,7 @@ int main(int argc, char **argv) {
     empty_disk_cache();
     report_cuda(&table);
     report_webgpu(&table);
+    report_runtime(&table);
     report_growth(&table);
     if (table.tables && !table.rows) {
         fprintf(stderr, "plait-bench: no row's name holds '%s'. Fix: leave the filter out to see them all.\n", argv[1]);
