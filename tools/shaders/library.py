@@ -51,7 +51,7 @@ CBinding = structure(("name", c_char_p), ("location", c_uint32 * 3), ("buffer", 
                      ("output", c_void_p), ("size", c_uint64), ("rest", c_uint64 * 7))
 CDispatchDesc = structure(("kernel", c_uint64), ("source", c_void_p), ("bindings", POINTER(CBinding)),
                           ("binding_count", c_size_t), ("grid_given", c_bool), ("grid", c_uint32 * 3),
-                          ("timeout_ns", c_uint64), ("rest", c_uint64 * 12))
+                          ("indirect", c_uint64 * 2), ("timeout_ns", c_uint64), ("rest", c_uint64 * 12))
 # fmt: on
 
 
@@ -168,7 +168,7 @@ class Device:
             bound.name, bound.input, bound.size = binding.name.encode(), ctypes.addressof(block), len(block)
             bound.output = bound.input if binding.access == "read_write" else None
         self.library.require(c.plait_kernel_create(self.handle, kernel.desc(), byref(held)))
-        desc = CDispatchDesc(held, None, bindings, len(bindings), True, groups, int(seconds * 1e9))
+        desc = CDispatchDesc(held, None, bindings, len(bindings), True, groups, (0, 0), int(seconds * 1e9))
         try:
             self.library.require(c.plait_run(self.handle, byref(desc)))
         except PlaitError as error:
