@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/evaluate.h"
+#include "ir/walk.h"
 
 ir_builder ir_begin(arena *memory, const char *name, const uint32_t workgroup_size[3]) {
     ir_kernel *kernel = ARENA_NEW(memory, ir_kernel, 1);
@@ -148,9 +149,18 @@ static ir_value *round_to_bf16(ir_builder *builder, ir_value *x) {
     return ir_ternary(builder, IR_SELECT, is_number, with_u32(builder, IR_SHR, carried, 16), ir_u32(builder, 0x7FFF));
 }
 
+// A half that was only moved keeps its bits, even a NaN's: kernels carry other 16-bit data as f16.
+static ir_value *round_to_f16(ir_builder *builder, ir_value *x) {
+    if (!ir_defined_by(x, IR_UNPACK_HALF)) return ir_unary(builder, IR_PACK_HALF, x);
+    ir_value *bits = x->definition->operands[0];
+    const ir_inst *load = ir_defined_by(bits, IR_LOAD);
+    bool is_narrow = ir_defined_by(bits, IR_PACK_HALF) || (load && ir_access_type(load)->scalar == PLAIT_F16);
+    return is_narrow ? bits : with_u32(builder, IR_AND, bits, UINT16_MAX);
+}
+
 ir_value *ir_narrow(ir_builder *builder, plait_scalar stored, ir_value *x) {
     switch (stored) {
-    case PLAIT_F16: return ir_unary(builder, IR_PACK_HALF, x);
+    case PLAIT_F16: return round_to_f16(builder, x);
     case PLAIT_BF16: return round_to_bf16(builder, x);
     case PLAIT_U8:
     case PLAIT_I8: return with_u32(builder, IR_AND, ir_bitcast(builder, PLAIT_U32, x), UINT8_MAX);
@@ -226,11 +236,8 @@ void ir_end_counted_loop(ir_builder *builder, ir_counted_loop counted) {
 }
 
 void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
-    ir_value *lanes[IR_MAX_LANES] = {0};
-    if (ir_type_lanes(to.type) && to.type->scalar != from.type->scalar) {
-        ir_load(builder, from, lanes);
-        ir_store(builder, to, lanes);
-    } else if (ir_type_lanes(to.type)) {
+    if (ir_type_lanes(to.type)) {
+        ir_value *lanes[IR_MAX_LANES] = {0};
         ir_inst *load = ir_access(builder, IR_LOAD, from, NULL);
         for (uint32_t i = 0; i < load->result_count; i++) lanes[i] = &load->results[i];
         ir_access(builder, IR_STORE, to, lanes);

@@ -59,7 +59,6 @@ void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes);
 void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes);
 void ir_zero(ir_builder *builder, ir_place place);
 // Between places of one fixed-size shape that are the same or apart. Arrays are copied by loops; padding stays.
-// One may have a stored form where the other has its widened type.
 void ir_copy(ir_builder *builder, ir_place to, ir_place from);
 // Any access, with a stored form's bits as they are. `data` has what the op takes: a compare-exchange's are the
 // expected value, then the new one.

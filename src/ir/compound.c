@@ -414,7 +414,7 @@ static void dot_u8(ir_math *math, const ir_lanes *x, ir_value **out) {
 }
 
 static ir_value *bits_of(ir_math *math, plait_scalar form, ir_value *x) {
-    if (form == PLAIT_F16) return unary(math, IR_PACK_HALF, x);
+    if (form == PLAIT_F16) return math->builder ? ir_narrow(math->builder, form, x) : unary(math, IR_PACK_HALF, x);
     return bitcast(math, ir_scalar_width(form) == 64 ? PLAIT_U64 : PLAIT_U32, x);
 }
 

@@ -203,8 +203,7 @@ static void declare_global(wgsl_lowering *lowering, wgsl_declaration *global) {
                                       [SPACE_STORAGE] = IR_SPACE_STORAGE};
     const wgsl_type *view = global->type;
     ir_variable *variable = ir_declare(&lowering->builder, global->name->text, spaces[view->space],
-                                       (view->space == SPACE_PRIVATE ? wgsl_private_layout : wgsl_layout)(
-                                           lowering->module, view->element, global->at));
+                                       wgsl_layout(lowering->module, view->element, global->at));
     variable->group = global->group;
     variable->binding = global->binding;
     variable->read_only = view->access == ACCESS_READ;

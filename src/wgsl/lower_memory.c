@@ -16,7 +16,7 @@ const wgsl_value *wgsl_private(wgsl_lowering *lowering, ir_variable **home, cons
     if (!*home || type->kind <= TYPE_VECTOR) {
         wgsl_spend(lowering->module, at, name ? name->size / 8 : 0);
         *home = ir_declare(&lowering->builder, name ? name->text : "temporary", IR_SPACE_PRIVATE,
-                           wgsl_private_layout(lowering->module, type, at));
+                           wgsl_layout(lowering->module, type, at));
     }
     return wgsl_place(lowering, type, ir_place_of(*home));
 }

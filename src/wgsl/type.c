@@ -153,10 +153,8 @@ const wgsl_type *wgsl_concrete(wgsl_module *module, const wgsl_type *type) {
     return wgsl_with_leaf(module, type, wgsl_scalar(module, type->scalar == PLAIT_I64 ? PLAIT_I32 : PLAIT_F32));
 }
 
-static const plait_type *layout_of(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at);
-
-static const plait_type *lay_out(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at) {
-    plait_scalar scalar = private ? type->scalar : type->stored;
+static const plait_type *lay_out(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
+    plait_scalar scalar = type->stored;
     switch (type->kind) {
     case TYPE_SCALAR: return ir_type_scalar(scalar);
     case TYPE_VECTOR: return ir_type_vector(module->kept, scalar, type->count);
@@ -165,35 +163,27 @@ static const plait_type *lay_out(wgsl_module *module, const wgsl_type *type, boo
     case TYPE_ARRAY: {
         uint32_t count =
             type->override_count ? wgsl_evaluate_count(module, type->override_count, "an array's count") : type->count;
-        return ir_type_array(module->kept, layout_of(module, type->element, private, at), count);
+        return ir_type_array(module->kept, wgsl_layout(module, type->element, at), count);
     }
     default: break;
     }
     ir_member_desc *members = ARENA_NEW(module->memory, ir_member_desc, type->count);
     for (uint32_t i = 0; i < type->count; i++) {
         const wgsl_member *member = &type->members[i];
-        members[i] = (ir_member_desc){member->name->text, layout_of(module, member->type, private, at),
-                                      private ? 0 : member->align, private ? 0 : member->size};
+        members[i] =
+            (ir_member_desc){member->name->text, wgsl_layout(module, member->type, at), member->align, member->size};
     }
     return ir_type_struct(module->kept, type->name, members, type->count);
 }
 
-static const plait_type *layout_of(wgsl_module *module, const wgsl_type *type, bool private, wgsl_position at) {
-    void **slot = wgsl_pair(module, type, private ? type : NULL);
+const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
+    void **slot = wgsl_pair(module, type, NULL);
     if (*slot) return *slot;
-    const plait_type *layout = lay_out(module, type, private, at);
+    const plait_type *layout = lay_out(module, type, at);
     if (layout->size >= IR_HUGE_SIZE)
         wgsl_refuse(module, PLAIT_ERROR_LIMIT, at, "%s is past the limit of 2^48 bytes. Fix: make the type smaller.",
                     wgsl_spell(module, type));
     return *slot = (void *)layout;
-}
-
-const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
-    return layout_of(module, type, false, at);
-}
-
-const plait_type *wgsl_private_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at) {
-    return layout_of(module, type, true, at);
 }
 
 const char *wgsl_spell(wgsl_module *module, const wgsl_type *type) {

@@ -128,9 +128,6 @@ const wgsl_type *wgsl_concrete(wgsl_module *module, const wgsl_type *type);
 // The type in memory. An array that an override counts has none until the overrides are known.
 const plait_type *wgsl_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at);
 
-// The same for private memory, which the host never sees: it has no gaps from attributes, and f32 in place of f16.
-const plait_type *wgsl_private_layout(wgsl_module *module, const wgsl_type *type, wgsl_position at);
-
 const char *wgsl_spell(wgsl_module *module, const wgsl_type *type);
 
 #endif
