@@ -45,6 +45,7 @@ typedef struct shape {
     const char *parts[5];
 } shape;
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): sources are pasted from these
 #define OUT "@group(0) @binding(0) var<storage, read_write> out: array<u32>; "
 #define MAIN "@compute @workgroup_size(2) fn main() { "
 #define BODY OUT MAIN "var x = out[0]; "
@@ -194,6 +195,8 @@ TEST(a_damaged_source_compiles_or_gets_an_error_with_a_fix) {
         }
     }
 }
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
