@@ -7,6 +7,13 @@
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+// States what always holds and static analysis cannot see. The tests check it under AddressSanitizer.
+#if defined(__clang_analyzer__) || defined(__SANITIZE_ADDRESS__)
+#define INVARIANT(condition) ((condition) ? (void)0 : __builtin_trap())
+#else
+#define INVARIANT(condition) ((void)(false && (condition)))
+#endif
+
 enum { ERROR_CAPACITY = 8192 };
 
 // Sets what plait_last_error() gives, and returns `status`. The message names the thing and the numbers, and ends in

@@ -79,6 +79,7 @@ static void write_jump(c_writer *writer, const ir_inst *jump, const ir_inst *own
         if (owner) c_line(writer, "%s", writer->dialect->return_statement);
         return;
     }
+    INVARIANT(owner); // only a return ends the kernel's own region
     carry_values(writer, jump);
     if (jump->target == owner && (jump->op == IR_CONTINUE) == (owner->op == IR_LOOP)) return;
     if (jump->target == writer->loop) {

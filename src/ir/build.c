@@ -191,6 +191,7 @@ ir_inst *ir_access(ir_builder *builder, ir_op op, ir_place place, ir_value *cons
     inst->immediate = place.depth;
     inst->operands[0] = ir_bool(builder, true);
     for (uint32_t i = 0; i < place.depth; i++) ir_access_path(inst)[i] = place.path[i];
+    INVARIANT(data || data_count == 0);
     for (uint32_t i = 0; i < data_count; i++) ir_access_data(inst)[i] = data[i];
     for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = ir_scalar_moved(place.type->scalar);
     if (op == IR_ATOMIC_COMPARE_EXCHANGE) inst->results[1].type = PLAIT_BOOL;
@@ -209,7 +210,10 @@ void ir_load(ir_builder *builder, ir_place place, ir_value **out_lanes) {
 void ir_store(ir_builder *builder, ir_place place, ir_value *const *lanes) {
     ir_value *moved[IR_MAX_LANES] = {0};
     uint32_t count = ir_type_lanes(place.type);
-    for (uint32_t i = 0; i < count; i++) moved[i] = ir_narrow(builder, place.type->scalar, lanes[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        INVARIANT(lanes[i]);
+        moved[i] = ir_narrow(builder, place.type->scalar, lanes[i]);
+    }
     ir_access(builder, IR_STORE, place, moved);
 }
 
@@ -222,6 +226,7 @@ ir_counted_loop ir_begin_counted_loop(ir_builder *builder, uint32_t count) {
     ir_zero(builder, ir_place_of(counted.counter));
     ir_inst *loop = ir_begin_loop(builder);
     ir_load(builder, ir_place_of(counted.counter), &counted.index);
+    INVARIANT(counted.index);
     ir_begin_if(builder, ir_binary(builder, IR_LT, counted.index, ir_u32(builder, count)));
     ir_begin_else(builder);
     ir_break(builder, loop);
@@ -243,6 +248,7 @@ void ir_copy(ir_builder *builder, ir_place to, ir_place from) {
         ir_access(builder, IR_STORE, to, lanes);
     } else if (to.type->kind == PLAIT_TYPE_ARRAY) {
         ir_counted_loop loop = ir_begin_counted_loop(builder, to.type->count);
+        INVARIANT(loop.index);
         ir_copy(builder, ir_place_element(builder, to, loop.index), ir_place_element(builder, from, loop.index));
         ir_end_counted_loop(builder, loop);
     } else {

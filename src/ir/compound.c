@@ -246,8 +246,9 @@ static void length(ir_math *math, const ir_lanes *x, ir_value **out) {
 }
 
 static void distance(ir_math *math, const ir_lanes *x, ir_value **out) {
-    ir_value *difference[IR_MAX_LANES];
+    ir_value *difference[IR_MAX_LANES] = {0};
     ir_math_map(math, IR_SUB, x, difference);
+    INVARIANT(difference[0]);
     length(math, &(ir_lanes){difference, x->count, x->rows}, out);
 }
 
@@ -470,6 +471,7 @@ void ir_math_expand(ir_math *math, ir_compound function, const ir_lanes *argumen
         expansions[function].WHOLE(math, arguments, out);
         return;
     }
+    INVARIANT(expansions[function].LANE);
     ir_value *x[IR_MAX_ARGUMENTS];
     for (uint32_t lane = 0; gather(arguments, count, lane, x); lane++) out[lane] = expansions[function].LANE(math, x);
 }

@@ -85,6 +85,7 @@ static plait_status create(work_queue *queue, const plait_buffer_desc *desc, con
         block_release(queue, memory);
         return status;
     }
+    INVARIANT(memory);
     memory->creator = queue;
     memory->created_at = queue->submitted != submitted ? queue->submitted : memory->base.busy_until[queue->index];
     memory->on_release = desc->on_release;

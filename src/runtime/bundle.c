@@ -10,11 +10,13 @@
 
 enum { LARGEST_PACKED = 256 << 10, LARGEST_PACK = 16 << 20, PACK_ALIGNMENT = 64 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the first arguments are declarators
 #define EACH_LIVE_JOB(job, bundle)                                                                                     \
     for (bundled_job *job = (bundle)->jobs; (job) < (bundle)->jobs + (bundle)->job_count; (job)++)                     \
         if ((job)->work)
 #define EACH_SLOT(slot, work)                                                                                          \
     for (bound_slot *slot = (work)->slots; (slot) < (work)->slots + (work)->slot_count; (slot)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Life
 

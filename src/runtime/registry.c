@@ -266,6 +266,7 @@ plait_status plait_device_close(plait_device *device) {
     work_queue *queue = NULL;
     plait_status status = enter_registry(device, &queue);
     if (status != PLAIT_OK) return status;
+    INVARIANT(queue);
     bool last = drop_reference(shell, device);
     pthread_mutex_unlock(&registry_lock);
     if (last) {

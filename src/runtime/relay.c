@@ -52,6 +52,7 @@ static plait_status move_chunk(const runner *own, uint64_t offset) {
 static void *move_chunks(void *context) {
     const runner *own = context;
     relay *shared = own->shared;
+    INVARIANT(shared);
     while (shared->failure == PLAIT_OK) {
         uint64_t offset = atomic_fetch_add(&shared->next, CHUNK_BYTES);
         if (offset >= shared->work->size) break;

@@ -81,6 +81,7 @@ static command upload(const block *to, uint64_t offset, const void *data, uint64
 plait_status transfer_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size) {
     plait_status status = queue_make_room(queue, NO_DEADLINE);
     if (status != PLAIT_OK || !size) return status;
+    INVARIANT(data);
     queue->device->stats.bytes_uploaded += size;
     command work = upload(to, offset, data, size);
     if (size > SMALL_TRANSFER) return transfer_large(queue, &work);

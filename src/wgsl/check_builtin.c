@@ -224,7 +224,8 @@ static void check_pointer_call(wgsl_checker *checker, wgsl_expression *node) {
 
 static void check_subgroup_call(wgsl_checker *checker, wgsl_expression *node) {
     if (node->operands.count == 0) {
-        node->type = letter_type(checker->module, *node->builtin->signature, NULL, NULL);
+        const wgsl_type *truth = wgsl_scalar(checker->module, PLAIT_BOOL); // with no operand, the letter ignores it
+        node->type = letter_type(checker->module, *node->builtin->signature, truth, truth);
         return;
     }
     check_by_signature(checker, node);

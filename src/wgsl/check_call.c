@@ -110,6 +110,7 @@ static void check_aliasing(wgsl_checker *checker, const wgsl_expression *call, u
 static void check_function_call(wgsl_checker *checker, wgsl_expression *node) {
     wgsl_module *module = checker->module;
     const wgsl_declaration *callee = node->declaration;
+    INVARIANT(callee);
     if (callee->kind != DECLARATION_FUNCTION)
         wgsl_fail(module, node->at, "'%s' is not a function here. Fix: %s.", node->name->text,
                   node->name->builtin || node->name->type_name || (callee->depth && node->name->global)

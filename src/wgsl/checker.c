@@ -169,6 +169,7 @@ static void check_function(wgsl_checker *checker, wgsl_declaration *function) {
 
 static void check_global(wgsl_checker *checker, void *item) {
     wgsl_declaration *global = item;
+    INVARIANT(global->name || global->kind == DECLARATION_ASSERTION);
     if (global->name && global->name->global != global) wgsl_check_unique(checker, global, global->name->global);
     switch (global->kind) {
     case DECLARATION_FUNCTION: check_function(checker, global); break;

@@ -70,7 +70,7 @@ static wgsl_statement *parse_effect(wgsl_parser *parser) {
         statement->value = wgsl_parse_expression(parser);
     } else if (statement->target && updates) {
         statement->value = wgsl_parse_update(parser, statement->target);
-    } else if (first == TOKEN_NAME && statement->target->kind == EXPRESSION_CALL) {
+    } else if (first == TOKEN_NAME && statement->target && statement->target->kind == EXPRESSION_CALL) {
         *statement = (wgsl_statement){.kind = STATEMENT_CALL, .at = statement->at, .value = statement->target};
     } else {
         wgsl_unexpected(parser, "'=' or a call",

@@ -13,7 +13,7 @@ void simulated_hold_kernels(bool held);
 
 // Native work that fails, on the stream from plait_device_get_native(). PLAIT_ERROR_DEVICE_LOST lasts until the device
 // is closed.
-void simulated_queue_fault(void *stream, plait_status status);
+void simulated_queue_fault(void *native, plait_status status);
 
 // Allocations, streams and events that the runtime has not given back.
 long simulated_objects(void);

@@ -5,6 +5,7 @@
 #include "runtime/suite.h"
 #include "support/building.h"
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the check misses a write through an initialiser
 static plait_status negate(plait_kernel kernel, const int32_t *in, int32_t *out, size_t count) {
     return plait_run(device, JOB(.kernel = kernel, BINDINGS(INPUT("a", in, count), OUTPUT("out", out, count))));
 }

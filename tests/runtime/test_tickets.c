@@ -4,6 +4,7 @@
 
 #include "runtime/suite.h"
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the check misses a write through an initialiser
 static plait_dispatch_desc negation(plait_kernel kernel, const int32_t *in, int32_t *out, size_t count) {
     plait_binding *bindings = ARENA_NEW(&test_memory, plait_binding, 2);
     bindings[0] = (plait_binding)INPUT("a", in, count);

@@ -169,6 +169,7 @@ static bool wgsl_leaves_open(const column *at, const uint64_t *operands, uint64_
     if (op == IR_BITCAST || (op == IR_CONVERT && ir_scalar_is(at->result, IR_CLASS_INTEGER))) return false;
     double x[3] = {0};
     for (uint32_t i = 0; i < ir_ops[op].operands; i++) {
+        INVARIANT(i < COUNT_OF(x));
         if (!is_ordinary(at->operands[i], operands[i])) return true;
         if (ir_scalar_is(at->operands[i], IR_CLASS_FLOAT)) x[i] = ir_bits_to_float(at->operands[i], operands[i]);
     }

@@ -64,6 +64,7 @@ static void narrow_into(const form *tested, plait_buffer buffer, plait_range ran
     plait_builder_free(b);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the check misses a write through an initialiser
 static void widen_from(const form *tested, plait_buffer buffer, plait_range range, float *out_loaded) {
     plait_builder *b = new_builder(16);
     plait_value x = LOAD(AT(BINDING(.name = "stored", .type = tested->stored), ID(LOCAL)));

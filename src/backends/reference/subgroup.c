@@ -6,7 +6,7 @@
 #include "ir/walk.h"
 
 #define FOR_EACH_LANE(lane, mask)                                                                                      \
-    for (uint32_t left = (mask), lane; left && (lane = __builtin_ctz(left), 1); left &= left - 1)
+    for (uint32_t left = (mask), lane; left && ((lane) = __builtin_ctz(left), 1); left &= left - 1)
 
 // Ids rise through the kernel's text, and a lane that has ended a round waits at its loop's end.
 static uint32_t position_of(const reference_invocation *lane) {

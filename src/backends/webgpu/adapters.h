@@ -8,12 +8,12 @@
 // It lasts as long as the process, and does not change.
 typedef struct webgpu_adapter {
     wgpu_Adapter handle;
-    uint32_t type;
     plait_device_info info;
     wgpu_Limits limits; // chained to the next
     wgpu_NativeLimits native_limits;
     uint32_t features[8]; // those that we use, of those that it has
     uint32_t feature_count;
+    uint32_t type;
 } webgpu_adapter;
 
 // At least one, with the GPUs first, or PLAIT_ERROR_NO_DEVICE with the reason and the fix.

@@ -49,6 +49,7 @@ static ir_inst *reuse_or_append(folder *pass, const ir_inst *model, ir_value *co
     ir_inst *inst = ir_append(out, model->op, operands, model->operand_count, model->result_count);
     inst->immediate = model->immediate;
     inst->variable = model->variable;
+    INVARIANT(inst->result_count == model->result_count);
     for (uint32_t i = 0; i < inst->result_count; i++) inst->results[i].type = model->results[i].type;
     if (!found) found = *slot = ARENA_NEW(pass->base.scratch, available, 1);
     *found = (available){inst, out->region, out->depth};
@@ -134,6 +135,7 @@ static ir_value *compute(folder *pass, ir_op op, plait_scalar type, ir_value **o
 
     uint64_t bits[3] = {0};
     uint32_t count = ir_ops[op].operands, constants = 0;
+    INVARIANT(count <= 2 || (count == 3 && operands[2]));
     for (; constants < count && ir_is_constant(operands[constants]); constants++)
         bits[constants] = operands[constants]->bits;
     if (constants == count) return ir_constant(&pass->base.out, type, ir_evaluate(op, from, type, bits));

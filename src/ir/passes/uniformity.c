@@ -49,6 +49,7 @@ static void visit_jump(walker *walk, const ir_inst *jump) {
     flow->joins = target->occupied;
     flow->detour = NULL;
     for (ir_station *passed = walk->innermost; passed != target; passed = passed->outer) {
+        INVARIANT(passed); // the target encloses the jump
         if (!flow->detour && passed->occupied) flow->detour = passed;
         if (flow->detour) passed->may_be_empty = true;
     }
