@@ -65,7 +65,9 @@ static void open_entry_with_subgroups(wgsl_writer *writer) {
     wgsl_line(writer, "let row = local_index / %" PRIu32 "u;", size[0]);
     wgsl_line(writer, "let local = vec3u(local_index %% %" PRIu32 "u, row %% %" PRIu32 "u, row / %" PRIu32 "u);",
               size[0], size[1], size[1]);
-    wgsl_line(writer, "invoke(local, local_index, block, vec4u(size, lane, id, count));");
+    // Mesa 22's lavapipe leaves out a last subgroup that is not full.
+    wgsl_line(writer, "let all = max(count, (%" PRIu32 "u + size - 1u) / size);", size[0] * size[1] * size[2]);
+    wgsl_line(writer, "invoke(local, local_index, block, vec4u(size, lane, id, all));");
 }
 
 static void write_entry(wgsl_writer *writer) {

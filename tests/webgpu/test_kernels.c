@@ -24,7 +24,8 @@ TEST(a_long_loop_gives_the_right_answer_or_an_error_that_names_the_driver) {
     }
 }
 
-TEST(a_barrier_that_not_all_reach_neither_hangs_nor_strays) {
+TEST(in_software_a_barrier_that_not_all_reach_neither_hangs_nor_strays) {
+    if (device_info->is_gpu) skip(); // Vulkan lets a GPU wait there for ever
     plait_buffer buffer = counted_buffer(512, 0, 1);
     assert_ok(plait_buffer_fill(device, buffer, 256, 0xCD, 1024));
     plait_kernel kernel = own_kernel("parted_barrier", NULL, 0);
@@ -141,7 +142,7 @@ TEST(what_vulkan_cannot_compute_is_refused_by_name) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_loop_gives_the_right_answer_or_an_error_that_names_the_driver),
-        cmocka_unit_test(a_barrier_that_not_all_reach_neither_hangs_nor_strays),
+        cmocka_unit_test(in_software_a_barrier_that_not_all_reach_neither_hangs_nor_strays),
         cmocka_unit_test(a_kernel_may_use_all_that_the_limits_state),
         cmocka_unit_test(a_kernel_may_have_as_many_bindings_as_the_limit_states),
         cmocka_unit_test(deep_nesting_gives_the_right_answer_or_in_software_is_refused),
