@@ -78,9 +78,18 @@ static void submit(wgpu_CommandEncoder encoder) {
     wgpu.CommandEncoderRelease(encoder);
 }
 
+static void note_done(__attribute__((unused)) uint32_t status, void *done, __attribute__((unused)) void *unused) {
+    *(bool *)done = true;
+}
+
 static void wait_for_queue(const shader *ready) {
-    while (!wgpu.DevicePoll(device, !ready->spins, NULL)) {
-    }
+    bool done = !ready->spins;
+    wgpu_QueueWorkDoneCallbackInfo then = {
+        .mode = wgpu_CallbackMode_AllowSpontaneous, .callback = note_done, .userdata1 = &done};
+    if (ready->spins) wgpu.QueueOnSubmittedWorkDone(queue, then);
+    do {
+        wgpu.DevicePoll(device, !ready->spins, NULL);
+    } while (!done);
 }
 
 static wgpu_Buffer create_buffer(uint64_t usage, size_t size) {
