@@ -112,6 +112,7 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
                           .out = {.memory = scratch},
                           .module = {.memory = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
+                          .may_use_quads = options->is_vulkan,
                           .has_fences = options->is_lavapipe && wgsl_needs_fences(kernel)};
     writer.is_deep = wgsl_nests_deeply(kernel, writer.has_fences);
     wgsl_line(&writer, "fn invoke(local: vec3u, local_index: u32, block: vec3u%s) {",

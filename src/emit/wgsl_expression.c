@@ -55,7 +55,8 @@ enum {
 };
 
 // $0, $1 and $2 are the operands. Of the first one's type, $T is its name, $L the suffix of its literals and $M the
-// mask of its shift counts. $R is the result's type, and $N the op's name. The first row that fits is taken.
+// mask of its shift counts. $R is the result's type, and $N the op's name. $Z is a zero. The first row that fits is
+// taken.
 static const struct spelling {
     ir_op op;
     unsigned types;
@@ -65,6 +66,7 @@ static const struct spelling {
     {IR_SUB, ANY, "$0 - $1"},
     {IR_MUL, ANY, "$0 * $1"},
     {IR_DIV, ANY, "$0 / $1"},
+    {IR_REM, ONLY(PLAIT_F32), "$N_$T($0, $1)"},
     {IR_REM, FLOAT, "$0 - $1 * trunc($0 / $1)"},
     {IR_REM, UNSIGNED, "$0 % $1"},
     // Vulkan leaves the remainder of a negative number undefined.
@@ -98,7 +100,7 @@ static const struct spelling {
     {IR_LE, ANY, "$0 <= $1"},
     {IR_SELECT, ANY, "select($2, $1, $0)"},
     {IR_BITCAST, ANY, "bitcast<$R>($0)"},
-    {IR_PACK_HALF, ANY, "pack2x16float(vec2f($0, 0f))"},
+    {IR_PACK_HALF, ANY, "pack2x16float(vec2f($0, 0f)) | $Z"}, // or NVIDIA's driver would undo it by an unpacking
     {IR_UNPACK_HALF, ANY, "unpack2x16float($0).x"},
     {IR_FMA, ANY, "$N($0, $1, $2)"},
     {IR_LDEXP, ANY, "$N_$T($0, $1)"},
@@ -143,6 +145,7 @@ const char *wgsl_expression(wgsl_writer *writer, const ir_inst *pure) {
                               ['M'] = ir_scalars[from].size == 8 ? "63u" : "31u",
                               ['R'] = ir_scalars[to].name,
                               ['N'] = ir_ops[pure->op].name};
+    if (pure->op == IR_PACK_HALF) marks['Z'] = wgsl_opaque_zero(writer);
     for (uint32_t i = 0; i < pure->operand_count; i++) marks['0' + i] = wgsl_value(writer, pure->operands[i]);
     const char *rest = pure->op == IR_CONVERT ? conversion_pattern(writer, from, to) : pattern_of(writer, pure);
     text out = {.memory = writer->scratch};

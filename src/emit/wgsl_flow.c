@@ -187,9 +187,8 @@ static void open_fence(wgsl_writer *writer, wgsl_scope *scope, const ir_inst *co
     wgsl_line(writer, "loop {");
 }
 
-// No grid is empty.
 static void close_fence(wgsl_writer *writer, const wgsl_scope *scope) {
-    wgsl_line(writer, "if %s != 0u { break; }", wgsl_argument(writer, offsetof(ir_arguments, groups), 0));
+    wgsl_line(writer, "if %s == 0u { break; }", wgsl_opaque_zero(writer));
     wgsl_line(writer, "}");
     close_scope(writer, scope);
 }

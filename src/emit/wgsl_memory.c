@@ -28,6 +28,10 @@ const char *wgsl_argument(wgsl_writer *writer, size_t offset, uint32_t shift) {
     return text_of(writer->scratch, "given[%" PRIu32 "].%c", word / 4, "xyzw"[word % 4]);
 }
 
+const char *wgsl_opaque_zero(wgsl_writer *writer) {
+    return wgsl_argument(writer, offsetof(ir_arguments, unused), 32);
+}
+
 const char *wgsl_length(wgsl_writer *writer, const ir_variable *variable) {
     return wgsl_argument(writer, slot_offset(writer, variable) + offsetof(ir_argument, length), 0);
 }
@@ -64,6 +68,10 @@ const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const cha
         const char *at = sum(writer, index, array->first_word + word);
         return text_of(writer->scratch, "given[(%s) >> 2u][(%s) & 3u]", at, at);
     }
+    if (array->in_quads) {
+        const char *at = sum(writer, index, word);
+        return text_of(writer->scratch, "m%" PRIu32 "[(%s) >> 2u][(%s) & 3u]", array->owner->index, at, at);
+    }
     const char *element = wgsl_element_at(writer, array, index, word);
     return array->width == 1 ? element : text_of(writer->scratch, "%s.%c", element, "xyzw"[word % array->width]);
 }
@@ -88,11 +96,13 @@ static void note_access(wgsl_writer *writer, const ir_inst *access) {
 
 static const char *element_type(const wgsl_array *array) {
     static const char *const by_width[WIDEST + 1] = {[1] = "u32", [2] = "vec2u", [4] = "vec4u"};
-    return !array->atomic ? by_width[array->width] : array->is_signed ? "atomic<i32>" : "atomic<u32>";
+    return !array->atomic     ? by_width[array->in_quads ? WIDEST : array->width]
+           : array->is_signed ? "atomic<i32>"
+                              : "atomic<u32>";
 }
 
 static uint64_t element_count(const wgsl_array *array) {
-    return (array->owner->type->size - 1) / ((uint64_t)array->width * WORD) + 1;
+    return (array->owner->type->size - 1) / ((uint64_t)(array->in_quads ? WIDEST : array->width) * WORD) + 1;
 }
 
 static void declare_binding(wgsl_writer *writer, wgsl_array *array) {
@@ -142,6 +152,8 @@ static void declare(wgsl_writer *writer, wgsl_array *array) {
     array->by_value = ir_is_binding(owner) && writer->placements[slot_number(writer, owner)] == WGSL_BY_VALUE;
     bool is_narrow = array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE;
     array->width = is_narrow ? 1 : 1u << __builtin_ctz(array->widest | array->strides / WORD);
+    array->in_quads =
+        writer->may_use_quads && !is_narrow && array->width == 1 && array->spared_count * 2 > array->load_count;
     if (ir_is_binding(owner)) {
         declare_binding(writer, array);
         return;
@@ -162,6 +174,7 @@ void wgsl_write_arrays(wgsl_writer *writer) {
     ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
     for (size_t i = 0; i < all.count; i++)
         if (ir_op_is_access(all.items[i]->op)) note_access(writer, all.items[i]);
+    wgsl_find_quads(writer, all);
     bool shares = false;
     for (wgsl_array *array = writer->arrays; array < writer->arrays + count; array++) {
         if (!array->owner) continue;

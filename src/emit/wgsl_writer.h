@@ -9,15 +9,24 @@
 
 // The array that holds a variable.
 typedef struct wgsl_array {
-    const ir_variable *owner; // NULL if nothing touches it
-    uint32_t widest;          // words that one access may move at once
-    uint32_t strides;         // in bytes, of every index that varies, or-ed together
-    uint32_t width;           // words in an element: 1, 2 or 4
-    bool by_bytes;            // an access may start at any byte of a word, so indices count bytes
-    bool atomic, is_signed;   // its elements are atomics, of i32
-    bool by_value;            // it is not an array at all, but lies among the arguments
-    uint32_t first_word;      // of those, where it is by value and has an index that varies
+    const ir_variable *owner;          // NULL if nothing touches it
+    uint32_t widest;                   // words that one access may move at once
+    uint32_t strides;                  // in bytes, of every index that varies, or-ed together
+    uint32_t width;                    // words in an element: 1, 2 or 4
+    bool by_bytes;                     // an access may start at any byte of a word, so indices count bytes
+    bool atomic, is_signed;            // its elements are atomics, of i32
+    bool by_value;                     // it is not an array at all, but lies among the arguments
+    uint32_t first_word;               // of those, where it is by value and has an index that varies
+    uint32_t load_count, spared_count; // in workgroup memory: its loads, and those whose quad an earlier one has
+    bool in_quads;                     // its elements are four words, and its indices still count words
 } wgsl_array;
+
+// Where a load from an array in quads finds its word.
+typedef struct wgsl_quad {
+    const char *element; // NULL if only the run knows
+    uint32_t lane;
+    uint32_t first; // the id of the load that fetches the quad
+} wgsl_quad;
 
 typedef struct wgsl_writer {
     const ir_kernel *kernel;
@@ -31,9 +40,10 @@ typedef struct wgsl_writer {
     bool has_loops;
 
     wgsl_array *arrays;   // by variable index
+    wgsl_quad *quads;     // by instruction id
     uint16_t *word_after; // by word of the ir_arguments: one past its place among the shader's words, or 0
 
-    bool has_fences;
+    bool has_fences, may_use_quads;
     bool is_deep;               // it nests too far for one function, so its values are private variables
     struct wgsl_scope *scope;   // the innermost
     struct wgsl_scope **scopes; // by construct id
@@ -62,6 +72,7 @@ void wgsl_write_subgroup_call(wgsl_writer *writer, const ir_inst *call);
 // wgsl_memory.c
 
 const char *wgsl_argument(wgsl_writer *writer, size_t offset, uint32_t shift);
+const char *wgsl_opaque_zero(wgsl_writer *writer); // a u32 that no compiler knows to be 0
 const char *wgsl_length(wgsl_writer *writer, const ir_variable *variable);
 // Chooses and declares the arrays, and zeroes those of the workgroup.
 void wgsl_write_arrays(wgsl_writer *writer);
@@ -71,6 +82,10 @@ const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const cha
 const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word);
 // In elements or in bytes, or NULL for a variable that starts its array.
 const char *wgsl_start_of(wgsl_writer *writer, const ir_variable *variable);
+
+// wgsl_quads.c
+
+void wgsl_find_quads(wgsl_writer *writer, ir_inst_list all);
 
 // wgsl_access.c
 

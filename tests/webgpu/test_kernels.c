@@ -1,4 +1,7 @@
 // Kernels that strain wgpu-native or a driver.
+#include "emit/wgsl.h"
+#include "ir/passes/pipeline.h"
+#include "runtime/source.h"
 #include "support/building.h"
 #include "webgpu/on_webgpu.h"
 
@@ -130,6 +133,31 @@ TEST(uniforms_past_the_push_constants_keep_their_order_through_many_rings) {
     assert_buffer_counted(out, 128, ROUNDS * (ROUNDS - 1) / 2, ROUNDS);
 }
 
+TEST(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right) {
+    plait_kernel_desc source = {.wgsl = read_source("tests/webgpu/kernels/quads.wgsl")};
+    assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = source.wgsl}, &source));
+    const ir_kernel *kernel = ir_simplify(&test_memory, source_lower(&test_memory, &source));
+    emitted printed = emit_wgsl_variant(&test_memory, &test_memory, kernel, ir_signature_create(&test_memory, kernel),
+                                        &(wgsl_options){.is_vulkan = true}, &(wgsl_interface){0});
+    assert_contains(printed.source, "array<vec4u, 16>");
+    plait_device *reference = NULL;
+    int32_t got[64], expected[64];
+    assert_ok(plait_device_open("reference", &reference));
+    assert_ok(RUN_KERNEL(reference, &source, plait_groups(1, 1, 1), OUTPUT("out", expected, 64)));
+    assert_ok(plait_device_close(reference));
+    assert_ok(RUN_KERNEL(device, &source, plait_groups(1, 1, 1), OUTPUT("out", got, 64)));
+    assert_memory_equal(got, expected, sizeof got);
+}
+
+TEST(the_remainder_of_a_multiple_is_zero) {
+    enum { COUNT = 4096 };
+    float *values = ARENA_NEW(&test_memory, float, COUNT);
+    for (int i = 0; i < COUNT; i++) values[i] = (float)(i + 1);
+    plait_kernel kernel = own_kernel("multiples", NULL, 0);
+    assert_ok(plait_run(device, JOB(.kernel = kernel, BINDINGS(IN_OUT("values", values, COUNT)))));
+    for (int i = 0; i < COUNT; i++) assert_true(values[i] == 0);
+}
+
 TEST(what_vulkan_cannot_compute_is_refused_by_name) {
     plait_builder *b = new_builder(1);
     plait_place word = AT(BINDING(.name = "x", .type = PLAIT_F64, .access = PLAIT_READ_WRITE), U32(0));
@@ -148,6 +176,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(deep_nesting_gives_the_right_answer_or_in_software_is_refused),
         cmocka_unit_test(a_long_row_of_jumps_gives_the_right_answer),
         cmocka_unit_test(uniforms_past_the_push_constants_keep_their_order_through_many_rings),
+        cmocka_unit_test(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right),
+        cmocka_unit_test(the_remainder_of_a_multiple_is_zero),
         cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),
     };
     return RUN_ON_WEBGPU(tests, argc, argv);

@@ -159,21 +159,35 @@ static void note_done(__attribute__((unused)) uint32_t status, void *done, __att
     *(bool *)done = true;
 }
 
-TEST(once_the_caller_has_the_queue_work_is_sent_at_once_and_a_wait_runs_its_callbacks) {
-    long_work *work = long_work_create();
+TEST(once_the_caller_has_the_queue_our_work_is_sent_at_once) {
+    plait_kernel kernel = kernel_of("negate");
+    plait_buffer a = zeroed_buffer(4);
+    assert_ok(plait_device_get_native(device, &(plait_native){0}));
+    uint64_t before = stats_now().submissions;
+    negate(kernel, a, a);
+    assert_int_equal(stats_now().submissions, before + 1);
+}
+
+TEST(a_wait_covers_the_callers_own_work) {
     plait_native native;
     assert_ok(plait_device_get_native(device, &native));
+    wgpu_BufferDescriptor desc = {.usage = wgpu_BufferUsage_CopyDst, .size = 64 << 20};
+    wgpu_Buffer buffer = wgpu.DeviceCreateBuffer(native.context, &desc);
     for (int timed = 0; timed < 2; timed++) {
         bool done = false;
-        uint64_t before = stats_now().submissions;
-        assert_ok(plait_dispatch(device, &work->job));
-        assert_int_equal(stats_now().submissions, before + 1);
-        wgpu.QueueOnSubmittedWorkDone(
-            native.stream, (wgpu_QueueWorkDoneCallbackInfo){
-                               .mode = wgpu_CallbackMode_AllowSpontaneous, .callback = note_done, .userdata1 = &done});
+        wgpu_CommandEncoder encoder = wgpu.DeviceCreateCommandEncoder(native.context, NULL);
+        for (int i = 0; i < 8; i++) wgpu.CommandEncoderClearBuffer(encoder, buffer, 0, desc.size);
+        wgpu_CommandBuffer commands = wgpu.CommandEncoderFinish(encoder, NULL);
+        wgpu.QueueSubmit(native.stream, 1, &commands);
+        wgpu_QueueWorkDoneCallbackInfo then = {
+            .mode = wgpu_CallbackMode_AllowSpontaneous, .callback = note_done, .userdata1 = &done};
+        wgpu.QueueOnSubmittedWorkDone(native.stream, then);
         assert_ok(plait_wait(device, timed ? UINT64_C(60000) * MILLISECOND : PLAIT_FOREVER));
         assert_true(done);
+        wgpu.CommandBufferRelease(commands);
+        wgpu.CommandEncoderRelease(encoder);
     }
+    wgpu.BufferRelease(buffer);
 }
 
 TEST(a_lost_device_is_an_error_that_stays_and_can_be_opened_again) {
@@ -226,7 +240,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(transfers_of_any_bytes_agree_with_a_model),
         cmocka_unit_test(an_invalid_batch_is_reported_once_and_never_submitted),
         cmocka_unit_test(the_callers_own_failure_is_reported_by_the_next_wait_and_only_then),
-        cmocka_unit_test(once_the_caller_has_the_queue_work_is_sent_at_once_and_a_wait_runs_its_callbacks),
+        cmocka_unit_test(once_the_caller_has_the_queue_our_work_is_sent_at_once),
+        cmocka_unit_test(a_wait_covers_the_callers_own_work),
         cmocka_unit_test(a_lost_device_is_an_error_that_stays_and_can_be_opened_again),
         cmocka_unit_test(running_out_of_memory_is_told_from_other_errors),
     };

@@ -76,7 +76,8 @@ static void read_limits(webgpu_adapter *adapter) {
 static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
     wgpu_AdapterInfo about = {0};
     wgpu.AdapterGetInfo(handle, &about);
-    *out = (webgpu_adapter){.handle = handle, .type = about.adapterType};
+    *out = (webgpu_adapter){
+        .handle = handle, .type = about.adapterType, .is_vulkan = about.backendType == wgpu_BackendType_Vulkan};
     plait_device_info *info = &out->info;
     info->is_gpu = about.adapterType != wgpu_AdapterType_CPU;
     snprintf(info->description, sizeof info->description, "%.*s%s", (int)MIN(about.device.length, 200),

@@ -14,6 +14,7 @@ typedef struct webgpu_adapter {
     uint32_t features[8]; // those that we use, of those that it has
     uint32_t feature_count;
     uint32_t type;
+    bool is_vulkan;
 } webgpu_adapter;
 
 // At least one, with the GPUs first, or PLAIT_ERROR_NO_DEVICE with the reason and the fix.

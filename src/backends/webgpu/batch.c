@@ -85,6 +85,12 @@ static void note_executed(__attribute__((unused)) uint32_t status, void *opened,
     }
 }
 
+static void call_when_done(webgpu_device *device, wgpu_QueueWorkDoneCallback callback, void *detail) {
+    wgpu_QueueWorkDoneCallbackInfo then = {
+        .mode = wgpu_CallbackMode_AllowSpontaneous, .callback = callback, .userdata1 = device, .userdata2 = detail};
+    wgpu.QueueOnSubmittedWorkDone(device->queue, then);
+}
+
 static void blame_streams(webgpu_device *device, plait_status status) {
     snprintf(device->failure_text, sizeof device->failure_text, "%s", plait_last_error());
     for (webgpu_stream *stream = device->streams; stream; stream = stream->next)
@@ -101,11 +107,7 @@ void batch_send(webgpu_device *device) {
     wgpu.CommandBufferRelease(commands);
     if (status != PLAIT_ERROR_DEVICE_LOST) {
         staging_follow(device, status != PLAIT_OK);
-        wgpu.QueueOnSubmittedWorkDone(device->queue,
-                                      (wgpu_QueueWorkDoneCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous,
-                                                                       .callback = note_executed,
-                                                                       .userdata1 = device,
-                                                                       .userdata2 = (void *)open_serial(device)});
+        call_when_done(device, note_executed, (void *)open_serial(device));
     }
     open->encoder = NULL;
     open->command_count = open->staged_bytes = open->ring_used = open->timer_count = 0;
@@ -131,11 +133,24 @@ void batch_send_if_full(webgpu_device *device) {
 // Waiting
 
 // A poll that blocks has no time-out, and holds up every other thread's submissions. So we never make one.
-bool batch_poll(webgpu_device *device) {
-    if (device->errors.is_lost) return false;
-    bool is_idle = wgpu.DevicePoll(device->handle, false, NULL);
+void batch_poll(webgpu_device *device) {
+    if (device->errors.is_lost) return;
+    wgpu.DevicePoll(device->handle, false, NULL);
     device->completed = staging_collect(device, device->executed);
-    return is_idle;
+}
+
+static void note_answer(__attribute__((unused)) uint32_t status, void *opened, __attribute__((unused)) void *unused) {
+    ((webgpu_device *)opened)->awaits_answer = false;
+}
+
+// A poll that does not block always claims that the queue is empty. A callback that comes at once is the truth.
+bool batch_queue_is_empty(webgpu_device *device) {
+    batch_poll(device);
+    if (device->awaits_answer || device->errors.is_lost) return false;
+    device->awaits_answer = true;
+    call_when_done(device, note_answer, NULL);
+    batch_poll(device);
+    return !device->awaits_answer;
 }
 
 static void let_time_pass(const webgpu_device *device, uint64_t start) {

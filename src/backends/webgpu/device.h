@@ -114,7 +114,8 @@ typedef struct webgpu_device {
     uint64_t sent_to_open;     // before the caller had the device
     uint64_t completed;        // executed, and with their downloads delivered
     webgpu_stream *streams;
-    bool is_exposed; // the caller has the queue, and may put work between ours
+    bool is_exposed;            // the caller has the queue, and may put work between ours
+    _Atomic bool awaits_answer; // to whether that queue is empty
     char failure_text[ERROR_CAPACITY];
     unsigned char ring[RING_BYTES];
 
@@ -192,8 +193,9 @@ void batch_send(webgpu_device *device);
 // These two leave the batch open where sending it would block.
 void batch_send_when_free(webgpu_device *device);
 void batch_send_if_full(webgpu_device *device);
-// Takes note of the batches that have ended, and tells whether wgpu-native has no work left at all.
-bool batch_poll(webgpu_device *device);
+// Takes note of the batches that have ended. The second also tells whether the caller's own work has.
+void batch_poll(webgpu_device *device);
+bool batch_queue_is_empty(webgpu_device *device);
 // Until that batch has completed or the device is lost. May send, and may unlock.
 plait_status batch_await(webgpu_device *device, uint64_t serial);
 
@@ -225,8 +227,8 @@ uint64_t staging_collect(webgpu_device *device, uint64_t executed);
 
 // transfer.c: these take any offset and size. They may send, and the first two may unlock.
 
-plait_status transfer_upload(webgpu_device *device, uint64_t to, const void *from, uint64_t size);
-plait_status transfer_download(webgpu_device *device, void *to, uint64_t from, uint64_t size, deliverer *deliver);
+plait_status transfer_upload(webgpu_device *device, const command *work);
+plait_status transfer_download(webgpu_device *device, const command *work, deliverer *deliver);
 plait_status transfer_copy_bytes(webgpu_device *device, uint64_t to, uint64_t from, uint64_t size);
 plait_status transfer_fill_bytes(webgpu_device *device, uint64_t to, uint8_t byte, uint64_t size);
 deliverer deliver_copy;

@@ -18,7 +18,8 @@ static plait_status ask(webgpu_device *device, const unsigned char *source, uint
         status = pipeline_dispatch(device, &question, (uint32_t[]){BUFFER_FAULT}, (uint32_t[4]){LONG_LOOP_ROUNDS},
                                    (uint32_t[]){1, 1, 1});
     if (status == PLAIT_OK)
-        status = transfer_download(device, out_answer, buffer_address(BUFFER_FAULT), WORD, deliver_copy);
+        status = transfer_download(
+            device, &(command){.from = buffer_address(BUFFER_FAULT), .size = WORD, .host = out_answer}, deliver_copy);
     if (status == PLAIT_OK) status = batch_await(device, last_serial(device));
     pipeline_destroy(device, &question);
     return status;

@@ -52,8 +52,8 @@ static plait_status create_variant(webgpu_device *device, webgpu_program *progra
     memcpy(made->placements, placements, count);
     made->compiled.stats = &program->stats;
     emission job = {.program = program,
-                    .options = {placements, device->push_constant_bytes, .is_lavapipe = !device->adapter->info.is_gpu,
-                                .watches_loops = device->cuts_loops},
+                    .options = {placements, device->push_constant_bytes, .is_vulkan = device->adapter->is_vulkan,
+                                .is_lavapipe = !device->adapter->info.is_gpu, .watches_loops = device->cuts_loops},
                     .made = made};
     plait_status status = attempt(emit, &job);
     if (status == PLAIT_OK) status = pipeline_create(device, job.code.source, &made->compiled);
@@ -143,7 +143,7 @@ static void gather_words(const wgsl_interface *interface, const ir_arguments *ar
         wgsl_word word = interface->words.items[i];
         size_t axis = (word.offset - offsetof(ir_arguments, first)) / WORD;
         memcpy(&out_words[i], axis < 3 ? (const char *)&first[axis] : (const char *)arguments + word.offset, WORD);
-        out_words[i] >>= word.shift;
+        out_words[i] = (uint32_t)((uint64_t)out_words[i] >> word.shift);
     }
 }
 
@@ -188,5 +188,7 @@ plait_status program_launch(webgpu_device *device, webgpu_stream *stream, const 
     uint64_t fault = buffer_address(BUFFER_FAULT);
     status = transfer_fill_bytes(device, fault, 0, WORD);
     if (status == PLAIT_OK) status = dispatch_grid(device, chosen, work->arguments);
-    return status == PLAIT_OK ? transfer_download(device, stream, fault, WORD, note_fault) : status;
+    return status == PLAIT_OK
+               ? transfer_download(device, &(command){.from = fault, .size = WORD, .host = stream}, note_fault)
+               : status;
 }

@@ -124,8 +124,8 @@ static plait_status note_time(webgpu_device *device, webgpu_event *timer) {
 static plait_status issue(webgpu_device *device, webgpu_stream *stream, const command *work) {
     switch (work->kind) {
     case COMMAND_LAUNCH: return program_launch(device, stream, work);
-    case COMMAND_UPLOAD: return transfer_upload(device, work->to, work->host, work->size);
-    case COMMAND_DOWNLOAD: return transfer_download(device, work->host, work->from, work->size, deliver_copy);
+    case COMMAND_UPLOAD: return transfer_upload(device, work);
+    case COMMAND_DOWNLOAD: return transfer_download(device, work, deliver_copy);
     case COMMAND_COPY: return transfer_copy_bytes(device, work->to, work->from, work->size);
     case COMMAND_FILL: return transfer_fill_bytes(device, work->to, work->byte, work->size);
     default: break;
@@ -180,11 +180,10 @@ static plait_status take_failure(webgpu_device *device, webgpu_stream *stream) {
 static plait_status look(webgpu_device *device, uint64_t serial, bool covers_native) {
     if (serial > device->sent && device->open.was_looked_at) batch_send_when_free(device);
     device->open.was_looked_at |= serial > device->sent;
-    bool must_ask = covers_native || (device->completed < serial && device->completed < device->sent);
-    bool is_idle = must_ask && batch_poll(device);
+    bool is_busy = covers_native && !batch_queue_is_empty(device);
+    if (device->completed < serial && device->completed < device->sent) batch_poll(device);
     plait_status status = errors_check_lost(&device->errors);
-    return status == PLAIT_OK && (device->completed < serial || (covers_native && !is_idle)) ? PLAIT_ERROR_TIMEOUT
-                                                                                             : status;
+    return status == PLAIT_OK && (is_busy || device->completed < serial) ? PLAIT_ERROR_TIMEOUT : status;
 }
 
 static plait_status wait_for(backend_device *opened, backend_stream *on, backend_event *event, bool block) {

@@ -47,8 +47,9 @@ plait_status transfer_fill_bytes(webgpu_device *device, uint64_t to, uint8_t byt
 }
 
 // Between two pieces of a transfer that began in batch `first`, and has moved `done` bytes.
-static plait_status keep_pace(webgpu_device *device, uint64_t first, uint64_t done) {
+static plait_status keep_pace(webgpu_device *device, const command *work, uint64_t first, uint64_t done) {
     batch_send_if_full(device);
+    if (work->mapped) return PLAIT_OK; // which may not wait
     bool is_held_back = device->open.staged_bytes >= HELD_BYTES && done >= HELD_BYTES;
     if (is_held_back) return batch_await(device, device->sent);
     return device->sent >= first + BATCHES_AHEAD ? batch_await(device, device->sent - BATCHES_AHEAD + 1) : PLAIT_OK;
@@ -60,9 +61,11 @@ static plait_status upload_part_of_word(webgpu_device *device, uint64_t to, cons
     return size ? run_bytes_kernel(device, to, 0, word, size) : PLAIT_OK;
 }
 
-plait_status transfer_upload(webgpu_device *device, uint64_t to, const void *from, uint64_t size) {
+plait_status transfer_upload(webgpu_device *device, const command *work) {
+    const char *from = work->host;
+    uint64_t to = work->to, size = work->size;
     // The bytes are read now, so a download that is on its way to them must arrive first.
-    uint64_t download = staging_last_delivery(device, from, size);
+    uint64_t download = work->mapped ? staging_last_delivery(device, from, size) : 0;
     plait_status status = download ? batch_await(device, download) : PLAIT_OK;
     uint64_t done = MIN(-to % WORD, size), first = open_serial(device);
     if (status == PLAIT_OK) status = upload_part_of_word(device, to, from, done);
@@ -70,13 +73,13 @@ plait_status transfer_upload(webgpu_device *device, uint64_t to, const void *fro
         staged room;
         status = staging_take_upload(device, (size - done) / WORD * WORD, &room);
         if (status != PLAIT_OK) break;
-        memcpy(room.bytes, (const char *)from + done, room.size);
+        memcpy(room.bytes, from + done, room.size);
         wgpu.CommandEncoderCopyBufferToBuffer(batch_encoder(device), room.buffer, room.offset, buffer_at(device, to),
                                               buffer_offset(to) + done, room.size);
         done += room.size;
-        if (size - done >= WORD) status = keep_pace(device, first, done);
+        if (size - done >= WORD) status = keep_pace(device, work, first, done);
     }
-    return status == PLAIT_OK ? upload_part_of_word(device, to + done, (const char *)from + done, size - done) : status;
+    return status == PLAIT_OK ? upload_part_of_word(device, to + done, from + done, size - done) : status;
 }
 
 void deliver_copy(void *to, const void *from, size_t size) {
@@ -84,7 +87,8 @@ void deliver_copy(void *to, const void *from, size_t size) {
 }
 
 // Whole words are fetched, and only the wanted bytes delivered.
-plait_status transfer_download(webgpu_device *device, void *to, uint64_t from, uint64_t size, deliverer *deliver) {
+plait_status transfer_download(webgpu_device *device, const command *work, deliverer *deliver) {
+    uint64_t from = work->from, size = work->size;
     plait_status status = PLAIT_OK;
     for (uint64_t done = 0, first = open_serial(device); status == PLAIT_OK && done < size;) {
         uint64_t skipped = (from + done) % WORD;
@@ -92,12 +96,12 @@ plait_status transfer_download(webgpu_device *device, void *to, uint64_t from, u
         status = staging_take_download(device, ir_round_up(skipped + size - done, WORD), &room);
         if (status != PLAIT_OK) break;
         uint64_t piece = MIN(room.size - skipped, size - done);
-        staging_deliver(device, room.offset + skipped, piece, deliver, (char *)to + done);
+        staging_deliver(device, room.offset + skipped, piece, deliver, (char *)work->host + done);
         wgpu.CommandEncoderCopyBufferToBuffer(batch_encoder(device), buffer_at(device, from),
                                               buffer_offset(from) + done - skipped, room.buffer, room.offset,
                                               room.size);
         done += piece;
-        if (done < size) status = keep_pace(device, first, done);
+        if (done < size) status = keep_pace(device, work, first, done);
     }
     return status;
 }

@@ -22,6 +22,12 @@ fn pow_f32(x: f32, y: f32) -> f32 {
   return f32_of_bits(select(bitcast<u32>(size) | sign, 0x7FC00000u, (x < 0f) & !is_whole));
 }
 
+// A GPU's quotient may fall just short of a whole number, which would leave all of y as the remainder of a multiple.
+fn rem_f32(x: f32, y: f32) -> f32 {
+  let quotient = x / y;
+  return select(x - y * trunc(quotient), 0f, fma(round(quotient), y, -x) == 0f);
+}
+
 // One ldexp() takes only the exponents that the type itself has.
 fn ldexp_f32(x: f32, exponent: i32) -> f32 {
   let first = clamp(exponent, -126i, 127i);
