@@ -1,50 +1,73 @@
-// Lasting threads that help the calling thread with one task at a time.
+// Lasting threads that help the calling thread with one task at a time. Whoever waits looks for a moment before it
+// sleeps, since one launch often follows another at once, and waking takes longer than many launches.
 #include "backends/cpu/team.h"
 
-#include <signal.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+enum { SPIN_NANOSECONDS = 50000 };
+
+// The fields of `state`.
+enum { ONE_WORKING = 1, ONE_FREE_SEAT = 1 << 12, STOPPING = 1 << 24 };
+enum { WORKING = ONE_FREE_SEAT - ONE_WORKING, FREE_SEATS = STOPPING - ONE_FREE_SEAT };
+
+// Until some of the `field` bits are set, or if not `wanted`, none. It yields as it looks, in case the thread that it
+// waits for needs this core.
+static void await(team *crew, team_waiters *waiters, uint32_t field, bool wanted) {
+    for (uint64_t end = 0; ((crew->state & field) != 0) != wanted; sched_yield()) {
+        if (!end) end = clock_now() + SPIN_NANOSECONDS;
+        if (clock_now() < end) continue;
+        pthread_mutex_lock(&crew->lock);
+        waiters->sleeping++;
+        while (((crew->state & field) != 0) != wanted) pthread_cond_wait(&waiters->woken, &crew->lock);
+        waiters->sleeping--;
+        pthread_mutex_unlock(&crew->lock);
+        return;
+    }
+}
+
+// After a change to `state`.
+static void wake(team *crew, team_waiters *waiters, uint32_t count) {
+    uint32_t sleeping = waiters->sleeping;
+    if (!sleeping) return;
+    pthread_mutex_lock(&crew->lock);
+    pthread_mutex_unlock(&crew->lock);
+    if (count >= sleeping) pthread_cond_broadcast(&waiters->woken);
+    for (uint32_t i = 0; count < sleeping && i < count; i++) pthread_cond_signal(&waiters->woken);
+}
 
 static void *help(void *argument) {
     team *crew = argument;
-    pthread_mutex_lock(&crew->lock);
-    while (!crew->stopping) {
-        if (!crew->free_seats) {
-            pthread_cond_wait(&crew->invited, &crew->lock);
+    for (;;) {
+        await(crew, &crew->helping, FREE_SEATS | STOPPING, true);
+        uint32_t seen = crew->state;
+        if (seen & STOPPING) return NULL;
+        if (!(seen & FREE_SEATS) ||
+            !atomic_compare_exchange_weak(&crew->state, &seen, seen - ONE_FREE_SEAT + ONE_WORKING))
             continue;
-        }
-        uint32_t seat = crew->free_seats--;
-        crew->working++;
-        pthread_mutex_unlock(&crew->lock);
-        crew->task(crew->context, seat);
-        pthread_mutex_lock(&crew->lock);
-        crew->free_seats = 0; // the work has run out
-        if (--crew->working == 0) pthread_cond_signal(&crew->finished);
+        crew->task(crew->context, (seen & FREE_SEATS) / ONE_FREE_SEAT);
+        crew->state &= ~(uint32_t)FREE_SEATS; // the work has run out
+        if (((crew->state -= ONE_WORKING) & WORKING) == 0) wake(crew, &crew->calling, 1);
     }
-    pthread_mutex_unlock(&crew->lock);
-    return NULL;
 }
 
 void team_start(team *crew, uint32_t size) {
     *crew = (team){.size = 1,
                    .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .invited = PTHREAD_COND_INITIALIZER,
-                   .finished = PTHREAD_COND_INITIALIZER};
-    // The helpers inherit a full mask, so that the host's signals go to the host's threads.
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    while (crew->size < size && pthread_create(&crew->helpers[crew->size - 1], NULL, help, crew) == 0)
-        pthread_setname_np(crew->helpers[crew->size++ - 1], "plait-cpu");
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+                   .helping.woken = PTHREAD_COND_INITIALIZER,
+                   .calling.woken = PTHREAD_COND_INITIALIZER};
+    while (crew->size < size && thread_start(&crew->helpers[crew->size - 1], "plait-cpu", help, crew)) crew->size++;
 }
 
 void team_stop(team *crew) {
-    pthread_mutex_lock(&crew->lock);
-    crew->stopping = true;
-    pthread_cond_broadcast(&crew->invited);
-    pthread_mutex_unlock(&crew->lock);
+    crew->state = STOPPING;
+    wake(crew, &crew->helping, crew->size);
     for (uint32_t i = 0; i + 1 < crew->size; i++) pthread_join(crew->helpers[i], NULL);
-    pthread_cond_destroy(&crew->finished);
-    pthread_cond_destroy(&crew->invited);
+    pthread_cond_destroy(&crew->calling.woken);
+    pthread_cond_destroy(&crew->helping.woken);
     pthread_mutex_destroy(&crew->lock);
 }
 
@@ -53,18 +76,14 @@ void team_run(team *crew, uint32_t seats, team_task *task, void *context) {
         task(context, 0);
         return;
     }
-    pthread_mutex_lock(&crew->lock);
     crew->task = task;
     crew->context = context;
-    crew->free_seats = seats - 1;
-    pthread_mutex_unlock(&crew->lock);
-    pthread_cond_broadcast(&crew->invited);
+    crew->state = (seats - 1) * ONE_FREE_SEAT;
+    wake(crew, &crew->helping, seats - 1);
 
     task(context, 0);
 
     // Taking the free seats away spares a short task the wait for helpers that are still waking.
-    pthread_mutex_lock(&crew->lock);
-    crew->free_seats = 0;
-    while (crew->working) pthread_cond_wait(&crew->finished, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+    crew->state &= ~(uint32_t)FREE_SEATS;
+    await(crew, &crew->calling, WORKING, false);
 }

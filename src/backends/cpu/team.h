@@ -11,16 +11,19 @@ enum { TEAM_MAX_SIZE = 1024 };
 // Takes pieces of the work until none is left. Threads that run it at once have different seats, from 0 up.
 typedef void team_task(void *context, uint32_t seat);
 
+typedef struct team_waiters {
+    pthread_cond_t woken;
+    _Atomic uint32_t sleeping;
+} team_waiters;
+
 typedef struct team {
     uint32_t size; // the helpers and the caller
     pthread_t helpers[TEAM_MAX_SIZE - 1];
-
-    pthread_mutex_t lock; // for all below
-    pthread_cond_t invited, finished;
-    team_task *task;
+    team_task *task; // these two are set before a seat is free
     void *context;
-    uint32_t free_seats, working;
-    bool stopping;
+    _Atomic uint32_t state; // the free seats and the helpers at work
+    pthread_mutex_t lock;   // only for sleeping
+    team_waiters helping, calling;
 } team;
 
 // Fewer threads than `size` take part where the system refuses to start more.
