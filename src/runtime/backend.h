@@ -131,6 +131,8 @@ typedef struct backend {
     const backend_queue *queue;
     plait_status (*execute)(backend_device *device, backend_program *program, const ir_arguments *arguments,
                             const _Atomic int *cancel);
+    // Optional: whether a launch is sure to end in less time than handing it to another thread takes.
+    bool (*is_brief)(const backend_program *program, const ir_arguments *arguments);
 } backend;
 
 // The best first, ending in NULL.

@@ -12,7 +12,7 @@
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
 
-typedef enum record_kind { RECORD_COMMAND, RECORD_TURN, RECORD_FORFEITED_TURN } record_kind;
+typedef enum record_kind { RECORD_COMMAND, RECORD_RUNNING_COMMAND, RECORD_TURN, RECORD_FORFEITED_TURN } record_kind;
 
 typedef struct host_record {
     record_kind kind;
@@ -162,25 +162,34 @@ static bool read_grid(host_record *record) {
     return !grid_is_empty(groups) && grid_axis_past_u32(groups, record->work.workgroup_size) < 0;
 }
 
+static plait_status execute(host_queue *queue, const command *work, const char *label) {
+    plait_status status = PLAIT_ERROR_CANCELLED;
+    if (!atomic_load(&queue->cancel))
+        status = queue->table->execute(queue->device, work->program, work->arguments, &queue->cancel);
+    if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(label);
+    return status == PLAIT_OK ? status : error_set(status, "%s: %s", label, plait_last_error());
+}
+
 static plait_status perform(host_queue *queue, host_record *record) {
     if (record->work.kind == COMMAND_SIGNAL) return ((host_event *)record->work.event)->time = clock_now(), PLAIT_OK;
     if (record->work.kind != COMMAND_LAUNCH) return transfer(&record->work), PLAIT_OK;
     if (record->work.from && !read_grid(record)) return PLAIT_OK;
-    plait_status status = PLAIT_ERROR_CANCELLED;
-    if (!atomic_load(&queue->cancel))
-        status = queue->table->execute(queue->device, record->work.program, record->work.arguments, &queue->cancel);
-    if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(record->label);
-    return status == PLAIT_OK ? status : error_set(status, "%s: %s", record->label, plait_last_error());
+    return execute(queue, &record->work, record->label);
+}
+
+static void keep_failure(host_queue *queue, plait_status status) {
+    if (status == PLAIT_OK || queue->failure != PLAIT_OK) return;
+    queue->failure = status;
+    snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
 }
 
 static void run_command(host_queue *queue, host_record *record) {
+    record->kind = RECORD_RUNNING_COMMAND;
+    record->deadline = NO_DEADLINE;
     pthread_mutex_unlock(&queue->lock);
     plait_status status = perform(queue, record);
     pthread_mutex_lock(&queue->lock);
-    if (status != PLAIT_OK && queue->failure == PLAIT_OK) {
-        queue->failure = status;
-        snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
-    }
+    keep_failure(queue, status);
     pop(queue);
 }
 
@@ -225,6 +234,14 @@ static plait_status enqueue(host_queue *queue, const command *work) {
     return PLAIT_OK;
 }
 
+static plait_status start_launch(host_queue *queue, const command *work) {
+    bool (*is_brief)(const backend_program *, const ir_arguments *) = queue->table->is_brief;
+    if (first_record(queue) || work->from || !is_brief || !is_brief(work->program, work->arguments))
+        return enqueue(queue, work);
+    keep_failure(queue, execute(queue, work, work->label));
+    return PLAIT_OK;
+}
+
 static plait_status signal_event(host_queue *queue, const command *work) {
     host_event *event = work->event;
     if (event->is_timer) event->time = clock_now();
@@ -241,7 +258,7 @@ static plait_status submit(__attribute__((unused)) backend_device *device, backe
     switch (work->kind) {
     case COMMAND_SIGNAL: status = signal_event(queue, work); break;
     case COMMAND_AWAIT: break; // the only stream is in order with itself
-    case COMMAND_LAUNCH: status = enqueue(queue, work); break;
+    case COMMAND_LAUNCH: status = start_launch(queue, work); break;
     default:
         if (first_record(queue) || work->size > SMALL_TRANSFER) {
             status = enqueue(queue, work);
@@ -253,12 +270,27 @@ static plait_status submit(__attribute__((unused)) backend_device *device, backe
     return status;
 }
 
+// A caller who would only sleep runs the commands that the worker has not yet woken for.
+static void work_or_wait_for(host_queue *queue, uint64_t count) {
+    while (queue->finished < count) {
+        host_record *record = record_at(queue, queue->head);
+        if (record->kind != RECORD_COMMAND) {
+            pthread_cond_wait(&queue->progress, &queue->lock);
+            continue;
+        }
+        run_command(queue, record);
+        record = first_record(queue);
+        if (record && (queue->finished >= count || record->kind != RECORD_COMMAND))
+            pthread_cond_signal(&queue->wake_worker);
+    }
+}
+
 static plait_status wait_for(__attribute__((unused)) backend_device *device, backend_stream *stream,
                              backend_event *event, bool block) {
     host_queue *queue = stream;
     pthread_mutex_lock(&queue->lock);
     uint64_t count = event ? ((host_event *)event)->count : queue->pushed;
-    while (block && queue->finished < count) pthread_cond_wait(&queue->progress, &queue->lock);
+    if (block) work_or_wait_for(queue, count);
     plait_status status = queue->finished < count ? PLAIT_ERROR_TIMEOUT : PLAIT_OK;
     if (status == PLAIT_OK && queue->failure != PLAIT_OK) {
         status = error_set(queue->failure, "%s", queue->failure_text);

@@ -16,10 +16,7 @@
 #include "backends/cpu/processor.h"
 #include "base/memory.h"
 
-enum {
-    SCRATCH_ALIGNMENT = 128,
-    SCRATCH_BUDGET = 1 << 30
-}; // the budget is one kernel's: past it, fewer threads take part
+enum { SCRATCH_BUDGET = 1 << 30 }; // for one kernel: past it, fewer threads take part
 
 typedef struct cpu_device {
     c_compiler compiler;
@@ -143,16 +140,16 @@ static plait_status load_library(const void *binary, size_t size, cpu_program *p
 
 static plait_status cpu_load(backend_device *opened, const program_desc *desc, backend_program **out_program) {
     const cpu_device *device = opened;
-    size_t scratch_size = roundup(desc->code.scratch_bytes, SCRATCH_ALIGNMENT);
+    size_t scratch_size = roundup(desc->code.scratch_bytes, CPU_SCRATCH_ALIGNMENT);
     size_t seats = MIN(device->threads.size, MAX(1, SCRATCH_BUDGET / MAX(1, scratch_size)));
-    size_t size = sizeof(cpu_program) + SCRATCH_ALIGNMENT + seats * scratch_size;
+    size_t size = sizeof(cpu_program) + CPU_SCRATCH_ALIGNMENT + seats * scratch_size;
     cpu_program *program = host_allocate(size);
     if (!program) return error_host_memory(size);
     program->code = (cpu_code){.signature = desc->signature,
                                .groups_per_block = desc->code.groups_per_block,
                                .steps_per_block = desc->code.steps_per_block,
                                .seats = (uint32_t)seats,
-                               .scratch = program->scratch + -(uintptr_t)program->scratch % SCRATCH_ALIGNMENT,
+                               .scratch = program->scratch + -(uintptr_t)program->scratch % CPU_SCRATCH_ALIGNMENT,
                                .scratch_size = scratch_size};
     plait_status status = load_library(desc->binary, desc->binary_size, program);
     if (status != PLAIT_OK) {
@@ -174,6 +171,10 @@ static plait_status cpu_execute(backend_device *opened, backend_program *loaded,
     return cpu_launch(&((cpu_device *)opened)->threads, &((cpu_program *)loaded)->code, arguments, cancel);
 }
 
+static bool cpu_is_brief(const backend_program *loaded, const ir_arguments *arguments) {
+    return cpu_launch_is_brief(&((const cpu_program *)loaded)->code, arguments);
+}
+
 const backend cpu_backend = {
     .name = "cpu",
     .count = cpu_count,
@@ -186,4 +187,5 @@ const backend cpu_backend = {
     .load = cpu_load,
     .unload = cpu_unload,
     .execute = cpu_execute,
+    .is_brief = cpu_is_brief,
 };
