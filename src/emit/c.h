@@ -34,8 +34,10 @@ uint32_t cpu_vector_bits(void);
 enum { CPU_INDEX_SLACK = 1 << 16 };
 #define CPU_MAX_BINDING_BYTES (4 * ((UINT64_C(1) << 32) - CPU_INDEX_SLACK))
 
-// Runs `count` workgroups, from (x, y, z) along the x axis. `scratch` is the thread's own, aligned to 128 bytes, with
-// any contents. It returns early, leaving the work undone, once *cancel is not 0.
+enum { CPU_SCRATCH_ALIGNMENT = 128 }; // the size of the widest vector
+
+// Runs `count` workgroups, from (x, y, z) along the x axis. `scratch` is the thread's own, aligned to
+// CPU_SCRATCH_ALIGNMENT, with any contents. It returns early, leaving the work undone, once *cancel is not 0.
 typedef void cpu_entry(const ir_arguments *arguments, void *scratch, const _Atomic int *cancel, uint32_t x, uint32_t y,
                        uint32_t z, uint32_t count);
 

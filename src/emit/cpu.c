@@ -127,7 +127,8 @@ static void write_rows(cpu_writer *writer) {
     LINE(writer, "done:;");
 }
 
-static void write_workgroups(cpu_writer *writer, uint32_t barriers) {
+static void write_workgroups(cpu_writer *writer) {
+    uint32_t barriers = writer->barriers_before[writer->base.kernel->inst_count];
     uint32_t invocations = invocations_of(writer->base.kernel);
     LINE(writer, "for (; count && !CANCELLED; count--, group_x++) {");
     LINE(writer, "MATH(memset)(workgroup, 0, %" PRIu64 ");", writer->base.signature->workgroup_bytes);
@@ -149,23 +150,44 @@ static void write_workgroups(cpu_writer *writer, uint32_t barriers) {
     LINE(writer, "done: frame->resume = 0;");
 }
 
+// A thread's scratch memory: a margin, the workgroup's variables, the tallies, the frames, and a margin.
+typedef struct layout {
+    uint64_t tallies, frames, size;
+    uint64_t frame_bytes;
+} layout;
+
+static layout lay_out(cpu_writer *writer) {
+    const ir_kernel *kernel = writer->base.kernel;
+    uint32_t frames =
+        writer->barriers_before[kernel->inst_count] ? (invocations_of(kernel) - 1) / writer->gang.lanes + 1 : 1;
+    layout at = {.tallies = CPU_MARGIN + ir_round_up(writer->base.signature->workgroup_bytes, CPU_SCRATCH_ALIGNMENT)};
+    at.frames = at.tallies + cpu_plan_tallies(writer);
+    at.frame_bytes = cpu_declare_frame(writer);
+    at.size = at.frames + frames * at.frame_bytes + CPU_MARGIN;
+    return at;
+}
+
 // The parts of scratch memory come as parameters, so that `restrict` can tell the compiler that they lie apart.
-static void write_functions(cpu_writer *writer, uint32_t barriers, uint64_t frames_offset) {
+static void write_functions(cpu_writer *writer, layout at) {
     LINE(writer,
-         "OUT_OF_LINE void run(const arguments *restrict given, char *restrict workgroup, struct frame *restrict "
-         "frames, const volatile int *cancel, u32 group_x, u32 group_y, u32 group_z, u32 count) {");
+         "OUT_OF_LINE void run(const arguments *restrict given, char *restrict workgroup, char *restrict tallies,");
+    LINE(writer, "    struct frame *restrict frames, const volatile int *cancel, u32 group_x, u32 group_y, u32 "
+                 "group_z, u32 count) {");
     write_bindings(writer);
     c_declare_variables(&writer->base, IR_SPACE_WORKGROUP, "workgroup");
+    cpu_open_tallies(writer);
     LINE(writer, "vbool %s;", cpu_joined(writer, "on_#", ", "));
-    if (writer->gang.along_rows) write_rows(writer);
-    if (!writer->gang.along_rows) write_workgroups(writer, barriers);
-    while (writer->base.indent) LINE(writer, "}");
+    (writer->gang.along_rows ? write_rows : write_workgroups)(writer);
+    while (writer->base.indent > 1) LINE(writer, "}");
+    cpu_close_tallies(writer);
+    LINE(writer, "}");
     LINE(writer, "__attribute__((visibility(\"default\")))");
+    LINE(writer, "void " EMIT_ENTRY_NAME
+                 "(const arguments *given, char *scratch, const int *cancel, u32 x, u32 y, u32 z, u32 count) {");
     LINE(writer,
-         "void " EMIT_ENTRY_NAME "(const arguments *given, char *scratch, const int *cancel, u32 x, u32 y, u32 z, "
-         "u32 count) {");
-    LINE(writer, "run(given, scratch + %d, (struct frame *)(scratch + %" PRIu64 "), cancel, x, y, z, count);",
-         CPU_MARGIN, frames_offset);
+         "run(given, scratch + %d, scratch + %" PRIu64 ", (struct frame *)(scratch + %" PRIu64
+         "), cancel, x, y, z, count);",
+         CPU_MARGIN, at.tallies, at.frames);
     LINE(writer, "}");
 }
 
@@ -197,24 +219,18 @@ emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signa
     kernel = ir_prepare_for_gang(scratch, kernel, gang);
     cpu_writer writer = begin(memory, scratch, kernel, signature, gang, width);
 
-    uint32_t barriers = writer.barriers_before[kernel->inst_count],
-             gangs = (invocations_of(kernel) - 1) / gang.lanes + 1;
-    uint64_t frames_offset = CPU_MARGIN + ir_round_up(signature->workgroup_bytes, 128);
-    uint64_t frame_bytes = cpu_declare_frame(&writer),
-             scratch_bytes = frames_offset + frame_bytes * (barriers ? gangs : 1);
-    text_format(&writer.head, "_Static_assert(sizeof(struct frame) <= %" PRIu64 ", \"the frame fits\");\n",
-                frame_bytes);
-    write_functions(&writer, barriers, frames_offset);
+    layout at = lay_out(&writer);
+    write_functions(&writer, at);
     text_append(&writer.head, writer.base.out.bytes, writer.base.out.size);
 
     // A block is the fewest workgroups whose rows make whole gangs.
     uint32_t block = gang.along_rows && gang.may_be_short ? gang.lanes / (row & -row) : 1;
     uint64_t turns = (block * invocations_of(kernel) - 1) / gang.lanes + 1;
-    uint64_t steps = turns * (found.steps * writer.parts + frame_bytes / 64) + signature->workgroup_bytes / 64;
+    uint64_t steps = turns * (found.steps * writer.parts + at.frame_bytes / 64) + signature->workgroup_bytes / 64;
     arena_release(scratch);
     return (emitted){.source = writer.head.bytes,
                      .source_size = writer.head.size,
                      .groups_per_block = block,
-                     .scratch_bytes = scratch_bytes + CPU_MARGIN,
+                     .scratch_bytes = at.size,
                      .steps_per_block = found.has_loop || steps > UINT32_MAX ? 0 : (uint32_t)steps};
 }

@@ -160,6 +160,18 @@ static void store_window(cpu_writer *writer, const window *in) {
     }
 }
 
+// The processor's own prefetching stops at each page's end, and loses track of a loop that strides over a workgroup.
+// The distance is not a round number, so that in such a loop it reaches what the next gang will touch.
+static void prefetch(cpu_writer *writer, const window *in) {
+    enum { DISTANCE = (2048 + 128) / CPU_WORD, CACHE_LINE = 64 / CPU_WORD };
+    bool is_dense = in->span >= (int32_t)writer->width && in->span <= MAX_CHUNKS * (int32_t)writer->width;
+    if (in->at->access->variable->space != IR_SPACE_STORAGE || !is_dense) return;
+    for (int32_t word = in->lowest; word < in->lowest + in->span; word += CACHE_LINE) {
+        if (!in->is_run || in->part * writer->width % CACHE_LINE == 0)
+            LINE(writer, "__builtin_prefetch(%s);", address_in(writer, in, word + DISTANCE));
+    }
+}
+
 static void move_words(cpu_writer *writer, const ir_inst *access, uint32_t count,
                        void (*move)(cpu_writer *, const window *)) {
     cpu_place at = cpu_locate(writer, access);
@@ -167,6 +179,7 @@ static void move_words(cpu_writer *writer, const ir_inst *access, uint32_t count
     for (uint32_t part = 0; part < writer->parts; part++) {
         for (uint32_t first = 0; first < count; first += together) {
             window in = open_window(writer, &at, part, first, together);
+            prefetch(writer, &in);
             move(writer, &in);
         }
     }

@@ -1,9 +1,83 @@
 // Atomics, a lane at a time. One thread runs a whole workgroup, so only those on storage take a lock.
+//
+// Nor do those on the start of a binding that the kernel only accumulates into, such as a histogram. Nothing can see
+// its words while the kernel runs, so each thread keeps a tally of its own and adds it in when its workgroups end.
+#include <inttypes.h>
+
 #include "emit/cpu_place.h"
+#include "ir/evaluate.h"
+
+enum { TALLY_WORDS = 4096, MAX_TALLIES = 4 };
+
+static const ir_op combiners[IR_OP_COUNT] = {
+    [IR_ATOMIC_ADD] = IR_ADD, [IR_ATOMIC_MIN] = IR_MIN, [IR_ATOMIC_MAX] = IR_MAX,
+    [IR_ATOMIC_AND] = IR_AND, [IR_ATOMIC_OR] = IR_OR,   [IR_ATOMIC_XOR] = IR_XOR};
+
+static bool accumulates_like(const ir_inst *access, const ir_inst *first, const bool *used) {
+    plait_scalar scalar = ir_access_type(access)->scalar;
+    // IR_ADD is 0, so it takes a test of its own.
+    return (access->op == IR_ATOMIC_ADD || combiners[access->op]) && access->op == first->op &&
+           !used[access->results->id] && (scalar == PLAIT_U32 || scalar == PLAIT_I32) &&
+           scalar == ir_access_type(first)->scalar;
+}
+
+uint64_t cpu_plan_tallies(cpu_writer *writer) {
+    const ir_kernel *kernel = writer->base.kernel;
+    bool *used = ARENA_NEW(writer->base.scratch, bool, kernel->value_count);
+    bool *is_unfit = ARENA_NEW(writer->base.scratch, bool, kernel->variables.count);
+    writer->tallied = ARENA_NEW(writer->base.scratch, const ir_inst *, kernel->variables.count);
+    for (size_t i = 0; i < writer->all.count; i++) {
+        const ir_inst *inst = writer->all.items[i];
+        for (uint32_t k = 0; k < inst->operand_count; k++) {
+            if (!ir_is_constant(inst->operands[k])) used[inst->operands[k]->id] = true;
+        }
+    }
+    for (size_t i = 0; i < writer->all.count; i++) {
+        const ir_inst *inst = writer->all.items[i];
+        if (!ir_op_is_access(inst->op) || inst->variable->space != IR_SPACE_STORAGE) continue;
+        const ir_inst **first = &writer->tallied[inst->variable->index];
+        if (!*first) *first = inst;
+        is_unfit[inst->variable->index] |= !accumulates_like(inst, *first, used);
+    }
+    uint64_t count = 0;
+    for (size_t i = 0; i < kernel->variables.count; i++) {
+        if (is_unfit[i] || count == MAX_TALLIES) writer->tallied[i] = NULL;
+        count += writer->tallied[i] != NULL;
+    }
+    return count * TALLY_WORDS * CPU_WORD;
+}
 
 static const char *type_of(const ir_inst *atomic) {
     plait_scalar scalar = ir_access_type(atomic)->scalar;
     return atomic->op == IR_ATOMIC_MIN || atomic->op == IR_ATOMIC_MAX ? c_signed_type(scalar) : c_type(scalar);
+}
+
+static const char *identity_of(cpu_writer *writer, const ir_inst *atomic) {
+    plait_scalar scalar = ir_access_type(atomic)->scalar;
+    return c_value(&writer->base, &(ir_value){.type = scalar, .bits = ir_identity(combiners[atomic->op], scalar)});
+}
+
+void cpu_open_tallies(cpu_writer *writer) {
+    uint32_t offset = 0;
+    for (uint32_t i = 0; i < writer->base.kernel->variables.count; i++) {
+        const ir_inst *atomic = writer->tallied[i];
+        if (!atomic) continue;
+        const plait_type *type = atomic->variable->type, *array = ir_type_runtime_array(type);
+        const char *rest = array ? TEXT(writer, " + m%u_length * %" PRIu64 "ull", i, array->stride) : "";
+        LINE(writer, "char *const tally%u = tallies + %u;", i, offset);
+        LINE(writer, "const u64 tally%u_size = open_tally(tally%u, %" PRIu64 "%s, %d, %s);", i, i, type->size, rest,
+             TALLY_WORDS * CPU_WORD, identity_of(writer, atomic));
+        offset += TALLY_WORDS * CPU_WORD;
+    }
+}
+
+void cpu_close_tallies(cpu_writer *writer) {
+    for (uint32_t i = 0; i < writer->base.kernel->variables.count; i++) {
+        const ir_inst *atomic = writer->tallied[i];
+        if (atomic)
+            LINE(writer, "close_tally(%u, %s, %s, %s);", i, type_of(atomic), ir_ops[atomic->op].name,
+                 identity_of(writer, atomic));
+    }
 }
 
 // The loop over one part's lanes. Lanes are picked from copies, so that the values themselves can stay in registers.
@@ -44,7 +118,11 @@ void cpu_write_atomic(cpu_writer *writer, const ir_inst *atomic) {
     if (atomic->result_count) cpu_lines(writer, "%s old_# = {0};", vector);
     for (uint32_t i = 0; i < ir_ops[atomic->op].operands; i++)
         cpu_lines(writer, "%s given%u_# = %s;", vector, i, cpu_vector(writer, ir_access_data(atomic)[i]));
-    if (!is_own && atomic->result_count && !cpu_follow_path(writer, atomic).count) {
+    if (writer->tallied[atomic->variable->index]) {
+        cpu_lines(writer, "vi32 words_# = %s;", at.words);
+        cpu_lines(writer, "FOR_ACTIVE(%s, add_to_tally(%u, %s, %s, %s + words_#[lane] * 4ll, given0_#[lane]));",
+                  at.mask, atomic->variable->index, type_of(atomic), ir_ops[atomic->op].name, at.start);
+    } else if (!is_own && atomic->result_count && !cpu_follow_path(writer, atomic).count) {
         write_on_one_address(writer, &at);
     } else {
         cpu_lines(writer, "vi32 words_# = %s;", at.words);

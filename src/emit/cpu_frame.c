@@ -7,8 +7,6 @@
 
 #include "emit/cpu_writer.h"
 
-enum { FRAME_ALIGNMENT = 128 }; // the size of the widest vector
-
 typedef struct planner {
     cpu_writer *writer;
     bool *in_frame;
@@ -98,5 +96,7 @@ uint64_t cpu_declare_frame(cpu_writer *writer) {
     plan_region(&plan, &kernel->body);
     writer->base.in_frame = plan.in_frame;
     text_format(&writer->head, "struct frame {\n%s%s    u32 resume;\n};\n", plan.vectors.bytes, plan.scalars.bytes);
-    return ir_round_up(private_bytes + plan.size + FRAME_ALIGNMENT, FRAME_ALIGNMENT);
+    uint64_t size = ir_round_up(private_bytes + plan.size + CPU_SCRATCH_ALIGNMENT, CPU_SCRATCH_ALIGNMENT);
+    text_format(&writer->head, "_Static_assert(sizeof(struct frame) <= %" PRIu64 ", \"the frame fits\");\n", size);
+    return size;
 }

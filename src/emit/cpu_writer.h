@@ -23,6 +23,7 @@ typedef struct cpu_writer {
     ir_lanes lanes;
     uint32_t *barriers_before; // by instruction id, and one more; all 0 where the gang is the whole workgroup
     uint32_t private_scale;    // bytes of a frame for each byte of a private variable
+    const ir_inst **tallied;   // by variable index: one of its atomics, if each thread keeps a tally for it
 } cpu_writer;
 
 #define TEXT(writer, ...) text_of((writer)->base.scratch, __VA_ARGS__)
@@ -49,6 +50,11 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure);
 void cpu_write_access(cpu_writer *writer, const ir_inst *access);
 void cpu_write_subgroup_call(cpu_writer *writer, const ir_inst *call);
 void cpu_write_body(cpu_writer *writer); // it ends by `goto done`, or at a barrier by `goto paused`
+
+// cpu_atomic.c: gives the bytes that the tallies take, from `tallies` on. They are open while workgroups run.
+uint64_t cpu_plan_tallies(cpu_writer *writer);
+void cpu_open_tallies(cpu_writer *writer);
+void cpu_close_tallies(cpu_writer *writer);
 
 // cpu_frame.c: declares `struct frame`, what a gang keeps while others run, and gives a size that it does not exceed.
 uint64_t cpu_declare_frame(cpu_writer *writer);

@@ -1,12 +1,16 @@
 // The cpu back end's compiler and threads, in the processes and on the machines that it may meet.
 #include <fenv.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "backends/cpu/compiler.h"
+#include "backends/cpu/processor.h"
 #include "backends/cpu/team.h"
+#include "emit/c.h"
 #include "support/kernels.h"
 #include "support/process.h"
 
@@ -149,6 +153,99 @@ TEST(the_hosts_rounding_mode_does_not_reach_a_kernel) {
     assert_true(x[0] == 1);
 }
 
+TEST(a_brief_dispatch_has_run_when_it_returns) {
+    assert_ok(plait_device_open("cpu", &device));
+    plait_binding binding = {0};
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4}, &binding.buffer));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    size_t threads = count_files("/proc/self/task", "*");
+    assert_ok(plait_dispatch(device, &(plait_dispatch_desc){.source = &(plait_kernel_desc){.wgsl = store_value},
+                                                            .bindings = &binding,
+                                                            .binding_count = 1,
+                                                            .grid = plait_groups(64, 1, 1)}));
+    assert_ok(plait_wait(device, 0));
+    assert_in_range(count_files("/proc/self/task", "*"), 1, threads);
+    uint32_t out = 0;
+    assert_ok(plait_buffer_read(device, binding.buffer, 0, &out, sizeof out));
+    assert_int_equal(out, 7);
+}
+
+static void *run_with_large_arrays(void *out_sums) {
+    static const char source[] = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n"
+                                 "@compute @workgroup_size(40) fn main(@builtin(local_invocation_index) t: u32) {\n"
+                                 "  var own: array<u32, 100000>; own[t * 2000] = t; workgroupBarrier();\n"
+                                 "  out[t] = own[out[t] * 2000] + own[99999];\n"
+                                 "}";
+    uint32_t *sums = out_sums;
+    plait_status status =
+        RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = source}, plait_groups(1, 1, 1), IN_OUT("out", sums, 40));
+    return status == PLAIT_OK ? sums : NULL;
+}
+
+TEST(private_arrays_may_be_larger_than_the_callers_stack) {
+    assert_ok(plait_device_open("cpu", &device));
+    uint32_t sums[40];
+    for (uint32_t i = 0; i < COUNT_OF(sums); i++) sums[i] = i;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, (size_t)256 << 10);
+    pthread_t caller;
+    void *result = NULL;
+    assert_int_equal(pthread_create(&caller, &small, run_with_large_arrays, sums), 0);
+    pthread_join(caller, &result);
+    pthread_attr_destroy(&small);
+    assert_non_null(result);
+    for (uint32_t i = 0; i < COUNT_OF(sums); i++) assert_int_equal(sums[i], i);
+}
+
+// The memory is reserved and never filled, which also shows that the kernel works in it with no copy.
+TEST(the_largest_binding_works_to_its_last_word_and_a_larger_one_is_refused) {
+    static const char source[] = "@group(0) @binding(0) var<storage> a: array<u32>;\n"
+                                 "@group(0) @binding(1) var<storage, read_write> out: array<u32>;\n"
+                                 "@compute @workgroup_size(32) fn main(@builtin(local_invocation_index) t: u32) {\n"
+                                 "  out[t] = a[arrayLength(&a) - 20 + t] + a[arrayLength(&a) - out[t]];\n"
+                                 "}";
+    size_t count = CPU_MAX_BINDING_BYTES / sizeof(uint32_t), size = CPU_MAX_BINDING_BYTES + sizeof(uint32_t);
+    uint32_t *words = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0),
+             out[32];
+    assert_true(words != MAP_FAILED);
+    for (uint32_t i = 0; i < COUNT_OF(out); i++) words[count - i] = 100 + i, out[i] = i;
+    assert_ok(plait_device_open("cpu", &device));
+    plait_kernel_desc desc = {.wgsl = source};
+    assert_ok(RUN_KERNEL(device, &desc, plait_groups(1, 1, 1), INPUT("a", words, count), IN_OUT("out", out, 32)));
+    for (uint32_t i = 0; i < COUNT_OF(out); i++) assert_int_equal(out[i], (i < 20 ? 120 - i : 0) + (i ? 100 + i : 0));
+    assert_fails(RUN_KERNEL(device, &desc, plait_groups(1, 1, 1), INPUT("a", words, count + 1), IN_OUT("out", out, 32)),
+                 PLAIT_ERROR_LIMIT, "for one binding on cpu");
+    munmap(words, size);
+}
+
+TEST(threads_keep_to_the_affinity_mask_and_to_the_least_quota) {
+    cpu_set_t allowed, one = {0};
+    assert_int_equal(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+    static const struct {
+        const char *groups, *file, *quota;
+        bool limits;
+    } cases[] = {
+        {"0::/a/b\n", "sys/fs/cgroup/a/b/cpu.max", "max 100000\n", false},
+        {"0::/a/b\n", "sys/fs/cgroup/a/cpu.max", "100000 100000\n", true},
+        {"0::/a/b\n", "sys/fs/cgroup/cpu.max", "5000 100000\n", true},
+        {"0::/a/b\n", "sys/fs/cgroup/c/cpu.max", "5000 100000\n", false},
+        {"5:cpuset:/\n4:cpu,cpuacct:/a\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n", true},
+        {"5:cpuset:/\n4:cpu,cpuacct:/a\n", "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *root = scratch_folder();
+        write_file(root, "proc/self/cgroup", cases[i].groups, 0600);
+        write_file(root, "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n", 0600);
+        write_file(root, cases[i].file, cases[i].quota, 0600);
+        assert_int_equal(processor_count_usable(root), cases[i].limits ? 1 : CPU_COUNT(&allowed));
+    }
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_int_equal(processor_count_usable(scratch_folder()), 1);
+    assert_int_equal(sched_setaffinity(0, sizeof allowed, &allowed), 0);
+}
+
 typedef struct meeting {
     pthread_barrier_t all_here;
     atomic_uint seats, deaf_seats; // a bit for each
@@ -204,6 +301,10 @@ int main(int argc, char **argv) {
         CPU_TEST(each_workgroup_runs_once_on_any_count_of_threads),
         CPU_TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled),
         CPU_TEST(the_hosts_rounding_mode_does_not_reach_a_kernel),
+        CPU_TEST(a_brief_dispatch_has_run_when_it_returns),
+        CPU_TEST(private_arrays_may_be_larger_than_the_callers_stack),
+        CPU_TEST(the_largest_binding_works_to_its_last_word_and_a_larger_one_is_refused),
+        CPU_TEST(threads_keep_to_the_affinity_mask_and_to_the_least_quota),
         CPU_TEST(helpers_work_at_once_in_seats_of_their_own_and_take_no_signals),
         CPU_TEST(where_no_thread_can_start_the_caller_does_the_work),
     };

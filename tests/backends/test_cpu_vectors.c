@@ -94,6 +94,15 @@ TEST(lanes_that_meet_at_one_atomic_take_turns_in_order) {
                                  plait_groups(1, 1, 1), COUNT_OF(calls) * 64 * sizeof(uint32_t)});
 }
 
+TEST(what_threads_tally_apart_adds_up) {
+    static const char *const calls[] = {"Add", "Min", "And", "Add", "Sub"};
+    static const size_t words[] = {5001, 5001, 7, 5001}, counts[] = {1, 1, 1, 2};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        check_at_every_width((trial){expand("tests/backends/cpu_tallies.wgsl", "", calls + i, counts[i]),
+                                     plait_groups(160, 3, 1), words[i] * sizeof(uint32_t)});
+    }
+}
+
 TEST(shuffles_cross_the_vectors_of_a_subgroup) {
     static const char *const calls[] = {"subgroupShuffleXor(x, 1)",
                                         "subgroupShuffleXor(x, 20)",
@@ -122,6 +131,7 @@ int main(int argc, char **argv) {
         VECTOR_TEST(lanes_reach_their_own_elements_and_nothing_past_the_array),
         VECTOR_TEST(ids_are_right_however_workgroups_fall_into_vectors),
         VECTOR_TEST(lanes_that_meet_at_one_atomic_take_turns_in_order),
+        VECTOR_TEST(what_threads_tally_apart_adds_up),
         VECTOR_TEST(shuffles_cross_the_vectors_of_a_subgroup),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -222,3 +222,22 @@ NARROW(u16)
 
 #define look_up_32(table, lanes) gather((const char *)(table), (vi32)(lanes), ALL)
 #define look_up_64(table, lanes) join_words(look_up_32(table, (lanes)*2), look_up_32(table, (lanes)*2 + 1))
+
+// A thread's own copy of the first bytes of binding `number`, to accumulate into.
+
+static inline u64 open_tally(char *tally, u64 size, u64 capacity, u32 identity) {
+    if (size > capacity) size = capacity;
+    for (u64 at = 0; at < size; at += sizeof(vu32)) WORDS_AT(tally + at) = splat_u32(identity);
+    return size;
+}
+#define add_to_tally(number, type, atomic, address, x)                                                                 \
+    ({                                                                                                                 \
+        u64 offset = (address)-m##number;                                                                              \
+        LIKELY(offset < tally##number##_size) ? plain_##atomic((type *)(tally##number + offset), (type)(x))            \
+                                              : atomic((type *)(m##number + offset), (type)(x));                       \
+    })
+#define close_tally(number, type, atomic, identity)                                                                    \
+    for (u64 at = 0; at < tally##number##_size; at += sizeof(vu32)) {                                                  \
+        FOR_EACH_IN(ne_vu32((vu32)WORDS_AT(tally##number + at), splat_u32(identity)))                                  \
+        atomic((type *)(m##number + at) + lane, ((type *)(tally##number + at))[lane]);                                 \
+    }
