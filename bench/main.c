@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cpu_rows.h"
 #include "cuda_rows.h"
 #include "growth_rows.h"
 #include "runtime_rows.h"
@@ -11,7 +12,7 @@ static const char usage[] =
     "usage: plait-bench [FILTER]\n"
     "\n"
     "Times plait beside its peers, and prints a Markdown table for each device.\n"
-    "FILTER keeps the rows whose name holds it: kernel, launch, compile, matmul.\n"
+    "FILTER keeps the rows whose name holds it: kernel, launch, compile, matmul, cpu, OpenMP.\n"
     "The exit status is 1 if a result differs from the peer's; a missed target is only shown.\n";
 
 int main(int argc, char **argv) {
@@ -25,6 +26,7 @@ int main(int argc, char **argv) {
     report_cuda(&table);
     report_webgpu(&table);
     report_runtime(&table);
+    report_cpu(&table);
     report_growth(&table);
     if (table.tables && !table.rows) {
         fprintf(stderr, "plait-bench: no row's name holds '%s'. Fix: leave the filter out to see them all.\n", argv[1]);

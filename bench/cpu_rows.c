@@ -1,0 +1,165 @@
+// The rows for the cpu device, against OpenMP, PoCL, lavapipe and its own single thread. All get as many threads.
+#include "cpu_rows.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "cpu_peers.h"
+
+enum { SIDE = 4096, PIXELS = 1024, MATRIX = 512, ROUNDS = 3, SAMPLES = 11, NAME_CAPACITY = 96 };
+
+// In the order of kernel_workloads.
+static const struct size {
+    uint32_t n, groups[2], input_words, output_words;
+    double openmp_target;
+    bool scales; // it is bound by arithmetic, so more cores should divide its time
+} sizes[KERNEL_COUNT] = {
+    {SIDE, {SIDE / 256, SIDE}, SIDE *SIDE, SIDE *SIDE, 1.1, false},
+    {SIDE, {SIDE / 32, SIDE / 8}, SIDE *SIDE, SIDE *SIDE, 1.1, false},
+    {SIDE, {SIDE, 1}, SIDE *SIDE, SIDE, 1.2, false},
+    {SIDE, {SIDE, 1}, SIDE *SIDE, 256, 1.2, false},
+    {SIDE, {SIDE / 256, 1}, SIDE * 4, SIDE * 4, 1.2, true},
+    {PIXELS, {PIXELS / 32, PIXELS / 8}, 0, PIXELS *PIXELS, 1.2, true},
+    {MATRIX, {MATRIX / 64, MATRIX / 64}, MATRIX *MATRIX, MATRIX *MATRIX, 1.2, false},
+};
+
+static const struct match {
+    const cpu_peer *peer;
+    double each, mean; // targets; OpenMP's are in `sizes`
+} matches[] = {{&openmp_peer, 0, 1.2}, {&pocl_peer, INFINITY, 1 / 1.2}, {&lavapipe_peer, 1, 1 / 3.0}};
+
+void set_count(const char *name, unsigned count) {
+    char digits[16];
+    snprintf(digits, sizeof digits, "%u", count);
+    setenv(name, digits, 1);
+}
+
+static workload at_cpu_size(size_t kernel) {
+    workload work = kernel_workloads[kernel];
+    work.n = sizes[kernel].n;
+    memcpy(work.groups, sizes[kernel].groups, sizeof work.groups);
+    work.input_words = sizes[kernel].input_words;
+    work.output_words = sizes[kernel].output_words;
+    return work;
+}
+
+static void run_ours(void *ready, unsigned rounds) {
+    job_run(ready, rounds);
+}
+
+// OpenMP's threads spin for some milliseconds after their work, on the cores that ours need.
+static void let_peer_settle(__attribute__((unused)) void *context) {
+    nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
+}
+
+static const char *row_name(char *out_name, const char *peer, const char *work) {
+    snprintf(out_name, NAME_CAPACITY, "cpu against %s: %s", peer, work);
+    return out_name;
+}
+
+// Gives the ratio, or 0 for a row that is not wanted or whose results differ.
+static double report_kernel(report *table, plait_device *device, const struct match *against, size_t kernel) {
+    workload work = at_cpu_size(kernel);
+    char name[NAME_CAPACITY];
+    if (!report_wants(table, row_name(name, against->peer->name, work.name))) return 0;
+    const peer_buffers *buffers = against->peer->create(&work);
+    job ours;
+    job_create(&ours, &work, device, buffers);
+    job_run(&ours, 1);
+    against->peer->run(NULL, 1);
+    uint64_t differing = job_compare(&ours, buffers);
+    timing times = {0, 1};
+    if (differing) {
+        report_wrong(table, name, differing);
+    } else {
+        times = measure(&(contest){run_ours, against->peer->run, let_peer_settle, &ours, ROUNDS, SAMPLES});
+        report_times(table, name, times, against->each ? against->each : sizes[kernel].openmp_target);
+    }
+    job_free(&ours);
+    against->peer->free();
+    return times.ours / times.peer;
+}
+
+static void report_match(report *table, plait_device *device, const struct match *against, unsigned threads) {
+    const cpu_peer *peer = against->peer;
+    char name[NAME_CAPACITY];
+    bool wanted = false;
+    for (size_t i = 0; i < KERNEL_COUNT; i++)
+        wanted |= report_wants(table, row_name(name, peer->name, kernel_workloads[i].name));
+    const char *reason = NULL, *description = wanted ? peer->open(threads, &reason) : NULL;
+    if (wanted && !description) report_absent(peer->name, reason);
+    if (!description) return;
+    report_begin(table, device, description);
+    double product = 1;
+    for (size_t i = 0; i < KERNEL_COUNT; i++) product *= report_kernel(table, device, against, i);
+    if (product > 0)
+        report_ratio(table, row_name(name, peer->name, "geometric mean"), pow(product, 1.0 / KERNEL_COUNT),
+                     against->mean);
+    if (peer->close) peer->close();
+}
+
+static void ignore_write(__attribute__((unused)) void *context, __attribute__((unused)) unsigned buffer,
+                         __attribute__((unused)) size_t offset, __attribute__((unused)) const void *data,
+                         __attribute__((unused)) size_t size) {}
+
+static void stay_idle(__attribute__((unused)) void *context, __attribute__((unused)) unsigned rounds) {}
+
+static void run_and_wait(void *ready, unsigned rounds) {
+    while (rounds--) job_run(ready, 1);
+}
+
+// The device is opened anew, since its count of threads is fixed then.
+static double time_alone(const workload *work, unsigned threads, contender *run, unsigned rounds) {
+    plait_device *device;
+    set_count("PLAIT_THREADS", threads);
+    require(plait_device_open("cpu", &device));
+    job ours;
+    job_create(&ours, work, device, &(peer_buffers){.write = ignore_write});
+    double seconds = measure(&(contest){run, stay_idle, .context = &ours, rounds, 3 * SAMPLES}).ours;
+    job_free(&ours);
+    require(plait_device_close(device));
+    return seconds;
+}
+
+static void report_own(report *table, unsigned threads) {
+    static const char launch[] = "cpu launch of 64 elements and wait, against a microsecond";
+    workload tiny = add_workload;
+    char *narrow = strdup(tiny.wgsl), *size = narrow ? strstr(narrow, "workgroup_size(256)") : NULL;
+    if (!size) die("add.wgsl has no workgroup of 256 to narrow");
+    memcpy(size, "workgroup_size( 64)", strlen("workgroup_size( 64)"));
+    tiny.wgsl = narrow;
+    tiny.input_words = tiny.output_words = 64;
+    tiny.groups[0] = 1;
+    if (report_wants(table, launch))
+        report_times(table, launch, (timing){time_alone(&tiny, threads, run_and_wait, 10000), 1e-6}, 1);
+    free(narrow);
+    for (size_t i = 0; i < KERNEL_COUNT; i++) {
+        workload work = at_cpu_size(i);
+        char name[NAME_CAPACITY];
+        if (!sizes[i].scales || !report_wants(table, row_name(name, "linear scaling", work.name))) continue;
+        double single = time_alone(&work, 1, run_ours, ROUNDS);
+        report_times(table, name, (timing){time_alone(&work, threads, run_ours, ROUNDS * threads), single / threads},
+                     1 / 0.8);
+    }
+}
+
+void report_cpu(report *table) {
+    plait_device *device = NULL;
+    const plait_device_info *info;
+    if (plait_device_open("cpu", &device) == PLAIT_ERROR_NO_DEVICE) {
+        report_absent("The cpu device", plait_last_error());
+        return;
+    }
+    if (!device) die("%s", plait_last_error());
+    require(plait_device_get_info(device, &info));
+    const char *count = strstr(info->description, " thread");
+    while (count[-1] != ' ') count--;
+    unsigned threads = (unsigned)strtoul(count, NULL, 10);
+    for (size_t i = 0; i < COUNT_OF(matches); i++) report_match(table, device, &matches[i], threads);
+    report_begin(table, device, "one thread's time divided by the count of threads");
+    require(plait_device_close(device));
+    report_own(table, threads);
+}
