@@ -135,7 +135,7 @@ GOALS: dict[str, Callable[[], None]] = {
     "gpu": prepare_gpu,
     "tests": prepare_tests,
     "lint": prepare_lint,
-    "ci": lambda: provide_system("ninja-build"),
+    "ci": lambda: provide_system("ninja-build", "clang"),  # the cpu device is tested with both compilers
 }
 
 
