@@ -195,11 +195,15 @@ static void close_fence(wgsl_writer *writer, const wgsl_scope *scope) {
 
 // The body of a loop or a function.
 static void write_body(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
+    if (!writer->has_fences) {
+        write_region(writer, region, owner);
+        return;
+    }
     wgsl_scope fence;
-    if (writer->has_fences) open_fence(writer, &fence, NULL);
+    open_fence(writer, &fence, NULL);
     fence.last = region->last;
     write_region(writer, region, owner);
-    if (writer->has_fences) close_fence(writer, &fence);
+    close_fence(writer, &fence);
 }
 
 static void write_as_function(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {

@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from program import BUILD, ROOT, call, plait, refused
 
 WHEEL = "lib/python3*/site-packages/wgpu/resources/libwgpu_native-release.so"
