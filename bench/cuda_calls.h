@@ -9,6 +9,8 @@ struct CUctx_st;
 struct CUstream_st;
 struct CUmod_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
 struct _nvrtcProgram;
 
 // clang-format off
@@ -29,6 +31,12 @@ struct _nvrtcProgram;
     X(fill, cuMemsetD8Async, "", unsigned long long, unsigned char, size_t, struct CUstream_st *) \
     X(upload, cuMemcpyHtoDAsync, "_v2", unsigned long long, const void *, size_t, struct CUstream_st *) \
     X(download, cuMemcpyDtoHAsync, "_v2", void *, unsigned long long, size_t, struct CUstream_st *) \
+    X(begin_capture, cuStreamBeginCapture, "_v2", struct CUstream_st *, unsigned) \
+    X(end_capture, cuStreamEndCapture, "", struct CUstream_st *, struct CUgraph_st **) \
+    X(instantiate, cuGraphInstantiateWithFlags, "", struct CUgraphExec_st **, struct CUgraph_st *, unsigned long long) \
+    X(destroy_graph, cuGraphDestroy, "", struct CUgraph_st *) \
+    X(destroy_exec, cuGraphExecDestroy, "", struct CUgraphExec_st *) \
+    X(launch_graph, cuGraphLaunch, "", struct CUgraphExec_st *, struct CUstream_st *) \
     X(launch, cuLaunchKernel, "", struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
       unsigned, struct CUstream_st *, void **, void **)
 

@@ -118,6 +118,7 @@ void twin_create(twin *out_twin, const workload *work) {
 void twin_free(twin *ready) {
     cuda_peer_set_current(true);
     for (unsigned i = 0; i <= ready->work->input_count; i++) CHECK(driver.release(ready->addresses[i]));
+    if (ready->graph) CHECK(driver.destroy_exec(ready->graph));
     CHECK(driver.unload(ready->module));
     finish();
 }
@@ -133,6 +134,30 @@ void twin_run(twin *ready, unsigned rounds, bool wait_each) {
     for (unsigned i = 1; i <= rounds; i++) {
         launch(ready);
         if (wait_each || i == rounds) CHECK(driver.synchronize(stream));
+    }
+    cuda_peer_set_current(false);
+}
+
+static void capture(twin *ready, unsigned steps) {
+    unsigned last = ready->work->input_count;
+    struct CUgraph_st *graph = NULL;
+    CHECK(driver.begin_capture(stream, 0));
+    for (unsigned i = 0; i <= steps; i++) {
+        ready->parameters[0] = &ready->addresses[i % 2 ? last : 0];
+        ready->parameters[last] = &ready->addresses[i % 2 ? 0 : last];
+        if (i < steps) launch(ready);
+    }
+    CHECK(driver.end_capture(stream, &graph));
+    CHECK(driver.instantiate(&ready->graph, graph, 0));
+    CHECK(driver.destroy_graph(graph));
+}
+
+void twin_run_graph(twin *ready, unsigned steps, unsigned rounds) {
+    cuda_peer_set_current(true);
+    if (!ready->graph) capture(ready, steps);
+    while (rounds--) {
+        CHECK(driver.launch_graph(ready->graph, stream));
+        CHECK(driver.synchronize(stream));
     }
     cuda_peer_set_current(false);
 }

@@ -22,6 +22,7 @@ typedef struct twin {
     struct CUfunc_st *function;
     unsigned long long addresses[MAX_BINDINGS];
     void *parameters[MAX_BINDINGS];
+    struct CUgraphExec_st *graph; // once it has run as one
     peer_buffers buffers;
 } twin;
 
@@ -30,6 +31,10 @@ void twin_free(twin *ready);
 
 // Launches it `rounds` times, with a wait after each or only after the last.
 void twin_run(twin *ready, unsigned rounds, bool wait_each);
+
+// Launches a graph of that many launches `rounds` times, with a wait after each. Every second launch swaps its first
+// input and its output.
+void twin_run_graph(twin *ready, unsigned steps, unsigned rounds);
 
 // Uploads its one input, launches it, downloads and waits, `rounds` times.
 void twin_round_trip(twin *ready, unsigned rounds, const void *input, void *out_output);

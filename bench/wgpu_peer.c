@@ -146,8 +146,8 @@ static wgpu_ComputePipeline compile(const workload *work, wgpu_BindGroupLayout g
     return pipeline;
 }
 
-void shader_create(shader *out_shader, const workload *work) {
-    *out_shader = (shader){.work = work, .buffers = {write_buffer, read_buffer, out_shader}};
+void shader_create_reverse(shader *out_shader, const workload *work, const shader *other) {
+    *out_shader = (shader){.work = work, .borrows = other, .buffers = {write_buffer, read_buffer, out_shader}};
     wgpu_BindGroupLayoutEntry slots[MAX_BINDINGS];
     wgpu_BindGroupEntry entries[MAX_BINDINGS];
     unsigned count = work->input_count + 1;
@@ -155,7 +155,10 @@ void shader_create(shader *out_shader, const workload *work) {
         bool is_input = i < work->input_count;
         size_t size = workload_bytes(work, i);
         out_shader->storage[i] =
-            create_buffer(wgpu_BufferUsage_Storage | wgpu_BufferUsage_CopySrc | wgpu_BufferUsage_CopyDst, size);
+            other ? other->storage[i == 0     ? count - 1
+                                   : is_input ? i
+                                              : 0]
+                  : create_buffer(wgpu_BufferUsage_Storage | wgpu_BufferUsage_CopySrc | wgpu_BufferUsage_CopyDst, size);
         entries[i] = (wgpu_BindGroupEntry){
             .binding = is_input ? i : OUTPUT_BINDING, .buffer = out_shader->storage[i], .size = size};
         slots[i] = (wgpu_BindGroupLayoutEntry){
@@ -172,31 +175,44 @@ void shader_create(shader *out_shader, const workload *work) {
     wgpu.BindGroupLayoutRelease(layout);
 }
 
+void shader_create(shader *out_shader, const workload *work) {
+    shader_create_reverse(out_shader, work, NULL);
+}
+
 void shader_free(shader *ready) {
     wgpu.BindGroupRelease(ready->group);
     wgpu.ComputePipelineRelease(ready->pipeline);
-    for (unsigned i = 0; i <= ready->work->input_count; i++) wgpu.BufferRelease(ready->storage[i]);
+    for (unsigned i = 0; !ready->borrows && i <= ready->work->input_count; i++) wgpu.BufferRelease(ready->storage[i]);
     if (ready->readback) wgpu.BufferRelease(ready->readback);
 }
 
-static wgpu_CommandEncoder encode_pass(const shader *ready, unsigned rounds) {
+static wgpu_CommandEncoder encode_pass(const shader *shaders, unsigned count, unsigned rounds) {
     wgpu_CommandEncoder encoder = wgpu.DeviceCreateCommandEncoder(device, NULL);
     wgpu_ComputePassEncoder pass = wgpu.CommandEncoderBeginComputePass(encoder, &(wgpu_ComputePassDescriptor){0});
-    wgpu.ComputePassEncoderSetPipeline(pass, ready->pipeline);
-    wgpu.ComputePassEncoderSetBindGroup(pass, 0, ready->group, 0, NULL);
-    for (unsigned i = 0; i < rounds; i++)
+    for (unsigned i = 0; i < rounds; i++) {
+        const shader *ready = &shaders[i % count];
+        if (i == 0 || count > 1) {
+            wgpu.ComputePassEncoderSetPipeline(pass, ready->pipeline);
+            wgpu.ComputePassEncoderSetBindGroup(pass, 0, ready->group, 0, NULL);
+        }
         wgpu.ComputePassEncoderDispatchWorkgroups(pass, ready->work->groups[0], ready->work->groups[1], 1);
+    }
     wgpu.ComputePassEncoderEnd(pass);
     wgpu.ComputePassEncoderRelease(pass);
     return encoder;
 }
 
 void shader_run(shader *ready, unsigned rounds) {
-    submit(encode_pass(ready, rounds));
+    submit(encode_pass(ready, 1, rounds));
     wait_for_queue(ready);
+}
+
+void shaders_take_turns(shader *pair, unsigned steps) {
+    submit(encode_pass(pair, 2, steps));
+    wait_for_queue(pair);
 }
 
 void shader_round_trip(shader *ready, const void *input, void *out_output) {
     wgpu.QueueWriteBuffer(queue, ready->storage[0], 0, input, workload_bytes(ready->work, 0));
-    download(ready, encode_pass(ready, 1), 1, 0, out_output, workload_bytes(ready->work, 1));
+    download(ready, encode_pass(ready, 1, 1), 1, 0, out_output, workload_bytes(ready->work, 1));
 }

@@ -16,15 +16,21 @@ typedef struct shader {
     struct WGPUBindGroupImpl *group;
     struct WGPUBufferImpl *storage[MAX_BINDINGS], *readback;
     size_t readback_size;
-    bool spins; // waits by polling in a loop, where by default it blocks in wgpu-native
+    bool borrows; // its storage
+    bool spins;   // waits by polling in a loop, where by default it blocks in wgpu-native
     peer_buffers buffers;
 } shader;
 
 void shader_create(shader *out_shader, const workload *work);
+// On the buffers of `other`, with its first input and its output swapped.
+void shader_create_reverse(shader *out_shader, const workload *work, const shader *other);
 void shader_free(shader *ready);
 
 // Dispatches it `rounds` times in one compute pass, and waits.
 void shader_run(shader *ready, unsigned rounds);
+
+// The same for two that take turns.
+void shaders_take_turns(shader *pair, unsigned steps);
 
 // Uploads its one input, dispatches it, downloads and waits.
 void shader_round_trip(shader *ready, const void *input, void *out_output);

@@ -53,6 +53,15 @@ static const unsigned char add_wgsl[] = {
 static const unsigned char add_cu[] = {
 #include "embedded/add.cu.inc"
 };
+static const unsigned char multiply_wgsl[] = {
+#include "embedded/multiply.wgsl.inc"
+};
+static const unsigned char neighbour_wgsl[] = {
+#include "embedded/neighbour.wgsl.inc"
+};
+static const unsigned char neighbour_cu[] = {
+#include "embedded/neighbour.cu.inc"
+};
 static const unsigned char negate_wgsl[] = {
 #include "embedded/negate.wgsl.inc"
 };
@@ -77,6 +86,9 @@ const workload kernel_workloads[KERNEL_COUNT] = {
     {SOURCES(matmul), MATRIX, {MATRIX / 64, MATRIX / 64}, {16, 16}, 2, SQUARE(MATRIX), SQUARE(MATRIX), 1e-4, 0},
 };
 const workload add_workload = {SOURCES(add), 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
+const workload multiply_workload = {
+    "multiply", (const char *)multiply_wgsl, NULL, 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
+const workload neighbour_workload = {SOURCES(neighbour), 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
 const workload negate_workload = {SOURCES(negate), 0, {TINY / 256, 1}, {256, 1}, 1, TINY, TINY, 0, 0};
 
 size_t workload_bytes(const workload *work, unsigned buffer) {

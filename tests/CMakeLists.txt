@@ -43,5 +43,6 @@ foreach(program ${programs})
 endforeach()
 
 include(runtime/runtime.cmake)
+include(graph/graph.cmake)
 include(webgpu/webgpu.cmake)
 include(backends/backends.cmake)

@@ -26,6 +26,9 @@ typedef struct plait_buffer_desc {
     uint64_t size;      // may be 0; by default that of the shape
     const void *data;   // `size` bytes to start with, copied before the call returns; by default zeros
     bool uninitialized; // skip the zeros
+    // It has no memory of its own, and only recorded steps can use it. It starts afresh in each run of a graph, and may
+    // live in registers or share memory with other temporaries.
+    bool temporary;
     plait_memory memory;
 
     // What a mapping says of the bytes. By default they are one row, of PLAIT_U8.

@@ -69,7 +69,8 @@ PLAIT_API plait_status plait_device_get_info(plait_device *device, const plait_d
 typedef struct plait_native {
     void *context; // the CUcontext or the WGPUDevice; NULL on cpu and reference
     void *stream;  // the CUstream of the device's queue, or the WGPUQueue
-    uint64_t reserved[6];
+    void *encoder; // in a callback on webgpu, the WGPUCommandEncoder
+    uint64_t reserved[5];
 } plait_native;
 
 PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_native *out_native);

@@ -5,6 +5,7 @@
 #include "plait/type.h"
 
 typedef struct plait_builder plait_builder;
+typedef struct plait_cuda_desc plait_cuda_desc;
 
 // A value for a WGSL `override`. It must fit the override's type: 1.5 is refused for a u32.
 typedef struct plait_override {
@@ -23,9 +24,10 @@ typedef struct plait_diagnostic {
 
 // Nothing in it is borrowed past the call that takes it.
 typedef struct plait_kernel_desc {
-    const char *wgsl;             // UTF-8 text; give this or `builder`
+    const char *wgsl;             // UTF-8 text; give this, `builder` or `cuda`
     size_t wgsl_size;             // by default, up to the first zero byte
     const plait_builder *builder; // see builder.h
+    const plait_cuda_desc *cuda;  // see native.h
     const char *name;             // for messages, usually the file's; by default "kernel"
     const char *entry;            // needed only where there are several
     const plait_override *overrides;

@@ -17,14 +17,15 @@ typedef struct plait_stats {
     uint64_t compiles; // kernels that neither cache had
     uint64_t waits;
     uint64_t bytes_uploaded, bytes_downloaded;
-    uint64_t overlap_copies;        // read-only bindings copied because a written one overlapped them
-    uint64_t buffers, buffer_bytes; // that the caller holds now
-    uint64_t kernels;               // likewise
-    uint64_t events, tickets;       // likewise
-    uint64_t host_allocations;      // by plait's own code, in the whole process
+    uint64_t overlap_copies;          // read-only bindings copied because a written one overlapped them
+    uint64_t buffers, buffer_bytes;   // that the caller holds now
+    uint64_t kernels;                 // likewise
+    uint64_t events, tickets, graphs; // likewise
+    uint64_t host_allocations;        // by plait's own code, in the whole process
 
     plait_cache_stats kernel_cache;
     plait_cache_stats disk_cache; // entries and bytes are the folder's, which processes share
+    plait_cache_stats plan_cache; // of recordings
     plait_cache_stats buffer_pool;
     plait_cache_stats stream_pool;
     plait_cache_stats event_pool;
@@ -34,7 +35,7 @@ typedef struct plait_stats {
     uint64_t bind_group_links;          // from buffers to those entries, by which freeing a buffer evicts them
     plait_cache_stats staging_pool;
     uint64_t submissions; // to wgpu-native's queue, each of as many commands as could be gathered
-    uint64_t reserved[58];
+    uint64_t reserved[49];
 } plait_stats;
 
 PLAIT_API plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats);
@@ -42,7 +43,7 @@ PLAIT_API plait_status plait_device_get_stats(plait_device *device, plait_stats 
 // Kernels that were made from one source on one device share these counters.
 typedef struct plait_kernel_stats {
     uint64_t bind_group_hits, bind_group_misses; // on webgpu
-    uint64_t reserved[14];
+    uint64_t reserved[5];
 } plait_kernel_stats;
 
 PLAIT_API plait_status plait_kernel_get_stats(plait_device *device, plait_kernel kernel, plait_kernel_stats *out_stats);

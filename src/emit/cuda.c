@@ -252,6 +252,7 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     uint64_t threads = (uint64_t)kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
     study_flow(&cuda, threads);
     write_head(writer, threads);
+    c_line(writer, "FOLLOW_EARLIER_KERNEL();");
     write_ids(writer, threads);
     result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
     if (signature->private_bytes) {

@@ -5,10 +5,11 @@
 
 #include "emit/c.h"
 #include "ir/signature.h"
+#include "plait/native.h"
 #include "plait/stats.h"
 
 // Each back end defines these for itself.
-typedef void backend_device, backend_program, backend_stream, backend_event;
+typedef void backend_device, backend_program, backend_stream, backend_event, backend_graph;
 
 typedef enum memory_kind {
     MEMORY_DEVICE,
@@ -37,23 +38,42 @@ typedef enum command_kind {
     COMMAND_DOWNLOAD, // to `host`; submit may wait for the stream, unless it is mapped memory
     COMMAND_COPY,     // between ranges that do not overlap
     COMMAND_FILL,
-    COMMAND_SIGNAL, // `event` completes when the stream gets here
-    COMMAND_AWAIT,  // the stream goes on once `event`, as last signalled, completes
+    COMMAND_SIGNAL,   // `event` completes when the stream gets here
+    COMMAND_AWAIT,    // the stream goes on once `event`, as last signalled, completes
+    COMMAND_CALLBACK, // calls `callback` with `memory` and `host`
+    COMMAND_GRAPH,
 } command_kind;
 
 typedef struct command {
     command_kind kind;
-    backend_program *program;
-    const ir_arguments *arguments; // borrowed for the call; the grid may be past the device's limit on any axis
-    uint64_t to, from, size;       // addresses and bytes; the size is never 0
+    union {
+        backend_program *program;
+        plait_callback *callback;
+        backend_graph *graph;
+    };
+    union {                                // either is borrowed for the call, and has `arguments_size` bytes
+        const ir_arguments *arguments;     // the grid may be past the device's limit on any axis
+        const plait_native_memory *memory; // each as native_memory() made it
+    };
+    uint64_t to, from, size; // addresses and bytes; the size is never 0
     void *host;
     bool mapped; // `host` is in mapped memory
     uint8_t byte;
     backend_event *event;
-    uint32_t arguments_size;        // of a launch, as in its signature
+    uint32_t arguments_size;        // of a launch, it is as in its signature
     const char *label;              // of a launch: how messages name its kernel; borrowed for the call
     const uint32_t *workgroup_size; // of a launch; it lives as long as the program
 } command;
+
+static inline plait_native_memory native_memory(uint64_t address, uint64_t size) {
+    return (plait_native_memory){.base = (void *)(uintptr_t)address, .size = size};
+}
+
+// A launch, a copy or a fill that follows all of the waves before its own.
+typedef struct graph_command {
+    const command *work;
+    uint32_t wave;
+} graph_command;
 
 // How a device's memory and ordered streams of work are driven. Streams may all be one queue of the driver's. Work may
 // be gathered, so long as a signal, a wait or a short time sends it.
@@ -94,6 +114,13 @@ typedef struct backend_queue {
     plait_status (*adopt_stream)(backend_device *device, void *native, backend_stream **out_stream);
     plait_status (*adopt_memory)(backend_device *device, void *native, uint64_t size, device_memory *out_memory);
 
+    // Makes one COMMAND_GRAPH of commands that come by wave, or gives NULL where it cannot. Updating puts a launch of
+    // the same program in the place of one, for later submits, or gives false. Destroying lets queued work complete.
+    plait_status (*graph_create)(backend_device *device, const graph_command *commands, uint32_t count,
+                                 backend_graph **out_graph);
+    bool (*graph_update)(backend_device *device, backend_graph *made, uint32_t index, const command *work);
+    void (*graph_destroy)(backend_device *device, backend_graph *made);
+
     // For a back end with caches of its own: the caller has freed this memory, which the runtime's pool may keep;
     // give back what is idle; and fill in the counters that only the back end knows. None of them waits.
     void (*forget)(backend_device *device, device_memory memory);
@@ -119,6 +146,8 @@ typedef struct backend {
     const char *(*compiler_identity)(backend_device *device);
     // The binary is the caller's to host_free(). Safe from several threads at once.
     plait_status (*compile)(backend_device *device, const emitted *code, void **out_binary, size_t *out_size);
+
+    bool compiles_cuda; // and so takes a caller's own
 
     plait_status (*load)(backend_device *device, const program_desc *desc, backend_program **out_program);
     void (*unload)(backend_device *device, backend_program *program);

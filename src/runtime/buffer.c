@@ -6,6 +6,7 @@
 #include "plait/dispatch.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/recording.h"
 #include "runtime/transfer.h"
 
 plait_status buffer_refuse(const device_state *device, plait_buffer buffer, const char *role) {
@@ -57,6 +58,13 @@ static plait_status end_call(buffer_call call, plait_status status) {
     return device_leave(call.queue, status);
 }
 
+// For a call that gives the host the buffer's bytes.
+static buffer_call begin_reading(plait_device *device, const char *name, plait_buffer buffer, plait_range range) {
+    buffer_call call = begin_call(device, name, buffer, range);
+    plait_status status = call.memory ? recording_check_unrecorded(call.queue->device, name, call.memory) : PLAIT_OK;
+    return status == PLAIT_OK ? call : (buffer_call){.status = end_call(call, status)};
+}
+
 plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
     if (!buffer.id) return PLAIT_OK;
     buffer_call call = begin_call(device, __func__, buffer, (plait_range){0});
@@ -64,7 +72,9 @@ plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
     handle_remove(&call.queue->device->buffers, buffer.id);
     call.queue->device->stats.buffer_bytes -= call.memory->size;
     const backend_queue *driver = call.queue->device->driver;
-    if (driver->forget) driver->forget(call.queue->device->driver_handle, call.memory->memory);
+    call.memory->is_mapped = false; // a graph may still hold it
+    if (driver->forget && !call.memory->is_temporary)
+        driver->forget(call.queue->device->driver_handle, call.memory->memory);
     block_release(call.queue, call.memory);
     return end_call(call, PLAIT_OK);
 }
@@ -80,13 +90,15 @@ plait_status plait_buffer_write(plait_device *device, plait_buffer buffer, uint6
                                 uint64_t size) {
     if (size) REQUIRE(data);
     buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
-    return call.memory ? end_call(call, transfer_write(call.queue, call.memory, offset, data, size)) : call.status;
+    if (!call.memory) return call.status;
+    bool is_recorded = recording_of_thread(call.queue->device);
+    return end_call(call, (is_recorded ? record_write : transfer_write)(call.queue, call.memory, offset, data, size));
 }
 
 plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size));
     if (!call.memory) return call.status;
     plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size, true);
     return end_call(call, status == PLAIT_OK ? queue_wait(call.queue, NO_DEADLINE) : status);
@@ -95,7 +107,7 @@ plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64
 plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                       uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size));
     return call.memory ? end_call(call, transfer_read(call.queue, call.memory, offset, out_data, size, false))
                        : call.status;
 }
@@ -103,7 +115,11 @@ plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer,
 plait_status plait_buffer_fill(plait_device *device, plait_buffer buffer, uint64_t offset, uint8_t byte,
                                uint64_t size) {
     buffer_call call = begin_call(device, __func__, buffer, plait_bytes(offset, size));
-    return call.memory ? end_call(call, transfer_fill(call.queue, call.memory, offset, byte, size)) : call.status;
+    if (!call.memory) return call.status;
+    if (!recording_of_thread(call.queue->device))
+        return end_call(call, transfer_fill(call.queue, call.memory, offset, byte, size));
+    recorded_use use = {call.memory, offset, size, .written = true};
+    return end_call(call, record_command(call.queue, &(command){.kind = COMMAND_FILL, .byte = byte}, &use, 1));
 }
 
 plait_status plait_buffer_copy(plait_device *device, plait_buffer to, uint64_t to_offset, plait_buffer from,
@@ -113,6 +129,9 @@ plait_status plait_buffer_copy(plait_device *device, plait_buffer to, uint64_t t
     block *source;
     plait_status status = buffer_find_range(call.queue, "plait_buffer_copy's `from`", from, from_offset, size, &source);
     if (!source) return end_call(call, status);
+    recorded_use uses[] = {{source, from_offset, .size = size}, {call.memory, to_offset, size, .written = true}};
+    if (recording_of_thread(call.queue->device))
+        return end_call(call, record_command(call.queue, &(command){.kind = COMMAND_COPY}, uses, 2));
     source->references++;
     status = transfer_copy(call.queue, call.memory, to_offset, source, from_offset, size);
     block_release(call.queue, source);
@@ -124,6 +143,10 @@ plait_status plait_buffer_get_native(plait_device *device, plait_buffer buffer, 
     *out_pointer = NULL;
     buffer_call call = begin_call(device, __func__, buffer, plait_bytes(0, 0));
     if (!call.memory) return call.status;
+    if (call.memory->is_temporary)
+        return end_call(call,
+                        error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_get_native: a temporary has no address. Fix: "
+                                                        "bind it to a callback, which is told where it lies."));
     if (!call.queue->device->driver->adopt_memory)
         return end_call(call,
                         device_refuse(call.queue->device, "has no pointers to its buffers. Fix: map a host-visible "
@@ -153,7 +176,7 @@ plait_status plait_buffer_map(plait_device *device, plait_buffer buffer, plait_m
     if ((unsigned)access > PLAIT_MAP_WRITE)
         return error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_map: there is no access %d. Fix: give a PLAIT_MAP_ value.",
                          (int)access);
-    buffer_call call = begin_call(device, __func__, buffer, plait_bytes(0, 0));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(0, 0));
     if (!call.memory) return call.status;
     host_view *view = call.memory->view;
     if (!view)

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/recording.h"
 #include "runtime/transfer.h"
 
 #define REFUSE(...) error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_create: " __VA_ARGS__)
@@ -14,6 +15,9 @@ static plait_status check_memory(const plait_buffer_desc *desc) {
         return REFUSE("there is no memory of kind %d. Fix: give a PLAIT_MEMORY_ value.", (int)desc->memory);
     if (desc->external && (desc->data || desc->memory != PLAIT_MEMORY_DEVICE))
         return REFUSE("`external` memory is used as it is. Fix: leave `data` and `memory` out.");
+    if (desc->temporary && (desc->data || desc->external || desc->memory != PLAIT_MEMORY_DEVICE))
+        return REFUSE(
+            "a temporary has no memory. Fix: leave `data`, `external` and `memory` out; a write can be recorded.");
     if (desc->on_release && !desc->external)
         return REFUSE("`on_release` is for `external` memory, which is NULL. Fix: give both or neither.");
     return PLAIT_OK;
@@ -62,6 +66,10 @@ static plait_status take_memory(work_queue *queue, const plait_buffer_desc *desc
                                 block **out_block) {
     const device_state *device = queue->device;
     *out_block = NULL;
+    if (desc->temporary) {
+        plait_status status = block_check_size(device, layout->size);
+        return status == PLAIT_OK ? block_make_temporary(layout->size, !desc->uninitialized, out_block) : status;
+    }
     if (desc->external && !device->driver->adopt_memory)
         return device_refuse(device, "cannot work in memory of the caller's. Fix: give it as `data`, which is copied.");
     if (desc->external) return block_adopt(queue, desc->external, layout->size, out_block);
@@ -86,6 +94,11 @@ static plait_status create(work_queue *queue, const plait_buffer_desc *desc, con
         return status;
     }
     INVARIANT(memory);
+    recording *list = recording_of_thread(queue->device);
+    if (list && desc->uninitialized && !desc->data && !memory->view) {
+        memory->born_in = list->id;
+        list->has_own_buffers = true;
+    }
     memory->creator = queue;
     memory->created_at = queue->submitted != submitted ? queue->submitted : memory->base.busy_until[queue->index];
     memory->on_release = desc->on_release;

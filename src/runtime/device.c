@@ -9,9 +9,10 @@
 #include "runtime/deadline.h"
 #include "runtime/event.h"
 #include "runtime/kernel.h"
+#include "runtime/recording.h"
 #include "runtime/transfer.h"
 
-enum { CLOSING_GRACE_NS = NS_PER_SECOND };
+enum { CACHED_PLANS = 64, CACHED_PLAN_BYTES = 64 << 20, CLOSING_GRACE_NS = NS_PER_SECOND };
 
 plait_status device_describe(const backend *table, uint32_t ordinal, plait_device_info *out_info) {
     *out_info = (plait_device_info){0};
@@ -50,6 +51,9 @@ plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex
     device->kernels.noun = "kernel";
     device->events.noun = "event";
     device->tickets.noun = "ticket";
+    device->graphs.noun = "graph";
+    device->plan_cache =
+        (cache){.stats = {.capacity = CACHED_PLANS, .byte_capacity = CACHED_PLAN_BYTES}, .owner = device};
     plait_status status = device_describe(table, ordinal, &device->info);
     if (status == PLAIT_OK) status = table->open(ordinal, &device->handle);
     if (status == PLAIT_OK) {
@@ -94,6 +98,10 @@ static void release_ticket(__attribute__((unused)) void *queue, void *ticket) {
     bundle_release(ticket);
 }
 
+static void release_graph(void *queue, void *list) {
+    ((recording *)list)->destroy(queue, list);
+}
+
 static void release_event(__attribute__((unused)) void *queue, void *event) {
     recorded_event_release(event);
 }
@@ -111,6 +119,8 @@ bool device_destroy(device_state *device) {
     device_lock(device);
     bool idle = device_drain(device, device->host ? NO_DEADLINE : 0) == PLAIT_OK;
     if (idle) {
+        handle_table_release(&device->graphs, release_graph, queue);
+        cache_clear(&device->plan_cache);
         handle_table_release(&device->tickets, release_ticket, queue);
         handle_table_release(&device->events, release_event, queue);
         handle_table_release(&device->buffers, release_buffer, queue);
@@ -146,6 +156,8 @@ plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats
     out_stats->kernels = state->kernels.count;
     out_stats->events = state->events.count;
     out_stats->tickets = state->tickets.count;
+    out_stats->graphs = state->graphs.count;
+    out_stats->plan_cache = state->plan_cache.stats;
     out_stats->kernel_cache = state->kernel_cache.stats;
     out_stats->buffer_pool = state->buffer_pool.stats;
     out_stats->stream_pool = state->stream_pool.stats;

@@ -24,11 +24,12 @@ struct device_state {
     backend_device *driver_handle;
     host_queue *host; // NULL unless the device is the host
 
-    handle_table buffers, kernels, events, tickets;
-    uint64_t dispatch_stamp; // differs for each dispatch, so that what it has seen can be marked and never cleared
-    plait_stats stats;       // the counters that nothing else keeps
+    handle_table buffers, kernels, events, tickets, graphs;
+    struct recording *recordings; // that threads are adding to
+    uint64_t dispatch_stamp;      // differs for each dispatch, so that what it has seen can be marked and never cleared
+    plait_stats stats;            // the counters that nothing else keeps
 
-    cache kernel_cache, buffer_pool, stream_pool, event_pool;
+    cache kernel_cache, plan_cache, buffer_pool, stream_pool, event_pool;
     disk_cache *disk;
     struct resource *retired; // to give back to the driver once no queued work uses them
     uint64_t retired_bytes;

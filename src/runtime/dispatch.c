@@ -3,17 +3,20 @@
 
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
-#include "runtime/launch.h"
+#include "runtime/recording.h"
 #include "runtime/transfer.h"
+
+static plait_status submit_checked(work_queue *queue, const command *start, const kernel_label *label) {
+    plait_status status = queue_submit(queue, start);
+    if (status != PLAIT_OK) return error_set(status, "%s: %s", start->label, plait_last_error());
+    note_launch(queue, label);
+    return PLAIT_OK;
+}
 
 static plait_status submit_launch(work_queue *queue, const launch *work) {
     command start = launch_command(work);
     if (work->grid && queue->device->host) start.from = block_address(work->grid, work->grid_offset);
-    plait_status status = queue_submit(queue, &start);
-    if (status != PLAIT_OK) return error_set(status, "%s: %s", start.label, plait_last_error());
-    queue_suspect(queue, &work->kernel->label);
-    queue->device->stats.launches++;
-    return PLAIT_OK;
+    return submit_checked(queue, &start, &work->kernel->label);
 }
 
 // A grid on its way back from the device, to be checked.
@@ -29,14 +32,25 @@ static void check_grid_on_arrival(work_queue *queue, const readback *read) {
     if (status != PLAIT_OK) queue_fail(queue, status, read->serial);
 }
 
+// Takes staging memory that was reserved.
+static plait_status read_grid_back(work_queue *queue, uint64_t from, const uint32_t *workgroup_size,
+                                   const kernel_label *label) {
+    grid_readback *grid = staging_take(queue, sizeof *grid);
+    memcpy(grid->workgroup_size, workgroup_size, sizeof grid->workgroup_size);
+    memcpy(grid->label, label->text, sizeof grid->label);
+    return readback_submit(queue, &grid->head, check_grid_on_arrival, grid->groups, from, GRID_BYTES);
+}
+
 static plait_status note_grid(work_queue *queue, const launch *work, uint64_t grid_copy) {
     uint64_t from = block_address(work->grid, work->grid_offset);
-    if (grid_copy)
-        return queue_submit(queue, &(command){.kind = COMMAND_COPY, .to = grid_copy, .from = from, .size = GRID_BYTES});
-    grid_readback *grid = staging_take(queue, sizeof *grid);
-    memcpy(grid->workgroup_size, work->compiled->info.workgroup_size, sizeof grid->workgroup_size);
-    memcpy(grid->label, work->kernel->label.text, sizeof grid->label);
-    return readback_submit(queue, &grid->head, check_grid_on_arrival, grid->groups, from, GRID_BYTES);
+    if (!grid_copy) return read_grid_back(queue, from, work->compiled->info.workgroup_size, &work->kernel->label);
+    return queue_submit(queue, &(command){.kind = COMMAND_COPY, .to = grid_copy, .from = from, .size = GRID_BYTES});
+}
+
+plait_status submit_bound_launch(work_queue *queue, const command *start, const kernel_label *label) {
+    plait_status status = start->from ? staging_reserve(queue, sizeof(grid_readback)) : PLAIT_OK;
+    if (start->from && status == PLAIT_OK) status = read_grid_back(queue, start->from, start->workgroup_size, label);
+    return status == PLAIT_OK ? submit_checked(queue, start, label) : status;
 }
 
 // The lock is held from the first snapshot to the launch, so that no other thread's work comes between them.
@@ -73,17 +87,22 @@ static plait_status dispatch(work_queue *queue, const plait_dispatch_desc *desc)
     if (status != PLAIT_OK) return status;
     launch_space space;
     launch *work = &space.work;
+    bool is_recorded = recording_of_thread(queue->device);
     const held_kernel *kernel =
         desc->source || desc->grid.buffer.id ? NULL : handle_find(&queue->device->kernels, desc->kernel.id);
     if (kernel) {
         status = launch_bind(queue, kernel, desc, false, &space);
-        if (status != PLAIT_OK || work->is_empty) return status;
-        if (work->is_ready) return submit_launch(queue, work);
+        if (status != PLAIT_OK || (work->is_empty && !is_recorded)) return status;
+        if (work->is_ready) return is_recorded ? record_launch(queue, work) : submit_launch(queue, work);
     }
     status = launch_acquire(queue, desc, false, &space);
     if (status != PLAIT_OK) return status;
-    if (!work->is_empty) status = send_inputs(queue, work);
-    if (!work->is_empty && status == PLAIT_OK) status = launch_enqueue(queue, work, 0, NO_DEADLINE);
+    if (is_recorded) {
+        status = record_launch(queue, work);
+    } else if (!work->is_empty) {
+        status = send_inputs(queue, work);
+        if (status == PLAIT_OK) status = launch_enqueue(queue, work, 0, NO_DEADLINE);
+    }
     launch_release(queue, work);
     return status;
 }

@@ -5,6 +5,7 @@
 #include "plait/queue.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/recording.h"
 
 struct recorded_event {
     milestone point;
@@ -38,6 +39,8 @@ plait_status plait_event_record(plait_device *device, plait_event *out_event) {
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
+    status = recording_check_unrecorded(queue->device, __func__, NULL);
+    if (status != PLAIT_OK) return device_leave(queue, status);
     recorded_event *event = host_allocate(sizeof *event);
     if (!event) return device_leave(queue, error_host_memory(sizeof *event));
     event->references = 1;

@@ -172,6 +172,8 @@ static plait_status execute(host_queue *queue, const command *work, const char *
 
 static plait_status perform(host_queue *queue, host_record *record) {
     if (record->work.kind == COMMAND_SIGNAL) return ((host_event *)record->work.event)->time = clock_now(), PLAIT_OK;
+    if (record->work.kind == COMMAND_CALLBACK)
+        return record->work.callback(&(plait_native){0}, record->work.memory, record->work.host), PLAIT_OK;
     if (record->work.kind != COMMAND_LAUNCH) return transfer(&record->work), PLAIT_OK;
     if (record->work.from && !read_grid(record)) return PLAIT_OK;
     return execute(queue, &record->work, record->label);
@@ -227,10 +229,8 @@ static plait_status enqueue(host_queue *queue, const command *work) {
     if (status != PLAIT_OK) return status;
     host_record *record = push(queue, RECORD_COMMAND, work->arguments_size);
     record->work = *work;
-    if (work->kind == COMMAND_LAUNCH) {
-        record->work.arguments = memcpy(record->arguments, work->arguments, work->arguments_size);
-        memcpy(record->label, work->label, strlen(work->label) + 1);
-    }
+    if (work->arguments) record->work.arguments = memcpy(record->arguments, work->arguments, work->arguments_size);
+    if (work->kind == COMMAND_LAUNCH) memcpy(record->label, work->label, strlen(work->label) + 1);
     return PLAIT_OK;
 }
 
@@ -259,6 +259,7 @@ static plait_status submit(__attribute__((unused)) backend_device *device, backe
     case COMMAND_SIGNAL: status = signal_event(queue, work); break;
     case COMMAND_AWAIT: break; // the only stream is in order with itself
     case COMMAND_LAUNCH: status = start_launch(queue, work); break;
+    case COMMAND_CALLBACK: status = enqueue(queue, work); break;
     default:
         if (first_record(queue) || work->size > SMALL_TRANSFER) {
             status = enqueue(queue, work);

@@ -34,9 +34,10 @@ static void write_key(void *context) {
     lookup *wanted = context;
     const plait_kernel_desc *desc = &wanted->desc;
     text key = {.memory = &wanted->memory};
-    if (desc->builder) {
+    if (!desc->wgsl) {
         text_format(&key, "built ");
         ir_print(&key, source_lower(&wanted->memory, desc));
+        if (desc->cuda) text_format(&key, "cuda %s", desc->cuda->source);
     } else {
         text_format(&key, "wgsl %d %zu ", desc->strict, desc->override_count);
         for (const plait_override *set = desc->overrides; set != desc->overrides + desc->override_count; set++) {
@@ -67,13 +68,15 @@ static void write_label(kernel_label *label, const char *name, const char *entry
 }
 
 // Another thread may have compiled the same kernel meanwhile; then this program is its holder's alone.
-static plait_status compile_into_cache(device_state *device, const lookup *wanted, program **out_program) {
+plait_status kernel_find_or_compile(device_state *device, const program_origin *origin, program **out_program) {
+    *out_program = (program *)cache_find(&device->kernel_cache, origin->key);
+    if (*out_program) return (*out_program)->references++, PLAIT_OK;
     device_unlock(device);
-    plait_status status = program_create(device, &wanted->desc, wanted->key, out_program);
+    plait_status status = program_create(device, origin, out_program);
     device_lock(device);
-    if (status != PLAIT_OK) return status;
+    if (!*out_program) return status;
     device->stats.compiles += (*out_program)->was_compiled;
-    if (cache_peek(&device->kernel_cache, wanted->key)) return PLAIT_OK;
+    if (cache_peek(&device->kernel_cache, origin->key)) return PLAIT_OK;
     (*out_program)->references++;
     cache_insert(&device->kernel_cache, &(*out_program)->base.entry);
     return PLAIT_OK;
@@ -87,9 +90,9 @@ plait_status kernel_acquire(work_queue *queue, const plait_kernel_desc *desc, he
     if (status == PLAIT_OK) status = attempt(write_key, &wanted);
     device_lock(device);
 
-    program *compiled = status == PLAIT_OK ? (program *)cache_find(&device->kernel_cache, wanted.key) : NULL;
-    if (compiled) compiled->references++;
-    if (!compiled && status == PLAIT_OK) status = compile_into_cache(device, &wanted, &compiled);
+    program *compiled = NULL;
+    program_origin origin = {wanted.desc.name, wanted.key, .source = &wanted.desc};
+    if (status == PLAIT_OK) status = kernel_find_or_compile(device, &origin, &compiled);
     arena_release(&wanted.memory);
     out_kernel->compiled = compiled;
     if (!compiled) return status;

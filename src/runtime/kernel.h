@@ -15,6 +15,9 @@ void kernel_cache_create(device_state *device);
 // Finds the kernel in the cache, or compiles it. Unlocks.
 plait_status kernel_acquire(work_queue *queue, const plait_kernel_desc *desc, held_kernel *out_kernel);
 
+// The same for any program, of which it gives a reference. May unlock.
+plait_status kernel_find_or_compile(device_state *device, const program_origin *origin, program **out_program);
+
 // For one that is in the table of handles.
 void held_kernel_free(work_queue *queue, held_kernel *kernel);
 

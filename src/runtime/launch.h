@@ -65,6 +65,14 @@ plait_status launch_keep(work_queue *queue, launch *work, launch **out_kept);
 // queues anything. A grid in a buffer is also copied to the address `grid_copy`, or with 0 is checked at the next wait.
 plait_status launch_enqueue(work_queue *queue, launch *work, uint64_t grid_copy, uint64_t deadline);
 
+// Queues a launch that has all its addresses, with that of a grid in a buffer in `from`. May unlock, if it has one.
+plait_status submit_bound_launch(work_queue *queue, const command *start, const kernel_label *label);
+
+static inline void note_launch(work_queue *queue, const kernel_label *label) {
+    queue_suspect(queue, label);
+    queue->device->stats.launches++;
+}
+
 // The error for a grid whose global ids are past u32, or PLAIT_OK.
 plait_status check_grid(const char *label, const uint32_t *groups, const uint32_t *workgroup_size);
 

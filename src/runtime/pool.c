@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "runtime/deadline.h"
+#include "runtime/recording.h"
 
 enum {
     POOLED_BLOCKS = 1024,
@@ -164,15 +165,20 @@ static block *take_pooled(work_queue *queue, block_use use, struct block_class c
                                            : cache_take(&device->buffer_pool, key, is_unused, device));
 }
 
+plait_status block_check_size(const device_state *device, uint64_t size) {
+    uint64_t limit = device->info.limits.max_buffer_bytes;
+    if (size <= limit) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_LIMIT,
+                     "a buffer of %" PRIu64 " bytes is past max_buffer_bytes, which is %" PRIu64
+                     " on device '%s'. Fix: split the data, and work on one part at a time.",
+                     size, limit, device->info.name);
+}
+
 plait_status block_take(work_queue *queue, block_use use, uint64_t size, uint64_t deadline, block **out_block) {
     device_state *device = queue->device;
     uint64_t limit = device->info.limits.max_buffer_bytes;
     *out_block = NULL;
-    if (size > limit)
-        return error_set(PLAIT_ERROR_LIMIT,
-                         "a buffer of %" PRIu64 " bytes is past max_buffer_bytes, which is %" PRIu64
-                         " on device '%s'. Fix: split the data, and work on one part at a time.",
-                         size, limit, device->info.name);
+    if (size > limit) return block_check_size(device, size);
     struct block_class class = {use == BLOCK_MAPPED ? MEMORY_MAPPED : MEMORY_DEVICE, capacity_for(size, limit)};
     *out_block = take_pooled(queue, use, class);
     plait_status status = *out_block ? PLAIT_OK : block_create(queue, class, deadline, out_block);
@@ -202,7 +208,19 @@ plait_status block_adopt(work_queue *queue, void *native, uint64_t size, block *
     return PLAIT_OK;
 }
 
+plait_status block_make_temporary(uint64_t size, bool is_zero, block **out_block) {
+    *out_block = host_allocate(sizeof(block));
+    if (!*out_block) return error_host_memory(sizeof(block));
+    **out_block = (block){.size = size, .references = 1, .is_zero = is_zero, .is_temporary = true};
+    return PLAIT_OK;
+}
+
 plait_status block_join(work_queue *queue, block *memory) {
+    if (memory->is_temporary && recording_of_thread(queue->device)) return PLAIT_OK;
+    if (memory->is_temporary)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "the buffer is temporary, so only recorded steps can use it. Fix: create it "
+                         "without `temporary` to read it, or record this call.");
     work_queue *creator = memory->creator;
     bool follows = creator == queue || memory->created_at <= creator->completed ||
                    memory->created_at <= queue->followed[creator->index] || queue_is_idle(creator);
@@ -213,6 +231,8 @@ plait_status block_join(work_queue *queue, block *memory) {
 
 void block_release(work_queue *queue, block *memory) {
     if (!memory || --memory->references) return;
+    if (memory->is_temporary) return host_free(memory);
+    memory->born_in = 0;
     if (memory->view) block_release(queue, memory->view->mirror);
     host_free(memory->view);
     memory->view = NULL;

@@ -33,9 +33,11 @@ typedef struct block {
     uint64_t size;           // as asked for
     uint64_t dispatch_stamp; // of the last dispatch that bound it
     uint32_t references;
-    bool is_zero;     // when it was taken
-    bool is_mapped;   // by the caller
-    bool is_external; // the caller's memory, which may be another block's too
+    bool is_zero;         // when it was taken
+    bool is_mapped;       // by the caller
+    bool is_external;     // the caller's memory, which may be another block's too
+    bool is_temporary;    // it has no memory: a plan finds it some. It starts each run as zeros if `is_zero`
+    uint32_t surveyed_as; // while a recording's survey has the dispatch stamp
     struct block_class {
         uint64_t kind, capacity;
     } class;
@@ -43,6 +45,7 @@ typedef struct block {
     // Of a caller's buffer.
     work_queue *creator;
     uint64_t created_at; // the serial of the last work that its first use must follow
+    uint64_t born_in;    // the recording during which it was created uninitialised, or 0
     struct host_view *view;
     void (*on_release)(void *user);
     void *user;
@@ -61,11 +64,17 @@ typedef enum block_use {
     BLOCK_MAPPED,   // mapped memory that no work uses
 } block_use;
 
+// The error for a size past the device's limit, or PLAIT_OK.
+plait_status block_check_size(const device_state *device, uint64_t size);
+
 // A block with one reference. May unlock, and may give PLAIT_ERROR_TIMEOUT, with no message, where memory is short.
 plait_status block_take(work_queue *queue, block_use use, uint64_t size, uint64_t deadline, block **out_block);
 
 // The caller's memory as a block with one reference, which is never pooled.
 plait_status block_adopt(work_queue *queue, void *native, uint64_t size, block **out_block);
+
+// A temporary with one reference.
+plait_status block_make_temporary(uint64_t size, bool is_zero, block **out_block);
 
 // Comes before a queue's work on a caller's buffer that is not mapped.
 plait_status block_join(work_queue *queue, block *memory);

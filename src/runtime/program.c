@@ -2,19 +2,19 @@
 #include "runtime/program.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "ir/passes/pipeline.h"
 #include "runtime/kernel_copy.h"
+#include "runtime/native_kernel.h"
 #include "runtime/source.h"
 
 typedef struct compilation {
     device_state *device;
-    const char *name;
-    const plait_kernel_desc *source; // what it starts from: this,
-    const program *direct;           // or the program that it is the indirect variant of
-    cache_key key;
+    program_origin from;
+    const program *direct; // that it is the indirect variant of, or NULL
     program *result;
     arena scratch;
     program_desc desc;
@@ -45,8 +45,8 @@ static void check_limits(const compilation *job, const ir_kernel *kernel, const 
         if (checks[i].needed <= checks[i].limit) continue;
         abandon(error_set(PLAIT_ERROR_LIMIT,
                           "%s: '%s' has %" PRIu64 " %s, past %s, which is %" PRIu64 " on device '%s'. Fix: %s.",
-                          job->name, kernel->name, checks[i].needed, checks[i].what, checks[i].name, checks[i].limit,
-                          info->name, checks[i].fix));
+                          job->from.name, kernel->name, checks[i].needed, checks[i].what, checks[i].name,
+                          checks[i].limit, info->name, checks[i].fix));
     }
 }
 
@@ -58,13 +58,13 @@ static void check_features(const compilation *job, const ir_kernel *kernel, cons
         abandon(
             error_set(PLAIT_ERROR_UNSUPPORTED,
                       "%s: '%s' uses subgroups, which device '%s' lacks. Fix: use workgroup memory, or another device.",
-                      job->name, kernel->name, info->name));
+                      job->from.name, kernel->name, info->name));
     }
     for (plait_scalar type = PLAIT_BOOL; (int)type < IR_SCALAR_COUNT; type++) {
         if (!(signature->scalar_types >> type & 1) || !(needs[type] & ~info->features)) continue;
         abandon(error_set(PLAIT_ERROR_UNSUPPORTED,
                           "%s: '%s' uses %s, which device '%s' lacks. Fix: use another type, or another device.",
-                          job->name, kernel->name, plait_scalar_name(type), info->name));
+                          job->from.name, kernel->name, plait_scalar_name(type), info->name));
     }
 }
 
@@ -82,6 +82,7 @@ static slot_layout layout_of(const plait_binding_info *binding, uint32_t declare
 
 static const char *why_grid_is_needed(const program *made) {
     const ir_signature *signature = made->signature;
+    if (made->is_native) return "it is native code";
     if (signature->workgroup_size[1] > 1 || signature->workgroup_size[2] > 1)
         return "its workgroup has several dimensions";
     if (signature->workgroup_bytes) return "it uses workgroup memory";
@@ -111,8 +112,12 @@ static void reflect(program *made, const ir_kernel *kernel) {
 static const ir_kernel *make_kernel(compilation *job) {
     arena *kept = &job->result->memory, *scratch = &job->scratch;
     if (job->direct) return kernel_copy(kept, ir_make_indirect(scratch, kernel_copy(scratch, job->direct->kernel)));
-    if (!job->device->table->emit) return source_lower(kept, job->source);
-    return kernel_copy(kept, ir_simplify(scratch, source_lower(scratch, job->source)));
+    if (job->from.make) return kernel_copy(kept, job->from.make(scratch, job->from.context));
+    job->result->is_native = job->from.source->cuda;
+    if (job->result->is_native && !job->device->table->compiles_cuda)
+        abandon(device_refuse(job->device, "cannot run CUDA C. Fix: use device 'cuda', or give the kernel as WGSL."));
+    if (!job->device->table->emit || job->result->is_native) return source_lower(kept, job->from.source);
+    return kernel_copy(kept, ir_simplify(scratch, source_lower(scratch, job->from.source)));
 }
 
 static void translate(void *context) {
@@ -123,13 +128,14 @@ static void translate(void *context) {
     const ir_signature *signature = ir_signature_create(&made->memory, kernel);
     check_limits(job, kernel, signature);
     check_features(job, kernel, signature);
-    if (table->emit) job->desc.code = table->emit(&job->scratch, kernel, signature);
+    if (made->is_native) job->desc.code = native_emit(&job->scratch, job->from.source, signature);
+    if (table->emit && !made->is_native) job->desc.code = table->emit(&job->scratch, kernel, signature);
     job->desc.kernel = kernel;
     job->desc.signature = made->signature = signature;
     reflect(made, job->direct ? job->direct->kernel : kernel);
     if (job->direct) return;
-    made->base.entry.key = job->key;
-    made->base.entry.key.bytes = arena_copy(&made->memory, job->key.bytes, job->key.size);
+    made->base.entry.key = job->from.key;
+    made->base.entry.key.bytes = arena_copy(&made->memory, job->from.key.bytes, job->from.key.size);
     made->base.entry.bytes = made->memory.bytes;
 }
 
@@ -173,11 +179,13 @@ static plait_status build(compilation job, program **out_program) {
     if (!made) return error_host_memory(sizeof *made);
     made->base.destroy = destroy;
     made->references = 1;
+    static _Atomic uint64_t last_serial;
+    made->serial = atomic_fetch_add(&last_serial, 1) + 1;
     job.result = made;
     plait_status status = attempt(translate, &job);
     if (status == PLAIT_OK) {
         status = compile_and_load(&job);
-        if (status != PLAIT_OK) error_set(status, "%s: %s", job.name, plait_last_error());
+        if (status != PLAIT_OK) error_set(status, "%s: %s", job.from.name, plait_last_error());
     }
     arena_release(&job.scratch);
     if (status == PLAIT_OK) *out_program = made;
@@ -185,17 +193,19 @@ static plait_status build(compilation job, program **out_program) {
     return status;
 }
 
-plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
-                            program **out_program) {
-    return build((compilation){.device = device, .name = prepared->name, .source = prepared, .key = key}, out_program);
+plait_status program_create(device_state *device, const program_origin *origin, program **out_program) {
+    return build((compilation){.device = device, .from = *origin}, out_program);
 }
 
 // Another thread may have made one meanwhile.
 plait_status program_need_indirect(device_state *device, program *direct, const char *name) {
     if (direct->indirect) return PLAIT_OK;
+    if (direct->is_native)
+        return error_set(PLAIT_ERROR_UNSUPPORTED,
+                         "%s: CUDA C cannot take its grid from a buffer. Fix: give it with plait_groups().", name);
     program *variant = NULL;
     device_unlock(device);
-    plait_status status = build((compilation){.device = device, .name = name, .direct = direct}, &variant);
+    plait_status status = build((compilation){.device = device, .from.name = name, .direct = direct}, &variant);
     device_lock(device);
     if (!variant) return status;
     device->stats.compiles += variant->was_compiled;

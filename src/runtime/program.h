@@ -2,6 +2,7 @@
 #ifndef PLAIT_RUNTIME_PROGRAM_H
 #define PLAIT_RUNTIME_PROGRAM_H
 
+#include "ir/footprint.h"
 #include "plait/kernel.h"
 #include "runtime/pool.h"
 
@@ -25,11 +26,14 @@ typedef struct slot_layout {
 typedef struct program {
     resource base;
     uint32_t references;
+    uint64_t serial; // that no other program has had
     backend_program *loaded;
     const ir_kernel *kernel;
     const ir_signature *signature;
-    uint32_t bound_count;     // the slots that a caller binds; an indirect variant has one more, its grid
-    struct program *indirect; // that variant, once a dispatch has needed it. It lives and dies with this program
+    const ir_footprint *footprint; // once a recording has needed it
+    bool is_native;                // the caller's own CUDA, so that `kernel` has bindings and no code
+    uint32_t bound_count;          // the slots that a caller binds; an indirect variant has one more, its grid
+    struct program *indirect;      // that variant, once a dispatch has needed it. It lives and dies with this program
     declared_binding *declared;
     slot_layout *layouts;
     plait_kernel_info info;
@@ -37,9 +41,17 @@ typedef struct program {
     arena memory;
 } program;
 
+// What a program is made from.
+typedef struct program_origin {
+    const char *name; // for messages
+    cache_key key;
+    const plait_kernel_desc *source;                              // one that is prepared, or else
+    const ir_kernel *(*make)(arena *memory, const void *context); // which gives a kernel that is ready for an emitter
+    const void *context;
+} program_origin;
+
 // Called without the lock. The program has one reference, and its own copy of the key.
-plait_status program_create(device_state *device, const plait_kernel_desc *prepared, cache_key key,
-                            program **out_program);
+plait_status program_create(device_state *device, const program_origin *origin, program **out_program);
 
 // Compiles the indirect variant if there is none yet. `name` is for messages. May unlock.
 plait_status program_need_indirect(device_state *device, program *direct, const char *name);

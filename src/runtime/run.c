@@ -6,6 +6,7 @@
 
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/recording.h"
 
 void slot_copy_in(const bound_slot *slot, void *to) {
     if (!slot->given->input) memset(to, 0, slot->size);
@@ -43,7 +44,8 @@ static plait_status check_outputs(const launch *work, const plait_dispatch_desc 
 }
 
 plait_status run_acquire(work_queue *queue, const plait_dispatch_desc *desc, launch_space *out_space) {
-    plait_status status = launch_acquire(queue, desc, true, out_space);
+    plait_status status = recording_check_unrecorded(queue->device, "a run with outputs on the host", NULL);
+    if (status == PLAIT_OK) status = launch_acquire(queue, desc, true, out_space);
     if (status != PLAIT_OK) return status;
     status = check_outputs(&out_space->work, desc);
     if (status != PLAIT_OK) launch_release(queue, &out_space->work);

@@ -10,12 +10,13 @@
 #include "ir/print.h"
 #include "ir/public_builder.h"
 #include "runtime/arguments.h"
+#include "runtime/native_kernel.h"
 #include "wgsl/wgsl.h"
 
 static plait_status check_overrides(const plait_kernel_desc *desc) {
-    if (desc->override_count && desc->builder)
+    if (desc->override_count && !desc->wgsl)
         return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: a built kernel has no overrides. Fix: give the builder constants instead.", desc->name);
+                         "%s: only WGSL has overrides. Fix: write constants into the kernel instead.", desc->name);
     if (desc->override_count && !desc->overrides) return refuse_null(desc->name, "overrides");
     for (size_t i = 0; i < desc->override_count; i++) {
         if (RESERVED_IS_SET(&desc->overrides[i])) return refuse_reserved("plait_override");
@@ -30,15 +31,20 @@ plait_status source_prepare(const plait_kernel_desc *desc, plait_kernel_desc *ou
     *out_desc = *desc;
     if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_kernel_desc");
     if (!desc->name) out_desc->name = "kernel";
-    if (!desc->wgsl == !desc->builder)
-        return error_set(PLAIT_ERROR_ARGUMENT, "%s: the descriptor has %s `builder`. Fix: give one of the two.",
-                         out_desc->name, desc->wgsl ? "both `wgsl` and" : "neither `wgsl` nor");
+    int sources = !!desc->wgsl + !!desc->builder + !!desc->cuda;
+    if (sources != 1)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: the descriptor has %s of `wgsl`, `builder` and `cuda`. Fix: give one of them.",
+                         out_desc->name, sources ? "more than one" : "none");
+    plait_status status = desc->cuda ? native_check(out_desc) : PLAIT_OK;
+    if (status != PLAIT_OK) return status;
     if (desc->wgsl && !desc->wgsl_size) out_desc->wgsl_size = strlen(desc->wgsl);
     return check_overrides(out_desc);
 }
 
 const ir_kernel *source_lower(arena *memory, const plait_kernel_desc *prepared) {
-    if (!prepared->builder) return wgsl_lower(memory, prepared);
+    if (prepared->wgsl) return wgsl_lower(memory, prepared);
+    if (prepared->cuda) return native_declare(memory, prepared);
     const ir_kernel *kernel = builder_copy_kernel(memory, prepared->builder);
     if (prepared->entry && strcmp(prepared->entry, kernel->name) != 0)
         abandon(error_set(PLAIT_ERROR_ARGUMENT,
@@ -113,8 +119,8 @@ static plait_source_info describe_built(arena *memory, const ir_kernel *kernel) 
 static void describe(void *context) {
     source_job *job = context;
     owned_info *owned = job->result = ARENA_NEW(&job->memory, owned_info, 1);
-    owned->info = job->desc.builder ? describe_built(&job->memory, source_lower(&job->memory, &job->desc))
-                                    : *wgsl_describe(&job->memory, &job->desc);
+    owned->info = !job->desc.wgsl ? describe_built(&job->memory, source_lower(&job->memory, &job->desc))
+                                  : *wgsl_describe(&job->memory, &job->desc);
     owned->memory = job->memory;
 }
 
@@ -153,6 +159,9 @@ static emitted (*const emitters[])(arena *memory, const ir_kernel *kernel, const
 
 static void translate(void *context) {
     source_job *job = context;
+    if (job->desc.cuda)
+        abandon(error_set(PLAIT_ERROR_UNSUPPORTED, "%s: CUDA C cannot be translated. Fix: give WGSL or a builder.",
+                          job->desc.name));
     const ir_kernel *kernel = ir_simplify(&job->memory, source_lower(&job->memory, &job->desc));
     emitted code = emitters[job->language](&job->memory, kernel, ir_signature_create(&job->memory, kernel));
     job->result = host_allocate(code.source_size + 1);

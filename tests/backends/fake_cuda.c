@@ -128,6 +128,41 @@ nv_result cuLaunchKernel(nv_function function, unsigned x, unsigned y, unsigned 
     return 0;
 }
 
+// A graph is only counted.
+static nv_result add_node(nv_graph_node *out, size_t after_count) {
+    IN_CONTEXT();
+    fake_cuda.graph.edges += after_count;
+    return GIVE(out, (nv_graph_node)(uintptr_t)++fake_cuda.graph.nodes);
+}
+
+// clang-format off
+nv_result cuGraphCreate(nv_graph *out, unsigned flags) { return create(out, 1); }
+nv_result cuGraphDestroy(nv_graph graph) { return destroy(graph); }
+nv_result cuGraphExecDestroy(nv_graph_exec graph) { return destroy(graph); }
+nv_result cuGraphLaunch(nv_graph_exec graph, nv_stream stream) { return fake_cuda.graph.launches++, 0; }
+nv_result cuGraphInstantiateWithFlags(nv_graph_exec *out, nv_graph graph, unsigned long long flags) {
+    return fake_cuda.graph.made++, create(out, 1);
+}
+#define ADD_NODE(name, ...) \
+    nv_result name(nv_graph_node *out, nv_graph graph, const nv_graph_node *after, size_t count, ##__VA_ARGS__) { \
+        return add_node(out, count); \
+    }
+ADD_NODE(cuGraphAddKernelNode_v2, const nv_kernel_node *kernel)
+ADD_NODE(cuGraphAddMemsetNode, const nv_fill_node *fill, nv_context context)
+ADD_NODE(cuGraphAddMemcpyNode, const nv_copy_node *copy, nv_context context)
+ADD_NODE(cuGraphAddEmptyNode)
+// clang-format on
+
+nv_result cuGraphAddDependencies_v2(nv_graph graph, const nv_graph_node *from, const nv_graph_node *to,
+                                    const nv_edge *edges, size_t count) {
+    return GIVE(&fake_cuda.graph.early_edges, fake_cuda.graph.early_edges + count);
+}
+
+nv_result cuGraphExecKernelNodeSetParams_v2(nv_graph_exec graph, nv_graph_node node, const nv_kernel_node *kernel) {
+    IN_CONTEXT();
+    return fake_cuda.graph.updates++, 0;
+}
+
 nv_result cuPointerGetAttributes(unsigned count, unsigned *attributes, void **out, nv_address address) {
     return GIVE((unsigned *)out[0], address == (uintptr_t)fake_cuda.pinned);
 }

@@ -23,6 +23,9 @@ typedef struct fake_driver {
     long objects; // contexts retained, modules, allocations, streams and events that are alive
     unsigned stream_waits, launch_count;
     fake_launch launches[FAKE_MAX_LAUNCHES];
+    struct {
+        size_t made, launches, updates, nodes, edges, early_edges;
+    } graph;
 } fake_driver;
 
 #endif

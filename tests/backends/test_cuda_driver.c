@@ -200,6 +200,38 @@ TEST(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture) {
     assert_true(nvrtc_is_loaded());
 }
 
+TEST(a_recording_becomes_one_graph_that_is_updated_in_place) {
+    plait_buffer buffers[7];
+    plait_kernel_desc source = {.wgsl = one_group_a_block};
+    plait_graph graph;
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4}, &buffers[i]));
+    assert_ok(plait_graph_begin(device, &graph));
+    for (size_t i = 0; i < 13; i++) { // waves of 6, 6 and 1
+        plait_binding binding = {.buffer = buffers[i % 6]};
+        assert_ok(plait_dispatch(
+            device, &(plait_dispatch_desc){
+                        .source = &source, .bindings = &binding, .binding_count = 1, .grid = plait_groups(1, 1, 1)}));
+    }
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_set_grid(device, graph, 3, plait_groups(2, 1, 1)));
+    assert_ok(plait_graph_set_buffers(device, graph, &buffers[5], &buffers[6], 1));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_int_equal(fake->graph.made, 1);
+    assert_int_equal(fake->graph.nodes, 14);
+    assert_int_equal(fake->graph.edges, 12);
+    assert_int_equal(fake->graph.early_edges, 6);
+    assert_int_equal(fake->graph.updates, 3);
+    assert_int_equal(fake->graph.launches, 1);
+    assert_int_equal(fake->launch_count, 0);
+
+    assert_ok(plait_graph_set_grid(device, graph, 3, plait_groups(1, 70000, 1)));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_int_equal(fake->launch_count, 14);
+    close_fake(NULL);
+    assert_int_equal(fake->objects, 0);
+}
+
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
 
 int main(int argc, char **argv) {
@@ -212,6 +244,7 @@ int main(int argc, char **argv) {
         WITH_FAKE(workgroup_memory_past_48_kib_is_asked_for),
         WITH_FAKE(an_upload_waits_only_for_memory_that_the_caller_pinned),
         cmocka_unit_test_teardown(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture, close_fake),
+        WITH_FAKE(a_recording_becomes_one_graph_that_is_updated_in_place),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
     };
     return RUN_TESTS(tests, argc, argv);

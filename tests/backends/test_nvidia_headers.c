@@ -1,12 +1,21 @@
 // Our declarations of the CUDA driver and NVRTC, the library's and the benchmarks', against NVIDIA's own headers.
-#include "backends/cuda/nvidia.h"
-#include "cuda_calls.h"
-#include "support/test.h"
-
 #if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
 #include <cuda.h>
 #include <nvrtc.h>
 #endif
+
+#if CUDA_VERSION >= 13000
+#define NV_STRUCTS_ARE_NVIDIAS
+typedef CUDA_KERNEL_NODE_PARAMS nv_kernel_node;
+typedef CUDA_MEMSET_NODE_PARAMS nv_fill_node;
+typedef CUDA_MEMCPY3D nv_copy_node;
+typedef CUgraphEdgeData nv_edge;
+typedef unsigned char nv_padding[5];
+#endif
+
+#include "backends/cuda/nvidia.h"
+#include "cuda_calls.h"
+#include "support/test.h"
 
 #if CUDA_VERSION >= 13000
 
@@ -18,9 +27,25 @@
     assert_string_equal(#theirs ending, SPELL(theirs));                                                                \
     CHECK_TYPE(ours, theirs, ending, __VA_ARGS__)
 #define CHECK_CONSTANT(name, value) assert_int_equal(name, value);
+#define MEMBER(type, name) type name;
+#define CHECK_MEMBER(type, name) assert_int_equal(offsetof(__typeof__(ours), name), offsetof(__typeof__(theirs), name));
+#define CHECK_STRUCT(type, MEMBERS)                                                                                    \
+    do {                                                                                                               \
+        struct {                                                                                                       \
+            MEMBERS(MEMBER)                                                                                            \
+        } ours;                                                                                                        \
+        type theirs;                                                                                                   \
+        assert_int_equal(sizeof ours, sizeof theirs);                                                                  \
+        MEMBERS(CHECK_MEMBER)                                                                                          \
+    } while (0)
 
 TEST(our_declarations_are_nvidias) {
+    CHECK_STRUCT(nv_kernel_node, KERNEL_NODE_MEMBERS);
+    CHECK_STRUCT(nv_fill_node, FILL_NODE_MEMBERS);
+    CHECK_STRUCT(nv_copy_node, COPY_NODE_MEMBERS);
+    CHECK_STRUCT(nv_edge, EDGE_MEMBERS);
     DRIVER_CALLS(CHECK_CALL)
+    LATER_DRIVER_CALLS(CHECK_CALL)
     EARLIER_DRIVER_CALLS(CHECK_TYPE)
     NVRTC_CALLS(CHECK_CALL)
     NVIDIA_CONSTANTS(CHECK_CONSTANT)

@@ -68,7 +68,7 @@ TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error) {
     assert_string_not_equal(before.identity, after.identity);
     void *cubin;
     size_t size;
-    assert_fails(nvrtc_compile(&after, "", &cubin, &size), PLAIT_ERROR_COMPILER, "cannot load NVRTC");
+    assert_fails(nvrtc_compile(&after, "", false, &cubin, &size), PLAIT_ERROR_COMPILER, "cannot load NVRTC");
 }
 
 TEST(a_failed_compile_shows_nvrtcs_log) {
@@ -76,8 +76,8 @@ TEST(a_failed_compile_shows_nvrtcs_log) {
     void *cubin;
     size_t size;
     assert_ok(nvrtc_find(13000, 90, &compiler));
-    assert_fails(nvrtc_compile(&compiler, "__global__ void f() { undeclared(); }", &cubin, &size), PLAIT_ERROR_COMPILER,
-                 "\"undeclared\" is undefined");
+    assert_fails(nvrtc_compile(&compiler, "__global__ void f() { undeclared(); }", false, &cubin, &size),
+                 PLAIT_ERROR_COMPILER, "\"undeclared\" is undefined");
 }
 
 int main(int argc, char **argv) {

@@ -111,6 +111,7 @@ static void perform(const command *work) {
     case COMMAND_DOWNLOAD: memcpy(work->host, (void *)work->from, work->size); break;
     case COMMAND_COPY: memcpy((void *)work->to, (void *)work->from, work->size); break;
     case COMMAND_FILL: memset((void *)work->to, work->byte, work->size); break;
+    case COMMAND_CALLBACK: work->callback(&(plait_native){0}, work->memory, work->host); break;
     default: break;
     }
 }
@@ -219,12 +220,12 @@ static plait_status append(stream *own, record *made) {
 
 // As NVIDIA's driver does, it reads ordinary memory at once, and waits until it has written any.
 static plait_status submit(backend_device *device, backend_stream *handle, const command *work) {
-    bool pageable = work->host && is_pageable(device, work->host);
+    bool pageable = work->host && work->kind != COMMAND_CALLBACK && is_pageable(device, work->host);
     bool staged = pageable && work->kind == COMMAND_UPLOAD;
     record *made = must(malloc(sizeof *made + (staged ? work->size : work->arguments_size)));
     *made = (record){.work = *work};
     if (staged) made->work.host = memcpy(made->bytes, work->host, work->size);
-    if (work->kind == COMMAND_LAUNCH) made->work.arguments = memcpy(made->bytes, work->arguments, work->arguments_size);
+    if (work->arguments) made->work.arguments = memcpy(made->bytes, work->arguments, work->arguments_size);
     append(handle, made);
     return pageable && !staged ? wait_for(device, handle, NULL, true) : PLAIT_OK;
 }

@@ -90,6 +90,35 @@ static plait_status use_buffers_and_queues(plait_device *own) {
     return status;
 }
 
+static plait_status record_change_and_replay(plait_device *own, plait_graph graph) {
+    plait_buffer ends[2], between;
+    char *words;
+    int32_t got[2];
+    for (int i = 0; i < 2; i++) TRY(plait_buffer_create(own, &(plait_buffer_desc){.size = sizeof got}, &ends[i]));
+    TRY(plait_buffer_create(own, &(plait_buffer_desc){.size = sizeof got, .uninitialized = true}, &between));
+    TRY(plait_dispatch(own,
+                       JOB(.source = &negate, BINDINGS(INPUT(NULL, ((int32_t[]){1, 2}), 2), {.buffer = between}))));
+    TRY(plait_dispatch(own, JOB(.source = &negate, BINDINGS({.buffer = between}, {.buffer = ends[0]}))));
+    TRY(plait_buffer_copy(own, ends[0], 1, ends[0], 1, 3));
+    TRY(plait_buffer_free(own, between));
+    TRY(plait_graph_end(own, graph));
+    TRY(plait_graph_set_buffers(own, graph, &ends[0], &ends[1], 1));
+    TRY(plait_graph_replay(own, graph));
+    TRY(plait_graph_explain(own, graph, PLAIT_GRAPH_DOT, &words));
+    plait_text_free(words);
+    TRY(plait_buffer_read(own, ends[1], 0, got, sizeof got));
+    assert_counted(got, 2, 1, 1);
+    return PLAIT_OK;
+}
+
+static plait_status use_a_graph(plait_device *own) {
+    plait_graph graph;
+    TRY(plait_graph_begin(own, &graph));
+    plait_status status = record_change_and_replay(own, graph);
+    assert_ok(plait_graph_free(own, graph));
+    return status;
+}
+
 // A failure that the library can do without, such as the disk cache's, leaves the results right. After one that it
 // reports, the device works.
 static bool survives(const char *name, scenario *play, long allocation) {
@@ -132,11 +161,17 @@ TEST(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak) 
     fail_each_allocation(use_buffers_and_queues);
 }
 
+// The other devices add nothing here but the time that they take to open.
+TEST(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_leak) {
+    if (device_is("simulated")) fail_each_allocation(use_a_graph);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_opening_compiling_or_running_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak),
+        cmocka_unit_test(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_leak),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

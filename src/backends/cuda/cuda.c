@@ -121,13 +121,14 @@ static const char *cuda_compiler_identity(backend_device *opened) {
 }
 
 static plait_status cuda_compile(backend_device *opened, const emitted *code, void **out_binary, size_t *out_size) {
-    return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, out_binary, out_size);
+    return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, code->is_native, out_binary, out_size);
 }
 
-static nv_result load_function(const void *cubin, cuda_program *program) {
-    nv_result result = driver.module_load(&program->module, cubin);
+static nv_result load_function(const program_desc *desc, cuda_program *program) {
+    nv_result result = driver.module_load(&program->module, desc->binary);
     if (result) return result;
-    result = driver.module_function(&program->function, program->module, EMIT_ENTRY_NAME);
+    result = driver.module_function(&program->function, program->module,
+                                    program->native ? desc->kernel->name : EMIT_ENTRY_NAME);
     if (!result && program->dynamic_shared_bytes)
         result = driver.function_set(program->function, NV_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                      (int)program->dynamic_shared_bytes);
@@ -143,13 +144,18 @@ static plait_status cuda_load(backend_device *opened, const program_desc *desc, 
     *program = (cuda_program){.block = {size[0], size[1], size[2]},
                               .dynamic_shared_bytes = desc->code.dynamic_shared_bytes,
                               .groups_per_block = desc->code.groups_per_block,
-                              .arguments_size = desc->signature->arguments_size};
+                              .arguments_size = desc->signature->arguments_size,
+                              .native = desc->code.is_native ? desc->signature : NULL};
     bool pushed;
     nv_result result = driver_enter(device->context, &pushed);
-    if (!result) result = load_function(desc->binary, program);
+    if (!result) result = load_function(desc, program);
     driver_leave(pushed);
     if (result) {
         host_free(program);
+        if (result == NV_CUDA_ERROR_NOT_FOUND)
+            return error_set(PLAIT_ERROR_VALIDATION,
+                             "the source has no kernel '%s'. Fix: declare it `extern \"C\" __global__`.",
+                             desc->kernel->name);
         return driver_error(result, "load a kernel that '%s' compiled", device->compiler.library.path);
     }
     *out_program = program;
@@ -173,6 +179,7 @@ const backend cuda_backend = {
     .emit = emit_cuda,
     .compiler_identity = cuda_compiler_identity,
     .compile = cuda_compile,
+    .compiles_cuda = true,
     .load = cuda_load,
     .unload = cuda_unload,
     .queue = &cuda_queue,

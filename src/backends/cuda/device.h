@@ -19,7 +19,17 @@ typedef struct cuda_program {
     uint32_t dynamic_shared_bytes;
     uint32_t groups_per_block;
     size_t arguments_size;
+    const ir_signature *native; // of a kernel of the caller's own; otherwise NULL
 } cuda_program;
+
+// Sets `result` to the call's, made with the device's context current.
+#define IN_CONTEXT(result, device, call)                                                                               \
+    do {                                                                                                               \
+        bool pushed_;                                                                                                  \
+        (result) = driver_enter(((cuda_device *)(device))->context, &pushed_);                                         \
+        if (!(result)) (result) = (call);                                                                              \
+        driver_leave(pushed_);                                                                                         \
+    } while (0)
 
 extern const backend_queue cuda_queue;
 

@@ -12,7 +12,37 @@ typedef struct CUstream_st *nv_stream;
 typedef struct CUevent_st *nv_event;
 typedef struct CUmod_st *nv_module;
 typedef struct CUfunc_st *nv_function;
+typedef struct CUgraph_st *nv_graph;
+typedef struct CUgraphNode_st *nv_graph_node;
+typedef struct CUgraphExec_st *nv_graph_exec;
 typedef struct _nvrtcProgram *nv_program;
+
+// clang-format off
+// X(type, NVIDIA's name) for each member of a struct.
+#define KERNEL_NODE_MEMBERS(X) \
+    X(nv_function, func) X(unsigned, gridDimX) X(unsigned, gridDimY) X(unsigned, gridDimZ) X(unsigned, blockDimX) \
+    X(unsigned, blockDimY) X(unsigned, blockDimZ) X(unsigned, sharedMemBytes) X(void **, kernelParams) \
+    X(void **, extra) X(void *, kern) X(nv_context, ctx)
+#define FILL_NODE_MEMBERS(X) \
+    X(nv_address, dst) X(size_t, pitch) X(unsigned, value) X(unsigned, elementSize) X(size_t, width) X(size_t, height)
+#define COPY_SIDE_MEMBERS(X, side, reserved) \
+    X(size_t, side##XInBytes) X(size_t, side##Y) X(size_t, side##Z) X(size_t, side##LOD) X(unsigned, side##MemoryType) \
+    X(void *, side##Host) X(nv_address, side##Device) X(void *, side##Array) X(void *, reserved) X(size_t, side##Pitch) \
+    X(size_t, side##Height)
+#define COPY_NODE_MEMBERS(X) \
+    COPY_SIDE_MEMBERS(X, src, reserved0) COPY_SIDE_MEMBERS(X, dst, reserved1) \
+    X(size_t, WidthInBytes) X(size_t, Height) X(size_t, Depth)
+#define EDGE_MEMBERS(X) X(unsigned char, from_port) X(unsigned char, to_port) X(unsigned char, type) X(nv_padding, reserved)
+
+#ifndef NV_STRUCTS_ARE_NVIDIAS // the test's doing, so that the calls' types can be compared
+#define NV_MEMBER(type, name) type name;
+typedef unsigned char nv_padding[5];
+typedef struct { KERNEL_NODE_MEMBERS(NV_MEMBER) } nv_kernel_node;
+typedef struct { FILL_NODE_MEMBERS(NV_MEMBER) } nv_fill_node;
+typedef struct { COPY_NODE_MEMBERS(NV_MEMBER) } nv_copy_node;
+typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
+#endif
+// clang-format on
 
 // clang-format off
 // X(our name, NVIDIA's, the ending of its symbol, parameters...). Each gives an nv_result.
@@ -57,7 +87,25 @@ typedef struct _nvrtcProgram *nv_program;
     X(event_destroy, cuEventDestroy, "_v2", nv_event) \
     X(event_record, cuEventRecord, "", nv_event, nv_stream) \
     X(event_query, cuEventQuery, "", nv_event) \
-    X(event_wait, cuEventSynchronize, "", nv_event)
+    X(event_wait, cuEventSynchronize, "", nv_event) \
+    X(graph_create, cuGraphCreate, "", nv_graph *, unsigned) \
+    X(graph_destroy, cuGraphDestroy, "", nv_graph) \
+    X(graph_add_kernel, cuGraphAddKernelNode, "_v2", nv_graph_node *, nv_graph, const nv_graph_node *, size_t, \
+      const nv_kernel_node *) \
+    X(graph_add_fill, cuGraphAddMemsetNode, "", nv_graph_node *, nv_graph, const nv_graph_node *, size_t, \
+      const nv_fill_node *, nv_context) \
+    X(graph_add_copy, cuGraphAddMemcpyNode, "", nv_graph_node *, nv_graph, const nv_graph_node *, size_t, \
+      const nv_copy_node *, nv_context) \
+    X(graph_add_empty, cuGraphAddEmptyNode, "", nv_graph_node *, nv_graph, const nv_graph_node *, size_t) \
+    X(graph_instantiate, cuGraphInstantiateWithFlags, "", nv_graph_exec *, nv_graph, unsigned long long) \
+    X(graph_set_kernel, cuGraphExecKernelNodeSetParams, "_v2", nv_graph_exec, nv_graph_node, const nv_kernel_node *) \
+    X(graph_launch, cuGraphLaunch, "", nv_graph_exec, nv_stream) \
+    X(graph_exec_destroy, cuGraphExecDestroy, "", nv_graph_exec)
+
+// Those of CUDA 12.3, which are NULL with an older driver.
+#define LATER_DRIVER_CALLS(X) \
+    X(graph_add_edges, cuGraphAddDependencies, "_v2", nv_graph, const nv_graph_node *, const nv_graph_node *, \
+      const nv_edge *, size_t)
 
 // The headers now name a later version of each of these, which older drivers lack.
 #define EARLIER_DRIVER_CALLS(X) \
@@ -80,6 +128,7 @@ typedef struct _nvrtcProgram *nv_program;
     X(CUDA_ERROR_NOT_INITIALIZED, 3) \
     X(CUDA_ERROR_STUB_LIBRARY, 34) \
     X(CUDA_ERROR_NO_DEVICE, 100) \
+    X(CUDA_ERROR_NOT_FOUND, 500) \
     X(CUDA_ERROR_NOT_READY, 600) \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
@@ -97,6 +146,9 @@ typedef struct _nvrtcProgram *nv_program;
     X(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, 3) \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CU_MEMORYTYPE_DEVICE, 2) \
+    X(CU_MEMORYTYPE_UNIFIED, 4) \
+    X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1) \
+    X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
@@ -132,6 +184,7 @@ enum { NVIDIA_CONSTANTS(NV_CONSTANT) };
 
 typedef struct driver_calls {
     DRIVER_CALLS(NV_CALL)
+    LATER_DRIVER_CALLS(NV_CALL)
     EARLIER_DRIVER_CALLS(NV_CALL)
 } driver_calls;
 

@@ -10,12 +10,13 @@
 
 static const struct {
     const char *text;
-    int since; // the first NVRTC that has it
+    int since;          // the first NVRTC that has it
+    bool is_for_native; // too
 } options[] = {
-    {"--fmad=false", 0},
-    {"--disable-warnings", 0},
-    {"--minimal", 12040},  // fewer declarations to parse
-    {"--no-cache", 12090}, // ours is enough
+    {"--fmad=false", 0, false},
+    {"--disable-warnings", 0, true},
+    {"--minimal", 12040, false}, // fewer declarations to parse
+    {"--no-cache", 12090, true}, // ours is enough
 };
 
 plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler) {
@@ -48,7 +49,8 @@ static plait_status load_library(nvrtc_compiler *compiler) {
     return PLAIT_OK;
 }
 
-static plait_status report_failure(const nvrtc_compiler *compiler, nv_program program, nv_result result) {
+static plait_status report_failure(const nvrtc_compiler *compiler, nv_program program, bool is_native,
+                                   nv_result result) {
     if (result == NV_NVRTC_ERROR_OUT_OF_MEMORY)
         return error_set(PLAIT_ERROR_HOST_MEMORY,
                          "NVRTC ran out of host memory. Fix: free some memory, or make the kernel smaller.");
@@ -57,44 +59,48 @@ static plait_status report_failure(const nvrtc_compiler *compiler, nv_program pr
     if (log) compiler->calls.log(program, log);
     error_set(PLAIT_ERROR_COMPILER,
               "NVRTC ('%s') failed for sm_%d with error %u:\n%s\nFix: if that names an option or a missing library, "
-              "set PLAIT_NVRTC to a newer, whole NVRTC; if it refuses the code itself, report that to plait with the "
-              "kernel.",
-              compiler->library.path, compiler->architecture, result, log ? log : "");
+              "set PLAIT_NVRTC to a newer, whole NVRTC; if it refuses the code itself, %s.",
+              compiler->library.path, compiler->architecture, result, log ? log : "",
+              is_native ? "mend what it names" : "report that to plait with the kernel");
     host_free(log);
     return PLAIT_ERROR_COMPILER;
 }
 
-static plait_status build(const nvrtc_compiler *compiler, nv_program program, void **out_cubin, size_t *out_size) {
+static plait_status build(const nvrtc_compiler *compiler, nv_program program, bool is_native, void **out_cubin,
+                          size_t *out_size) {
     char target[64];
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d", compiler->architecture);
+    const char *own_features = is_native && compiler->architecture >= 90 ? "a" : ""; // such as Hopper's wgmma
+    snprintf(target, sizeof target, "--gpu-architecture=sm_%d%s", compiler->architecture, own_features);
     const char *given[1 + COUNT_OF(options)] = {target};
     int count = 1;
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (compiler->version >= options[i].since) given[count++] = options[i].text;
+        if (compiler->version >= options[i].since && (!is_native || options[i].is_for_native))
+            given[count++] = options[i].text;
     nv_result result = compiler->calls.compile(program, count, given);
     if (!result) result = compiler->calls.cubin_size(program, out_size);
-    if (result) return report_failure(compiler, program, result);
+    if (result) return report_failure(compiler, program, is_native, result);
 
     char *cubin = host_allocate(*out_size);
     if (!cubin) return error_host_memory(*out_size);
     result = compiler->calls.cubin(program, cubin);
     if (result) {
         host_free(cubin);
-        return report_failure(compiler, program, result);
+        return report_failure(compiler, program, is_native, result);
     }
     *out_cubin = cubin;
     return PLAIT_OK;
 }
 
-plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, void **out_cubin, size_t *out_size) {
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, bool is_native, void **out_cubin,
+                           size_t *out_size) {
     pthread_mutex_lock(&compiler->lock);
     plait_status status = compiler->version ? PLAIT_OK : load_library(compiler);
     pthread_mutex_unlock(&compiler->lock);
     if (status != PLAIT_OK) return status;
     nv_program program = NULL;
     nv_result result = compiler->calls.create(&program, source, "kernel.cu", 0, NULL, NULL);
-    if (result) return report_failure(compiler, NULL, result);
-    status = build(compiler, program, out_cubin, out_size);
+    if (result) return report_failure(compiler, NULL, is_native, result);
+    status = build(compiler, program, is_native, out_cubin, out_size);
     compiler->calls.destroy(&program);
     return status;
 }

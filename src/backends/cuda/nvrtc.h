@@ -21,6 +21,7 @@ typedef struct nvrtc_compiler {
 plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler);
 
 // `source` ends in a zero. The cubin is the caller's to host_free(). Safe from several threads at once.
-plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, void **out_cubin, size_t *out_size);
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, bool is_native, void **out_cubin,
+                           size_t *out_size);
 
 #endif

@@ -1,20 +1,11 @@
 // The cuda back end's memory, streams and commands.
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "backends/cuda/device.h"
+#include "backends/cuda/graph.h"
+#include "backends/cuda/launch.h"
 
-enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535, PER_THREAD_STREAM = 2 };
-
-// Sets `result` to the call's, made with the device's context current.
-#define IN_CONTEXT(result, device, call)                                                                               \
-    do {                                                                                                               \
-        bool pushed_;                                                                                                  \
-        (result) = driver_enter(((cuda_device *)(device))->context, &pushed_);                                         \
-        if (!(result)) (result) = (call);                                                                              \
-        driver_leave(pushed_);                                                                                         \
-    } while (0)
+enum { PER_THREAD_STREAM = 2 };
 
 static nv_result map_memory(uint64_t size, device_memory *out_memory) {
     nv_result result = driver.mapped_allocate(&out_memory->host, size, NV_CU_MEMHOSTALLOC_DEVICEMAP);
@@ -95,40 +86,6 @@ static void event_destroy(backend_device *device, backend_event *event) {
     driver_leave(pushed);
 }
 
-static nv_result launch_blocks(const cuda_program *program, const void *arguments, const uint32_t *blocks,
-                               nv_stream stream) {
-    void *extra[] = {(void *)NV_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, (void *)arguments,
-                     (void *)NV_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, (void *)&program->arguments_size, NULL};
-    return driver.launch(program->function, blocks[0], blocks[1], blocks[2], program->block[0], program->block[1],
-                         program->block[2], program->dynamic_shared_bytes, stream, NULL, extra);
-}
-
-// Kept out of line, so that other launches do not pay for its copy of the arguments.
-__attribute__((noinline)) static nv_result launch_in_parts(const cuda_program *program, const ir_arguments *arguments,
-                                                           const uint32_t *blocks, nv_stream stream) {
-    _Alignas(16) char part[IR_MAX_ARGUMENTS_SIZE];
-    memcpy(part, arguments, program->arguments_size);
-    nv_result result = 0;
-    for (uint64_t z = 0; z < blocks[2] && !result; z += MAX_BLOCKS_YZ)
-        for (uint64_t y = 0; y < blocks[1] && !result; y += MAX_BLOCKS_YZ)
-            for (uint64_t x = 0; x < blocks[0] && !result; x += MAX_BLOCKS_X) {
-                uint32_t first[3] = {x, y, z};
-                uint32_t counts[3] = {MIN(blocks[0] - x, MAX_BLOCKS_X), MIN(blocks[1] - y, MAX_BLOCKS_YZ),
-                                      MIN(blocks[2] - z, MAX_BLOCKS_YZ)};
-                memcpy(part + offsetof(ir_arguments, first), first, sizeof first);
-                result = launch_blocks(program, part, counts, stream);
-            }
-    return result;
-}
-
-static nv_result launch(const cuda_program *program, const ir_arguments *arguments, nv_stream stream) {
-    const uint32_t *groups = arguments->groups;
-    uint32_t blocks[3] = {(groups[0] - 1) / program->groups_per_block + 1, groups[1], groups[2]};
-    bool fits = blocks[0] <= MAX_BLOCKS_X && blocks[1] <= MAX_BLOCKS_YZ && blocks[2] <= MAX_BLOCKS_YZ;
-    return fits ? launch_blocks(program, arguments, blocks, stream)
-                : launch_in_parts(program, arguments, blocks, stream);
-}
-
 typedef struct pointer_facts {
     unsigned type; // 0 for ordinary memory
     int ordinal;
@@ -158,12 +115,16 @@ static nv_result upload(cuda_device *device, const command *work, nv_stream stre
 
 static nv_result issue(cuda_device *device, nv_stream stream, const command *work) {
     switch (work->kind) {
-    case COMMAND_LAUNCH: return launch(work->program, work->arguments, stream);
+    case COMMAND_LAUNCH: return launch_on_stream(work->program, work->arguments, stream);
     case COMMAND_UPLOAD: return upload(device, work, stream);
     case COMMAND_DOWNLOAD: return driver.download(work->host, work->from, work->size, stream);
     case COMMAND_COPY: return driver.copy(work->to, work->from, work->size, stream);
     case COMMAND_FILL: return driver.fill(work->to, work->byte, work->size, stream);
     case COMMAND_SIGNAL: return driver.event_record(work->event, stream);
+    case COMMAND_GRAPH: return cuda_graph_launch(work->graph, stream);
+    case COMMAND_CALLBACK:
+        work->callback(&(plait_native){device->context, .stream = stream}, work->memory, work->host);
+        return 0;
     case COMMAND_AWAIT: break;
     }
     return driver.stream_await(stream, work->event, 0);
@@ -171,9 +132,11 @@ static nv_result issue(cuda_device *device, nv_stream stream, const command *wor
 
 static plait_status submit(backend_device *device, backend_stream *stream, const command *work) {
     static const char *const requests[] = {
-        [COMMAND_LAUNCH] = "launch a kernel", [COMMAND_UPLOAD] = "upload data", [COMMAND_DOWNLOAD] = "download data",
-        [COMMAND_COPY] = "copy data",         [COMMAND_FILL] = "fill memory",   [COMMAND_SIGNAL] = "record an event",
-        [COMMAND_AWAIT] = "await an event",
+        [COMMAND_LAUNCH] = "launch a kernel", [COMMAND_UPLOAD] = "upload data",
+        [COMMAND_DOWNLOAD] = "download data", [COMMAND_COPY] = "copy data",
+        [COMMAND_FILL] = "fill memory",       [COMMAND_SIGNAL] = "record an event",
+        [COMMAND_AWAIT] = "await an event",   [COMMAND_CALLBACK] = "enter its context",
+        [COMMAND_GRAPH] = "launch a graph",
     };
     nv_result result;
     IN_CONTEXT(result, device, issue(device, stream, work));
@@ -245,4 +208,7 @@ const backend_queue cuda_queue = {
     .is_pageable = is_pageable,
     .adopt_stream = adopt_stream,
     .adopt_memory = adopt_memory,
+    .graph_create = cuda_graph_create,
+    .graph_update = cuda_graph_update,
+    .graph_destroy = cuda_graph_destroy,
 };

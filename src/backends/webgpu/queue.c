@@ -121,6 +121,19 @@ static plait_status note_time(webgpu_device *device, webgpu_event *timer) {
 
 // Commands
 
+// What the callback got wrong is found before the batch is sent, and fails it.
+static plait_status call_back(webgpu_device *device, const command *work) {
+    plait_native_memory memory[IR_MAX_BINDINGS];
+    for (size_t i = 0; i < work->arguments_size / sizeof *memory; i++) {
+        uint64_t address = (uintptr_t)work->memory[i].base;
+        memory[i] = (plait_native_memory){device->buffers[buffer_number(address)].handle, buffer_offset(address),
+                                          .size = work->memory[i].size};
+    }
+    plait_native native = {device->handle, device->queue, .encoder = batch_encoder(device)};
+    work->callback(&native, memory, work->host);
+    return PLAIT_OK;
+}
+
 static plait_status issue(webgpu_device *device, webgpu_stream *stream, const command *work) {
     switch (work->kind) {
     case COMMAND_LAUNCH: return program_launch(device, stream, work);
@@ -128,6 +141,7 @@ static plait_status issue(webgpu_device *device, webgpu_stream *stream, const co
     case COMMAND_DOWNLOAD: return transfer_download(device, work, deliver_copy);
     case COMMAND_COPY: return transfer_copy_bytes(device, work->to, work->from, work->size);
     case COMMAND_FILL: return transfer_fill_bytes(device, work->to, work->byte, work->size);
+    case COMMAND_CALLBACK: return call_back(device, work);
     default: break;
     }
     if (((webgpu_event *)work->event)->is_timer) return note_time(device, work->event);

@@ -63,3 +63,14 @@ static __device__ inline f32 rsqrt_of_normal(f32 x) {
     asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
 }
+
+// In a graph, a kernel may start while the one before it runs, and must wait before it touches memory; elsewhere these
+// do nothing. The compiler would move loads of read-only data above the wait, but not above a return, which never
+// happens.
+#if __CUDA_ARCH__ >= 900
+#define FOLLOW_EARLIER_KERNEL()                                                                                        \
+    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");                               \
+    if (groups_x == 0) return
+#else
+#define FOLLOW_EARLIER_KERNEL()
+#endif

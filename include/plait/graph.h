@@ -1,0 +1,77 @@
+// Recording steps, to be fused and run as one. docs/graphs.md has examples, and says what fuses.
+//
+// Results are those of running the steps one at a time. Their order comes from the bytes that they read and write.
+#ifndef PLAIT_GRAPH_H
+#define PLAIT_GRAPH_H
+
+#include "plait/dispatch.h"
+
+// Zero is "no graph".
+typedef struct plait_graph {
+    uint64_t id;
+} plait_graph;
+
+// From now on this thread's dispatches, callbacks, copies, fills and writes on the device go into the graph, and
+// nothing of them runs yet. Each is checked at once, and is one step. Other threads, and other calls, go on as ever;
+// but a call that needs a step's result, such as plait_run() or a read of a buffer that a step writes, is an error.
+//
+// The graph keeps its kernels and buffers alive, and has its own copy of what came from the host. A buffer that is
+// created uninitialised during the recording, and freed before its end, becomes a temporary one.
+PLAIT_API plait_status plait_graph_begin(plait_device *device, plait_graph *out_graph);
+
+// A step that does nothing, and that no other step moves across or is fused across. It is never needed.
+PLAIT_API plait_status plait_graph_barrier(plait_device *device, plait_graph graph);
+
+// Ends the recording, and makes it ready to replay, which may compile. Nothing runs. After a failure it has ended too.
+PLAIT_API plait_status plait_graph_end(plait_device *device, plait_graph graph);
+
+// In place of that: ends the recording, runs it once, frees it, and waits as plait_wait() does. The handle is stale
+// afterwards, whatever the result.
+PLAIT_API plait_status plait_graph_finish(plait_device *device, plait_graph graph, uint64_t timeout_ns);
+
+// Queues all the steps of a graph that has ended, and returns. Two replays of one graph never overlap.
+PLAIT_API plait_status plait_graph_replay(plait_device *device, plait_graph graph);
+
+// Drops the graph, ended or not. Replays that are queued still complete. Freeing the zero handle does nothing.
+PLAIT_API plait_status plait_graph_free(plait_device *device, plait_graph graph);
+
+// These three change a graph for its later replays. They cause no compile, unless the change alters which ranges
+// overlap or undoes what let steps fuse; the next replay then plans again. Steps are numbered from 0.
+//
+// A buffer that was freed before the recording ended, and that its first step overwrites whole, does not keep what a
+// replay writes. If a change then leaves a part of it unwritten, that part is as it was before any replay.
+
+// Gives new bytes, as many as before, to a binding that the step took from the host's memory.
+PLAIT_API plait_status plait_graph_set_input(plait_device *device, plait_graph graph, uint64_t step, const char *name,
+                                             const void *input, uint64_t size);
+
+// For a dispatch whose grid is not in a buffer.
+PLAIT_API plait_status plait_graph_set_grid(plait_device *device, plait_graph graph, uint64_t step, plait_grid grid);
+
+// Puts each of `to` in the place of the buffer of `from` at the same index, which has the same size, in every step. All
+// change at once, so two buffers can trade places.
+PLAIT_API plait_status plait_graph_set_buffers(plait_device *device, plait_graph graph, const plait_buffer *from,
+                                               const plait_buffer *to, size_t count);
+
+typedef struct plait_graph_info {
+    uint64_t steps; // so far; before a call, the number that its step will have
+    // The rest is zero until the recording has ended.
+    uint64_t launches;        // of one replay
+    uint64_t waves;           // of commands that may run side by side
+    uint64_t temporary_bytes; // that temporaries take, together
+    uint64_t reserved[12];
+} plait_graph_info;
+
+PLAIT_API plait_status plait_graph_get_info(plait_device *device, plait_graph graph, plait_graph_info *out_info);
+
+typedef enum plait_graph_format {
+    PLAIT_GRAPH_TEXT = 0,
+    PLAIT_GRAPH_DOT = 1, // for Graphviz
+} plait_graph_format;
+
+// Tells the steps of a graph that has ended, which were fused, and why the rest were not. It is for people, and its
+// form may change in any release. Free it with plait_text_free().
+PLAIT_API plait_status plait_graph_explain(plait_device *device, plait_graph graph, plait_graph_format format,
+                                           char **out_text);
+
+#endif

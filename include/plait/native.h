@@ -1,0 +1,58 @@
+// Work that plait does not write, in order with its own: kernels in CUDA C, and callbacks. Both can be recorded.
+// Nothing checks what such work touches, and a fault in it may spoil the device for the whole process.
+#ifndef PLAIT_NATIVE_H
+#define PLAIT_NATIVE_H
+
+#include "plait/dispatch.h"
+
+typedef struct plait_cuda_parameter {
+    const char *name;    // what a dispatch may call it
+    plait_access access; // a pointer to a binding's first byte, or with PLAIT_UNIFORM its `input`, by value
+    uint32_t size;       // of such a value
+    uint64_t reserved[2];
+} plait_cuda_parameter;
+
+// For plait_kernel_desc.cuda, whose `entry` names the `extern "C" __global__` function. It is dispatched as any kernel
+// is, with a grid that is given. Its parameters are group 0, numbered in order.
+struct plait_cuda_desc {
+    const char *source; // for NVRTC, which has no headers
+    const plait_cuda_parameter *parameters;
+    size_t parameter_count;
+    uint32_t block_size[3]; // by default 1 on each axis
+    uint32_t shared_bytes;  // dynamic
+    uint64_t reserved[8];
+};
+
+typedef struct plait_callback_binding {
+    plait_buffer buffer;
+    plait_range range; // by default all of it
+    bool written;
+    uint64_t reserved[2];
+} plait_callback_binding;
+
+typedef struct plait_native_memory {
+    void *base;      // a device pointer on cuda, a host pointer on cpu and reference, a WGPUBuffer on webgpu
+    uint64_t offset; // of the range within it
+    uint64_t size;
+    uint64_t reserved;
+} plait_native_memory;
+
+// `memory` has an item for each binding. Neither outlives the call, and it must not call plait.
+//
+// On cuda it adds work to `native->stream`, with the context current, and on webgpu to `native->encoder`; there it is
+// called when the step is queued, at each replay too. On cpu and reference it does the work itself, when its turn
+// comes, on any thread.
+typedef void plait_callback(const plait_native *native, const plait_native_memory *memory, void *user);
+
+typedef struct plait_callback_desc {
+    plait_callback *callback;
+    void *user;
+    const plait_callback_binding *bindings; // at most 128
+    size_t binding_count;
+    uint64_t reserved[8];
+} plait_callback_desc;
+
+// Queues the callback's work after all earlier work, and before all later work, in a recording too.
+PLAIT_API plait_status plait_dispatch_callback(plait_device *device, const plait_callback_desc *desc);
+
+#endif

@@ -1,0 +1,19 @@
+// A launch as the driver takes it, for a stream or for a graph.
+#ifndef PLAIT_BACKENDS_CUDA_LAUNCH_H
+#define PLAIT_BACKENDS_CUDA_LAUNCH_H
+
+#include "backends/cuda/device.h"
+
+// It points into itself and into the arguments.
+typedef struct launch_form {
+    nv_kernel_node node;
+    void *pointers[IR_MAX_BINDINGS];
+} launch_form;
+
+// False where the grid is past what one launch takes.
+bool launch_describe(const cuda_program *program, const ir_arguments *arguments, launch_form *out_form);
+
+// For any grid, with the context current.
+nv_result launch_on_stream(const cuda_program *program, const ir_arguments *arguments, nv_stream stream);
+
+#endif

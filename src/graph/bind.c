@@ -1,0 +1,122 @@
+// Fills a plan's nodes in.
+#include "graph/bind.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static const kernel_label fused_label = {.text = "a fusion of recorded steps"};
+
+// Of a place that an extent gives.
+static uint64_t address_in(const binder *self, uint32_t memory, uint64_t place) {
+    uint32_t home = self->shared->order.homes[memory];
+    return home == NONE ? place : block_address(self->homes[home], place);
+}
+
+static const extent *extent_of(const binder *self, uint32_t item, uint32_t use) {
+    return &self->seen->extents.items[self->seen->shape.items.items[item].first_use + use];
+}
+
+static uint64_t address_of(const binder *self, uint32_t item, uint32_t use) {
+    uint32_t memory = uses_of(&self->seen->shape, item)[use].memory;
+    return memory == NONE ? 0 : address_in(self, memory, extent_of(self, item, use)->bound);
+}
+
+static command bind_item(const binder *self, uint32_t item, void *out_arguments) {
+    const recorded_step *step = step_of(self->seen, item);
+    command work = self->seen->items.items[item].is_snapshot ? (command){.kind = COMMAND_COPY} : step->work;
+    uint32_t count = self->seen->shape.items.items[item].use_count;
+    if (work.kind == COMMAND_LAUNCH) {
+        ir_arguments *arguments = memcpy(out_arguments, step->arguments, work.arguments_size);
+        for (uint32_t i = 0; i < step->compiled->signature->slot_count; i++)
+            arguments->slots[i].address = address_of(self, item, i);
+        work.from = step->is_indirect ? address_of(self, item, count - 1) : 0;
+    } else if (work.kind == COMMAND_CALLBACK) {
+        plait_native_memory *memory = out_arguments;
+        for (uint32_t i = 0; i < count; i++) memory[i] = native_memory(address_of(self, item, i), step->uses[i].size);
+    } else {
+        work.from = work.kind == COMMAND_COPY ? address_of(self, item, 0) : 0;
+        work.to = address_of(self, item, count - 1);
+        work.size = extent_of(self, item, 0)->end - extent_of(self, item, 0)->start;
+    }
+    return work;
+}
+
+static uint64_t divide_up(uint64_t x, uint64_t y) {
+    return (x + y - 1) / y;
+}
+
+// How far the invocations of any step go on each axis of the fused grid.
+static void find_ends(const binder *self, const launch_group *fused, uint64_t *out_ends) {
+    uint64_t row = fused->numbering.row, plane = fused->numbering.plane;
+    uint64_t most[3] = {row ? row : UINT64_MAX, plane ? plane / row : row ? UINT64_MAX : 1, plane ? UINT64_MAX : 1};
+    memset(out_ends, 0, 3 * sizeof *out_ends);
+    for (size_t i = 0; i < fused->items.count; i++) {
+        const recorded_step *step = step_of(self->seen, fused->items.items[i]);
+        ir_dispatch dispatch = {step->compiled->signature, step->arguments};
+        uint64_t ends[3] = {ir_extent(&dispatch, 0), ir_extent(&dispatch, 1), ir_extent(&dispatch, 2)};
+        if (fused->recipe.steps.items[i].is_row && row) ends[1] = divide_up(ends[0], row);
+        if (fused->recipe.steps.items[i].is_row && plane) ends[2] = divide_up(ends[0], plane);
+        for (int axis = 0; axis < 3; axis++) out_ends[axis] = MAX(out_ends[axis], MIN(ends[axis], most[axis]));
+    }
+}
+
+static uint32_t length_of(const binder *self, uint32_t item, uint32_t use) {
+    const ir_arguments *arguments = step_of(self->seen, item)->arguments;
+    if (!uses_of(&self->seen->shape, item)[use].is_own) return arguments->slots[use].length;
+    return ir_reach_length(self->seen->shape.footprints.items[item], arguments, use);
+}
+
+static void bind_parameters(const binder *self, const launch_group *fused, const uint64_t *ends, const plait_type *type,
+                            char *out) {
+    uint32_t grid[GRID_PARAMETERS] = {fused->numbering.row, fused->numbering.plane, ends[0], ends[1], ends[2]};
+    for (size_t i = 0; i < fused->parameters.count; i++) {
+        const parameter *wanted = &fused->parameters.items[i];
+        const recorded_step *step = step_of(self->seen, wanted->item);
+        char *to = out + type->members[i]->offset;
+        if (wanted->source == FROM_VALUE) {
+            uint32_t offset = step->compiled->signature->slots[wanted->index].value_offset;
+            memcpy(to, (const char *)step->arguments + offset, type->members[i]->type->size);
+            continue;
+        }
+        uint32_t word = wanted->source == FROM_GRID     ? grid[wanted->index]
+                        : wanted->source == FROM_GROUPS ? step->arguments->groups[wanted->index]
+                                                        : length_of(self, wanted->item, wanted->index);
+        memcpy(to, &word, sizeof word);
+    }
+}
+
+static command bind_fusion(const binder *self, const launch_group *fused, const program *compiled, ir_arguments *out) {
+    const ir_signature *signature = compiled->signature;
+    memset(out, 0, signature->arguments_size);
+    uint64_t ends[3];
+    find_ends(self, fused, ends);
+    for (int axis = 0; axis < 3; axis++)
+        out->groups[axis] = (uint32_t)divide_up(ends[axis], signature->workgroup_size[axis]);
+    for (uint32_t i = 0; i < signature->slot_count; i++) {
+        const ir_variable *variable = signature->slots[i].variable;
+        if (variable->by_value) {
+            bind_parameters(self, fused, ends, variable->type, (char *)out + signature->slots[i].value_offset);
+            continue;
+        }
+        const fused_slot *slot = &fused->recipe.slots.items[variable->binding];
+        uint32_t item = fused->items.items[slot->step], memory = fused->ranges.items[variable->binding].memory;
+        out->slots[i].address = address_in(self, memory, extent_of(self, item, slot->index)->start);
+        out->slots[i].length = length_of(self, item, slot->index);
+    }
+    return (command){.kind = COMMAND_LAUNCH,
+                     .program = compiled->loaded,
+                     .arguments_size = signature->arguments_size,
+                     .label = fused_label.text,
+                     .workgroup_size = compiled->info.workgroup_size};
+}
+
+command bind_node(const binder *self, uint32_t index, void *out_arguments, const kernel_label **out_label) {
+    const node *work = &self->shared->order.nodes.items[index];
+    const program *compiled = self->shared->programs[index];
+    *out_label = work->fused ? &fused_label : compiled ? &step_of(self->seen, work->item)->kernel->label : NULL;
+    if (work->fused) return bind_fusion(self, work->fused, compiled, out_arguments);
+    if (work->item != NONE) return bind_item(self, work->item, out_arguments);
+    return (command){.kind = COMMAND_FILL,
+                     .to = address_in(self, work->zeroed, 0),
+                     .size = self->seen->memories.items[work->zeroed].size};
+}

@@ -1,0 +1,138 @@
+// Changing a graph's inputs, grids and buffers between replays.
+#include <inttypes.h>
+#include <string.h>
+
+#include "graph/graph.h"
+#include "runtime/arguments.h"
+#include "runtime/buffer.h"
+#include "runtime/transfer.h"
+
+enum { WIDEST_ALIGNMENT = 32 }; // of any type that a device moves at once
+
+static plait_status find_dispatch(const graph *kept, const char *call, uint64_t number, recorded_step **out_step) {
+    *out_step = NULL;
+    if (number >= kept->list.steps.count)
+        return error_set(PLAIT_ERROR_ARGUMENT, "%s: there is no step %" PRIu64 "; the graph has %zu. Fix: count them from 0.",
+                         call, number, kept->list.steps.count);
+    if (!kept->list.steps.items[number].kernel)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: step %" PRIu64 " is no dispatch. Fix: count copies, fills and writes too; plait_graph_explain() lists the steps.",
+                         call, number);
+    *out_step = &kept->list.steps.items[number];
+    return PLAIT_OK;
+}
+
+static void note_change(work_queue *queue, graph *kept, uint64_t step) {
+    if (kept->ready && survey_still_holds(&kept->seen, (uint32_t)step)) {
+        playback_rebind(queue->device, kept->ready, (uint32_t)step);
+    } else {
+        graph_unsettle(queue, kept);
+    }
+}
+
+static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, const char *name, const void *input, uint64_t size) {
+    recorded_step *step;
+    plait_status status = find_dispatch(kept, "plait_graph_set_input", number, &step);
+    if (!step) return status;
+    const ir_slot *slots = step->compiled->signature->slots;
+    uint32_t slot = 0;
+    while (slot < step->compiled->bound_count && strcmp(slots[slot].variable->name, name) != 0) slot++;
+    const recorded_use *use = &step->uses[slot];
+    if (slot == step->compiled->bound_count || (use->buffer && !use->is_input))
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "step %" PRIu64 ", %s, took no binding '%s' from the host's memory. Fix: name one that was "
+                         "given as `input`; write to a buffer, or change it with plait_graph_set_buffers().",
+                         number, step->work.label, name);
+    if (use->buffer ? size != use->size : size < use->size)
+        return error_set(PLAIT_ERROR_ARGUMENT, "step %" PRIu64 ", %s: binding '%s' has %" PRIu64 " bytes, and was given %" PRIu64 ". Fix: give as many as it has.",
+                         number, step->work.label, name, use->size, size);
+    if (use->buffer) {
+        status = block_use_on(queue, use->buffer);
+        return status == PLAIT_OK ? transfer_write(queue, use->buffer, 0, input, size) : status;
+    }
+    memcpy((char *)step->arguments + slots[slot].value_offset, input, use->size);
+    note_change(queue, kept, number);
+    return PLAIT_OK;
+}
+
+plait_status plait_graph_set_input(plait_device *device, plait_graph handle, uint64_t step, const char *name,
+                                   const void *input, uint64_t size) {
+    REQUIRE(name);
+    REQUIRE(input);
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
+    return call.entered ? graph_leave(call, set_input(call.queue, call.entered, step, name, input, size)) : call.status;
+}
+
+static plait_status set_grid(work_queue *queue, graph *kept, uint64_t number, plait_grid grid) {
+    recorded_step *step;
+    plait_status status = find_dispatch(kept, "plait_graph_set_grid", number, &step);
+    if (!step) return status;
+    if (step->is_indirect || !grid.given || grid.buffer.id)
+        return error_set(PLAIT_ERROR_ARGUMENT, "step %" PRIu64 ", %s: %s.", number, step->work.label,
+                         step->is_indirect ? "its grid is in a buffer. Fix: write the new counts there"
+                                           : "the new grid has no counts. Fix: make it with plait_groups()");
+    uint32_t groups[3] = {grid.x, grid.y, grid.z};
+    status = check_grid(step->work.label, groups, step->work.workgroup_size);
+    if (status != PLAIT_OK) return status;
+    memcpy(step->arguments->groups, groups, sizeof groups);
+    note_change(queue, kept, number);
+    return PLAIT_OK;
+}
+
+plait_status plait_graph_set_grid(plait_device *device, plait_graph handle, uint64_t step, plait_grid grid) {
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
+    return call.entered ? graph_leave(call, set_grid(call.queue, call.entered, step, grid)) : call.status;
+}
+
+typedef struct exchange {
+    device_state *device;
+    graph *kept;
+    const plait_buffer *from, *to;
+    size_t count;
+    arena scratch;
+    block **stand_ins;
+} exchange;
+
+static block *find_buffer(const device_state *device, plait_buffer buffer) {
+    block *found = handle_find(&device->buffers, buffer.id);
+    if (!found) abandon(handle_refuse(&device->buffers, buffer.id, "plait_graph_set_buffers"));
+    return found;
+}
+
+static void pair_buffers(void *context) {
+    exchange *job = context;
+    survey seen;
+    survey_buffers(&job->scratch, job->device, &job->kept->list, &seen);
+    job->stand_ins = ARENA_NEW(&job->scratch, block *, seen.memories.count);
+    for (size_t i = 0; i < job->count; i++) {
+        block *from = find_buffer(job->device, job->from[i]), *to = find_buffer(job->device, job->to[i]);
+        const char *fault = NULL;
+        if (from->dispatch_stamp != job->device->dispatch_stamp) {
+            fault = "the graph does not use it. Fix: name the buffer that the graph has now";
+        } else if (job->stand_ins[from->surveyed_as]) {
+            fault = "it is given twice. Fix: give it once";
+        } else if (from->size != to->size) {
+            fault = text_of(&job->scratch, "it has %" PRIu64 " bytes, and the new one %" PRIu64 ". Fix: give a buffer of the same size", from->size, to->size);
+        } else if (block_address(to, 0) % WIDEST_ALIGNMENT != block_address(from, 0) % WIDEST_ALIGNMENT) {
+            fault = "the new one is aligned otherwise. Fix: give memory that starts at a multiple of 32 bytes";
+        }
+        if (fault) abandon(error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_set_buffers: buffer %zu of `from`: %s.", i, fault));
+        job->stand_ins[from->surveyed_as] = to;
+    }
+}
+
+plait_status plait_graph_set_buffers(plait_device *device, plait_graph handle, const plait_buffer *from,
+                                     const plait_buffer *to, size_t count) {
+    if (count) REQUIRE(from);
+    if (count) REQUIRE(to);
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
+    if (!call.entered) return call.status;
+    exchange job = {call.queue->device, call.entered, from, to, .count = count};
+    plait_status status = attempt(pair_buffers, &job);
+    if (status == PLAIT_OK) {
+        graph_unsettle(call.queue, call.entered);
+        graph_replace_buffers(call.queue, call.entered, job.stand_ins);
+    }
+    arena_release(&job.scratch);
+    return graph_leave(call, status);
+}

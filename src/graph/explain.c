@@ -1,0 +1,156 @@
+// A graph's plan in words, and as a picture for Graphviz.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "graph/graph.h"
+#include "graph/history.h"
+#include "runtime/arguments.h"
+
+typedef struct explainer {
+    const survey *seen;
+    const schedule *order;
+    plait_graph_info info;
+    plait_graph_format format;
+    arena memory;
+    text out;
+} explainer;
+
+static uint32_t step_number(const explainer *self, uint32_t item) {
+    return self->seen->items.items[item].step;
+}
+
+static const char *name_of_use(const explainer *self, uint32_t item, uint32_t use) {
+    const recorded_step *step = step_of(self->seen, item);
+    if (self->seen->items.items[item].is_snapshot || step->work.kind == COMMAND_COPY) return use ? "to" : "from";
+    if (!step->kernel) return step->work.kind == COMMAND_FILL ? "to" : "binding";
+    return use < step->compiled->bound_count ? step->compiled->signature->slots[use].variable->name : "grid";
+}
+
+static void describe_memory(const explainer *self, text *out, uint32_t memory) {
+    if (memory == NONE) return text_format(out, "a value");
+    bool is_temporary = self->seen->shape.memories.items[memory].is_temporary;
+    text_format(out, "%s %" PRIu32, is_temporary ? "temporary" : "buffer", memory);
+    if (is_temporary && self->order->homes[memory] == NONE) text_format(out, " (in registers)");
+}
+
+static void describe_item(const explainer *self, text *out, uint32_t item) {
+    const recorded_step *step = step_of(self->seen, item);
+    const char *what = step->kernel                      ? step->work.label
+                       : step->work.kind == COMMAND_COPY ? "a copy"
+                       : step->work.kind == COMMAND_FILL ? "a fill"
+                       : step->work.callback             ? "a callback"
+                                                         : "a barrier";
+    if (self->seen->items.items[item].is_snapshot) what = "a copy of what it must see unchanged";
+    text_format(out, "  step %" PRIu32 ": %s", step_number(self, item), what);
+    const outline_use *uses = uses_of(&self->seen->shape, item);
+    for (uint32_t i = 0; i < self->seen->shape.items.items[item].use_count; i++) {
+        text_format(out, "%s%s %s ", i ? ", " : "; ", name_of_use(self, item, i), uses[i].writes ? "->" : "<-");
+        describe_memory(self, out, uses[i].memory);
+    }
+    text_format(out, "\n");
+}
+
+static void describe_refusal(const explainer *self, text *out, uint32_t item) {
+    const refusal *refused = &self->order->refusals[item];
+    if (item == 0 && !self->seen->shape.items.items[item].obstacle) return;
+    if (!step_of(self->seen, item)->kernel || self->seen->items.items[item].is_snapshot) return;
+    if (refused->other != NONE && step_number(self, refused->other) == step_number(self, item))
+        return text_format(out, "    not fused: it needs that copy first\n");
+    text_format(out, "    not fused");
+    if (refused->other != NONE) text_format(out, " with step %" PRIu32, step_number(self, refused->other));
+    if (refused->slot != NONE) text_format(out, ", because of '%s'", name_of_use(self, item, refused->slot));
+    text_format(out, ": %s\n", refused->why);
+}
+
+static void describe_node(const explainer *self, text *out, const node *work) {
+    text_format(out, "wave %" PRIu32, work->wave);
+    if (work->fused) text_format(out, ", one kernel of %zu steps", work->fused->items.count);
+    text_format(out, "\n");
+    if (work->item == NONE) return text_format(out, "  zeros -> temporary %" PRIu32 "\n", work->zeroed);
+    for (size_t i = 0; i < node_item_count(work); i++) {
+        describe_item(self, out, node_item(work, i));
+        if (i == 0) describe_refusal(self, out, work->item);
+    }
+}
+
+static void write_text(explainer *self) {
+    text_format(&self->out,
+                "steps: %zu, launches: %" PRIu64 ", waves: %" PRIu64 ", bytes of temporaries: %" PRIu64 "\n",
+                self->seen->list->steps.count, self->info.launches, self->info.waves, self->info.temporary_bytes);
+    for (size_t i = 0; i < self->order->nodes.count; i++) describe_node(self, &self->out, &self->order->nodes.items[i]);
+}
+
+// Graphviz reads escapes and HTML's entities in a label.
+static void write_label(text *out, const char *words) {
+    for (const char *at = words; *at; at++) {
+        const char *escaped = *at == '\n'   ? "\\l"
+                              : *at == '"'  ? "\\\""
+                              : *at == '\\' ? "\\\\"
+                              : *at == '&'  ? "&amp;"
+                                            : NULL;
+        text_append(out, escaped ? escaped : at, escaped ? strlen(escaped) : 1);
+    }
+}
+
+// An edge comes from the last node that each use must follow.
+static void write_edges(explainer *self, history *past, uint32_t index, uint32_t *drawn_to) {
+    const node *work = &self->order->nodes.items[index];
+    for (size_t i = 0; i < node_item_count(work); i++) {
+        uint32_t item = node_item(work, i);
+        for (uint32_t use = 0; use < self->seen->shape.items.items[item].use_count; use++) {
+            uint32_t after = history_conflict_of_use(past, &uses_of(&self->seen->shape, item)[use]);
+            if (!after || drawn_to[after - 1] == index) continue;
+            drawn_to[after - 1] = index;
+            text_format(&self->out, "  n%" PRIu32 " -> n%" PRIu32 ";\n", after - 1, index);
+        }
+    }
+    for (size_t i = 0; i < node_item_count(work); i++) history_add(past, node_item(work, i), index + 1);
+}
+
+static void write_dot(explainer *self) {
+    history *past = history_create(&self->memory, &self->seen->shape);
+    uint32_t *drawn_to = ARENA_NEW(&self->memory, uint32_t, self->order->nodes.count);
+    text_format(&self->out, "digraph plait {\n  node [shape=box, fontname=monospace];\n");
+    for (uint32_t i = 0; i < self->order->nodes.count; i++) {
+        const node *work = &self->order->nodes.items[i];
+        text words = {.memory = &self->memory};
+        describe_node(self, &words, work);
+        text_format(&self->out, "  n%" PRIu32 " [%slabel=\"", i,
+                    work->fused ? "style=filled, fillcolor=lightblue, " : "");
+        write_label(&self->out, words.bytes);
+        text_format(&self->out, "\"];\n");
+        write_edges(self, past, i, drawn_to);
+    }
+    text_format(&self->out, "}\n");
+}
+
+static void write_explanation(void *context) {
+    explainer *self = context;
+    self->out.memory = &self->memory;
+    (self->format == PLAIT_GRAPH_DOT ? write_dot : write_text)(self);
+}
+
+static plait_status explain(const graph *kept, plait_graph_format format, char **out_text) {
+    explainer self = {&kept->seen, &kept->shared->order, .format = format};
+    playback_describe(kept->ready, &self.info);
+    plait_status status = attempt(write_explanation, &self);
+    *out_text = status == PLAIT_OK ? host_allocate(self.out.size + 1) : NULL;
+    if (*out_text) memcpy(*out_text, self.out.bytes, self.out.size);
+    if (status == PLAIT_OK && !*out_text) status = error_host_memory(self.out.size + 1);
+    arena_release(&self.memory);
+    return status;
+}
+
+plait_status plait_graph_explain(plait_device *device, plait_graph handle, plait_graph_format format, char **out_text) {
+    REQUIRE(out_text);
+    *out_text = NULL;
+    if ((unsigned)format > PLAIT_GRAPH_DOT)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "plait_graph_explain: there is no format %d. Fix: give PLAIT_GRAPH_TEXT or PLAIT_GRAPH_DOT.",
+                         (int)format);
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
+    if (!call.entered) return call.status;
+    plait_status status = graph_make_ready(call.queue, call.entered);
+    return graph_leave(call, status == PLAIT_OK ? explain(call.entered, format, out_text) : status);
+}

@@ -1,0 +1,292 @@
+// Builds the kernel of a fusion. An invocation's own element of a slot is private variables, one for each scalar, which
+// the passes turn into values: it is loaded before the first step that reads it, and stored once, after the last step.
+#include "graph/fuse.h"
+
+#include "base/map.h"
+#include "ir/passes/pipeline.h"
+#include "ir/passes/rewrite.h"
+
+// A scalar or a vector within an own element.
+typedef struct cell {
+    uint32_t slot;
+    ir_place home; // in the slot
+    ir_place lanes[IR_MAX_LANES], was_written;
+    bool is_current; // the lanes hold the element's value, whether or not a step wrote it
+} cell;
+
+typedef struct fuser {
+    rewriter base;
+    const fusion *recipe;
+    const ir_footprint *const *footprints;
+    ir_variable **slots, *parameters;
+    ir_value *element, *grid_id[3];
+    map cells_by_place;
+    LIST(cell *) cells;
+
+    // Of the step that is being copied.
+    const ir_footprint *footprint;
+    const fused_step *step;
+    ir_variable **privates; // by the step's index
+    ir_inst *block;
+} fuser;
+
+static const fused_use *use_of(const fuser *self, const fused_step *step, uint64_t slot) {
+    return &self->recipe->uses.items[step->first_use + slot];
+}
+
+static const fused_use *use_of_variable(const fuser *self, const ir_variable *variable) {
+    return use_of(self, self->step, self->footprint->signature->locations[variable->index]);
+}
+
+static ir_place parameter_place(fuser *self, uint32_t parameter) {
+    return ir_place_member(&self->base.out, ir_place_of(self->parameters), parameter);
+}
+
+static ir_value *load_scalar(fuser *self, ir_place place) {
+    return ir_access(&self->base.out, IR_LOAD, place, NULL)->results;
+}
+
+static void store_scalar(fuser *self, ir_place place, ir_value *value) {
+    ir_access(&self->base.out, IR_STORE, place, &value);
+}
+
+static ir_value *word(fuser *self, uint32_t parameter) {
+    return load_scalar(self, parameter_place(self, parameter));
+}
+
+static ir_place new_private(fuser *self, plait_scalar type) {
+    return ir_place_of(ir_declare(&self->base.out, "element", IR_SPACE_PRIVATE, ir_type_scalar(type)));
+}
+
+// Own elements
+
+// Gives in *out_lane the one lane of the cell that the access moves, or 0 if it moves them all.
+static cell *cell_of(fuser *self, const ir_inst *access, uint32_t *out_lane) {
+    ir_builder *out = &self->base.out;
+    uint64_t index = self->footprint->signature->locations[access->variable->index];
+    uint64_t key[2] = {use_of(self, self->step, index)->slot};
+    ir_place home = ir_place_element(out, ir_place_of(self->slots[key[0]]), self->element);
+    *out_lane = 0;
+    for (uint32_t i = self->footprint->slots[index].depth + 1; i < access->immediate; i++) {
+        uint32_t part = (uint32_t)ir_access_path(access)[i]->bits;
+        if (home.type->kind == PLAIT_TYPE_VECTOR) {
+            *out_lane = part;
+        } else {
+            key[1] += ir_type_child_offset(home.type, part);
+            home = ir_place_member(out, home, part);
+        }
+    }
+    cell **known = (cell **)map_slot(&self->cells_by_place, key, sizeof key);
+    if (*known) return *known;
+    cell *made = *known = ARENA_NEW(self->base.scratch, cell, 1);
+    *made = (cell){.slot = (uint32_t)key[0], .home = home, .was_written = new_private(self, PLAIT_BOOL)};
+    for (uint32_t i = 0; i < ir_type_lanes(home.type); i++)
+        made->lanes[i] = new_private(self, ir_scalar_moved(home.type->scalar));
+    made->is_current = !self->recipe->slots.items[made->slot].is_loaded;
+    LIST_PUSH(self->base.scratch, &self->cells, made);
+    return made;
+}
+
+static bool is_own(const fuser *self, const ir_inst *inst) {
+    return ir_op_is_access(inst->op) && ir_is_binding(inst->variable) &&
+           use_of_variable(self, inst->variable)->role == ROLE_OWN_ELEMENT;
+}
+
+// Outside the step's own branches, so that no later read has to ask again.
+static void load_cells(fuser *self) {
+    ir_builder *out = &self->base.out;
+    ir_inst_list all = ir_list_instructions(self->base.scratch, self->footprint->kernel);
+    for (size_t i = 0; i < all.count; i++) {
+        const ir_inst *inst = all.items[i];
+        uint32_t lane;
+        cell *held = is_own(self, inst) ? cell_of(self, inst, &lane) : NULL;
+        if (!held || held->is_current) continue;
+        if (inst->op == IR_STORE && ir_type_lanes(ir_access_type(inst)) == ir_type_lanes(held->home.type)) continue;
+        held->is_current = true;
+        ir_begin_if(out, ir_unary(out, IR_NOT, load_scalar(self, held->was_written)));
+        ir_inst *load = ir_access(out, IR_LOAD, held->home, NULL);
+        for (uint32_t r = 0; r < load->result_count; r++) store_scalar(self, held->lanes[r], &load->results[r]);
+        ir_end(out);
+    }
+}
+
+static void store_cells(fuser *self) {
+    for (size_t i = 0; i < self->cells.count; i++) {
+        const cell *held = self->cells.items[i];
+        if (!self->recipe->slots.items[held->slot].is_stored) continue;
+        ir_value *lanes[IR_MAX_LANES] = {0};
+        for (uint32_t l = 0; l < ir_type_lanes(held->home.type); l++) lanes[l] = load_scalar(self, held->lanes[l]);
+        ir_begin_if(&self->base.out, load_scalar(self, held->was_written));
+        ir_access(&self->base.out, IR_STORE, held->home, lanes);
+        ir_end(&self->base.out);
+    }
+}
+
+// Past its slot's end an element stays zero, so only a load through a shorter binding needs a test.
+static void access_cell(fuser *self, const ir_inst *access) {
+    ir_builder *out = &self->base.out;
+    uint32_t first, length = use_of_variable(self, access->variable)->parameter;
+    const cell *held = cell_of(self, access, &first);
+    const fused_slot *slot = &self->recipe->slots.items[held->slot];
+    bool is_shorter = length != use_of(self, &self->recipe->steps.items[slot->step], slot->index)->parameter;
+    ir_value *in_range = ir_binary(out, IR_LT, self->element, word(self, length));
+    for (uint32_t i = 0; i < ir_type_lanes(ir_access_type(access)); i++) {
+        ir_value *value = load_scalar(self, held->lanes[first + i]);
+        if (access->op == IR_STORE) {
+            ir_value *given = ir_bitcast(out, value->type, rewrite_value(&self->base, ir_access_data(access)[i]));
+            store_scalar(self, held->lanes[first + i], ir_ternary(out, IR_SELECT, in_range, given, value));
+            continue;
+        }
+        if (is_shorter) value = ir_ternary(out, IR_SELECT, in_range, value, ir_constant(out, value->type, 0));
+        self->base.values[access->results[i].id] = ir_bitcast(out, access->results[i].type, value);
+    }
+    if (access->op == IR_STORE)
+        store_scalar(self, held->was_written, ir_binary(out, IR_OR, load_scalar(self, held->was_written), in_range));
+}
+
+// Steps
+
+static ir_place place_of(fuser *self, const ir_variable *variable) {
+    if (ir_is_binding(variable)) {
+        const fused_use *use = use_of_variable(self, variable);
+        return use->role == ROLE_VALUE ? parameter_place(self, use->parameter) : ir_place_of(self->slots[use->slot]);
+    }
+    ir_variable **own = &self->privates[variable->index];
+    if (!*own) *own = ir_declare(&self->base.out, variable->name, variable->space, variable->type);
+    return ir_place_of(*own);
+}
+
+static void access_memory(fuser *self, const ir_inst *access) {
+    ir_value **operands = rewrite_operands(&self->base, access, 0);
+    ir_place place = place_of(self, access->variable);
+    for (uint32_t i = 0; i < access->immediate; i++) place = ir_place_element(&self->base.out, place, operands[1 + i]);
+    ir_inst *copy = ir_access(&self->base.out, access->op, place, operands + 1 + access->immediate);
+    for (uint32_t i = 0; i < access->result_count; i++) self->base.values[access->results[i].id] = &copy->results[i];
+}
+
+// What the id was in the step's own grid.
+static ir_value *id_of(fuser *self, ir_op op, uint32_t axis) {
+    ir_builder *out = &self->base.out;
+    const uint32_t *size = self->footprint->kernel->workgroup_size;
+    bool is_flat = self->step->is_row && axis > 0;
+    ir_value *global = is_flat ? ir_u32(out, 0) : self->step->is_row ? self->element : self->grid_id[axis];
+    switch (op) {
+    case IR_GLOBAL_ID: return global;
+    case IR_LOCAL_ID: return ir_binary(out, IR_REM, global, ir_u32(out, size[axis]));
+    case IR_WORKGROUP_ID: return ir_binary(out, IR_DIV, global, ir_u32(out, size[axis]));
+    case IR_WORKGROUP_COUNT: return is_flat ? ir_u32(out, 1) : word(self, self->step->groups + axis);
+    default: break;
+    }
+    ir_value *index = ir_u32(out, 0);
+    for (uint32_t at = 3; at-- > 0;)
+        index =
+            ir_binary(out, IR_ADD, ir_binary(out, IR_MUL, index, ir_u32(out, size[at])), id_of(self, IR_LOCAL_ID, at));
+    return index;
+}
+
+static ir_value *length_of(fuser *self, const ir_variable *variable) {
+    const fused_use *use = use_of_variable(self, variable);
+    return use->role == ROLE_MEMORY ? ir_length(&self->base.out, self->slots[use->slot]) : word(self, use->parameter);
+}
+
+static void copy_instruction(rewriter *base, const ir_inst *inst) {
+    fuser *self = (fuser *)base;
+    if (inst->op == IR_RETURN) {
+        ir_break(&base->out, self->block);
+    } else if (inst->op == IR_LENGTH) {
+        base->values[inst->results->id] = length_of(self, inst->variable);
+    } else if (ir_ops[inst->op].rule == IR_RULE_ID) {
+        base->values[inst->results->id] = id_of(self, inst->op, inst->immediate);
+    } else if (ir_op_is_access(inst->op)) {
+        (is_own(self, inst) ? access_cell : access_memory)(self, inst);
+    } else {
+        rewrite_copy(base, inst);
+    }
+}
+
+static void copy_step(fuser *self, size_t number) {
+    ir_builder *out = &self->base.out;
+    self->footprint = self->footprints[number];
+    self->step = &self->recipe->steps.items[number];
+    const ir_kernel *kernel = self->footprint->kernel;
+    self->base.values = ARENA_NEW(self->base.scratch, ir_value *, kernel->value_count);
+    self->base.constructs = ARENA_NEW(self->base.scratch, ir_inst *, kernel->inst_count);
+    self->privates = ARENA_NEW(self->base.scratch, ir_variable *, kernel->variables.count);
+    load_cells(self);
+    ir_value *takes_part = ir_bool(out, true);
+    for (uint32_t axis = 0; axis < 3; axis++) {
+        ir_value *within =
+            ir_binary(out, IR_LT, id_of(self, IR_WORKGROUP_ID, axis), id_of(self, IR_WORKGROUP_COUNT, axis));
+        takes_part = ir_binary(out, IR_AND, takes_part, within);
+    }
+    ir_begin_if(out, takes_part);
+    self->block = ir_begin_block(out);
+    rewrite_region(&self->base, &kernel->body);
+    ir_end(out);
+    ir_end(out);
+}
+
+// The kernel
+
+static void declare_slots(fuser *self) {
+    self->slots = ARENA_NEW(self->base.scratch, ir_variable *, self->recipe->slots.count);
+    for (uint32_t i = 0; i < self->recipe->slots.count; i++) {
+        const fused_slot *slot = &self->recipe->slots.items[i];
+        const ir_footprint *footprint = self->footprints[slot->step];
+        const ir_variable *model = footprint->signature->slots[slot->index].variable;
+        const plait_type *type = model->type;
+        if (use_of(self, &self->recipe->steps.items[slot->step], slot->index)->role == ROLE_OWN_ELEMENT)
+            type = ir_type_array(self->base.out.memory, footprint->slots[slot->index].array->element, 0);
+        self->slots[i] = ir_declare(&self->base.out, model->name, model->space, type);
+        self->slots[i]->binding = i;
+    }
+}
+
+static void declare_parameters(fuser *self) {
+    uint32_t count = self->recipe->shape.parameter_count;
+    ir_member_desc *members = ARENA_NEW(self->base.scratch, ir_member_desc, count);
+    for (uint32_t i = 0; i < count; i++) members[i] = (ir_member_desc){.name = "", .type = ir_type_scalar(PLAIT_U32)};
+    for (size_t number = 0; number < self->recipe->steps.count; number++) {
+        const ir_signature *signature = self->footprints[number]->signature;
+        for (uint32_t i = 0; i < signature->slot_count; i++) {
+            const fused_use *use = use_of(self, &self->recipe->steps.items[number], i);
+            const ir_variable *variable = signature->slots[i].variable;
+            if (use->role == ROLE_VALUE)
+                members[use->parameter] = (ir_member_desc){.name = variable->name, .type = variable->type};
+        }
+    }
+    const plait_type *type = ir_type_struct(self->base.out.memory, "Parameters", members, count);
+    self->parameters = ir_declare(&self->base.out, "parameters", IR_SPACE_UNIFORM, type);
+    self->parameters->binding = (uint32_t)self->recipe->slots.count;
+    self->parameters->by_value = true;
+}
+
+static void find_element(fuser *self) {
+    ir_builder *out = &self->base.out;
+    self->element = ir_id(out, IR_GLOBAL_ID, 0);
+    for (uint32_t axis = 0, grid = self->recipe->shape.grid; self->recipe->shape.has_rows && axis < 3; axis++) {
+        ir_value *id = self->grid_id[axis] = ir_id(out, IR_GLOBAL_ID, axis);
+        ir_begin_if(out, ir_binary(out, IR_LE, word(self, grid + GRID_END + axis), id));
+        ir_return(out);
+        ir_end(out);
+        if (axis == 0) continue;
+        ir_value *pitch = word(self, grid + (axis == 1 ? GRID_ROW : GRID_PLANE));
+        self->element = ir_binary(out, IR_ADD, self->element, ir_binary(out, IR_MUL, id, pitch));
+    }
+}
+
+const ir_kernel *fuse(arena *memory, const fusion *recipe, const ir_footprint *const *footprints) {
+    arena *scratch = arena_child(memory);
+    fuser self = {.base = {ir_begin(memory, "fused", recipe->shape.workgroup_size), scratch, .visit = copy_instruction},
+                  .recipe = recipe,
+                  .footprints = footprints,
+                  .cells_by_place = {.memory = scratch}};
+    declare_slots(&self);
+    declare_parameters(&self);
+    find_element(&self);
+    for (size_t number = 0; number < recipe->steps.count; number++) copy_step(&self, number);
+    store_cells(&self);
+    for (size_t i = 0; i < recipe->slots.count; i++) self.slots[i]->read_only = !self.slots[i]->written;
+    arena_release(scratch);
+    return ir_tidy(memory, ir_finish(&self.base.out));
+}

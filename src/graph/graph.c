@@ -1,0 +1,210 @@
+// The life of a graph: recording it, ending it, running it and freeing it.
+#include "graph/graph.h"
+
+#include "base/memory.h"
+#include "runtime/arguments.h"
+#include "runtime/deadline.h"
+
+static plait_status check_stage(const device_state *device, const graph *found, const char *name, graph_stage stage) {
+    if (stage == STAGE_ENDED && found->list.thread)
+        return error_set(PLAIT_ERROR_ARGUMENT, "%s: the graph is still being recorded. Fix: call plait_graph_end() first.", name);
+    if (stage != STAGE_RECORDING || recording_of_thread(device) == &found->list) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT, "%s: %s.", name,
+                     found->list.thread ? "another thread is recording the graph. Fix: make this call on that thread"
+                                        : "the recording has ended. Fix: replay the graph, or begin another");
+}
+
+graph_call graph_enter(plait_device *device, const char *name, plait_graph handle, graph_stage stage) {
+    graph_call call = {0};
+    call.status = device_enter(device, &call.queue);
+    if (call.status != PLAIT_OK) return call;
+    device_state *state = call.queue->device;
+    graph *found;
+    for (uint64_t start = 0; (found = handle_find(&state->graphs, handle.id)) && found->is_entered;) {
+        if (!start) start = clock_now();
+        device_unlock(state);
+        pause_between_polls(start, NO_DEADLINE);
+        device_lock(state);
+    }
+    call.status = found ? check_stage(state, found, name, stage) : handle_refuse(&state->graphs, handle.id, name);
+    if (found && call.status == PLAIT_OK) {
+        found->is_entered = true;
+        call.entered = found;
+    } else {
+        device_leave(call.queue, call.status);
+    }
+    return call;
+}
+
+plait_status graph_leave(graph_call call, plait_status status) {
+    call.entered->is_entered = false;
+    return device_leave(call.queue, status);
+}
+
+// Planning
+
+typedef struct survey_job {
+    work_queue *queue;
+    graph *kept;
+    bool runs_once;
+    block **stand_ins;
+} survey_job;
+
+static void run_survey(void *context) {
+    survey_job *job = context;
+    survey_create(&job->kept->surveyed, job->queue->device, &job->kept->list, job->runs_once, &job->kept->seen);
+}
+
+static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once) {
+    arena_release(&kept->surveyed);
+    arena scratch = {0};
+    plan *shared = NULL;
+    plait_status status = attempt(run_survey, &(survey_job){queue, kept, .runs_once = runs_once});
+    if (status == PLAIT_OK) status = plan_acquire(queue, &scratch, &kept->seen, kept->shared, &shared);
+    arena_release(&scratch);
+    if (!shared) return status;
+    plan_release(queue->device, kept->shared);
+    kept->shared = shared;
+    return playback_take(queue, shared, &kept->seen, &kept->ready);
+}
+
+plait_status graph_make_ready(work_queue *queue, graph *kept) {
+    plait_status status = kept->ready ? PLAIT_OK : make_playback(queue, kept, false);
+    return status == PLAIT_OK ? playback_prepare(queue, kept->ready) : status;
+}
+
+void graph_unsettle(work_queue *queue, graph *kept) {
+    playback_return(queue, kept->ready);
+    kept->ready = NULL;
+}
+
+
+void graph_replace_buffers(work_queue *queue, graph *kept, block *const *stand_ins) {
+    for (size_t i = 0; i < kept->list.steps.count; i++) {
+        const recorded_step *step = &kept->list.steps.items[i];
+        for (recorded_use *use = step->uses; use < step->uses + step->use_count; use++) {
+            block *stand_in = use->buffer ? stand_ins[use->buffer->surveyed_as] : NULL;
+            if (!stand_in) continue;
+            stand_in->references++;
+            block_release(queue, use->buffer);
+            use->buffer = stand_in;
+        }
+    }
+}
+
+static void make_stand_ins(void *context) {
+    survey_job *job = context;
+    graph *kept = job->kept;
+    survey_buffers(&kept->surveyed, job->queue->device, &kept->list, &kept->seen);
+    job->stand_ins = ARENA_NEW(&kept->surveyed, block *, kept->seen.memories.count);
+    for (size_t i = 0; i < kept->seen.memories.count; i++) {
+        const surveyed_memory *memory = &kept->seen.memories.items[i];
+        if (memory->buffer->born_in != kept->list.id || !is_hidden(memory)) continue;
+        plait_status status = block_make_temporary(memory->size, false, &job->stand_ins[i]);
+        if (status != PLAIT_OK) abandon(status);
+    }
+}
+
+// Buffers that began and ended within the recording give their memory back, and become temporaries.
+static plait_status end_recording(work_queue *queue, graph *kept) {
+    recording_stop(queue->device, &kept->list);
+    if (!kept->list.has_own_buffers) return PLAIT_OK;
+    survey_job job = {queue, .kept = kept};
+    plait_status status = attempt(make_stand_ins, &job);
+    if (status == PLAIT_OK) graph_replace_buffers(queue, kept, job.stand_ins);
+    for (size_t i = 0; job.stand_ins && i < kept->seen.memories.count; i++) block_release(queue, job.stand_ins[i]);
+    return status;
+}
+
+// Public calls
+
+static void destroy(work_queue *queue, recording *list) {
+    graph *kept = (graph *)list;
+    graph_unsettle(queue, kept);
+    plan_release(queue->device, kept->shared);
+    arena_release(&kept->surveyed);
+    recording_release(queue, list);
+    host_free(kept);
+}
+
+static plait_status begin(work_queue *queue, plait_graph *out_graph) {
+    if (recording_of_thread(queue->device))
+        return error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_begin: this thread is already recording on the device. Fix: "
+                                               "end, finish or free that graph first.");
+    graph *made = host_allocate(sizeof *made);
+    plait_status status = made ? handle_add(&queue->device->graphs, made, &out_graph->id) : error_host_memory(sizeof *made);
+    if (!made || status != PLAIT_OK) {
+        host_free(made);
+        return status;
+    }
+    made->list = (recording){.id = out_graph->id, .destroy = destroy};
+    recording_start(queue->device, &made->list);
+    return PLAIT_OK;
+}
+
+plait_status plait_graph_begin(plait_device *device, plait_graph *out_graph) {
+    REQUIRE(out_graph);
+    *out_graph = (plait_graph){0};
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    return status == PLAIT_OK ? device_leave(queue, begin(queue, out_graph)) : status;
+}
+
+plait_status plait_graph_barrier(plait_device *device, plait_graph handle) {
+    graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
+    if (!call.entered) return call.status;
+    return graph_leave(call, record_command(call.queue, &(command){.kind = COMMAND_CALLBACK}, &(recorded_use){0}, 0));
+}
+
+plait_status plait_graph_end(plait_device *device, plait_graph handle) {
+    graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
+    if (!call.entered) return call.status;
+    plait_status status = end_recording(call.queue, call.entered);
+    return graph_leave(call, status == PLAIT_OK ? graph_make_ready(call.queue, call.entered) : status);
+}
+
+static void remove_graph(graph_call call) {
+    handle_remove(&call.queue->device->graphs, call.entered->list.id);
+    destroy(call.queue, &call.entered->list);
+}
+
+plait_status plait_graph_finish(plait_device *device, plait_graph handle, uint64_t timeout_ns) {
+    graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
+    if (!call.entered) return call.status;
+    plait_status status = end_recording(call.queue, call.entered);
+    if (status == PLAIT_OK) status = make_playback(call.queue, call.entered, true);
+    uint64_t deadline = deadline_after(timeout_ns);
+    if (status == PLAIT_OK) status = playback_run(call.queue, call.entered->ready);
+    remove_graph(call);
+    if (status == PLAIT_OK) status = queue_explain_wait(call.queue, queue_wait(call.queue, deadline), "the graph", timeout_ns);
+    return device_leave(call.queue, status);
+}
+
+plait_status plait_graph_replay(plait_device *device, plait_graph handle) {
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
+    if (!call.entered) return call.status;
+    plait_status status = recording_check_unrecorded(call.queue->device, __func__, NULL);
+    if (status == PLAIT_OK) status = graph_make_ready(call.queue, call.entered);
+    return graph_leave(call, status == PLAIT_OK ? playback_run(call.queue, call.entered->ready) : status);
+}
+
+plait_status plait_graph_free(plait_device *device, plait_graph handle) {
+    if (!handle.id) return PLAIT_OK;
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ANY);
+    if (!call.entered) return call.status;
+    remove_graph(call);
+    resources_tidy(call.queue);
+    return device_leave(call.queue, PLAIT_OK);
+}
+
+plait_status plait_graph_get_info(plait_device *device, plait_graph handle, plait_graph_info *out_info) {
+    REQUIRE(out_info);
+    *out_info = (plait_graph_info){0};
+    graph_call call = graph_enter(device, __func__, handle, STAGE_ANY);
+    if (!call.entered) return call.status;
+    out_info->steps = call.entered->list.steps.count;
+    if (call.entered->list.thread) return graph_leave(call, PLAIT_OK);
+    plait_status status = graph_make_ready(call.queue, call.entered);
+    if (status == PLAIT_OK) playback_describe(call.entered->ready, out_info);
+    return graph_leave(call, status);
+}

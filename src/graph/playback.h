@@ -1,0 +1,30 @@
+// A plan's commands for one recording, ready to be queued again and again, as the device's own graphs where it has them.
+#ifndef PLAIT_GRAPH_PLAYBACK_H
+#define PLAIT_GRAPH_PLAYBACK_H
+
+#include "graph/plan.h"
+#include "plait/graph.h"
+
+typedef struct playback playback;
+
+// Takes the plan's spare, or makes one, and binds it. The plan outlives it, and the survey its use. May unlock.
+plait_status playback_take(work_queue *queue, plan *shared, const survey *seen, playback **out_playback);
+
+// Gives its temporaries back, and leaves it as the plan's spare. NULL does nothing.
+void playback_return(work_queue *queue, playback *ready);
+
+// For a spare. NULL does nothing.
+void playback_free(device_state *device, playback *spare);
+
+// After a change to a step for which the survey still holds.
+void playback_rebind(device_state *device, playback *ready, uint32_t step);
+
+// Makes the device's graphs that are missing, which is worth it for what will run again.
+plait_status playback_prepare(work_queue *queue, playback *ready);
+
+// May unlock.
+plait_status playback_run(work_queue *queue, playback *ready);
+
+void playback_describe(const playback *ready, plait_graph_info *out_info);
+
+#endif

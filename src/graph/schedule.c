@@ -1,0 +1,212 @@
+// Makes a schedule in three sweeps: grouping the items, finding each memory's life, and placing nodes in waves.
+#include "graph/schedule.h"
+
+#include <sys/param.h>
+
+#include "graph/history.h"
+
+enum { SIZE_CLASSES = 65 };
+
+// In nodes, counted from 1 in the order of grouping.
+typedef struct life {
+    uint32_t first, last, last_read;
+    bool needs_memory;
+    uint32_t ready; // of a temporary: the wave after which its home is its own
+} life;
+
+typedef struct home {
+    uint32_t size_class, last_wave;
+    uint32_t next_free;
+} home;
+
+typedef struct scheduler {
+    arena *memory, *scratch;
+    const outline *shape;
+    uint32_t max_bindings;
+    schedule result;
+    LIST(node) nodes;  // in an order that is valid, and close to the recorded one
+    LIST(node) placed; // those, with their waves, and the zeroings
+    uint32_t fence;    // the wave of the last one that was placed
+    life *lives;
+    LIST(home) homes;
+    uint32_t free_homes[SIZE_CLASSES]; // each is 1 more than the first of a list
+} scheduler;
+
+// Grouping
+
+static refusal join(scheduler *self, uint32_t item, uint32_t target) {
+    const node *joined = &self->nodes.items[target];
+    if (!joined->fused) return (refusal){"that step cannot be fused", joined->item, NONE};
+    self->result.node_of[item] = target;
+    return group_add(self->memory, joined->fused, self->shape, item, self->max_bindings);
+}
+
+// A launch joins the last node that it depends on, or else the last of all. Joining any other would save a launch too,
+// but would make temporaries live longer.
+static refusal join_earlier(scheduler *self, uint32_t item, uint32_t follows) {
+    uint32_t last = (uint32_t)self->nodes.count;
+    refusal refused = {"it is the first step", NONE, NONE};
+    if (follows) refused = join(self, item, follows - 1);
+    if (!refused.why || follows == last) return refused;
+    refusal beside = join(self, item, last - 1);
+    return follows && beside.why ? refused : beside;
+}
+
+static void group_items(scheduler *self) {
+    history *past = history_create(self->scratch, self->shape);
+    for (uint32_t item = 0, fence = 0; item < self->shape->items.count; item++) {
+        const outline_item *next = &self->shape->items.items[item];
+        refusal refused = {next->obstacle, NONE, NONE};
+        uint32_t follows = history_conflict(past, item);
+        if (!refused.why) refused = join_earlier(self, item, MAX(follows, fence));
+        if (refused.why) {
+            launch_group *started = next->obstacle ? NULL : ARENA_NEW(self->memory, launch_group, 1);
+            if (started && group_add(self->memory, started, self->shape, item, self->max_bindings).why) started = NULL;
+            self->result.node_of[item] = (uint32_t)self->nodes.count;
+            LIST_PUSH(self->scratch, &self->nodes, (node){item, NONE, .fused = started});
+        }
+        self->result.refusals[item] = refused;
+        history_add(past, item, self->result.node_of[item] + 1);
+        if (next->kind == ITEM_FENCE) fence = (uint32_t)self->nodes.count;
+    }
+    for (node *each = self->nodes.items; each != self->nodes.items + self->nodes.count; each++) {
+        if (each->fused && each->fused->items.count == 1) each->fused = NULL;
+    }
+}
+
+// Lives
+
+typedef void use_visitor(scheduler *self, uint32_t index, const outline_use *use);
+
+// A fused kernel is told lengths, so it does not bind what it only measures.
+static void visit_bound(scheduler *self, uint32_t index, use_visitor *visit) {
+    const node *work = &self->nodes.items[index];
+    for (size_t i = 0; i < node_item_count(work); i++) {
+        const outline_use *uses = uses_of(self->shape, node_item(work, i));
+        for (const outline_use *use = uses; use != uses + self->shape->items.items[node_item(work, i)].use_count;
+             use++) {
+            if (use->memory != NONE && (use->reads || use->writes || !work->fused)) visit(self, index, use);
+        }
+    }
+}
+
+static void extend_life(scheduler *self, uint32_t index, const outline_use *use) {
+    life *span = &self->lives[use->memory];
+    if (!span->first) span->first = index + 1;
+    span->last = index + 1;
+    if (use->reads) span->last_read = index + 1;
+    span->needs_memory |= !self->shape->memories.items[use->memory].is_temporary || span->first != span->last ||
+                          !self->nodes.items[index].fused || !use->is_own;
+}
+
+static void choose_loads_and_stores(const scheduler *self, launch_group *fused, uint32_t time) {
+    for (size_t i = 0; i < fused->ranges.count; i++) {
+        const outline_use *range = &fused->ranges.items[i];
+        const outline_memory *kind = &self->shape->memories.items[range->memory];
+        const life *span = &self->lives[range->memory];
+        fused->recipe.slots.items[i].is_loaded = !kind->is_temporary || time != span->first;
+        fused->recipe.slots.items[i].is_stored = range->writes && (!kind->is_dead || time < span->last_read);
+    }
+}
+
+// Waves and homes
+
+// The free home that is nearest in size, a larger one first; it grows if it must.
+static uint32_t take_home(scheduler *self, uint32_t size_class) {
+    for (uint32_t step = 0; step < SIZE_CLASSES; step++) {
+        uint32_t *list =
+            &self->free_homes[size_class + step < SIZE_CLASSES ? size_class + step : SIZE_CLASSES - 1 - step];
+        if (!*list) continue;
+        uint32_t index = *list - 1;
+        *list = self->homes.items[index].next_free;
+        self->homes.items[index].size_class = MAX(self->homes.items[index].size_class, size_class);
+        return index;
+    }
+    LIST_PUSH(self->scratch, &self->homes, (home){.size_class = size_class});
+    return (uint32_t)self->homes.count - 1;
+}
+
+static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
+    const outline_memory *kind = &self->shape->memories.items[use->memory];
+    life *span = &self->lives[use->memory];
+    if (!kind->is_temporary || !span->needs_memory) return;
+    uint32_t *place = &self->result.homes[use->memory];
+    if (*place == NONE) {
+        *place = take_home(self, kind->size_class);
+        span->ready = self->homes.items[*place].last_wave;
+        if (kind->needs_zeros) {
+            span->ready = MAX(span->ready, self->fence) + 1;
+            LIST_PUSH(self->scratch, &self->placed, (node){NONE, use->memory, .wave = span->ready});
+        }
+    }
+    self->nodes.items[index].wave = MAX(self->nodes.items[index].wave, span->ready + 1);
+}
+
+static void move_out(scheduler *self, uint32_t index, const outline_use *use) {
+    uint32_t place = self->result.homes[use->memory];
+    if (place == NONE) return;
+    home *left = &self->homes.items[place];
+    left->last_wave = MAX(left->last_wave, self->nodes.items[index].wave);
+    if (self->lives[use->memory].last != index + 1) return;
+    self->lives[use->memory].last = 0;
+    left->next_free = self->free_homes[left->size_class];
+    self->free_homes[left->size_class] = place + 1;
+}
+
+// Gives the last wave.
+static uint32_t place_in_waves(scheduler *self) {
+    history *past = history_create(self->scratch, self->shape);
+    uint32_t last_wave = 0;
+    for (uint32_t index = 0; index < self->nodes.count; index++) {
+        node *work = &self->nodes.items[index];
+        bool is_fence = self->shape->items.items[work->item].kind == ITEM_FENCE;
+        work->wave = self->fence + 1;
+        for (size_t i = 0; i < node_item_count(work); i++) {
+            uint32_t follows = history_conflict(past, node_item(work, i));
+            work->wave = MAX(work->wave, follows + 1);
+        }
+        visit_bound(self, index, move_in);
+        if (is_fence) self->fence = work->wave = MAX(work->wave, last_wave + 1);
+        visit_bound(self, index, move_out);
+        for (size_t i = 0; i < node_item_count(work); i++) history_add(past, node_item(work, i), work->wave);
+        last_wave = MAX(last_wave, work->wave);
+        LIST_PUSH(self->scratch, &self->placed, *work);
+    }
+    return last_wave;
+}
+
+static void sort_by_wave(scheduler *self, uint32_t last_wave) {
+    size_t count = self->placed.count;
+    uint32_t *starts = ARENA_NEW(self->scratch, uint32_t, (size_t)last_wave + 2);
+    for (size_t i = 0; i < count; i++) starts[self->placed.items[i].wave + 1]++;
+    for (uint32_t wave = 1; wave <= last_wave; wave++) starts[wave] += starts[wave - 1];
+    self->result.nodes.items = ARENA_NEW(self->memory, node, count);
+    self->result.nodes.count = count;
+    for (const node *work = self->placed.items; work != self->placed.items + count; work++) {
+        uint32_t at = starts[work->wave]++;
+        self->result.nodes.items[at] = *work;
+        for (size_t i = 0; i < node_item_count(work); i++) self->result.node_of[node_item(work, i)] = at;
+    }
+}
+
+schedule schedule_create(arena *memory, const outline *shape, uint32_t max_bindings) {
+    arena *scratch = arena_child(memory);
+    scheduler self = {memory,
+                      scratch,
+                      shape,
+                      max_bindings,
+                      .result = {.node_of = ARENA_NEW(memory, uint32_t, shape->items.count),
+                                 .refusals = ARENA_NEW(memory, refusal, shape->items.count),
+                                 .homes = ARENA_NEW(memory, uint32_t, shape->memories.count)},
+                      .lives = ARENA_NEW(scratch, life, shape->memories.count)};
+    for (size_t i = 0; i < shape->memories.count; i++) self.result.homes[i] = NONE;
+    group_items(&self);
+    for (uint32_t i = 0; i < self.nodes.count; i++) visit_bound(&self, i, extend_life);
+    for (uint32_t i = 0; i < self.nodes.count; i++) {
+        if (self.nodes.items[i].fused) choose_loads_and_stores(&self, self.nodes.items[i].fused, i + 1);
+    }
+    sort_by_wave(&self, place_in_waves(&self));
+    self.result.home_count = (uint32_t)self.homes.count;
+    arena_release(scratch);
+    return self.result;
+}

@@ -1,0 +1,62 @@
+// A recording as it is now, parted into its outline and the buffers and bytes that fill it in.
+#ifndef PLAIT_GRAPH_SURVEY_H
+#define PLAIT_GRAPH_SURVEY_H
+
+#include "graph/outline.h"
+#include "runtime/recording.h"
+
+typedef struct surveyed_memory {
+    block *buffer; // NULL for a snapshot
+    uint64_t size;
+    uint32_t use_count;
+    uint32_t alias;      // the memory that stands for all that share bytes with it; usually itself
+    uint32_t first_use;  // NONE until an item has it
+    bool is_ranked;      // its uses differ in range
+    bool is_overwritten; // by its first use
+} surveyed_memory;
+
+// The bytes of a use. An address is a place in a temporary, or else the device's.
+typedef struct extent {
+    uint64_t bound;      // where the binding starts
+    uint64_t start, end; // what it may touch
+} extent;
+
+typedef struct surveyed_item {
+    uint32_t step;
+    bool is_snapshot; // that the step needs
+    bool is_witness;  // the outline rests on whether it writes all of a memory
+} surveyed_item;
+
+typedef struct survey {
+    outline shape;
+    const recording *list;
+    LIST(surveyed_memory) memories; // these three are parallel to the outline's
+    LIST(extent) extents;
+    LIST(surveyed_item) items;
+    uint32_t *item_of; // by step
+} survey;
+
+// These are called inside attempt(), with the device's lock.
+
+// Only the memories, which have no aliases yet. Each buffer's `surveyed_as` is its place among them.
+void survey_buffers(arena *memory, device_state *device, const recording *list, survey *out_survey);
+
+// Abandons where a step writes two ranges that overlap.
+void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, survey *out_survey);
+
+// The outline's bytes.
+cache_key survey_key(arena *memory, const survey *seen);
+
+// After a change to the step's values or grid: whether the survey is sure to be as it was. It does not allocate.
+bool survey_still_holds(const survey *seen, uint32_t step);
+
+// Whether only the recording holds the buffer, so that nobody else can read it.
+static inline bool is_hidden(const surveyed_memory *memory) {
+    return memory->buffer->references == memory->use_count && !memory->buffer->is_external;
+}
+
+static inline const recorded_step *step_of(const survey *seen, uint32_t item) {
+    return &seen->list->steps.items[seen->items.items[item].step];
+}
+
+#endif

@@ -1,0 +1,135 @@
+// Adding steps to the calling thread's recording.
+#include "runtime/recording.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "runtime/deadline.h"
+#include "runtime/transfer.h"
+
+// The system gives an ended thread's id to a new one, which must not inherit its recording.
+static uint64_t thread_serial(void) {
+    static _Atomic uint64_t last;
+    static _Thread_local uint64_t own;
+    if (!own) own = atomic_fetch_add(&last, 1) + 1;
+    return own;
+}
+
+recording *recording_find(const device_state *device) {
+    recording *list = device->recordings;
+    for (uint64_t thread = thread_serial(); list && list->thread != thread;) list = list->next;
+    return list;
+}
+
+void recording_start(device_state *device, recording *list) {
+    list->thread = thread_serial();
+    list->next = device->recordings;
+    device->recordings = list;
+}
+
+void recording_stop(device_state *device, recording *list) {
+    recording **link = &device->recordings;
+    while (*link && *link != list) link = &(*link)->next;
+    if (*link) *link = list->next;
+    list->thread = 0;
+}
+
+void recording_release(work_queue *queue, recording *list) {
+    recording_stop(queue->device, list);
+    for (size_t i = 0; i < list->steps.count; i++) {
+        const recorded_step *step = &list->steps.items[i];
+        for (uint32_t u = 0; u < step->use_count; u++) block_release(queue, step->uses[u].buffer);
+        if (step->kernel) program_release(queue, step->kernel->compiled);
+    }
+    arena_release(&list->memory);
+}
+
+typedef struct addition {
+    recording *list;
+    recorded_step step; // what it points to is borrowed
+} addition;
+
+static void copy_step(void *context) {
+    addition *adding = context;
+    arena *memory = &adding->list->memory;
+    recorded_step step = adding->step;
+    step.uses = arena_copy(memory, step.uses, step.use_count * sizeof *step.uses);
+    if (step.kernel) {
+        step.kernel = arena_copy(memory, step.kernel, sizeof *step.kernel);
+        step.work.label = step.kernel->label.text;
+        step.work.arguments = step.arguments = arena_copy(memory, step.work.arguments, step.work.arguments_size);
+    }
+    LIST_PUSH(memory, &adding->list->steps, step);
+}
+
+// Another thread may have dropped the recording while the lock was let go of.
+static plait_status add_step(work_queue *queue, const recorded_step *step) {
+    addition adding = {recording_of_thread(queue->device), *step};
+    if (!adding.list)
+        return error_set(PLAIT_ERROR_HANDLE, "another thread ended or freed the graph that this call was going into. "
+                                             "Fix: let the thread that records a graph end it.");
+    plait_status status = attempt(copy_step, &adding);
+    if (status != PLAIT_OK) return status;
+    for (uint32_t i = 0; i < step->use_count; i++) {
+        if (step->uses[i].buffer) step->uses[i].buffer->references++;
+    }
+    if (step->kernel) step->kernel->compiled->references++;
+    return PLAIT_OK;
+}
+
+plait_status record_command(work_queue *queue, const command *work, const recorded_use *uses, uint32_t use_count) {
+    return add_step(queue, &(recorded_step){*work, .uses = (recorded_use *)uses, .use_count = use_count});
+}
+
+// The block is the caller's to release, after a failure too.
+static plait_status keep_input(work_queue *queue, const void *data, uint64_t size, block **out_block) {
+    plait_status status = block_take(queue, BLOCK_IN_ORDER, size, NO_DEADLINE, out_block);
+    if (status == PLAIT_OK) status = transfer_initialize(queue, *out_block, data);
+    if (status != PLAIT_OK) return status;
+    (*out_block)->creator = queue;
+    (*out_block)->created_at = queue->submitted;
+    return PLAIT_OK;
+}
+
+plait_status record_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size) {
+    block *kept = NULL;
+    plait_status status = keep_input(queue, data, size, &kept);
+    recorded_use uses[] = {{kept, 0, size, .is_input = true}, {to, offset, size, .written = true}};
+    if (status == PLAIT_OK) status = record_command(queue, &(command){.kind = COMMAND_COPY}, uses, 2);
+    block_release(queue, kept);
+    return status;
+}
+
+plait_status record_launch(work_queue *queue, launch *work) {
+    recorded_use uses[IR_MAX_BINDINGS + 1];
+    uint32_t count = work->compiled->bound_count;
+    for (uint32_t i = 0; i < count; i++) {
+        bound_slot *slot = &work->slots[i];
+        bool is_input = slot->source == SLOT_HOST;
+        plait_status status = is_input ? keep_input(queue, slot->given->input, slot->size, &slot->temporary) : PLAIT_OK;
+        if (status != PLAIT_OK) return status;
+        uses[i] = (recorded_use){is_input ? slot->temporary : slot->buffer, slot->offset, slot->size,
+                                 work->compiled->layouts[i].written, is_input};
+        work->arguments->slots[i].address = uses[i].buffer != NULL; // until it is run, only that it is no value
+    }
+    if (work->grid) uses[count++] = (recorded_use){work->grid, work->grid_offset, .size = GRID_BYTES};
+    return add_step(queue, &(recorded_step){launch_command(work), (held_kernel *)work->kernel, work->compiled,
+                                            .uses = uses, .use_count = count, .is_indirect = work->grid});
+}
+
+static bool writes(const recording *list, const block *memory) {
+    for (size_t i = 0; i < list->steps.count; i++) {
+        const recorded_step *step = &list->steps.items[i];
+        for (uint32_t u = 0; u < step->use_count; u++) {
+            if (step->uses[u].buffer == memory && step->uses[u].written) return true;
+        }
+    }
+    return false;
+}
+
+plait_status recording_check_unrecorded(const device_state *device, const char *call, const block *memory) {
+    const recording *list = recording_of_thread(device);
+    if (!list || (memory && !memory->is_temporary && !writes(list, memory))) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT, "%s: this thread is recording, and %s. Fix: end the recording and run it first.",
+                     call, memory ? "the steps that write this buffer have not run" : "this call cannot be recorded");
+}

@@ -1,0 +1,164 @@
+// Random recordings with overlapping ranges, neighbours, transfers, temporaries, freed buffers and changes.
+#include "graph/random_graph.h"
+
+#include <string.h>
+
+#include "graph/steps.h"
+
+enum { BUFFERS = 5, MAX_STEPS = 12, UNIT = 32, MAX_UNITS = 24, RUNS = 3 }; // a UNIT of bytes suits every element
+
+typedef enum role { PLAIN, FREED, TEMPORARY } role;
+
+typedef struct planned_step {
+    step given; // with no entry, a copy from `a` or a fill
+    uint32_t buffers[3];
+    bool is_fill;
+} planned_step;
+
+typedef struct scenario {
+    uint64_t seed, random;
+    uint64_t sizes[BUFFERS];
+    role roles[BUFFERS];
+    planned_step steps[MAX_STEPS];
+    uint32_t step_count;
+    plait_buffer alone[BUFFERS], recorded[BUFFERS];
+} scenario;
+
+static uint32_t below(scenario *game, uint64_t limit) {
+    return (uint32_t)(test_random(&game->random) % limit);
+}
+
+static plait_range random_range(scenario *game, uint64_t size) {
+    if (below(game, 8)) return plait_bytes(0, size);
+    uint64_t offset = below(game, 2) ? 0 : (uint64_t)below(game, size / UNIT + 1) * UNIT;
+    return plait_bytes(offset, (uint64_t)below(game, (size - offset) / 4 + 1) * 4);
+}
+
+// Products with these are exact, so a driver that contracts them gives the same bits.
+static step_params random_params(scenario *game) {
+    static const float gains[] = {-1, 0.5f, 2, 1};
+    return (step_params){gains[below(game, 4)], below(game, 2) ? 0 : 1 + below(game, 200), below(game, 4) ? 12 : 7};
+}
+
+static plait_grid random_grid(scenario *game, const step *next) {
+    if (strcmp(next->entry, "image") == 0) return plait_groups(1 + below(game, 2), 1 + below(game, 5), 1);
+    if (strcmp(next->entry, "volume") == 0) return plait_groups(3 + below(game, 2), 2, 1 + below(game, 3));
+    if (strcmp(next->entry, "folded") == 0) return plait_groups(1 + below(game, 2), 1 + below(game, 4), 1);
+    return plait_groups(below(game, 4) ? MAX_UNITS * UNIT / 4 / next->size : below(game, 5), 1, 1);
+}
+
+static planned_step random_step(scenario *game) {
+    static const char *const entries[] = {"add",    "add",  "multiply", "scale",   "scale",  "accumulate",
+                                          "count",  "flip", "swizzle",  "advance", "image",  "volume",
+                                          "folded", "blur", "shift",    "mark",    "mirror", NULL};
+    const char *entry = entries[below(game, COUNT_OF(entries))];
+    // Such a driver may contract a product with the next step's sum, and may flush what `mark` makes of a zero.
+    if (entry && device_is("webgpu") && (strcmp(entry, "multiply") == 0 || strcmp(entry, "mark") == 0)) entry = "add";
+    planned_step next = {{entry, .params = random_params(game), .size = below(game, 3) ? 64 : 24},
+                         .is_fill = below(game, 2)};
+    for (int i = 0; i < 3; i++) {
+        next.buffers[i] = below(game, BUFFERS);
+        next.given.ranges[i] = random_range(game, game->sizes[next.buffers[i]]);
+    }
+    if (entry) next.given.grid = random_grid(game, &next.given);
+    return next;
+}
+
+static void issue(const scenario *game, const plait_buffer *buffers) {
+    for (const planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
+        step given = next->given;
+        given.a = buffers[next->buffers[0]], given.b = buffers[next->buffers[1]], given.out = buffers[next->buffers[2]];
+        plait_range from = given.ranges[0], to = given.ranges[2];
+        assert_ok(given.entry     ? try_step(&given)
+                  : next->is_fill ? plait_buffer_fill(device, given.out, to.offset, 0x3C, to.size)
+                                  : plait_buffer_copy(device, given.out, to.offset, given.a, from.offset,
+                                                      from.size < to.size ? from.size : to.size));
+    }
+}
+
+static void set_up(scenario *game) {
+    uint64_t usual = (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
+    for (int i = 0; i < BUFFERS; i++) {
+        game->sizes[i] = below(game, 4) ? usual : (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
+        game->roles[i] = i < 2 ? PLAIN : below(game, 3);
+        float first = random_float(&game->random, -2, 2), rise = random_float(&game->random, -0.03f, 0.03f);
+        game->alone[i] = ramp(game->sizes[i] / 4, first, rise);
+        game->recorded[i] =
+            game->roles[i] == TEMPORARY ? temporary(game->sizes[i] / 4) : ramp(game->sizes[i] / 4, first, rise);
+    }
+    game->step_count = 2 + below(game, MAX_STEPS - 1);
+    for (uint32_t i = 0; i < game->step_count; i++) game->steps[i] = random_step(game);
+}
+
+static void run_alone_and_compare(const scenario *game, plait_graph graph, int run) {
+    for (int i = 0; i < BUFFERS; i++) {
+        if (game->roles[i] == TEMPORARY) assert_ok(plait_buffer_fill(device, game->alone[i], 0, 0, game->sizes[i]));
+    }
+    issue(game, game->alone);
+    for (int i = 0; i < BUFFERS; i++) {
+        if (game->roles[i] != PLAIN) continue;
+        unsigned char alone[MAX_UNITS * UNIT], recorded[MAX_UNITS * UNIT];
+        assert_ok(plait_buffer_read(device, game->alone[i], 0, alone, game->sizes[i]));
+        assert_ok(plait_buffer_read(device, game->recorded[i], 0, recorded, game->sizes[i]));
+        if (memcmp(alone, recorded, game->sizes[i]) == 0) continue;
+        fail_msg("seed %llu, run %d: buffer %d differs\n%s", (unsigned long long)game->seed, run, i,
+                 graph.id ? explanation_of(graph, PLAIT_GRAPH_TEXT) : "");
+    }
+}
+
+static void change_step(scenario *game, plait_graph graph) {
+    uint32_t number = below(game, game->step_count);
+    step *changed = &game->steps[number].given;
+    if (!changed->entry) return;
+    changed->params = random_params(game);
+    changed->grid = random_grid(game, changed);
+    step_params params = {changed->params.gain, changed->params.count ? changed->params.count : UINT32_MAX,
+                          changed->params.width};
+    assert_ok(plait_graph_set_input(device, graph, number, "params", &params, sizeof params));
+    assert_ok(plait_graph_set_grid(device, graph, number, changed->grid));
+}
+
+// Buffer 1 takes the place of buffer 0, so that ranges which lay apart now overlap.
+static void merge_buffers(scenario *game, plait_graph graph) {
+    if (plait_graph_set_buffers(device, graph, &game->recorded[0], &game->recorded[1], 1) != PLAIT_OK) return;
+    for (uint32_t i = 0; i < game->step_count * 3; i++) {
+        if (game->steps[i / 3].buffers[i % 3] == 0) game->steps[i / 3].buffers[i % 3] = 1;
+    }
+}
+
+// Gives how many launches fusion saved.
+static uint64_t play(uint64_t seed) {
+    scenario game = {seed, .random = seed};
+    set_up(&game);
+    plait_graph graph = begin_graph();
+    issue(&game, game.recorded);
+    bool has_freed = false, runs_once = below(&game, 3) == 0;
+    for (int i = 0; i < BUFFERS; i++) {
+        if (game.roles[i] == FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
+        has_freed |= game.roles[i] == FREED;
+    }
+    assert_ok(runs_once ? plait_graph_finish(device, graph, PLAIT_FOREVER) : plait_graph_end(device, graph));
+    if (runs_once) run_alone_and_compare(&game, graph = (plait_graph){0}, 0);
+    uint64_t saved = 0;
+    for (int run = 0; !runs_once && run < RUNS; run++) {
+        uint64_t before = stats_now().launches;
+        assert_ok(plait_graph_replay(device, graph));
+        uint64_t between = stats_now().launches;
+        run_alone_and_compare(&game, graph, run);
+        if (run == 0) saved = stats_now().launches - between - (between - before);
+        if (!has_freed) change_step(&game, graph); // see plait_graph_set_input() on freed buffers
+        if (!has_freed && run == 1) merge_buffers(&game, graph);
+    }
+    assert_ok(plait_graph_free(device, graph));
+    for (int i = 0; i < BUFFERS; i++) {
+        assert_ok(plait_buffer_free(device, game.alone[i]));
+        if (game.roles[i] != FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
+    }
+    return saved;
+}
+
+void check_random_graphs(uint64_t count) {
+    uint64_t saved = 0;
+    for (uint64_t seed = 0; seed < count; seed++) saved += play(seed);
+    if (device_fuses()) assert_true(saved > count / 2);
+}

@@ -1,0 +1,227 @@
+// What fuses, what temporaries cost, what is planned again, and how a graph explains itself.
+#include <string.h>
+
+#include "graph/steps.h"
+
+// Ends and replays the graph, which must be that many launches where the device fuses.
+static void assert_launches(plait_graph graph, uint64_t expected) {
+    assert_ok(plait_graph_end(device, graph));
+    uint64_t before = stats_now().launches;
+    assert_ok(plait_graph_replay(device, graph));
+    if (!device_fuses()) expected = info_of(graph).steps;
+    if (stats_now().launches - before != expected) fail_msg("%s", explanation_of(graph, PLAIT_GRAPH_TEXT));
+}
+
+static void assert_explained(plait_graph graph, const char *words) {
+    assert_contains(explanation_of(graph, PLAIT_GRAPH_TEXT),
+                    device_fuses() ? words : "runs each kernel as it was written");
+}
+
+static void record_chain(const plait_buffer *three, int count) {
+    for (int i = 0; i < count; i++)
+        STEP(i % 2 ? "multiply" : "add", three[i % 3], three[(i + 1) % 3], three[(i + 2) % 3]);
+}
+
+TEST(a_chain_among_three_buffers_is_one_launch_with_the_same_bits) {
+    plait_buffer sets[2][3];
+    for (int i = 0; i < 6; i++) sets[i / 3][i % 3] = ramp(LENGTH, 0.1f * (float)(i % 3) - 0.7f, 0.007f);
+    record_chain(sets[0], 24);
+    plait_graph graph = begin_graph();
+    record_chain(sets[1], 24);
+    assert_launches(graph, 1);
+    for (int i = 0; i < 3; i++) {
+        const float *alone = read_floats(sets[0][i], LENGTH), *fused = read_floats(sets[1][i], LENGTH);
+        if (!device_is("webgpu")) assert_memory_equal(fused, alone, LENGTH * sizeof(float));
+        for (int at = 0; at < LENGTH; at++) assert_true(is_close(fused[at], alone[at], 1e-2, 1e-2));
+    }
+}
+
+TEST(a_value_between_steps_is_rounded_to_its_stored_type) {
+    plait_buffer x, results[2] = {zeroed_buffer(4), zeroed_buffer(4)};
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .data = (uint16_t[]){0x3C03, 0x4705}}, &x));
+    for (int i = 0; i < 4; i++) STEP("thirds", i ? results[0] : x, x, results[0]);
+    plait_graph graph = begin_graph();
+    for (int i = 0; i < 4; i++) STEP("thirds", i ? results[1] : x, x, results[1]);
+    assert_launches(graph, 1);
+    assert_memory_equal(read_floats(results[0], 1), read_floats(results[1], 1), 4);
+}
+
+TEST(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse) {
+    plait_buffer x = ramp(LENGTH, 1, 0), y = ramp(150, 5, 0), z = ramp(LENGTH, 9, 0);
+    plait_graph graph = begin_graph();
+    STEP("scale", x, x, y, .params = {3, .count = 100}, .size = 32);
+    STEP("flip", y, y, z, .size = 256);
+    STEP("accumulate", z, y, x, .params.gain = 2, .size = 48, .grid = plait_groups(3, 1, 1));
+    assert_launches(graph, 1);
+    const float *got = read_floats(x, LENGTH), *flipped = read_floats(z, LENGTH);
+    assert_true(got[99] == -1 && got[100] == -3 && got[143] == -3 && got[144] == 1);
+    assert_true(flipped[149] == -5 && flipped[150] == 0);
+}
+
+TEST(images_fuse_with_each_other_and_with_rows) {
+    plait_buffer x = ramp(LENGTH, 1, 0), y = ramp(LENGTH, 0, 0), z = ramp(LENGTH, 0, 0);
+    plait_graph graph = begin_graph();
+    STEP("add", x, x, y);
+    STEP("image", y, x, z, .params.width = 20, .grid = plait_groups(3, 3, 1));
+    STEP("image", z, x, y, .params.width = 20, .grid = plait_groups(3, 3, 1));
+    assert_launches(graph, 1);
+    const float *got = read_floats(y, LENGTH);
+    assert_true(got[19] == 0 && got[20] == 2 && got[LENGTH - 1] == 17);
+}
+
+TEST(what_is_not_proved_does_not_fuse_and_the_graph_says_why) {
+    plait_buffer x = ramp(LENGTH, 1, 0), y = ramp(LENGTH, 0, 0), z = ramp(LENGTH, 0, 0);
+    plait_graph graph = begin_graph();
+    STEP("add", x, x, y);
+    STEP("blur", y, x, z);
+    STEP("add", z, z, y);
+    STEP("swizzle", y, y, x, .params.gain = 1);
+    STEP("mirror", x, x, z, .grid = plait_groups(1, 1, 1));
+    STEP("add", z, z, z);
+    assert_launches(graph, 6);
+    assert_explained(graph,
+                     "step 1: steps (blur); a <- buffer 1, b <- buffer 0, out -> buffer 2, params <- a value\n"
+                     "    not fused with step 0, because of 'a': an invocation may touch elements besides its own");
+    assert_explained(graph,
+                     "with step 1, because of 'out': an invocation of that step may touch elements besides its own");
+    assert_explained(graph, "with step 2, because of 'a_quads': its elements do not line up");
+    assert_explained(graph, "not fused: it uses workgroup memory");
+    assert_explained(graph, "with step 4: that step cannot be fused");
+    assert_contains(explanation_of(graph, PLAIT_GRAPH_DOT), "n4 -> n5;");
+}
+
+TEST(a_kernels_name_stays_text_in_graphviz) {
+    plait_buffer x = counted_buffer(4, 0, 1);
+    plait_kernel_desc odd = source_of("negate");
+    odd.name = "a\"]; \\N &lt;";
+    plait_graph graph = begin_graph();
+    assert_ok(plait_dispatch(device, JOB(.source = &odd, BINDINGS({.buffer = x}, {.buffer = x}))));
+    assert_launches(graph, 1);
+    assert_contains(explanation_of(graph, PLAIT_GRAPH_DOT), "a\\\"]; \\\\N &amp;lt; (main)");
+}
+
+TEST(independent_steps_share_a_wave_and_a_barrier_parts_them) {
+    plait_buffer x = ramp(LENGTH, 0, 1), y = ramp(LENGTH, 0, 0);
+    for (int barriers = 0; barriers < 2; barriers++) {
+        plait_graph graph = begin_graph();
+        for (uint64_t part = 0; part < 3; part++) {
+            STEP("mirror", x, x, y, .size = 8, .grid = plait_groups(1, 1, 1), .ranges[2] = plait_bytes(part * 32, 32));
+            if (barriers && part == 1) assert_ok(plait_graph_barrier(device, graph));
+        }
+        assert_ok(plait_graph_end(device, graph));
+        assert_int_equal(info_of(graph).waves, barriers ? 3 : 1);
+    }
+}
+
+TEST(temporaries_between_fused_steps_take_no_memory) {
+    plait_buffer x = ramp(LENGTH, 0, 1), out = ramp(LENGTH, 0, 0), born;
+    plait_graph graph = begin_graph();
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = LENGTH * sizeof(float), .uninitialized = true},
+                                  &born));
+    plait_buffer declared = temporary(LENGTH);
+    STEP("add", x, x, born);
+    STEP("scale", born, x, declared, .params = {2, .count = 100});
+    STEP("add", declared, x, out);
+    assert_ok(plait_buffer_free(device, born));
+    assert_launches(graph, 1);
+    assert_int_equal(info_of(graph).temporary_bytes, device_fuses() ? 0 : 2 * LENGTH * sizeof(float));
+    const float *got = read_floats(out, LENGTH);
+    assert_true(got[99] == 5 * 99 && got[100] == 100);
+}
+
+TEST(temporaries_whose_lives_do_not_overlap_share_memory_and_start_as_zeros) {
+    plait_buffer x = ramp(LENGTH, 1, 0), last = x, out = ramp(LENGTH, 0, 0);
+    plait_graph graph = begin_graph();
+    for (uint32_t i = 0; i < 20; i++) {
+        plait_buffer next = temporary(LENGTH);
+        STEP("mirror", last, x, next, .size = 8, .grid = plait_groups(21 - i, 1, 1));
+        last = next;
+    }
+    STEP("add", last, x, out);
+    assert_launches(graph, 21);
+    assert_int_equal(info_of(graph).temporary_bytes, 2 * LENGTH * sizeof(float));
+    assert_ok(plait_graph_replay(device, graph));
+    const float *got = read_floats(out, LENGTH);
+    for (int i = 0; i < LENGTH; i++) assert_true(got[i] == (i < 16 ? 2 : 1));
+}
+
+// The native address shows what a freed buffer holds, for as long as its graph keeps it.
+TEST(a_store_is_dropped_only_where_nobody_can_read_it_again) {
+    if (device_is("webgpu")) return;
+    for (uint32_t count = LENGTH - 1; count <= LENGTH; count++) {
+        plait_buffer x = ramp(LENGTH, 1, 0), between = ramp(LENGTH, 7, 0), out = ramp(LENGTH, 0, 0), spy;
+        void *native = NULL;
+        assert_ok(plait_buffer_get_native(device, between, &native));
+        assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .external = native}, &spy));
+        plait_graph graph = begin_graph();
+        STEP("scale", x, x, between, .params = {2, .count = count});
+        STEP("add", between, x, out);
+        assert_ok(plait_buffer_free(device, between));
+        assert_launches(graph, 1);
+        assert_true(read_floats(out, LENGTH)[LENGTH - 1] == (count == LENGTH ? 3 : 8));
+        assert_ramp(spy, 1, count == LENGTH && device_fuses() ? 7 : 2, 0);
+    }
+}
+
+TEST(the_same_steps_on_other_buffers_offsets_and_values_are_planned_once) {
+    plait_buffer history = ramp(1024, 0, 0);
+    for (uint32_t token = 1; token < 6; token++) {
+        plait_buffer x = ramp(16, 1, 0), between = temporary(16);
+        plait_graph graph = begin_graph();
+        STEP("scale", x, x, between, .params.gain = (float)token);
+        STEP("add", between, x, history, .ranges[2] = plait_bytes(UINT64_C(64) * token, 64));
+        STEP("mirror", history, x, x, .size = 8, .grid = plait_groups(2, 1, 1),
+             .ranges[0] = plait_bytes(0, UINT64_C(64) * token + 64));
+        assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
+    }
+    assert_true(read_floats(history, 1024)[80] == 6);
+    assert_int_equal(stats_now().plan_cache.misses, 1);
+    assert_int_equal(stats_now().plan_cache.hits, 4);
+}
+
+TEST(the_cache_of_plans_is_bounded) {
+    plait_buffer x = ramp(1, 0, 0);
+    uint64_t capacity = stats_now().plan_cache.capacity;
+    for (uint64_t steps = 0; steps < capacity + 3; steps++) {
+        plait_graph graph = begin_graph();
+        for (uint64_t i = 0; i < steps; i++) assert_ok(plait_buffer_fill(device, x, 0, 0, 4));
+        assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
+    }
+    assert_int_equal(stats_now().plan_cache.entries, capacity);
+    assert_int_equal(stats_now().plan_cache.evictions, 3);
+}
+
+TEST(a_fusion_is_split_where_it_would_pass_the_devices_limits) {
+    if (device_is("cpu")) return; // its limits are the simulated device's, which need no compiler
+    plait_buffer last = ramp(8, 0, 1), ones = ramp(8, 1, 0);
+    plait_graph graph = begin_graph();
+    for (int i = 0; i < 300; i++) {
+        plait_buffer next = zeroed_buffer(32);
+        STEP("add", last, ones, next);
+        last = next;
+    }
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ramp(last, 8, 300, 1);
+    assert_explained(graph, "the fused kernel would have too many");
+    if (device_fuses()) assert_in_range(info_of(graph).launches, 3, 75);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_chain_among_three_buffers_is_one_launch_with_the_same_bits),
+        cmocka_unit_test(a_value_between_steps_is_rounded_to_its_stored_type),
+        cmocka_unit_test(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse),
+        cmocka_unit_test(images_fuse_with_each_other_and_with_rows),
+        cmocka_unit_test(what_is_not_proved_does_not_fuse_and_the_graph_says_why),
+        cmocka_unit_test(a_kernels_name_stays_text_in_graphviz),
+        cmocka_unit_test(independent_steps_share_a_wave_and_a_barrier_parts_them),
+        cmocka_unit_test(temporaries_between_fused_steps_take_no_memory),
+        cmocka_unit_test(temporaries_whose_lives_do_not_overlap_share_memory_and_start_as_zeros),
+        cmocka_unit_test(a_store_is_dropped_only_where_nobody_can_read_it_again),
+        cmocka_unit_test(the_same_steps_on_other_buffers_offsets_and_values_are_planned_once),
+        cmocka_unit_test(the_cache_of_plans_is_bounded),
+        cmocka_unit_test(a_fusion_is_split_where_it_would_pass_the_devices_limits),
+    };
+    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+}
