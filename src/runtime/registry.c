@@ -232,6 +232,7 @@ static plait_status enter_registry(plait_device *handle, work_queue **out_queue)
     pthread_mutex_lock(&registry_lock);
     plait_status status = device_enter(handle, out_queue);
     if (status != PLAIT_OK) pthread_mutex_unlock(&registry_lock);
+    INVARIANT(status != PLAIT_OK || *out_queue);
     return status;
 }
 
@@ -266,7 +267,6 @@ plait_status plait_device_close(plait_device *device) {
     work_queue *queue = NULL;
     plait_status status = enter_registry(device, &queue);
     if (status != PLAIT_OK) return status;
-    INVARIANT(queue);
     bool last = drop_reference(shell, device);
     pthread_mutex_unlock(&registry_lock);
     if (last) {
