@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import logging
 import re
+from collections.abc import Callable
 from ctypes import byref, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 import wgpu
 
 from shaders.data import Contents
-from shaders.library import Groups, Kernel
+from shaders.library import Binding, Groups, Kernel
 
 OWN_LOADER = Path(__file__).parents[2] / ".deps/mesa/lib/libvulkan.so.1"
 EXPERIMENTAL = {"ray-query"}  # features that an adapter lists and will not give
@@ -53,6 +54,17 @@ class Wgpu:
             raise PeerError(str(error)) from error
 
     def dispatch(self, module: Any, kernel: Kernel, inputs: Contents, groups: Groups) -> Contents:
+        submit, buffers = self.prepare(module, kernel, inputs, groups)
+        submit()
+        return {each: self.read(buffers[each]) for each in inputs if each.access == "read_write"}
+
+    def read(self, buffer: Any, size: int | None = None) -> bytes:
+        return bytes(self.device.queue.read_buffer(buffer, size=size))
+
+    def prepare(
+        self, module: Any, kernel: Kernel, inputs: Contents, groups: Groups
+    ) -> tuple[Callable[[], None], dict[Binding, Any]]:
+        """Gives a function that queues the dispatch, and its buffers."""
         device, usage = self.device, "STORAGE|UNIFORM|COPY_SRC"
         buffers = {each: device.create_buffer_with_data(data=data, usage=usage) for each, data in inputs.items()}
         group_count = max(binding.group for binding in inputs) + 1
@@ -72,15 +84,18 @@ class Wgpu:
             layout=device.create_pipeline_layout(bind_group_layouts=layouts),
             compute={"module": module, "entry_point": kernel.entry, "constants": dict(kernel.overrides)},
         )
-        encoder = device.create_command_encoder()
-        compute = encoder.begin_compute_pass()
-        compute.set_pipeline(pipeline)
-        for group, bind_group in enumerate(bind_groups):
-            compute.set_bind_group(group, bind_group)
-        compute.dispatch_workgroups(*groups)
-        compute.end()
-        device.queue.submit([encoder.finish()])
-        return {each: bytes(device.queue.read_buffer(buffers[each])) for each in inputs if each.access == "read_write"}
+
+        def submit() -> None:
+            encoder = device.create_command_encoder()
+            compute = encoder.begin_compute_pass()
+            compute.set_pipeline(pipeline)
+            for group, bind_group in enumerate(bind_groups):
+                compute.set_bind_group(group, bind_group)
+            compute.dispatch_workgroups(*groups)
+            compute.end()
+            device.queue.submit([encoder.finish()])
+
+        return submit, buffers
 
 
 class Nvrtc:
