@@ -25,13 +25,15 @@ static const unsigned char vector_prelude[] = {
 };
 
 enum {
-    // A kernel within these bounds runs several vectors at once, so that its loops do not wait on one chain of results.
-    MAX_INTERLEAVED_INSTRUCTIONS = 300,
-    MAX_INTERLEAVED_PARAMETERS = 8,
-    INTERLEAVED_PARTS = 2,
     NARROWEST_ROW = 4, // of a workgroup that is taken to lie in a grid that is wide
     COSTLY_STEPS = 32, // what an instruction that is not cheap counts as
 };
+
+// Several vectors at once share the uniform work, and keep a loop from waiting on one chain of results. They cost
+// registers, cache and the compiler's time. The first row that the kernel keeps within counts.
+static const struct interleaving {
+    uint32_t parts, registers, instructions, parameters, private_bytes;
+} interleavings[] = {{4, 32, 200, 4, 64}, {2, 16, 1000, 20, 256}};
 
 uint32_t cpu_vector_bits(void) {
     uint32_t bits = 128;
@@ -49,7 +51,8 @@ static uint32_t invocations_of(const ir_kernel *kernel) {
 }
 
 typedef struct survey {
-    bool has_loop, uses_workgroup; // the second: by an id that is not global
+    bool has_loop, has_costly_op;
+    bool uses_workgroup; // by an id that is not global
     uint32_t most_parameters;
     uint64_t steps;
 } survey;
@@ -62,7 +65,9 @@ static survey survey_of(ir_inst_list all) {
         found.uses_workgroup |= inst->op == IR_LOCAL_ID || inst->op == IR_LOCAL_INDEX || inst->op == IR_WORKGROUP_ID;
         if (inst->op == IR_LOOP && inst->operand_count > found.most_parameters)
             found.most_parameters = inst->operand_count;
-        found.steps += ir_op_is_cheap(inst->op) || !ir_op_is_pure(inst->op) ? 1 : COSTLY_STEPS;
+        bool is_costly = ir_op_is_pure(inst->op) && !ir_op_is_cheap(inst->op);
+        found.has_costly_op |= is_costly;
+        found.steps += is_costly ? COSTLY_STEPS : 1;
         if (inst->op == IR_ZERO) found.steps += ir_access_type(inst)->size;
     }
     return found;
@@ -76,9 +81,17 @@ static ir_gang choose_gang(const ir_kernel *kernel, const ir_signature *signatur
     ir_gang gang = {.lanes = signature->has_subgroups ? IR_SUBGROUP_LANES : width};
     gang.along_rows =
         !shares && (row % width == 0 || invocations < width || (!found.uses_workgroup && row >= NARROWEST_ROW));
-    if (!signature->has_subgroups && found.has_loop && kernel->inst_count <= MAX_INTERLEAVED_INSTRUCTIONS &&
-        found.most_parameters <= MAX_INTERLEAVED_PARAMETERS && row % (width * INTERLEAVED_PARTS) == 0)
-        gang.lanes *= INTERLEAVED_PARTS;
+    // A gang that outgrew a workgroup's row would lose the shapes of the ids within it.
+    uint32_t room = gang.along_rows && !found.uses_workgroup ? invocations : row & -row;
+    uint32_t registers = width == 8 ? 16 : 32;
+    bool is_worth_it = !signature->has_subgroups && (found.has_loop || found.has_costly_op);
+    for (const struct interleaving *most = interleavings; is_worth_it && most < interleavings + COUNT_OF(interleavings);
+         most++) {
+        if (gang.lanes == width && registers >= most->registers && width * most->parts <= room &&
+            kernel->inst_count <= most->instructions && found.most_parameters <= most->parameters &&
+            signature->private_bytes <= most->private_bytes)
+            gang.lanes *= most->parts;
+    }
     gang.may_be_short = (gang.along_rows ? row : invocations) % gang.lanes != 0;
     return gang;
 }
@@ -108,7 +121,7 @@ static void write_bindings(cpu_writer *writer) {
 static void write_gang(cpu_writer *writer, const char *left) {
     const char *lanes = TEXT(writer, "first_lanes(%s, 0x# * LANES)", left);
     cpu_lines(writer, "on_# = %s;", writer->gang.may_be_short ? lanes : "ALL");
-    if (writer->base.signature->private_bytes) LINE(writer, "MATH(memset)(frame->memory, 0, sizeof frame->memory);");
+    if (writer->private_bytes) LINE(writer, "MATH(memset)(frame->memory, 0, sizeof frame->memory);");
     cpu_write_body(writer);
 }
 
@@ -121,6 +134,7 @@ static void write_rows(cpu_writer *writer) {
         LINE(writer, "for (u32 local_%c = 0; local_%c < %u; local_%c++) {", name, name, size[axis], name);
         LINE(writer, "const u32 global_%c = group_%c * %u + local_%c;", name, name, size[axis], name);
     }
+    cpu_write_invariants(writer, CPU_EACH_ROW);
     LINE(writer, "for (u64 x = group_x * %uull; x < end && !CANCELLED; x += %u) {", size[0], writer->gang.lanes);
     LINE(writer, "const u32 first = x;");
     write_gang(writer, "end - x");
@@ -131,7 +145,8 @@ static void write_workgroups(cpu_writer *writer) {
     uint32_t barriers = writer->barriers_before[writer->base.kernel->inst_count];
     uint32_t invocations = invocations_of(writer->base.kernel);
     LINE(writer, "for (; count && !CANCELLED; count--, group_x++) {");
-    LINE(writer, "MATH(memset)(workgroup, 0, %" PRIu64 ");", writer->base.signature->workgroup_bytes);
+    cpu_write_invariants(writer, CPU_EACH_ROW);
+    LINE(writer, "MATH(memset)(workgroup, 0, %" PRIu64 ");", writer->workgroup_bytes);
     if (barriers) {
         LINE(writer, "for (bool started = false, waiting = true; waiting; started = true) {");
         LINE(writer, "waiting = false;");
@@ -160,7 +175,7 @@ static layout lay_out(cpu_writer *writer) {
     const ir_kernel *kernel = writer->base.kernel;
     uint32_t frames =
         writer->barriers_before[kernel->inst_count] ? (invocations_of(kernel) - 1) / writer->gang.lanes + 1 : 1;
-    layout at = {.tallies = CPU_MARGIN + ir_round_up(writer->base.signature->workgroup_bytes, CPU_SCRATCH_ALIGNMENT)};
+    layout at = {.tallies = CPU_MARGIN + ir_round_up(writer->workgroup_bytes, CPU_SCRATCH_ALIGNMENT)};
     at.frames = at.tallies + cpu_plan_tallies(writer);
     at.frame_bytes = cpu_declare_frame(writer);
     at.size = at.frames + frames * at.frame_bytes + CPU_MARGIN;
@@ -174,7 +189,7 @@ static void write_functions(cpu_writer *writer, layout at) {
     LINE(writer, "    struct frame *restrict frames, const volatile int *cancel, u32 group_x, u32 group_y, u32 "
                  "group_z, u32 count) {");
     write_bindings(writer);
-    c_declare_variables(&writer->base, IR_SPACE_WORKGROUP, "workgroup");
+    cpu_write_invariants(writer, CPU_EACH_CALL);
     cpu_open_tallies(writer);
     LINE(writer, "vbool %s;", cpu_joined(writer, "on_#", ", "));
     (writer->gang.along_rows ? write_rows : write_workgroups)(writer);
@@ -207,6 +222,8 @@ static cpu_writer begin(arena *memory, arena *scratch, const ir_kernel *kernel, 
     writer.head = writer.base.out;
     writer.base.out = (text){.memory = scratch};
     count_barriers(&writer);
+    cpu_lay_out_variables(&writer);
+    cpu_find_invariants(&writer);
     return writer;
 }
 
@@ -226,7 +243,7 @@ emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signa
     // A block is the fewest workgroups whose rows make whole gangs.
     uint32_t block = gang.along_rows && gang.may_be_short ? gang.lanes / (row & -row) : 1;
     uint64_t turns = (block * invocations_of(kernel) - 1) / gang.lanes + 1;
-    uint64_t steps = turns * (found.steps * writer.parts + at.frame_bytes / 64) + signature->workgroup_bytes / 64;
+    uint64_t steps = turns * (found.steps * writer.parts + at.frame_bytes / 64) + writer.workgroup_bytes / 64;
     arena_release(scratch);
     return (emitted){.source = writer.head.bytes,
                      .source_size = writer.head.size,

@@ -1,6 +1,7 @@
-// Loads and stores for a gang. Lanes that touch consecutive words take one masked instruction; lanes that stay within
-// a few vectors of each other take whole vectors and permute them; any others gather and scatter.
+// Loads and stores for a gang. Lanes that touch consecutive words take one masked instruction; lanes whose words lie
+// in a few vectors take those whole and permute them; any others gather and scatter.
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "emit/cpu_place.h"
 
@@ -64,6 +65,11 @@ static void move_one_by_one(cpu_writer *writer, const window *in, const char *ma
     }
 }
 
+// An index that was clamped or wrapped has no shape, and yet is consecutive in most gangs.
+static bool may_be_run(const window *in) {
+    return in->at->is_by_words && in->at->access->variable->space == IR_SPACE_STORAGE;
+}
+
 static void begin_if_full(cpu_writer *writer, const window *in, bool needs_test) {
     if (needs_test) LINE(writer, "if (LIKELY(all(%s))) {", in->mask);
     if (!needs_test) LINE(writer, "{");
@@ -75,53 +81,77 @@ static void end_if_full(cpu_writer *writer, const window *in, bool needs_test) {
     LINE(writer, "}");
 }
 
-// Whether any address near one that is in range may be read: some lane is in range, and scratch memory has margins.
+// Whether any address near a lane's may be read: some lane near it is in range, and scratch memory has margins.
 static bool may_read_around(const cpu_writer *writer, const window *in) {
     const ir_inst *access = in->at->access;
+    if (!in->at->is_fixed || ir_is_binding(access->variable) || !ir_is_constant(access->operands[0])) return false;
     int32_t lowest, span;
     measure(in->at->offsets, writer->gang.lanes, in->count, &lowest, &span);
-    return in->at->is_fixed && !ir_is_binding(access->variable) && ir_is_constant(access->operands[0]) &&
-           span + 2 * MAX_CHUNKS * MAX_WIDTH <= CPU_MARGIN / CPU_WORD;
+    return in->at->is_full || span + 2 * MAX_CHUNKS * MAX_WIDTH <= CPU_MARGIN / CPU_WORD;
 }
 
-static void load_and_permute(cpu_writer *writer, window in, bool reads_around) {
-    int32_t width = (int32_t)writer->width;
-    if (reads_around && (in.span + in.at->slack - 1) / width == (in.span - 1) / width)
-        in.lowest -= in.at->slack, in.span += in.at->slack;
-    int32_t last = (in.span - 1) / width, overlap = reads_around || !last ? 0 : (last + 1) * width - in.span;
-    const char *chunks[MAX_CHUNKS];
-    begin_if_full(writer, &in, !reads_around && !in.at->is_full);
-    for (int32_t i = 0; i <= last; i++) {
-        const char *address = address_in(writer, &in, in.lowest + i * width - (i == last ? overlap : 0));
-        chunks[i] = TEXT(writer, "chunk%d", i);
-        if (reads_around || in.span >= width) {
-            LINE(writer, "vu32 %s = WORDS_AT(%s);", chunks[i], address);
-        } else {
-            LINE(writer, "vu32 %s = load(%s, mask_of(%u));", chunks[i], address, (1u << in.span) - 1);
+// Whole vectors of memory that hold all of a window's words.
+typedef struct cover {
+    int32_t starts[MAX_CHUNKS];
+    uint32_t count; // 0 if it would take more
+} cover;
+
+// Each starts `slack` words before the lowest that is left. Unless it may read around, it keeps within the window.
+static cover find_cover(const cpu_writer *writer, const window *in, bool reads_around, int32_t slack) {
+    int32_t width = (int32_t)writer->width, end = in->lowest + in->span;
+    cover found = {0};
+    for (int32_t next = in->lowest; next < end;) {
+        if (found.count == MAX_CHUNKS) return (cover){0};
+        int32_t start = reads_around ? next - slack : MAX(MIN(next, end - width), in->lowest), reached = start + width;
+        found.starts[found.count++] = start;
+        next = end;
+        for (int32_t lane = 0; lane < width; lane++) {
+            if (in->offsets[lane] + (int32_t)in->count > reached) next = MIN(next, MAX(in->offsets[lane], reached));
         }
     }
-    for (uint32_t i = 0; i < in.count; i++) {
+    return found;
+}
+
+static void load_and_permute(cpu_writer *writer, const window *in, cover chunks, bool reads_around) {
+    int32_t width = (int32_t)writer->width;
+    const char *names[MAX_CHUNKS];
+    begin_if_full(writer, in, !reads_around && !in->at->is_full);
+    for (uint32_t i = 0; i < chunks.count; i++) {
+        const char *address = address_in(writer, in, chunks.starts[i]);
+        names[i] = TEXT(writer, "chunk%u", i);
+        if (reads_around || in->span >= width) {
+            LINE(writer, "vu32 %s = WORDS_AT(%s);", names[i], address);
+        } else {
+            LINE(writer, "vu32 %s = load(%s, mask_of(%u));", names[i], address, (1u << in->span) - 1);
+        }
+    }
+    for (uint32_t i = 0; i < in->count; i++) {
         int32_t from[MAX_WIDTH];
         for (int32_t lane = 0; lane < width; lane++) {
-            from[lane] = in.offsets[lane] + (int32_t)i - in.lowest;
-            if (from[lane] >= last * width) from[lane] += overlap;
+            int32_t word = in->offsets[lane] + (int32_t)i, chunk = 0;
+            while (chunk + 1 < (int32_t)chunks.count && word >= chunks.starts[chunk] + width) chunk++;
+            from[lane] = chunk * width + word - chunks.starts[chunk];
         }
-        LINE(writer, "%s = %s;", in.words[i], cpu_permute(writer, chunks, (uint32_t)last + 1, from));
+        LINE(writer, "%s = %s;", in->words[i], cpu_permute(writer, names, chunks.count, from));
     }
-    end_if_full(writer, &in, !reads_around && !in.at->is_full);
+    end_if_full(writer, in, !reads_around && !in->at->is_full);
 }
 
 static void load_window(cpu_writer *writer, const window *in) {
     bool reads_around = may_read_around(writer, in), has_masked_loads = writer->width > 4;
-    int32_t width = (int32_t)writer->width;
+    cover chunks = find_cover(writer, in, reads_around, 0);
+    if (reads_around && in->at->slack < (int32_t)writer->width) {
+        cover aligned = find_cover(writer, in, true, in->at->slack);
+        if (aligned.count == chunks.count) chunks = aligned;
+    }
     if (in->is_run && (reads_around || in->at->is_full)) {
         LINE(writer, "%s = WORDS_AT(%s);", in->words[0], address_in(writer, in, in->lowest));
     } else if (in->is_run) {
         LINE(writer, "%s = load(%s, %s);", in->words[0], address_in(writer, in, in->lowest), in->mask);
-    } else if (in->span && in->span <= MAX_CHUNKS * width && (in->span >= width || reads_around || has_masked_loads)) {
-        load_and_permute(writer, *in, reads_around);
+    } else if (chunks.count && (in->span >= (int32_t)writer->width || reads_around || has_masked_loads)) {
+        load_and_permute(writer, in, chunks, reads_around);
     } else {
-        move_one_by_one(writer, in, "");
+        move_one_by_one(writer, in, may_be_run(in) ? "_or_run" : "");
     }
 }
 
@@ -156,7 +186,7 @@ static void store_window(cpu_writer *writer, const window *in) {
     } else if (in->span >= width && in->span <= MAX_CHUNKS * width && (has_fast_masked_stores || !has_gaps)) {
         permute_and_store(writer, in);
     } else {
-        move_one_by_one(writer, in, "");
+        move_one_by_one(writer, in, may_be_run(in) ? "_or_run" : "");
     }
 }
 
@@ -196,7 +226,7 @@ static packing packing_of(const ir_inst *access) {
     const plait_type *type = ir_access_type(access);
     packing how = {type->scalar, type->kind == PLAIT_TYPE_VECTOR ? type->count : 1, 8 * ir_scalars[type->scalar].size,
                    1, 0};
-    if (how.bits < 32 && access->variable->space != IR_SPACE_PRIVATE) how.per_word = 32 / how.bits;
+    if (how.bits < 32 && ir_is_binding(access->variable)) how.per_word = 32 / how.bits;
     if (how.scalars % how.per_word == 0) how.words = how.bits == 64 ? 2 * how.scalars : how.scalars / how.per_word;
     return how;
 }
@@ -268,7 +298,7 @@ static void write_narrow(cpu_writer *writer, const ir_inst *access, packing how)
 
 static void write_zero(cpu_writer *writer, const ir_inst *zero) {
     cpu_place at = cpu_locate(writer, zero);
-    uint64_t size = ir_access_type(zero)->size * writer->private_scale;
+    uint64_t size = ir_access_type(zero)->size * writer->variables[zero->variable->index].scale;
     LINE(writer, "for (u64 row = 0; row < %" PRIu64 "; row += %d) {", size, at.step * CPU_WORD);
     if (cpu_follow_path(writer, zero).count) {
         cpu_lines(writer, "scatter(%s + row, %s, splat_u32(0), %s);", at.start, at.words, at.mask);
@@ -283,17 +313,33 @@ static bool is_scalar(const cpu_writer *writer, const ir_inst *access) {
     for (uint32_t i = 0; i < access->operand_count; i++) {
         if (!cpu_is_uniform(writer, access->operands[i])) return false;
     }
-    return access->variable->space != IR_SPACE_PRIVATE &&
-           (!ir_op_writes(access->op) || access->op == IR_STORE || access->op == IR_ATOMIC_STORE);
+    if (access->variable->space == IR_SPACE_PRIVATE) return false;
+    return (!ir_op_writes(access->op) || access->op == IR_STORE || access->op == IR_ATOMIC_STORE);
+}
+
+// In a variable that is spread out, a scalar lies as a vector's words do.
+static void write_scalar(cpu_writer *writer, const ir_inst *access) {
+    const char *start = cpu_follow_path(writer, access).start;
+    bool is_spread = writer->variables[access->variable->index].scale > 1;
+    c_begin_guard(&writer->base, access);
+    if (!is_spread) c_write_access(&writer->base, access, start);
+    packing how = packing_of(access);
+    uint32_t step = (uint32_t)cpu_step(writer, access) * (how.words / how.scalars);
+    for (uint32_t i = 0; is_spread && i < how.scalars; i++) {
+        const char *at = TEXT(writer, "%s + %u", start, i * step * CPU_WORD), *type = c_stored_type(how.scalar);
+        const char *value =
+            c_value(&writer->base, access->result_count ? &access->results[i] : ir_access_data(access)[i]);
+        LINE(writer, "%s_spread(%s, %s, %d, %s);", access->result_count ? "load" : "store", type, at,
+             cpu_step(writer, access), value);
+    }
+    c_end_guard(&writer->base, access);
 }
 
 void cpu_write_access(cpu_writer *writer, const ir_inst *access) {
     // One thread runs a whole workgroup, so an atomic load or store of its memory is a plain one.
     bool is_own = access->variable->space == IR_SPACE_WORKGROUP;
     if (is_scalar(writer, access)) {
-        c_begin_guard(&writer->base, access);
-        c_write_access(&writer->base, access, cpu_follow_path(writer, access).start);
-        c_end_guard(&writer->base, access);
+        write_scalar(writer, access);
     } else if (access->op == IR_ZERO) {
         write_zero(writer, access);
     } else if (access->op == IR_LOAD || (access->op == IR_ATOMIC_LOAD && is_own)) {

@@ -84,12 +84,12 @@ void cpu_close_tallies(cpu_writer *writer) {
 static void write_lanes(cpu_writer *writer, const cpu_place *at, const char *manner, const char *address) {
     const ir_inst *atomic = at->access;
     text call = {.memory = writer->base.scratch};
-    text_format(&call, "%s%s%s(%s", atomic->result_count ? "old_#[lane] = " : "", manner, ir_ops[atomic->op].name,
+    text_format(&call, "%s%s%s(%s", atomic->result_count ? "LANE(old_#) = " : "", manner, ir_ops[atomic->op].name,
                 address);
     for (uint32_t i = 0; i < ir_ops[atomic->op].operands; i++) {
         const ir_value *given = ir_access_data(atomic)[i];
         text_format(&call, ", (%s)%s", type_of(atomic),
-                    cpu_is_uniform(writer, given) ? c_value(&writer->base, given) : TEXT(writer, "given%u_#[lane]", i));
+                    cpu_is_uniform(writer, given) ? c_value(&writer->base, given) : TEXT(writer, "LANE(given%u_#)", i));
     }
     cpu_lines(writer, "FOR_ACTIVE(%s, %s));", at->mask, call.bytes);
 }
@@ -120,14 +120,14 @@ void cpu_write_atomic(cpu_writer *writer, const ir_inst *atomic) {
         cpu_lines(writer, "%s given%u_# = %s;", vector, i, cpu_vector(writer, ir_access_data(atomic)[i]));
     if (writer->tallied[atomic->variable->index]) {
         cpu_lines(writer, "vi32 words_# = %s;", at.words);
-        cpu_lines(writer, "FOR_ACTIVE(%s, add_to_tally(%u, %s, %s, %s + words_#[lane] * 4ll, given0_#[lane]));",
+        cpu_lines(writer, "FOR_ACTIVE(%s, add_to_tally(%u, %s, %s, %s + LANE(words_#) * 4ll, LANE(given0_#)));",
                   at.mask, atomic->variable->index, type_of(atomic), ir_ops[atomic->op].name, at.start);
     } else if (!is_own && atomic->result_count && !cpu_follow_path(writer, atomic).count) {
         write_on_one_address(writer, &at);
     } else {
         cpu_lines(writer, "vi32 words_# = %s;", at.words);
         write_lanes(writer, &at, is_own ? "plain_" : "",
-                    TEXT(writer, "(%s *)(%s + words_#[lane] * 4ll)", type_of(atomic), at.start));
+                    TEXT(writer, "(%s *)(%s + LANE(words_#) * 4ll)", type_of(atomic), at.start));
     }
     if (atomic->result_count) cpu_lines(writer, "%s = old_#;", cpu_name(writer, atomic->results));
     if (atomic->op == IR_ATOMIC_COMPARE_EXCHANGE) {

@@ -177,6 +177,10 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     if (row && (row->form == FORM_CONSTANT || row->form == FORM_UNIFORM))
         operands[1] = c_value(&writer->base, pure->operands[1]);
     const char *value = spell(writer, what, row, operands);
+    // Arithmetic on f16 rounds each result so. Directly after the packing, its operand is sure to be at hand.
+    const ir_inst *packing = pure->op == IR_UNPACK_HALF ? ir_defined_by(pure->operands[0], IR_PACK_HALF) : NULL;
+    if (packing && packing->next == pure)
+        value = TEXT(writer, "round_to_half(%s)", cpu_vector(writer, packing->operands[0]));
     if (is_vector) cpu_lines(writer, "%s = %s;", cpu_definition(writer, pure->results), value);
     if (!is_vector) LINE(writer, "%s = %s[0];", c_definition(&writer->base, pure->results), value);
 }

@@ -157,21 +157,25 @@ static const char *fixed_value(cpu_writer *writer, const ir_inst *inst) {
     return TEXT(writer, "%s_%c", name, "xyz"[inst->immediate]);
 }
 
+void cpu_write_instruction(cpu_writer *writer, const ir_inst *inst) {
+    if (ir_op_is_pure(inst->op)) {
+        cpu_write_pure(writer, inst);
+    } else if (ir_op_is_access(inst->op)) {
+        cpu_write_access(writer, inst);
+    } else if (ir_op_is_subgroup_call(inst->op)) {
+        cpu_write_subgroup_call(writer, inst);
+    } else if (inst->op == IR_BARRIER) {
+        write_barrier(writer, inst);
+    } else if (ir_is_construct(inst)) {
+        write_construct(writer, inst);
+    } else {
+        LINE(writer, "%s = %s;", c_definition(&writer->base, inst->results), fixed_value(writer, inst));
+    }
+}
+
 static void write_region(cpu_writer *writer, const ir_region *region) {
     for (const ir_inst *inst = region->first; inst != region->last; inst = inst->next) {
-        if (ir_op_is_pure(inst->op)) {
-            cpu_write_pure(writer, inst);
-        } else if (ir_op_is_access(inst->op)) {
-            cpu_write_access(writer, inst);
-        } else if (ir_op_is_subgroup_call(inst->op)) {
-            cpu_write_subgroup_call(writer, inst);
-        } else if (inst->op == IR_BARRIER) {
-            write_barrier(writer, inst);
-        } else if (ir_is_construct(inst)) {
-            write_construct(writer, inst);
-        } else {
-            LINE(writer, "%s = %s;", c_definition(&writer->base, inst->results), fixed_value(writer, inst));
-        }
+        if (writer->levels[inst->id] == CPU_EACH_GANG) cpu_write_instruction(writer, inst);
     }
     write_jump(writer, region->last);
 }

@@ -58,7 +58,8 @@ static void plan_region(planner *plan, const ir_region *region) {
         const ir_flow *flow = cpu_flow(plan->writer, inst);
         for (uint32_t i = 0; i < inst->operand_count; i++) {
             const ir_value *used = inst->operands[i];
-            if (!ir_is_constant(used) && plan->stretches[used->id] != plan->stretch) keep(plan, used);
+            if (ir_is_constant(used) || plan->writer->levels[used->definition->id] != CPU_EACH_GANG) continue;
+            if (plan->stretches[used->id] != plan->stretch) keep(plan, used);
         }
         plan->stretch += (inst->op == IR_BARRIER || inst->op == IR_LOOP) && cpu_pauses(plan->writer, inst);
         if (inst->op == IR_LOOP) define_values(plan, flow->inner, inst->construct->parameters, inst->operand_count);
@@ -69,18 +70,6 @@ static void plan_region(planner *plan, const ir_region *region) {
     }
 }
 
-// The lanes' copies of each private scalar lie side by side, a word each, however narrow the scalar.
-static uint32_t private_scale(const cpu_writer *writer) {
-    uint64_t sizes = sizeof(uint32_t);
-    for (size_t i = 0; i < writer->all.count; i++) {
-        const ir_inst *inst = writer->all.items[i];
-        if (!ir_op_is_access(inst->op) || inst->variable->space != IR_SPACE_PRIVATE) continue;
-        const plait_type *type = ir_access_type(inst);
-        sizes |= inst->op == IR_ZERO ? type->size | type->align : ir_scalars[type->scalar].size;
-    }
-    return writer->gang.lanes * (uint32_t)sizeof(uint32_t) >> __builtin_ctzll(sizes);
-}
-
 uint64_t cpu_declare_frame(cpu_writer *writer) {
     arena *scratch = writer->base.scratch;
     const ir_kernel *kernel = writer->base.kernel;
@@ -89,8 +78,7 @@ uint64_t cpu_declare_frame(cpu_writer *writer) {
                     .stretches = ARENA_NEW(scratch, uint32_t, kernel->value_count),
                     .vectors = {.memory = scratch},
                     .scalars = {.memory = scratch}};
-    writer->private_scale = private_scale(writer);
-    uint64_t private_bytes = ir_round_up(writer->base.signature->private_bytes, 4) * writer->private_scale;
+    uint64_t private_bytes = writer->private_bytes;
     text_format(&plan.vectors, "    _Alignas(64) char memory[%" PRIu64 "];\n", private_bytes);
     add_vectors(&plan, PLAIT_BOOL, "on_#");
     plan_region(&plan, &kernel->body);

@@ -8,20 +8,17 @@ enum { MAX_FIXED_ELEMENTS = CPU_INDEX_SLACK / 4, MAX_FIXED_BYTES = 1 << 24, MAX_
 
 cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access) {
     const plait_type *type = access->variable->type;
-    cpu_path path = {.terms = ARENA_NEW(writer->base.scratch, struct cpu_term, access->immediate), .scale = 1};
+    cpu_variable placed = writer->variables[access->variable->index];
+    cpu_path path = {ARENA_NEW(writer->base.scratch, struct cpu_term, access->immediate), .scale = placed.scale};
     text start = {.memory = writer->base.scratch};
-    uint64_t fixed = 0;
-    if (access->variable->space == IR_SPACE_PRIVATE) {
-        path.scale = writer->private_scale;
-        fixed = writer->base.signature->locations[access->variable->index];
-        text_format(&start, "frame->memory");
-    } else {
-        text_format(&start, "m%u", access->variable->index);
-    }
+    if (ir_is_binding(access->variable)) text_format(&start, "m%u", access->variable->index);
+    if (access->variable->space == IR_SPACE_WORKGROUP) text_format(&start, "workgroup");
+    if (access->variable->space == IR_SPACE_PRIVATE) text_format(&start, "frame->memory");
+    uint64_t fixed = placed.offset;
     for (uint32_t i = 0; i < access->immediate; i++) {
         const ir_value *index = ir_access_path(access)[i];
         if (ir_is_constant(index)) {
-            fixed += ir_type_child_offset(type, index->bits);
+            fixed += ir_type_child_offset(type, index->bits) * path.scale;
         } else if (cpu_is_uniform(writer, index)) {
             text_format(&start, " + %s * %" PRIu64 "ull", c_value(&writer->base, index), type->stride * path.scale);
         } else {
@@ -29,13 +26,13 @@ cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access) {
         }
         type = ir_type_child(type, index->bits);
     }
-    if (fixed) text_format(&start, " + %" PRIu64, fixed * path.scale);
+    if (fixed) text_format(&start, " + %" PRIu64, fixed);
     path.start = start.bytes;
     return path;
 }
 
 cpu_place cpu_find_lanes(cpu_writer *writer, const ir_inst *access) {
-    cpu_place at = {.access = access, .mask = cpu_active(writer, access), .step = 1};
+    cpu_place at = {.access = access, .mask = cpu_active(writer, access)};
     if (ir_is_constant(access->operands[0]) && access->operands[0]->bits) {
         at.is_full = !cpu_flow(writer, access)->partial;
         return at;
@@ -85,6 +82,7 @@ static void add_scattered_terms(cpu_writer *writer, cpu_place *at, const cpu_pat
         text_format(&sum, "%s%s * %uu", sum.size ? " + " : "", cpu_vector(writer, term->index),
                     (uint32_t)(term->in->stride * path->scale / CPU_WORD));
     }
+    at->is_by_words = path->terms[path->count - 1].in->stride == CPU_WORD;
     if (at->access->variable->space == IR_SPACE_PRIVATE)
         text_format(&sum, " + %s", cpu_pattern(writer, (const uint32_t *)at->offsets));
     if (at->access->variable->space == IR_SPACE_STORAGE) {
@@ -95,17 +93,20 @@ static void add_scattered_terms(cpu_writer *writer, cpu_place *at, const cpu_pat
     at->words = TEXT(writer, "at%u_#", at->access->id);
 }
 
+int32_t cpu_step(const cpu_writer *writer, const ir_inst *access) {
+    if (ir_is_binding(access->variable)) return 1;
+    if (access->op == IR_ZERO) return (int32_t)writer->gang.lanes;
+    uint32_t size = ir_scalars[ir_access_type(access)->scalar].size;
+    return (int32_t)(writer->variables[access->variable->index].scale * (size < CPU_WORD ? size : CPU_WORD) / CPU_WORD);
+}
+
 cpu_place cpu_locate(cpu_writer *writer, const ir_inst *access) {
     cpu_place at = cpu_find_lanes(writer, access);
     cpu_path path = cpu_follow_path(writer, access);
     at.start = path.start;
-    if (access->variable->space == IR_SPACE_PRIVATE) {
-        const plait_type *type = ir_access_type(access);
-        uint32_t size = ir_scalars[type->scalar].size;
-        at.step = (int32_t)(access->op == IR_ZERO ? writer->gang.lanes
-                                                  : path.scale * (size < CPU_WORD ? size : CPU_WORD) / CPU_WORD);
-        for (uint32_t lane = 0; lane < writer->gang.lanes; lane++) at.offsets[lane] = (int32_t)lane;
-    }
+    at.step = cpu_step(writer, access);
+    for (uint32_t lane = 0; access->variable->space == IR_SPACE_PRIVATE && lane < writer->gang.lanes; lane++)
+        at.offsets[lane] = (int32_t)lane;
     at.is_fixed = has_small_offsets(writer, &path);
     if (!at.is_fixed) {
         add_scattered_terms(writer, &at, &path);

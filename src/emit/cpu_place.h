@@ -13,13 +13,16 @@ typedef struct cpu_place {
     const char *start; // a `char *`
     const char *words; // a vi32: how far from there each lane's first word is
     bool is_fixed;     // `offsets` has those as numbers
+    bool is_by_words;  // else, whether an index that varies steps a word at a time
     int32_t offsets[IR_MAX_GANG];
     int32_t step;  // in words, from one of a lane's words to its next
     int32_t slack; // words before lane 0's at which a load is better begun, since it is aligned there
 } cpu_place;
 
-// Of an access that moves whole, aligned words, or is to private memory. It may write a declaration.
+// Of an access that moves whole, aligned words, or is not to a binding. It may write a declaration.
 cpu_place cpu_locate(cpu_writer *writer, const ir_inst *access);
+
+int32_t cpu_step(const cpu_writer *writer, const ir_inst *access);
 
 // The start of a place, with the lanes that take part.
 cpu_place cpu_find_lanes(cpu_writer *writer, const ir_inst *access);

@@ -13,6 +13,15 @@
 // Scratch memory has a margin at each end, so that a load from it need not leave out the lanes that are not running.
 enum { CPU_MARGIN = 2048 };
 
+// Where a variable lies within the memory of its space; a binding is as it is.
+typedef struct cpu_variable {
+    uint64_t offset;
+    uint32_t scale; // bytes of memory for each of its type's
+} cpu_variable;
+
+// How often an instruction runs. Where gangs stay within workgroups, a row is a workgroup.
+typedef enum cpu_level { CPU_EACH_CALL, CPU_EACH_ROW, CPU_EACH_GANG } cpu_level;
+
 typedef struct cpu_writer {
     c_writer base; // its text is the function's body
     text head;     // what comes before the function
@@ -22,8 +31,10 @@ typedef struct cpu_writer {
     uint32_t width, parts;
     ir_lanes lanes;
     uint32_t *barriers_before; // by instruction id, and one more; all 0 where the gang is the whole workgroup
-    uint32_t private_scale;    // bytes of a frame for each byte of a private variable
-    const ir_inst **tallied;   // by variable index: one of its atomics, if each thread keeps a tally for it
+    cpu_level *levels;         // by instruction id
+    cpu_variable *variables;   // by index
+    uint64_t workgroup_bytes, private_bytes; // the second, of a whole gang
+    const ir_inst **tallied; // by variable index: one of its atomics, if each thread keeps a tally for it
 } cpu_writer;
 
 #define TEXT(writer, ...) text_of((writer)->base.scratch, __VA_ARGS__)
@@ -49,7 +60,13 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure);
 // cpu_access.c, cpu_subgroup.c, cpu_flow.c
 void cpu_write_access(cpu_writer *writer, const ir_inst *access);
 void cpu_write_subgroup_call(cpu_writer *writer, const ir_inst *call);
+void cpu_write_instruction(cpu_writer *writer, const ir_inst *inst); // any but a jump
 void cpu_write_body(cpu_writer *writer); // it ends by `goto done`, or at a barrier by `goto paused`
+
+// cpu_variables.c, cpu_invariants.c
+void cpu_lay_out_variables(cpu_writer *writer);
+void cpu_find_invariants(cpu_writer *writer);
+void cpu_write_invariants(cpu_writer *writer, cpu_level level);
 
 // cpu_atomic.c: gives the bytes that the tallies take, from `tallies` on. They are open while workgroups run.
 uint64_t cpu_plan_tallies(cpu_writer *writer);

@@ -66,7 +66,7 @@ static const char *expand(const char *path, const char *head, const char *const 
 
 TEST(lanes_reach_their_own_elements_and_nothing_past_the_array) {
     static const char *const types[] = {"u32", "vec3u", "vec2<u64>", "f16", "vec3<f16>", "vec4<f16>"};
-    static const char *const indices[] = {"t", "47 - t", "t * 3 + 1", "t ^ 5", "t * 7 % 48"};
+    static const char *const indices[] = {"t", "47 - t", "t * 3 + 1", "t / 8 * 20 + t % 8", "(t + 40) % 48"};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         const char *head = text_of(&test_memory, "enable f16; alias T = %s;", types[i]);
         check_at_every_width((trial){expand("tests/backends/cpu_memory.wgsl", head, indices, COUNT_OF(indices)),
@@ -103,6 +103,12 @@ TEST(what_threads_tally_apart_adds_up) {
     }
 }
 
+TEST(dividing_lanes_by_one_number_is_exact) {
+    static const char *const ops[] = {"x / y", "x % y", "u32(i32(x) / i32(y))", "u32(i32(x) % i32(y))"};
+    check_at_every_width((trial){expand("tests/backends/cpu_division.wgsl", "", ops, COUNT_OF(ops)),
+                                 plait_groups(64, 1, 1), sizeof(uint32_t) * 64 * 64});
+}
+
 TEST(shuffles_cross_the_vectors_of_a_subgroup) {
     static const char *const calls[] = {"subgroupShuffleXor(x, 1)",
                                         "subgroupShuffleXor(x, 20)",
@@ -132,6 +138,7 @@ int main(int argc, char **argv) {
         VECTOR_TEST(ids_are_right_however_workgroups_fall_into_vectors),
         VECTOR_TEST(lanes_that_meet_at_one_atomic_take_turns_in_order),
         VECTOR_TEST(what_threads_tally_apart_adds_up),
+        VECTOR_TEST(dividing_lanes_by_one_number_is_exact),
         VECTOR_TEST(shuffles_cross_the_vectors_of_a_subgroup),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -12,7 +12,7 @@
 #endif
 #define sqrt_vf32(x) INSTRUCTION(vf32, "vsqrtps %1, %0", "x"(x))
 #define ROUNDED(x, how) INSTRUCTION(vf32, "vroundps $" #how ", %1, %0", "x"(x))
-#define X86_HALVES 16
+#define WIDE_X86
 
 #define load(at, mask) ((vu32)__builtin_ia32_maskloadd256((const vi32 *)(at), mask))
 // Some processors take dozens of cycles for a masked store.

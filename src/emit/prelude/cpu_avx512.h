@@ -33,7 +33,7 @@ typedef u16 vbool;
 #define ROUNDED(x, how) INSTRUCTION(vf32, "vrndscaleps $" #how ", %1, %0", "v"(x))
 #define min_vf32(x, y) INSTRUCTION(vf32, "vrangeps $4, %2, %1, %0", "v"(x), "v"(y))
 #define max_vf32(x, y) INSTRUCTION(vf32, "vrangeps $5, %2, %1, %0", "v"(x), "v"(y))
-#define X86_HALVES 32
+#define WIDE_X86
 
 // A 14-bit estimate and one step of Newton's method are within WGSL's 2 ulps, at a fifth of the cost of a root and a
 // quotient. The step gives a NaN for 0 and infinity, whose estimates are exact.

@@ -1,5 +1,7 @@
 // What is done with vectors, in the compiler's portable terms wherever the processor's own file has no better.
 #define FOR_LANES for (u32 lane = 0; lane < LANES; lane++)
+// By way of memory: for `x[lane]` in a loop, Clang stores the whole vector in every round.
+#define LANE(x) ((__typeof__((x)[0]) *)&(x))[lane]
 #define FOR_ACTIVE(mask, ...)                                                                                          \
     if (all(mask)) {                                                                                                   \
         _Pragma("GCC unroll 4") FOR_LANES __VA_ARGS__;                                                                 \
@@ -82,33 +84,54 @@ INLINE u32 bits_of(vbool mask) {
 #define abs_vf64(x) ((vf64)((vu64)(x) & ~0ull >> 1))
 #define join_words(low, high) (CONVERT(low, vu64) | CONVERT(high, vu64) << 32)
 
-// No processor divides vectors of integers. In doubles, half a unit more outweighs the error of a reciprocal.
-#define QUOTIENT(x, scaling) CONVERT((CONVERT(x, vf64) + 0.5) scaling, vu32)
+// No processor divides vectors of integers. Doubles hold them exactly.
 OUT_OF_LINE __attribute__((const)) vu32 div_vu32(vu32 x, vu32 y) {
-    return QUOTIENT(x, / CONVERT(max_vu32(y, splat_u32(1)), vf64));
+    return CONVERT(CONVERT(x, vf64) / CONVERT(max_vu32(y, splat_u32(1)), vf64), vu32);
 }
+
+INLINE vu32 high_product(vu32 x, u32 y) {
+#ifdef WIDE_X86
+    typedef u64 pairs __attribute__((vector_size(sizeof(vu32))));
+    pairs even = INSTRUCTION(pairs, "vpmuludq %2, %1, %0", REGISTER(x), REGISTER(splat_u32(y)));
+    pairs odd = INSTRUCTION(pairs, "vpmuludq %2, %1, %0", REGISTER((pairs)x >> 32), REGISTER(splat_u32(y)));
+    return (vu32)(even >> 32 | odd & ~0ull << 32);
+#else
+    return CONVERT(CONVERT(x, vu64) * y >> 32, vu32);
+#endif
+}
+
+// The product with a reciprocal is right, or one too low.
 INLINE vu32 div_by_u32(vu32 x, u32 y) {
-    return QUOTIENT(x, *(1.0 / (y + !y)));
+    y += !y;
+    vu32 guess = high_product(x, ~0u / y);
+    return pick_u32(lt_vu32(x - guess * y, splat_u32(y)), guess, guess + 1);
 }
+
+INLINE vu32 rem_by_u32(vu32 x, u32 y) {
+    y += !y;
+    vu32 rest = x - high_product(x, ~0u / y) * y;
+    return min_vu32(rest, rest - y);
+}
+#define size_of(x) ((i32)(x) < 0 ? -(x) : (x))
 #define div_vi32(x, y) signed_as(div_vu32(abs_vi32(x), abs_vi32(y)), sign_of((x) ^ (y)))
-#define div_by_i32(x, y) signed_as(div_by_u32(abs_vi32(x), (i32)(y) < 0 ? -(y) : (y)), sign_of((x) ^ (y)))
-#define REMAINDER(divide, x, y) pick_u32(eq_vu32(y - (vu32){0}, (vu32){0}), (vu32){0}, (x)-divide(x, y) * (y))
-#define rem_vu32(x, y) REMAINDER(div_vu32, x, y)
-#define rem_vi32(x, y) REMAINDER(div_vi32, x, y)
-#define rem_by_u32(x, y) REMAINDER(div_by_u32, x, y)
-#define rem_by_i32(x, y) REMAINDER(div_by_i32, x, y)
+#define div_by_i32(x, y) signed_as(div_by_u32(abs_vi32(x), size_of(y)), sign_of((x) ^ (y)))
+#define rem_by_i32(x, y) signed_as(rem_by_u32(abs_vi32(x), size_of(y)), sign_of(x))
+#define rem_vu32(x, y) ((x)-div_vu32(x, y) * max_vu32(y, splat_u32(1)))
+#define rem_vi32(x, y) signed_as(rem_vu32(abs_vi32(x), abs_vi32(y)), sign_of(x))
 #define rem_vf32(x, y) ((x) - (y)*trunc_vf32((x) / (y)))
 
-INLINE vu32 u32_of_vf32(vf32 x) {
-    x = pick_f32(lt_vf32(splat_f32(0), x), x, splat_f32(0));
-    return CONVERT(pick_f32(lt_vf32(x, splat_f32(4294967040)), x, splat_f32(4294967040)), vu32);
+// A NaN gives the lower bound.
+INLINE vf32 clamp(vf32 x, f32 low, f32 high) {
+#ifdef WIDE_X86
+    x = INSTRUCTION(vf32, "vmaxps %2, %1, %0", REGISTER(x), REGISTER(splat_f32(low)));
+    return INSTRUCTION(vf32, "vminps %2, %1, %0", REGISTER(x), REGISTER(splat_f32(high)));
+#else
+    x = pick_f32(lt_vf32(splat_f32(low), x), x, splat_f32(low));
+    return pick_f32(lt_vf32(x, splat_f32(high)), x, splat_f32(high));
+#endif
 }
-
-INLINE vu32 i32_of_vf32(vf32 x) {
-    vf32 near = pick_f32(lt_vf32(splat_f32(-0x1p31), x), x, splat_f32(-0x1p31));
-    near = pick_f32(lt_vf32(near, splat_f32(2147483520)), near, splat_f32(2147483520));
-    return pick_u32(eq_vf32(x, x), (vu32)CONVERT(near, vi32), splat_u32(0));
-}
+#define u32_of_vf32(x) CONVERT(clamp(x, 0, 4294967040), vu32)
+#define i32_of_vf32(x) pick_u32(eq_vf32(x, x), (vu32)CONVERT(clamp(x, -0x1p31, 2147483520), vi32), splat_u32(0))
 
 #ifndef min_vf32
 INLINE vf32 min_vf32(vf32 x, vf32 y) {
@@ -117,10 +140,12 @@ INLINE vf32 min_vf32(vf32 x, vf32 y) {
 #define max_vf32(x, y) (-min_vf32(-(x), -(y)))
 #endif
 
-#ifdef X86_HALVES
-typedef u16 halves __attribute__((vector_size(X86_HALVES)));
+#ifdef WIDE_X86
+typedef u16 halves __attribute__((vector_size(2 * LANES)));
 #define pack_half_vf32(x) CONVERT(INSTRUCTION(halves, "vcvtps2ph $0, %1, %0", REGISTER(x)), vu32)
 #define unpack_half_vu32(x) INSTRUCTION(vf32, "vcvtph2ps %1, %0", REGISTER(CONVERT(x, halves)))
+#define round_to_half(x)                                                                                               \
+    INSTRUCTION(vf32, "vcvtph2ps %1, %0", REGISTER(INSTRUCTION(halves, "vcvtps2ph $0, %1, %0", REGISTER(x))))
 #define round_vf32(x) ROUNDED(x, 8)
 #define floor_vf32(x) ROUNDED(x, 9)
 #define ceil_vf32(x) ROUNDED(x, 10)
@@ -146,6 +171,9 @@ EACH(trunc_vf32, vf32, vf32, MATH(truncf))
 static inline vf32 fma_vf32(vf32 x, vf32 y, vf32 z) {
     return BY_LANES(vf32, MATH(fmaf)(x[lane], y[lane], z[lane]));
 }
+#endif
+#ifndef round_to_half
+#define round_to_half(x) unpack_half_vu32(pack_half_vf32(x))
 #endif
 #ifndef rsqrt_vf32
 #define rsqrt_vf32(x) (1 / sqrt_vf32(x))
@@ -195,19 +223,46 @@ OUT_OF_LINE void scatter_aside(char *at, vi32 words, vu32 x, vbool mask) {
     scatter(at, words, x, mask);
 #else
 #define scatter scatter_aside
-    FOR_EACH_IN(mask)((u32 *)at)[words[lane]] = x[lane];
+    FOR_EACH_IN(mask)((u32 *)at)[LANE(words)] = LANE(x);
 #endif
 }
 
+#define IS_RUN(words, mask)                                                                                            \
+    all(eq_vu32((vu32)(words)-LANE_NUMBERS, splat_u32((words)[LANES - 1] - (LANES - 1u))) | ~(mask))
+#define RUN_AT(at, words) ((at) + ((words)[LANES - 1] - (LANES - 1ll)) * 4)
+#define gather_or_run(at, words, mask) (IS_RUN(words, mask) ? load(RUN_AT(at, words), mask) : gather(at, words, mask))
+#define scatter_or_run(at, words, x, mask)                                                                             \
+    (IS_RUN(words, mask) ? store(RUN_AT(at, words), x, mask) : scatter(at, words, x, mask))
+
+// Takes the aligned word around each lane's byte, which is in the same page, and shifts that byte to the bottom.
+INLINE vu32 gather_bytes(const char *at, vu32 index, u64 stride, vu32 rest, vbool mask) {
+    u32 whole = stride / 4, odd = stride % 4, early = (u64)at % 4;
+    vu32 bytes = index % 4 * odd + rest + early, words = index * whole + index / 4 * odd + bytes / 4;
+    return gather(at - early + (4ull << 31), (vi32)(words + (1u << 31)), mask) >> bytes % 4 * 8;
+}
+
+// One lane's scalar, whose words lie `step` words apart.
+#define load_spread(type, at, step, x)                                                                                 \
+    x = (union {                                                                                                       \
+            u32 words[2];                                                                                              \
+            type value;                                                                                                \
+        }){{*(u32 *)(at), sizeof(type) > 4 ? ((u32 *)(at))[step] : 0}}                                                 \
+            .value
+#define store_spread(type, at, step, x)                                                                                \
+    for (u32 word = 0; word * 4 < sizeof(type); word++)                                                                \
+    ((u32 *)(at))[word * step] = (union {                                                                              \
+                                     type value;                                                                       \
+                                     u32 words[2];                                                                     \
+                                 }){x}                                                                                 \
+                                     .words[word]
+
 #define NARROW(type)                                                                                                   \
     typedef type run_of_##type __attribute__((vector_size(LANES * sizeof(type)), aligned(1)));                         \
-    OUT_OF_LINE vu32 gather_##type(const char *at, vu32 index, u64 stride, vu32 rest, vbool mask) {                    \
-        vu32 result = {0};                                                                                             \
-        FOR_ACTIVE(mask, result[lane] = *(const type *)(at + index[lane] * stride + rest[lane]));                      \
-        return result;                                                                                                 \
+    INLINE vu32 gather_##type(const char *at, vu32 index, u64 stride, vu32 rest, vbool mask) {                         \
+        return gather_bytes(at, index, stride, rest, mask) & (type)-1;                                                 \
     }                                                                                                                  \
     OUT_OF_LINE void scatter_##type(char *at, vu32 index, u64 stride, vu32 rest, vbool mask, vu32 x) {                 \
-        FOR_ACTIVE(mask, *(type *)(at + index[lane] * stride + rest[lane]) = x[lane]);                                 \
+        FOR_ACTIVE(mask, *(type *)(at + LANE(index) * stride + LANE(rest)) = LANE(x));                                 \
     }                                                                                                                  \
     INLINE vu32 load_##type(const char *at, u32 first, vbool mask) {                                                   \
         if (LIKELY(all(mask))) return CONVERT(*(const run_of_##type *)((const type *)at + first), vu32);               \

@@ -114,5 +114,6 @@ const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, u
 }
 
 const ir_kernel *ir_prepare_for_gang(arena *memory, const ir_kernel *kernel, ir_gang gang) {
+    kernel = ir_unroll_for_gang(memory, memory, kernel);
     return run_steps(memory, ir_derive_ids(memory, memory, kernel, gang), tidying, COUNT_OF(tidying));
 }

@@ -13,6 +13,7 @@ enum {
 // The size is that of a loop that indexes no private array.
 typedef struct bounds {
     uint32_t rounds, size;
+    bool only_to_fold; // a costly op on the counters, such as the sine in a hash
 } bounds;
 
 typedef struct plan {
@@ -100,8 +101,22 @@ static void mark_indexing(unroller *pass, const ir_value *index, int depth) {
     for (uint32_t i = 0; i < inst->operand_count; i++) mark_indexing(pass, inst->operands[i], depth - 1);
 }
 
+static bool has_costly_constants(const ir_inst *loop) {
+    const ir_inst *latch = ir_loop_latch(loop);
+    if (!latch) return false;
+    counters known = first_round(loop, latch);
+    uint64_t bits;
+    for (const ir_inst *inst = loop->construct->regions[0].first; inst; inst = inst->next) {
+        if (inst->op >= IR_EXP && ir_op_is_pure(inst->op) &&
+            evaluate(&known, inst->results, MAX_EXPRESSION_DEPTH, &bits))
+            return true;
+    }
+    return false;
+}
+
 static int64_t plan_loop(unroller *pass, const ir_inst *loop, int64_t size) {
     plan *chosen = &pass->plans[loop->id];
+    if (pass->most.only_to_fold && !has_costly_constants(loop)) return size;
     count_rounds(loop, pass->most.rounds, chosen);
     int64_t unrolled = size * chosen->rounds;
     if (unrolled > (chosen->indexes ? MAX_INDEXING_SIZE : pass->most.size) || unrolled > pass->budget)
@@ -155,6 +170,10 @@ static const ir_kernel *unroll_within(arena *memory, arena *scratch, const ir_ke
 
 const ir_kernel *ir_unroll(arena *memory, arena *scratch, const ir_kernel *kernel) {
     return unroll_within(memory, scratch, kernel, (bounds){.rounds = 64, .size = 96});
+}
+
+const ir_kernel *ir_unroll_for_gang(arena *memory, arena *scratch, const ir_kernel *kernel) {
+    return unroll_within(memory, scratch, kernel, (bounds){.rounds = 32, .size = 1024, .only_to_fold = true});
 }
 
 const ir_kernel *ir_unroll_far(arena *memory, arena *scratch, const ir_kernel *kernel) {
