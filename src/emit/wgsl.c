@@ -112,7 +112,7 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
                           .out = {.memory = scratch},
                           .module = {.memory = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
-                          .may_use_quads = options->is_vulkan,
+                          .options = options,
                           .has_fences = options->is_lavapipe && wgsl_needs_fences(kernel)};
     writer.is_deep = wgsl_nests_deeply(kernel, writer.has_fences);
     wgsl_line(&writer, "fn invoke(local: vec3u, local_index: u32, block: vec3u%s) {",
@@ -121,7 +121,7 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
     wgsl_write_arrays(&writer);
     wgsl_write_body(&writer);
     wgsl_line(&writer, "}\n");
-    out_interface->watched = options->watches_loops && writer.has_loops;
+    out_interface->watched = options->is_old_lavapipe && writer.has_loops;
     write_arguments(&writer, options->push_constant_bytes);
     write_entry(&writer);
     text_format(&writer.module, "\n%s", writer.out.bytes);

@@ -20,9 +20,9 @@ enum {
 typedef struct wgsl_options {
     const uint8_t *placements;    // one for each slot; by default apart, or by value where the slot has room
     uint32_t push_constant_bytes; // that the device offers
-    bool is_vulkan;     // where a store to one lane of a vector leaves the others alone, which WGSL does not promise
-    bool is_lavapipe;   // which follows conditions only so deep
-    bool watches_loops; // for a driver that may end loops early
+    bool is_vulkan;       // where a store to one lane of a vector leaves the others alone, which WGSL does not promise
+    bool is_lavapipe;     // which follows conditions only so deep
+    bool is_old_lavapipe; // which ends long loops early, and whose asin() and acos() are rough
 } wgsl_options;
 
 // The shader's next word of arguments is the u32 at `offset` in an ir_arguments, shifted right by up to 32. Of an

@@ -118,6 +118,10 @@ static const struct spelling {
 // An op with no row is WGSL's function of the same name, which Vulkan has for no 64-bit type.
 static const char *pattern_of(const wgsl_writer *writer, const ir_inst *inst) {
     plait_scalar type = inst->operands[0]->type;
+    if (writer->options->is_old_lavapipe && type == PLAIT_F32) {
+        if (inst->op == IR_ASIN) return "atan2($0, sqrt((1f - $0) * (1f + $0)))";
+        if (inst->op == IR_ACOS) return "atan2(sqrt((1f - $0) * (1f + $0)), $0)";
+    }
     for (const struct spelling *row = spellings; row < spellings + COUNT_OF(spellings); row++)
         if (row->op == inst->op && row->types & ONLY(type)) return row->pattern;
     if (ir_scalars[type].size < 8) return "$N($0)";

@@ -153,7 +153,7 @@ static void declare(wgsl_writer *writer, wgsl_array *array) {
     bool is_narrow = array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE;
     array->width = is_narrow ? 1 : 1u << __builtin_ctz(array->widest | array->strides / WORD);
     array->in_quads =
-        writer->may_use_quads && !is_narrow && array->width == 1 && array->spared_count * 2 > array->load_count;
+        writer->options->is_vulkan && !is_narrow && array->width == 1 && array->spared_count * 2 > array->load_count;
     if (ir_is_binding(owner)) {
         declare_binding(writer, array);
         return;

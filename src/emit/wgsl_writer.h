@@ -43,7 +43,8 @@ typedef struct wgsl_writer {
     wgsl_quad *quads;     // by instruction id
     uint16_t *word_after; // by word of the ir_arguments: one past its place among the shader's words, or 0
 
-    bool has_fences, may_use_quads;
+    const wgsl_options *options;
+    bool has_fences;
     bool is_deep;               // it nests too far for one function, so its values are private variables
     struct wgsl_scope *scope;   // the innermost
     struct wgsl_scope **scopes; // by construct id

@@ -53,7 +53,7 @@ static plait_status create_variant(webgpu_device *device, webgpu_program *progra
     made->compiled.stats = &program->stats;
     emission job = {.program = program,
                     .options = {placements, device->push_constant_bytes, .is_vulkan = device->adapter->is_vulkan,
-                                .is_lavapipe = !device->adapter->info.is_gpu, .watches_loops = device->cuts_loops},
+                                .is_lavapipe = !device->adapter->info.is_gpu, .is_old_lavapipe = device->cuts_loops},
                     .made = made};
     plait_status status = attempt(emit, &job);
     if (status == PLAIT_OK) status = pipeline_create(device, job.code.source, &made->compiled);
