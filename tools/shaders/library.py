@@ -44,9 +44,9 @@ CSourceInfo = structure(*list_of("entries", CEntryInfo), *list_of("overrides", C
 CKernelInfo = structure(("name", c_char_p), ("workgroup_size", c_uint32 * 3), ("workgroup_bytes", c_uint64),
                         *list_of("bindings", CBindingInfo))
 COverride = structure(("name", c_char_p), ("value", c_double), ("reserved", c_uint64 * 2))
-CKernelDesc = structure(("wgsl", c_char_p), ("wgsl_size", c_size_t), ("builder", c_void_p), ("name", c_char_p),
-                        ("entry", c_char_p), ("overrides", POINTER(COverride)), ("override_count", c_size_t),
-                        ("rest", c_uint64 * 10))
+CKernelDesc = structure(("wgsl", c_char_p), ("wgsl_size", c_size_t), ("builder", c_void_p), ("cuda", c_void_p),
+                        ("name", c_char_p), ("entry", c_char_p), ("overrides", POINTER(COverride)),
+                        ("override_count", c_size_t), ("rest", c_uint64 * 10))
 CBinding = structure(("name", c_char_p), ("location", c_uint32 * 3), ("buffer", c_uint64), ("input", c_void_p),
                      ("output", c_void_p), ("size", c_uint64), ("rest", c_uint64 * 7))
 CDispatchDesc = structure(("kernel", c_uint64), ("source", c_void_p), ("bindings", POINTER(CBinding)),
@@ -109,7 +109,8 @@ class Kernel:
     def desc(self) -> Any:
         values = (COverride * len(self.overrides))(*(COverride(name.encode(), x) for name, x in self.overrides))
         entry = self.entry.encode() if self.entry else None
-        return byref(CKernelDesc(self.text, len(self.text), None, self.name.encode(), entry, values, len(values)))
+        name = self.name.encode()
+        return byref(CKernelDesc(self.text, len(self.text), None, None, name, entry, values, len(values)))
 
 
 class Library:
