@@ -116,7 +116,6 @@ typedef struct trip_row {
 
 static const trip_row trip_rows[] = {
     {"round trip: 4 KiB up, a kernel, 4 KiB back", 1 << 10, 50, 101, 1.0},
-    {"round trip: 4 MiB up, a kernel, 4 MiB back", 1 << 20, 4, 41, 1.0},
     {"round trip: 256 MiB up, a kernel, 256 MiB back", 1 << 26, 1, 11, 0.6},
 };
 

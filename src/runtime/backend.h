@@ -100,6 +100,9 @@ typedef struct backend_queue {
     // of an upload or a download, and the runtime keeps a host-visible buffer's bytes in both kinds of memory.
     bool kernels_reach_mapped;
 
+    // Whether all streams are one, so that a transfer on any of them waits for the kernels on all.
+    bool has_one_stream;
+
     // With PLAIT_FEATURE_TIMING: an event whose signal notes the device's clock, and which is otherwise like any
     // other; and the time from one such signal to another, both of which have completed. It is 0 if they came in the
     // other order.

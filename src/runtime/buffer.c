@@ -164,7 +164,7 @@ static plait_status map(work_queue *queue, block *memory) {
         if (other != queue && memory->base.queues >> other->index & 1) queue_drain(other, NO_DEADLINE);
     bool downloads = view->mirror && view->access != PLAIT_MAP_WRITE;
     plait_status status =
-        downloads ? transfer_mapped(queue, COMMAND_DOWNLOAD, memory, view->mirror, memory->size) : PLAIT_OK;
+        downloads ? transfer_mapped(queue, COMMAND_DOWNLOAD, memory, 0, view->mirror, memory->size) : PLAIT_OK;
     if (downloads) device->stats.bytes_downloaded += memory->size;
     return status == PLAIT_OK ? queue_wait(queue, NO_DEADLINE) : status;
 }
@@ -200,7 +200,7 @@ static plait_status unmap(work_queue *queue, block *memory) {
     if (memory->view->mirror && memory->view->access != PLAIT_MAP_READ) {
         resource_use(&memory->base, queue);
         queue->device->stats.bytes_uploaded += memory->size;
-        status = transfer_mapped(queue, COMMAND_UPLOAD, memory, memory->view->mirror, memory->size);
+        status = transfer_mapped(queue, COMMAND_UPLOAD, memory, 0, memory->view->mirror, memory->size);
     }
     if (status == PLAIT_OK) memory->is_mapped = false;
     return status;

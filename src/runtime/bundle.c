@@ -95,6 +95,15 @@ static uint64_t take_room(pack *within, uint64_t size) {
     return offset;
 }
 
+// A large output is fetched when it is collected, unless that would wait for later work.
+static plait_status send_unpacked(work_queue *queue, launch *work, uint32_t index, uint64_t deadline) {
+    bound_slot *slot = &work->slots[index];
+    plait_status status = launch_take_temporary(queue, work, index, BLOCK_IDLE, deadline);
+    if (status == PLAIT_OK && slot->given->output && queue->device->driver->has_one_stream)
+        status = block_take(queue, BLOCK_MAPPED, returned_range(slot->given).size, deadline, &slot->staging);
+    return status == PLAIT_OK ? transfer_initialize(queue, slot->temporary, slot->given->input) : status;
+}
+
 // Finds each host slot a place in a pack, or else sends it to a block of its own.
 static plait_status place_job(bundle *jobs, bundled_job *job, uint64_t deadline) {
     launch *work = job->work;
@@ -108,10 +117,9 @@ static plait_status place_job(bundle *jobs, bundled_job *job, uint64_t deadline)
             slot->offset = take_room(within, slot->size);
             within->has_input |= slot->given->input != NULL;
             if (slot->given->input) jobs->queue->device->stats.bytes_uploaded += slot->size;
-            continue;
+        } else {
+            status = send_unpacked(jobs->queue, work, i, deadline);
         }
-        status = launch_take_temporary(jobs->queue, work, i, BLOCK_IDLE, deadline);
-        if (status == PLAIT_OK) status = transfer_initialize(jobs->queue, slot->temporary, slot->given->input);
     }
     if (work->grid) job->grid_at = take_room(&jobs->returning, GRID_BYTES);
     return status;
@@ -148,7 +156,7 @@ static void fill_packs(bundle *jobs, const plait_dispatch_desc *descs) {
 static plait_status send_pack(work_queue *queue, const pack *full) {
     if (!full->resident) return PLAIT_OK;
     if (!full->has_input) return transfer_fill(queue, full->resident, 0, 0, full->size);
-    return transfer_mapped(queue, COMMAND_UPLOAD, full->resident, full->staging, full->size);
+    return transfer_mapped(queue, COMMAND_UPLOAD, full->resident, 0, full->staging, full->size);
 }
 
 static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
@@ -161,6 +169,18 @@ static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, u
     device_lock(queue->device);
     status = send_pack(queue, &jobs->sent);
     return status == PLAIT_OK ? send_pack(queue, &jobs->returning) : status;
+}
+
+static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, uint64_t deadline) {
+    uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
+    plait_status status = job->work->is_empty ? PLAIT_OK : launch_enqueue(jobs->queue, job->work, grid_copy, deadline);
+    EACH_SLOT(slot, job->work) {
+        if (status != PLAIT_OK || !slot->staging) continue;
+        plait_range range = returned_range(slot->given);
+        status =
+            transfer_mapped(jobs->queue, COMMAND_DOWNLOAD, slot->temporary, range.offset, slot->staging, range.size);
+    }
+    return status;
 }
 
 plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
@@ -176,15 +196,14 @@ plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, uint64
     status = send_packs(jobs, descs, deadline);
     if (status != PLAIT_OK) return status;
     EACH_LIVE_JOB(job, jobs) {
-        uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
-        status = job->work->is_empty ? PLAIT_OK : launch_enqueue(queue, job->work, grid_copy, deadline);
+        status = enqueue_job(jobs, job, deadline);
         if (status == PLAIT_ERROR_TIMEOUT) return status;
         settle(jobs, job, status);
     }
     const pack *back = &jobs->returning;
     status = back->resident ? queue_make_room(queue, deadline) : PLAIT_OK;
     if (status == PLAIT_OK && back->resident)
-        status = transfer_mapped(queue, COMMAND_DOWNLOAD, back->resident, back->staging, back->size);
+        status = transfer_mapped(queue, COMMAND_DOWNLOAD, back->resident, 0, back->staging, back->size);
     return status == PLAIT_OK ? milestone_set(queue, false, deadline, &jobs->end) : status;
 }
 
@@ -214,7 +233,7 @@ static plait_status fetch_unpacked(work_queue *queue, launch *work) {
         plait_range range = returned_range(slot->given);
         if (!slot->given->output || status != PLAIT_OK) continue;
         queue->device->stats.bytes_downloaded += range.size;
-        if (!slot->pack)
+        if (!slot->pack && !slot->staging)
             status = transfer_read_idle(queue, slot->temporary, range.offset, slot->given->output, range.size);
     }
     launch_note_ended(work);
@@ -235,6 +254,7 @@ plait_status bundle_collect(bundle *jobs) {
     EACH_LIVE_JOB(job, jobs) {
         EACH_SLOT(slot, job->work) {
             if (slot->pack) slot_copy_out(slot, host_bytes_in(slot->pack, slot->offset));
+            if (slot->staging) memcpy(slot->given->output, slot->staging->memory.host, slot->staging->size);
         }
     }
     device_lock(queue->device);

@@ -107,13 +107,17 @@ plait_status device_leave(work_queue *queue, plait_status status) {
     return status;
 }
 
+// Comes before any call of a GPU's driver, whose state a fork has broken.
+static plait_status count_devices(const backend *table, uint32_t *out_count) {
+    for (size_t i = 0; table->queue && i < MAX_DEVICES && shells[i].table; i++)
+        if (shells[i].table == table && shells[i].inherited) return refuse_inherited(table);
+    return table->count(out_count);
+}
+
 static plait_status open_shell(const backend *table, uint32_t ordinal, plait_device **out_device) {
     device_shell *shell = shells;
-    for (; shell < shells + MAX_DEVICES && shell->table; shell++) {
-        if (shell->table != table) continue;
-        if (shell->inherited && table->queue) return refuse_inherited(table);
-        if (!shell->inherited && shell->ordinal == ordinal) break;
-    }
+    for (; shell < shells + MAX_DEVICES && shell->table; shell++)
+        if (shell->table == table && shell->ordinal == ordinal && !shell->inherited) break;
     if (shell == shells + MAX_DEVICES)
         return error_set(PLAIT_ERROR_LIMIT, "a process can open at most %d different devices. Fix: use fewer.",
                          MAX_DEVICES);
@@ -133,7 +137,7 @@ static plait_status open_shell(const backend *table, uint32_t ordinal, plait_dev
 
 static plait_status open_first(const backend *table, bool gpu_only, plait_device **out_device) {
     uint32_t count = 0;
-    plait_status status = table->count(&count);
+    plait_status status = count_devices(table, &count);
     for (uint32_t ordinal = 0; ordinal < count; ordinal++) {
         plait_device_info info;
         status = device_describe(table, ordinal, &info);
@@ -179,7 +183,7 @@ static plait_status open_named(const char *name, plait_device **out_device) {
 
     unsigned long long ordinal = strtoull(number, NULL, 10);
     uint32_t count = 0;
-    plait_status status = (*table)->count(&count);
+    plait_status status = count_devices(*table, &count);
     if (status != PLAIT_OK) return status;
     if (ordinal >= count)
         return error_set(PLAIT_ERROR_NO_DEVICE,

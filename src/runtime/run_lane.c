@@ -25,11 +25,18 @@ static bool grid_is_modest(const launch *work) {
     return invocations <= IN_PLACE_INVOCATIONS;
 }
 
+// Where kernels cannot reach mapped memory, the back end stages it once more. It then pays only for an output under a
+// deadline, which would otherwise need a second wait.
+static bool is_worth_staging(const lane_run *run, const bound_slot *slot) {
+    return slot->size <= SMALL_TRANSFER &&
+           (run->device->driver->kernels_reach_mapped || (slot->given->output && run->deadline != NO_DEADLINE));
+}
+
 static plait_status place_slot(const lane_run *run, uint32_t index) {
     launch *work = run->work;
     bound_slot *slot = &work->slots[index];
     if ((slot->source != SLOT_HOST && slot->source != SLOT_SNAPSHOT) || !slot->size) return PLAIT_OK;
-    if (slot->source == SLOT_HOST && slot->size <= SMALL_TRANSFER) {
+    if (slot->source == SLOT_HOST && is_worth_staging(run, slot)) {
         plait_status status = block_take(run->queue, BLOCK_MAPPED, slot->size, run->deadline, &slot->staging);
         if (status != PLAIT_OK) return status;
         work->arguments->slots[index].address = block_address(slot->staging, 0);

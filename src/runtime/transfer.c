@@ -160,9 +160,10 @@ static plait_status submit_if_any(work_queue *queue, const command *work) {
     return status == PLAIT_OK && work->size ? queue_submit(queue, work) : status;
 }
 
-plait_status transfer_mapped(work_queue *queue, command_kind kind, block *memory, block *mapped, uint64_t size) {
+plait_status transfer_mapped(work_queue *queue, command_kind kind, block *memory, uint64_t offset, block *mapped,
+                             uint64_t size) {
     void *host = mapped->memory.host;
-    command work = kind == COMMAND_UPLOAD ? upload(memory, 0, host, size) : download(memory, 0, host, size);
+    command work = kind == COMMAND_UPLOAD ? upload(memory, offset, host, size) : download(memory, offset, host, size);
     work.mapped = true;
     resource_use(&mapped->base, queue);
     return submit_if_any(queue, &work);

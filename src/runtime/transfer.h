@@ -21,8 +21,9 @@ plait_status transfer_read(work_queue *queue, block *from, uint64_t offset, void
 // Reads a block that no work writes any more, at once, whatever the queue is busy with.
 plait_status transfer_read_idle(work_queue *queue, block *from, uint64_t offset, void *out_data, uint64_t size);
 
-// Queues a COMMAND_UPLOAD or COMMAND_DOWNLOAD of the first bytes of a block from or to those of a mapped one.
-plait_status transfer_mapped(work_queue *queue, command_kind kind, block *memory, block *mapped, uint64_t size);
+// Queues a COMMAND_UPLOAD or COMMAND_DOWNLOAD of a range of a block, from or to the start of a mapped one.
+plait_status transfer_mapped(work_queue *queue, command_kind kind, block *memory, uint64_t offset, block *mapped,
+                             uint64_t size);
 
 plait_status transfer_fill(work_queue *queue, block *to, uint64_t offset, uint8_t byte, uint64_t size);
 

@@ -10,3 +10,6 @@ foreach(program ${suite})
   target_link_libraries(${program} PRIVATE runtime_support)
 endforeach()
 target_link_options(runtime_no_memory PRIVATE LINKER:--wrap=host_allocate,--wrap=host_resize,--wrap=host_free)
+
+# ThreadSanitizer would spend minutes on the many devices that this one opens, and see nothing that the rest do not show.
+set_tests_properties(runtime_no_memory PROPERTIES LABELS "")

@@ -133,14 +133,24 @@ static bool survives(const char *name, scenario *play, long allocation) {
     return failed;
 }
 
+// There only a sample is failed. A plain build on a software Vulkan driver fails every allocation of the same code.
+static bool opens_slowly(void) {
+#ifdef __SANITIZE_ADDRESS__
+    return device_is("webgpu");
+#else
+    return device_is("webgpu") && device_info->is_gpu;
+#endif
+}
+
 static void fail_each_allocation(scenario *play) {
     const char *name = text_of(&test_memory, "%s", device_info->name);
+    long step = opens_slowly() ? 7 : 1;
     negate = source_of("negate");
     keep_cuda_context(true);
     assert_ok(plait_device_close(device));
     survives(name, play, -1); // fills the disk cache, and what the process keeps for good
     long before = live, allocation = 0;
-    for (; survives(name, play, allocation); allocation++)
+    for (; survives(name, play, allocation); allocation += step)
         if (live != before) fail_msg("failing allocation %ld leaks %ld blocks", allocation, live - before);
     assert_true(allocation > 10);
     assert_ok(plait_device_open(name, &device));

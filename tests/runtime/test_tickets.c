@@ -74,6 +74,26 @@ TEST(a_ticket_takes_its_place_in_the_queue) {
     assert_counted(out, 100, -1, -1);
 }
 
+TEST(a_ticket_that_has_ended_is_collected_while_later_work_runs) {
+    enum { COUNT = 300000 };
+    long_work *work = long_work_create();
+    int32_t *out = counted(COUNT, 9, 0);
+    plait_dispatch_desc job = {.kernel = kernel_of("last_word"),
+                               .grid = plait_groups(1, 1, 1),
+                               BINDINGS({.input = counted(COUNT, 0, 0),
+                                         .output = out,
+                                         .size = sizeof *out * COUNT,
+                                         .range = plait_bytes(4, sizeof *out * (COUNT - 1))})};
+    plait_ticket ticket = start(job);
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    assert_ok(plait_dispatch(device, &work->job));
+    assert_ok(plait_ticket_wait(device, ticket, 0));
+    assert_fails(plait_wait(device, 0), PLAIT_ERROR_TIMEOUT, "still running");
+    assert_counted(out, COUNT - 2, 0, 0);
+    assert_true(out[COUNT - 2] == COUNT && out[COUNT - 1] == 9);
+    assert_long_work_ended(work, 1);
+}
+
 TEST(a_warm_ticket_moves_each_byte_once_and_takes_no_more_memory) {
     enum { COUNT = 300000 };
     plait_dispatch_desc job = negation(kernel_of("negate"), counted(COUNT, 0, 1), counted(COUNT, 0, 0), COUNT);
@@ -85,7 +105,7 @@ TEST(a_warm_ticket_moves_each_byte_once_and_takes_no_more_memory) {
         stats[round] = stats_now();
     }
     assert_int_equal(stats[1].buffer_pool.misses, stats[0].buffer_pool.misses);
-    assert_int_equal(stats[1].buffer_pool.entries, 2);
+    assert_int_equal(stats[1].buffer_pool.entries, device_is("webgpu") ? 3 : 2); // there the output is staged
     assert_true(stats[1].bytes_uploaded == UINT64_C(8) * COUNT && stats[1].bytes_downloaded == UINT64_C(8) * COUNT);
     assert_int_equal(stats[1].tickets, 0);
 }
@@ -219,6 +239,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_ticket_comes_before_the_work_ends_and_can_be_polled_and_awaited),
         cmocka_unit_test(tickets_of_any_size_complete_in_any_order),
         cmocka_unit_test(a_ticket_takes_its_place_in_the_queue),
+        cmocka_unit_test(a_ticket_that_has_ended_is_collected_while_later_work_runs),
         cmocka_unit_test(a_warm_ticket_moves_each_byte_once_and_takes_no_more_memory),
         cmocka_unit_test(a_dropped_ticket_leaves_the_callers_memory_alone),
         cmocka_unit_test(a_bad_job_gives_no_ticket),

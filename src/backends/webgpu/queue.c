@@ -234,6 +234,7 @@ const backend_queue webgpu_queue = {
     .submit = submit,
     .wait = wait_for,
     .get_native = get_native,
+    .has_one_stream = true,
     .timer_create = create_timer,
     .elapsed = elapsed,
     .forget = forget,
