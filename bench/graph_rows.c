@@ -114,9 +114,8 @@ static void report_result(report *table, const row *self, uint64_t differing, co
 static void time_cuda_chain(report *table, plait_device *device, const row *self) {
     bool fuses = self->peer != cuda_graph;
     chain links;
-    twin_create(&links.cuda, fuses ? &add_workload : &neighbour_workload);
-    chain_create(&links, device, links.cuda.work, fuses ? &multiply_workload : &neighbour_workload,
-                 &links.cuda.buffers);
+    twin_create(&links.cuda, fuses ? &sum_link : &neighbour_link);
+    chain_create(&links, device, links.cuda.work, fuses ? &product_link : &neighbour_link, &links.cuda.buffers);
     self->ours(&links, 1);
     if (!fuses) self->peer(&links, 1);
     uint64_t differing = fuses ? check_on_host(&links) : job_compare(&links.there, &links.cuda.buffers);
@@ -128,12 +127,10 @@ static void time_cuda_chain(report *table, plait_device *device, const row *self
 
 static void time_webgpu_chain(report *table, plait_device *device, const row *self) {
     chain links;
-    workload close = add_workload; // the driver may contract a product with the next step's sum
-    close.tolerance = 1e-4;
-    shader_create(&links.passes[0], &add_workload);
-    shader_create_reverse(&links.passes[1], &multiply_workload, &links.passes[0]);
+    shader_create(&links.passes[0], &sum_link);
+    shader_create_reverse(&links.passes[1], &product_link, &links.passes[0]);
     links.passes[0].spins = true;
-    chain_create(&links, device, &close, &multiply_workload, &links.passes[0].buffers);
+    chain_create(&links, device, &sum_link, &product_link, &links.passes[0].buffers);
     replay(&links, 1);
     one_pass(&links, 1);
     report_result(table, self, job_compare(&links.there, &links.passes[0].buffers),
@@ -277,8 +274,7 @@ static void report_device(report *table, const char *name) {
         if (strcmp(next->device, name) != 0 || !report_wants(table, next->name)) continue;
         if (!device) {
             if (plait_device_open(name, &device) != PLAIT_OK) return report_absent(name, plait_last_error());
-            require(plait_kernel_free(device,
-                                      workload_compile(&add_workload, device, add_workload.wgsl))); // loads a compiler
+            require(plait_kernel_free(device, workload_compile(&sum_link, device, sum_link.wgsl))); // loads a compiler
             if (strcmp(name, "cuda") == 0 && !cuda_peer_open())
                 die("the CUDA peer finds no NVRTC. Fix: unset PLAIT_NVRTC.");
             if (strcmp(name, "webgpu") == 0) wgpu_peer_open(device);

@@ -72,7 +72,7 @@ static const unsigned char negate_cu[] = {
 #define SOURCES(name) #name, (const char *)name##_wgsl, (const char *)name##_cu
 #define SQUARE(n) ((size_t)(n) * (n))
 
-enum { SIDE = 16384, BODIES = 131072, PIXELS = 8192, MATRIX = 4096, TINY = 1024 };
+enum { SIDE = 16384, BODIES = 131072, PIXELS = 8192, MATRIX = 4096, TINY = 1024, CHAINED = 4096 };
 enum { PIECE_WORDS = 4 << 20 }; // of a buffer that the host holds at once
 
 const workload kernel_workloads[KERNEL_COUNT] = {
@@ -86,9 +86,10 @@ const workload kernel_workloads[KERNEL_COUNT] = {
     {SOURCES(matmul), MATRIX, {MATRIX / 64, MATRIX / 64}, {16, 16}, 2, SQUARE(MATRIX), SQUARE(MATRIX), 1e-4, 0},
 };
 const workload add_workload = {SOURCES(add), 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
-const workload multiply_workload = {
-    "multiply", (const char *)multiply_wgsl, NULL, 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
-const workload neighbour_workload = {SOURCES(neighbour), 0, {TINY / 256, 1}, {256, 1}, 2, TINY, TINY, 0, 0};
+#define LINK(...)                                                                                                      \
+    { __VA_ARGS__, 0, {CHAINED / 256, 1}, {256, 1}, 2, CHAINED, CHAINED, 0, 0 }
+const workload sum_link = LINK(SOURCES(add)), neighbour_link = LINK(SOURCES(neighbour));
+const workload product_link = LINK("multiply", (const char *)multiply_wgsl, NULL);
 const workload negate_workload = {SOURCES(negate), 0, {TINY / 256, 1}, {256, 1}, 1, TINY, TINY, 0, 0};
 
 size_t workload_bytes(const workload *work, unsigned buffer) {

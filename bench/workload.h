@@ -17,8 +17,8 @@ typedef struct workload {
 } workload;
 
 enum { KERNEL_COUNT = 7, MAX_BINDINGS = 3 };
-extern const workload kernel_workloads[KERNEL_COUNT], add_workload, negate_workload, multiply_workload,
-    neighbour_workload;
+extern const workload kernel_workloads[KERNEL_COUNT], add_workload, negate_workload;
+extern const workload sum_link, product_link, neighbour_link; // the steps of recorded chains
 
 // The peer's copies of a workload's buffers, numbered as the bindings are. Its output starts as zeros.
 typedef struct peer_buffers {

@@ -38,9 +38,14 @@ void arena_release(arena *memory);
 #define LIST_PUSH(memory, list, ...)                                                                                   \
     do {                                                                                                               \
         __typeof__(*(list)->items) pushed_ = __VA_ARGS__;                                                              \
-        (list)->items = arena_grow(memory, (list)->items, (list)->count, &(list)->capacity, sizeof pushed_);           \
+        if ((list)->count == (list)->capacity)                                                                         \
+            (list)->items = arena_grow(memory, (list)->items, (list)->count, &(list)->capacity, sizeof pushed_);       \
         (list)->items[(list)->count++] = pushed_;                                                                      \
     } while (0)
+
+// Gives an empty list room for that many.
+#define LIST_RESERVE(memory, list, room)                                                                               \
+    ((list)->items = arena_allocate(memory, (list)->capacity = (room), sizeof *(list)->items))
 
 // `items` if it has room for one more than `count`, or else a larger copy.
 __attribute__((returns_nonnull)) void *arena_grow(arena *memory, void *items, size_t count, size_t *capacity,

@@ -209,8 +209,8 @@ static void write_body(wgsl_writer *writer, const ir_region *region, const ir_in
 static void write_as_function(wgsl_writer *writer, const ir_region *region, const ir_inst *owner) {
     text caller = writer->out;
     uint32_t indent = writer->indent;
-    wgsl_scope scope;
-    open_scope(writer, &scope, NULL);
+    wgsl_scope *scope = ARENA_NEW(writer->scratch, wgsl_scope, 1);
+    open_scope(writer, scope, NULL);
     writer->out = (text){.memory = writer->scratch};
     writer->indent = 0;
     wgsl_line(writer, "fn part%" PRIu32 "() {", region->first->id);
@@ -220,7 +220,7 @@ static void write_as_function(wgsl_writer *writer, const ir_region *region, cons
     writer->out = caller;
     writer->indent = indent;
     wgsl_line(writer, "part%" PRIu32 "();", region->first->id);
-    close_scope(writer, &scope);
+    close_scope(writer, scope);
 }
 
 static void write_if(wgsl_writer *writer, const ir_inst *inst) {
@@ -256,19 +256,19 @@ static void write_loop(wgsl_writer *writer, const ir_inst *loop) {
 static void write_construct(wgsl_writer *writer, const ir_inst *inst) {
     for (uint32_t i = 0; i < inst->result_count; i++)
         wgsl_var(writer, receiver(writer, inst, false, i), ir_scalars[inst->results[i].type].name);
-    wgsl_scope scope;
+    wgsl_scope *scope = ARENA_NEW(writer->scratch, wgsl_scope, 1);
     bool is_fence = needs_switch(inst) && writer->has_fences, is_switch = needs_switch(inst) && !is_fence;
     bool is_scope = is_switch || inst->op == IR_LOOP;
-    if (is_fence) open_fence(writer, &scope, inst);
-    if (is_scope) open_scope(writer, &scope, inst);
+    if (is_fence) open_fence(writer, scope, inst);
+    if (is_scope) open_scope(writer, scope, inst);
     if (is_switch) wgsl_line(writer, "switch 0 {");
     if (is_switch) wgsl_line(writer, "default {");
     if (inst->op == IR_IF) write_if(writer, inst);
     if (inst->op == IR_LOOP) write_loop(writer, inst);
     if (inst->op == IR_BLOCK) write_region(writer, &inst->construct->regions[0], inst);
     for (int i = 0; is_switch && i < 2; i++) wgsl_line(writer, "}");
-    if (is_scope) close_scope(writer, &scope);
-    if (is_fence) close_fence(writer, &scope);
+    if (is_scope) close_scope(writer, scope);
+    if (is_fence) close_fence(writer, scope);
 }
 
 static const char *invocation_value(wgsl_writer *writer, const ir_inst *inst) {

@@ -45,30 +45,44 @@ static uint64_t divide_up(uint64_t x, uint64_t y) {
     return (x + y - 1) / y;
 }
 
-// How far the invocations of any step go on each axis of the fused grid.
-static void find_ends(const binder *self, const launch_group *fused, uint64_t *out_ends) {
-    uint64_t row = fused->numbering.row, plane = fused->numbering.plane;
-    uint64_t most[3] = {row ? row : UINT64_MAX, plane ? plane / row : row ? UINT64_MAX : 1, plane ? UINT64_MAX : 1};
-    memset(out_ends, 0, 3 * sizeof *out_ends);
-    for (size_t i = 0; i < fused->items.count; i++) {
-        const recorded_step *step = step_of(self->seen, fused->items.items[i]);
-        ir_dispatch dispatch = {step->compiled->signature, step->arguments};
-        uint64_t ends[3] = {ir_extent(&dispatch, 0), ir_extent(&dispatch, 1), ir_extent(&dispatch, 2)};
-        if (fused->recipe.steps.items[i].is_row && row) ends[1] = divide_up(ends[0], row);
-        if (fused->recipe.steps.items[i].is_row && plane) ends[2] = divide_up(ends[0], plane);
-        for (int axis = 0; axis < 3; axis++) out_ends[axis] = MAX(out_ends[axis], MIN(ends[axis], most[axis]));
-    }
-}
-
 static uint32_t length_of(const binder *self, uint32_t item, uint32_t use) {
     const ir_arguments *arguments = step_of(self->seen, item)->arguments;
     if (!uses_of(&self->seen->shape, item)[use].is_own) return arguments->slots[use].length;
     return ir_reach_length(self->seen->shape.footprints.items[item], arguments, use);
 }
 
-static void bind_parameters(const binder *self, const launch_group *fused, const uint64_t *ends, const plait_type *type,
+// The GRID_ parameters, and so how far the fused grid goes on each axis.
+static void measure_grid(const binder *self, const launch_group *fused, uint64_t *out_grid) {
+    uint64_t row = fused->numbering.row, plane = fused->numbering.plane;
+    uint64_t most[3] = {row ? row : UINT64_MAX, plane ? plane / row : row ? UINT64_MAX : 1, plane ? UINT64_MAX : 1};
+    for (int i = 0; i < GRID_PARAMETERS; i++)
+        out_grid[i] = i == GRID_COMMON_ELEMENTS || i >= GRID_COMMON_END ? UINT32_MAX : 0;
+    out_grid[GRID_ROW] = row, out_grid[GRID_PLANE] = plane;
+    uint64_t *common_elements = &out_grid[GRID_COMMON_ELEMENTS], *end = &out_grid[GRID_END],
+             *common = &out_grid[GRID_COMMON_END];
+    for (size_t i = 0; i < fused->items.count; i++) {
+        const recorded_step *step = step_of(self->seen, fused->items.items[i]);
+        ir_dispatch dispatch = {step->compiled->signature, step->arguments};
+        uint64_t own[3] = {ir_extent(&dispatch, 0), ir_extent(&dispatch, 1), ir_extent(&dispatch, 2)};
+        bool is_row = fused->recipe.steps.items[i].is_row;
+        if (is_row) *common_elements = MIN(*common_elements, own[0]);
+        if (is_row && row) own[1] = divide_up(own[0], row);
+        if (is_row && plane) own[2] = divide_up(own[0], plane);
+        for (int axis = 0; axis < 3; axis++) {
+            end[axis] = MAX(end[axis], MIN(own[axis], most[axis]));
+            if (!is_row) common[axis] = MIN(common[axis], own[axis]);
+        }
+    }
+    for (const parameter *each = fused->parameters.items; each < fused->parameters.items + fused->parameters.count;
+         each++) {
+        if (each->source != FROM_LENGTH || !uses_of(&self->seen->shape, each->item)[each->index].is_own) continue;
+        uint64_t length = length_of(self, each->item, each->index);
+        *common_elements = MIN(*common_elements, length);
+    }
+}
+
+static void bind_parameters(const binder *self, const launch_group *fused, const uint64_t *grid, const plait_type *type,
                             char *out) {
-    uint32_t grid[GRID_PARAMETERS] = {fused->numbering.row, fused->numbering.plane, ends[0], ends[1], ends[2]};
     for (size_t i = 0; i < fused->parameters.count; i++) {
         const parameter *wanted = &fused->parameters.items[i];
         const recorded_step *step = step_of(self->seen, wanted->item);
@@ -78,7 +92,7 @@ static void bind_parameters(const binder *self, const launch_group *fused, const
             memcpy(to, (const char *)step->arguments + offset, type->members[i]->type->size);
             continue;
         }
-        uint32_t word = wanted->source == FROM_GRID     ? grid[wanted->index]
+        uint32_t word = wanted->source == FROM_GRID     ? (uint32_t)grid[wanted->index]
                         : wanted->source == FROM_GROUPS ? step->arguments->groups[wanted->index]
                                                         : length_of(self, wanted->item, wanted->index);
         memcpy(to, &word, sizeof word);
@@ -88,14 +102,14 @@ static void bind_parameters(const binder *self, const launch_group *fused, const
 static command bind_fusion(const binder *self, const launch_group *fused, const program *compiled, ir_arguments *out) {
     const ir_signature *signature = compiled->signature;
     memset(out, 0, signature->arguments_size);
-    uint64_t ends[3];
-    find_ends(self, fused, ends);
+    uint64_t grid[GRID_PARAMETERS];
+    measure_grid(self, fused, grid);
     for (int axis = 0; axis < 3; axis++)
-        out->groups[axis] = (uint32_t)divide_up(ends[axis], signature->workgroup_size[axis]);
+        out->groups[axis] = (uint32_t)divide_up(grid[GRID_END + axis], signature->workgroup_size[axis]);
     for (uint32_t i = 0; i < signature->slot_count; i++) {
         const ir_variable *variable = signature->slots[i].variable;
         if (variable->by_value) {
-            bind_parameters(self, fused, ends, variable->type, (char *)out + signature->slots[i].value_offset);
+            bind_parameters(self, fused, grid, variable->type, (char *)out + signature->slots[i].value_offset);
             continue;
         }
         const fused_slot *slot = &fused->recipe.slots.items[variable->binding];

@@ -1,5 +1,8 @@
 // Builds the kernel of a fusion. An invocation's own element of a slot is private variables, one for each scalar, which
 // the passes turn into values: it is loaded before the first step that reads it, and stored once, after the last step.
+//
+// The steps are there twice. Most invocations take part in all and have every element, and run them with no test of
+// that.
 #include "graph/fuse.h"
 
 #include "base/map.h"
@@ -20,6 +23,8 @@ typedef struct fuser {
     const ir_footprint *const *footprints;
     ir_variable **slots, *parameters;
     ir_value *element, *grid_id[3];
+    ir_value *unknown_zero;
+    bool is_common; // the steps are being copied for invocations that need no tests
     map cells_by_place;
     LIST(cell *) cells;
 
@@ -122,6 +127,14 @@ static void store_cells(fuser *self) {
     }
 }
 
+// A compiler that knew a value from an earlier step could fold it, or find it uniform, and then round otherwise than in
+// the step by itself.
+static ir_value *hide_origin(fuser *self, ir_value *value) {
+    ir_builder *out = &self->base.out;
+    plait_scalar bits = ir_scalar_width(value->type) == 64 ? PLAIT_U64 : PLAIT_U32;
+    return ir_binary(out, IR_XOR, ir_bitcast(out, bits, value), ir_convert(out, bits, self->unknown_zero));
+}
+
 // Past its slot's end an element stays zero, so only a load through a shorter binding needs a test.
 static void access_cell(fuser *self, const ir_inst *access) {
     ir_builder *out = &self->base.out;
@@ -129,7 +142,8 @@ static void access_cell(fuser *self, const ir_inst *access) {
     const cell *held = cell_of(self, access, &first);
     const fused_slot *slot = &self->recipe->slots.items[held->slot];
     bool is_shorter = length != use_of(self, &self->recipe->steps.items[slot->step], slot->index)->parameter;
-    ir_value *in_range = ir_binary(out, IR_LT, self->element, word(self, length));
+    ir_value *in_range =
+        self->is_common ? ir_bool(out, true) : ir_binary(out, IR_LT, self->element, word(self, length));
     for (uint32_t i = 0; i < ir_type_lanes(ir_access_type(access)); i++) {
         ir_value *value = load_scalar(self, held->lanes[first + i]);
         if (access->op == IR_STORE) {
@@ -138,7 +152,7 @@ static void access_cell(fuser *self, const ir_inst *access) {
             continue;
         }
         if (is_shorter) value = ir_ternary(out, IR_SELECT, in_range, value, ir_constant(out, value->type, 0));
-        self->base.values[access->results[i].id] = ir_bitcast(out, access->results[i].type, value);
+        self->base.values[access->results[i].id] = ir_bitcast(out, access->results[i].type, hide_origin(self, value));
     }
     if (access->op == IR_STORE)
         store_scalar(self, held->was_written, ir_binary(out, IR_OR, load_scalar(self, held->was_written), in_range));
@@ -214,7 +228,7 @@ static void copy_step(fuser *self, size_t number) {
     self->privates = ARENA_NEW(self->base.scratch, ir_variable *, kernel->variables.count);
     load_cells(self);
     ir_value *takes_part = ir_bool(out, true);
-    for (uint32_t axis = 0; axis < 3; axis++) {
+    for (uint32_t axis = 0; !self->is_common && axis < 3; axis++) {
         ir_value *within =
             ir_binary(out, IR_LT, id_of(self, IR_WORKGROUP_ID, axis), id_of(self, IR_WORKGROUP_COUNT, axis));
         takes_part = ir_binary(out, IR_AND, takes_part, within);
@@ -261,31 +275,51 @@ static void declare_parameters(fuser *self) {
     self->parameters->by_value = true;
 }
 
-static void find_element(fuser *self) {
+static ir_value *grid_word(fuser *self, uint32_t which) {
+    return word(self, which < GRID_ROW ? which : self->recipe->shape.grid + which - GRID_ROW);
+}
+
+// Gives whether the invocation is below the common ends.
+static ir_value *find_element(fuser *self) {
     ir_builder *out = &self->base.out;
+    ir_value *is_common = ir_bool(out, true);
     self->element = ir_id(out, IR_GLOBAL_ID, 0);
-    for (uint32_t axis = 0, grid = self->recipe->shape.grid; self->recipe->shape.has_rows && axis < 3; axis++) {
+    for (uint32_t axis = 0; self->recipe->shape.has_rows && axis < 3; axis++) {
         ir_value *id = self->grid_id[axis] = ir_id(out, IR_GLOBAL_ID, axis);
-        ir_begin_if(out, ir_binary(out, IR_LE, word(self, grid + GRID_END + axis), id));
+        ir_begin_if(out, ir_binary(out, IR_LE, grid_word(self, GRID_END + axis), id));
         ir_return(out);
         ir_end(out);
+        is_common =
+            ir_binary(out, IR_AND, is_common, ir_binary(out, IR_LT, id, grid_word(self, GRID_COMMON_END + axis)));
         if (axis == 0) continue;
-        ir_value *pitch = word(self, grid + (axis == 1 ? GRID_ROW : GRID_PLANE));
+        ir_value *pitch = grid_word(self, axis == 1 ? GRID_ROW : GRID_PLANE);
         self->element = ir_binary(out, IR_ADD, self->element, ir_binary(out, IR_MUL, id, pitch));
     }
+    self->unknown_zero = ir_binary(out, IR_AND, self->element, grid_word(self, GRID_ZERO));
+    return ir_binary(out, IR_AND, is_common,
+                     ir_binary(out, IR_LT, self->element, grid_word(self, GRID_COMMON_ELEMENTS)));
+}
+
+static void copy_steps(fuser *self, bool is_common) {
+    self->is_common = is_common;
+    self->cells_by_place = (map){.memory = self->base.scratch};
+    self->cells.count = 0;
+    for (size_t number = 0; number < self->recipe->steps.count; number++) copy_step(self, number);
+    store_cells(self);
 }
 
 const ir_kernel *fuse(arena *memory, const fusion *recipe, const ir_footprint *const *footprints) {
     arena *scratch = arena_child(memory);
     fuser self = {.base = {ir_begin(memory, "fused", recipe->shape.workgroup_size), scratch, .visit = copy_instruction},
                   .recipe = recipe,
-                  .footprints = footprints,
-                  .cells_by_place = {.memory = scratch}};
+                  .footprints = footprints};
     declare_slots(&self);
     declare_parameters(&self);
-    find_element(&self);
-    for (size_t number = 0; number < recipe->steps.count; number++) copy_step(&self, number);
-    store_cells(&self);
+    ir_begin_if(&self.base.out, find_element(&self));
+    copy_steps(&self, true);
+    ir_begin_else(&self.base.out);
+    copy_steps(&self, false);
+    ir_end(&self.base.out);
     for (size_t i = 0; i < recipe->slots.count; i++) self.slots[i]->read_only = !self.slots[i]->written;
     arena_release(scratch);
     return ir_tidy(memory, ir_finish(&self.base.out));

@@ -29,8 +29,17 @@ typedef struct fused_slot {
     uint8_t is_stored;    // an own element that was written goes to memory at the end
 } fused_slot;
 
-// A grid of several rows has these parameters, from `grid` on.
-enum { GRID_ROW, GRID_PLANE, GRID_END, GRID_PARAMETERS = GRID_END + 3 };
+// The parameters that concern the whole grid. The first two are the kernel's first, and a grid of several rows has the
+// rest from `grid` on. An invocation below the common ends takes part in every step, and has every own element.
+enum {
+    GRID_ZERO,
+    GRID_COMMON_ELEMENTS,
+    GRID_ROW,
+    GRID_PLANE,
+    GRID_END,                       // on each axis
+    GRID_COMMON_END = GRID_END + 3, // likewise
+    GRID_PARAMETERS = GRID_COMMON_END + 3,
+};
 
 // It holds no size, grid or value, so one kernel serves them all. With the kernels, its bytes decide the result.
 typedef struct fusion {

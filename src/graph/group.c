@@ -132,12 +132,15 @@ static bool add_grid(trial *draft) {
     const uint32_t *size = draft->shape->footprints.items[draft->item]->signature->workgroup_size;
     launch_group *next = &draft->next;
     uint32_t *fused_size = next->recipe.shape.workgroup_size;
+    for (uint32_t i = GRID_ZERO; next->items.count == 1 && i < GRID_ROW; i++)
+        add_parameter(draft, (parameter){FROM_GRID, .index = i}, WORD);
     next->has_vast_row |= item->is_vast;
     if (item->numbering.row && !next->numbering.row) {
         next->numbering = item->numbering;
         next->recipe.shape.has_rows = true;
         next->recipe.shape.grid = (uint32_t)next->parameters.count;
-        for (uint32_t i = 0; i < GRID_PARAMETERS; i++) add_parameter(draft, (parameter){FROM_GRID, .index = i}, WORD);
+        for (uint32_t i = GRID_ROW; i < GRID_PARAMETERS; i++)
+            add_parameter(draft, (parameter){FROM_GRID, .index = i}, WORD);
         memcpy(fused_size, size, 3 * sizeof *size);
     } else if (!next->numbering.row) {
         fused_size[0] = MAX(fused_size[0], size[0] < 256 ? 64 : 256);

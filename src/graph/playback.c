@@ -75,7 +75,8 @@ static void lay_out(void *context) {
 }
 
 static bool are_same(const command *a, const command *b) {
-    if (a->kind != b->kind || a->to != b->to || a->from != b->from || a->size != b->size || a->byte != b->byte) return false;
+    if (a->kind != b->kind || a->to != b->to || a->from != b->from || a->size != b->size || a->byte != b->byte)
+        return false;
     return memcmp(a->arguments, b->arguments, a->arguments_size) == 0;
 }
 
@@ -86,7 +87,8 @@ static void bind(device_state *device, playback *ready, uint32_t index) {
     command work = bind_node(&(binder){ready->shared, ready->seen, ready->homes}, index, arguments, &held->label);
     work.arguments = (const ir_arguments *)arguments;
     if ((part->native || part->is_refused) && !are_same(&work, &held->work)) {
-        bool is_updated = part->native && work.kind == COMMAND_LAUNCH && !does_nothing(&work) && !does_nothing(&held->work) &&
+        bool is_updated = part->native && work.kind == COMMAND_LAUNCH && !does_nothing(&work) &&
+                          !does_nothing(&held->work) &&
                           device->driver->graph_update(device->driver_handle, part->native, held->place, &work);
         if (!is_updated) drop_native(device, part);
     }
@@ -160,7 +162,9 @@ static plait_status make_native(work_queue *queue, playback *ready, stretch *par
             commands[count++] = (graph_command){&ready->nodes[i].work, ready->shared->order.nodes.items[i].wave};
     }
     const device_state *device = queue->device;
-    plait_status status = count < FEWEST_FOR_A_GRAPH ? PLAIT_OK : device->driver->graph_create(device->driver_handle, commands, count, &part->native);
+    plait_status status = count < FEWEST_FOR_A_GRAPH
+                              ? PLAIT_OK
+                              : device->driver->graph_create(device->driver_handle, commands, count, &part->native);
     part->is_refused = status == PLAIT_OK && !part->native;
     host_free(commands);
     return queue_note_status(queue, status);
@@ -176,17 +180,24 @@ plait_status playback_prepare(work_queue *queue, playback *ready) {
     return status;
 }
 
-static plait_status run_stretch(work_queue *queue, const playback *ready, const stretch *part) {
-    plait_status status = part->native ? queue_make_room(queue, NO_DEADLINE) : PLAIT_OK;
-    if (part->native && status == PLAIT_OK) status = queue_submit(queue, &(command){.kind = COMMAND_GRAPH, .graph = part->native});
-    for (const bound_node *each = &ready->nodes[part->first]; status == PLAIT_OK && each < &ready->nodes[part->end]; each++) {
+static plait_status run_node(work_queue *queue, const bound_node *held, bool continues) {
+    command work = held->work;
+    work.continues = continues;
+    plait_status status = queue_make_room(queue, NO_DEADLINE);
+    if (status != PLAIT_OK) return status;
+    return held->label ? submit_bound_launch(queue, &work, held->label) : queue_submit(queue, &work);
+}
+
+// No node from `end` on does anything.
+static plait_status run_stretch(work_queue *queue, const playback *ready, const stretch *part, const bound_node *end) {
+    plait_status status = PLAIT_OK;
+    if (part->native)
+        status = run_node(queue, &(bound_node){.work = {.kind = COMMAND_GRAPH, .graph = part->native}}, false);
+    for (const bound_node *each = &ready->nodes[part->first]; status == PLAIT_OK && each < &ready->nodes[part->end];
+         each++) {
         if (does_nothing(&each->work)) continue;
-        if (part->native) {
-            if (each->label) note_launch(queue, each->label);
-            continue;
-        }
-        status = queue_make_room(queue, NO_DEADLINE);
-        if (status == PLAIT_OK) status = each->label ? submit_bound_launch(queue, &each->work, each->label) : queue_submit(queue, &each->work);
+        if (!part->native) status = run_node(queue, each, each + 1 < end);
+        if (part->native && each->label) note_launch(queue, each->label);
     }
     return status;
 }
@@ -196,7 +207,8 @@ static plait_status use_buffers(work_queue *queue, playback *ready) {
         block *buffer = ready->seen->memories.items[i].buffer;
         if (!buffer || buffer->is_temporary) continue;
         if (buffer->is_mapped)
-            return error_set(PLAIT_ERROR_ARGUMENT, "a buffer of the graph is mapped. Fix: call plait_buffer_unmap() first.");
+            return error_set(PLAIT_ERROR_ARGUMENT,
+                             "a buffer of the graph is mapped. Fix: call plait_buffer_unmap() first.");
         plait_status status = block_use_on(queue, buffer);
         if (status != PLAIT_OK) return status;
     }
@@ -208,8 +220,10 @@ static plait_status use_buffers(work_queue *queue, playback *ready) {
 
 plait_status playback_run(work_queue *queue, playback *ready) {
     plait_status status = use_buffers(queue, ready);
+    const bound_node *end = ready->nodes + ready->shared->order.nodes.count;
+    while (end > ready->nodes && does_nothing(&end[-1].work)) end--;
     for (size_t i = 0; status == PLAIT_OK && i < ready->stretches.count; i++)
-        status = run_stretch(queue, ready, &ready->stretches.items[i]);
+        status = run_stretch(queue, ready, &ready->stretches.items[i], end);
     ready->has_run = true;
     return status;
 }

@@ -25,7 +25,8 @@ void survey_buffers(arena *memory, device_state *device, const recording *list, 
             if (buffer && buffer->dispatch_stamp != stamp) {
                 buffer->dispatch_stamp = stamp;
                 buffer->surveyed_as = (uint32_t)out_survey->memories.count;
-                LIST_PUSH(memory, &out_survey->memories, (surveyed_memory){buffer, buffer->size, .alias = buffer->surveyed_as, .first_use = NONE});
+                LIST_PUSH(memory, &out_survey->memories,
+                          (surveyed_memory){buffer, buffer->size, .alias = buffer->surveyed_as, .first_use = NONE});
             }
             if (buffer) out_survey->memories.items[buffer->surveyed_as].use_count++;
         }
@@ -48,7 +49,8 @@ static const ir_footprint *footprint_of(const surveyor *self, const recorded_ste
 
 static outline_item describe_item(const recorded_step *step, const ir_footprint *footprint) {
     if (step->work.kind == COMMAND_CALLBACK)
-        return (outline_item){.kind = ITEM_FENCE, .obstacle = step->work.callback ? "it is a callback" : "it is a barrier"};
+        return (outline_item){.kind = ITEM_FENCE,
+                              .obstacle = step->work.callback ? "it is a callback" : "it is a barrier"};
     if (step->work.kind != COMMAND_LAUNCH) return (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"};
     outline_item item = {step->compiled->serial, .kind = step->is_indirect ? ITEM_FENCE : ITEM_LAUNCH};
     const uint32_t *groups = step->arguments->groups, *size = step->compiled->signature->workgroup_size;
@@ -80,7 +82,7 @@ static void add_item(surveyor *self, outline_item item, surveyed_item origin, co
 }
 
 // To the last item.
-static void add_use(surveyor *self, outline_use use, extent bytes) {
+static inline void add_use(surveyor *self, outline_use use, extent bytes) {
     survey *seen = self->seen;
     if (use.memory != NONE) {
         surveyed_memory *used = &seen->memories.items[use.memory];
@@ -132,7 +134,8 @@ static bool needs_snapshot(const recorded_step *step, size_t number, const place
 static placed_use add_snapshot(surveyor *self, uint32_t number, placed_use from, uint64_t size) {
     uint32_t copy = (uint32_t)self->seen->memories.count;
     LIST_PUSH(self->memory, &self->seen->memories, (surveyed_memory){.size = size, .alias = copy, .first_use = NONE});
-    add_item(self, (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"}, (surveyed_item){number, .is_snapshot = true}, NULL);
+    add_item(self, (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"},
+             (surveyed_item){number, .is_snapshot = true}, NULL);
     add_use(self, (outline_use){from.memory, .reads = true}, (extent){from.address, from.address, from.address + size});
     add_use(self, (outline_use){copy, .writes = true}, (extent){.end = size});
     return (placed_use){copy, 0};
@@ -158,8 +161,9 @@ static void find_overwritten(surveyor *self, const recorded_step *step, const ir
         const extent *bytes = &seen->extents.items[item->first_use + i];
         bool may = used->first_use == item->first_use + i && !uses[i].reads && bytes->end - bytes->start == used->size;
         seen->items.items[last].is_witness |= may && uses[i].is_own;
-        used->is_overwritten = may && (item->kind == ITEM_TRANSFER ||
-                                       (uses[i].is_own && ir_writes_every_element(footprint, step->arguments, item->numbering, i)));
+        used->is_overwritten =
+            may && (item->kind == ITEM_TRANSFER ||
+                    (uses[i].is_own && ir_writes_every_element(footprint, step->arguments, item->numbering, i)));
     }
 }
 
@@ -167,31 +171,40 @@ static void add_step(surveyor *self, uint32_t number) {
     survey *seen = self->seen;
     const recorded_step *step = &seen->list->steps.items[number];
     placed_use given[IR_MAX_BINDINGS + 1], places[IR_MAX_BINDINGS + 1];
+    uint64_t seen_bits = 0, may_copy = 0; // a bit for each memory, modulo 64
     for (uint32_t i = 0; i < step->use_count; i++) {
         const block *buffer = step->uses[i].buffer;
-        given[i] = buffer ? (placed_use){seen->memories.items[buffer->surveyed_as].alias, block_address(buffer, step->uses[i].offset)}
+        given[i] = buffer ? (placed_use){seen->memories.items[buffer->surveyed_as].alias,
+                                         block_address(buffer, step->uses[i].offset)}
                           : (placed_use){.memory = NONE};
+        uint64_t bit = buffer ? UINT64_C(1) << given[i].memory % 64 : 0;
+        may_copy |= (seen_bits & bit) | step->uses[i].is_input;
+        seen_bits |= bit;
     }
     for (uint32_t i = 0; i < step->use_count; i++) {
-        bool is_copied = given[i].memory != NONE && needs_snapshot(step, number, given, i);
+        bool is_copied = may_copy && given[i].memory != NONE && needs_snapshot(step, number, given, i);
         places[i] = is_copied ? add_snapshot(self, number, given[i], step->uses[i].size) : given[i];
     }
     const ir_footprint *footprint = footprint_of(self, step);
     outline_item item = describe_item(step, footprint);
     seen->item_of[number] = (uint32_t)seen->items.count;
     add_item(self, item, (surveyed_item){.step = number}, footprint);
+    bool meets_memory = false; // for the first time
     for (uint32_t i = 0; i < step->use_count; i++) {
+        meets_memory |= places[i].memory != NONE && seen->memories.items[places[i].memory].first_use == NONE;
         bool written = step->uses[i].written;
         bool reads = footprint ? footprint->slots[i].read : !written || item.kind != ITEM_TRANSFER;
-        outline_use use = {places[i].memory, .reads = reads, .writes = written, .is_own = is_own(&item, footprint, step, i)};
+        outline_use use = {places[i].memory, .reads = reads, .writes = written,
+                           .is_own = is_own(&item, footprint, step, i)};
         extent bytes = {places[i].address, places[i].address, places[i].address + step->uses[i].size};
         if (footprint && use.is_own) {
             bytes.start += footprint->slots[i].start;
-            bytes.end = bytes.start + ir_reach_length(footprint, step->arguments, i) * footprint->slots[i].array->stride;
+            bytes.end =
+                bytes.start + ir_reach_length(footprint, step->arguments, i) * footprint->slots[i].array->stride;
         }
         add_use(self, use, bytes);
     }
-    find_overwritten(self, step, footprint);
+    if (meets_memory) find_overwritten(self, step, footprint);
 }
 
 static outline_memory describe_memory(const surveyor *self, const surveyed_memory *memory) {
@@ -206,6 +219,11 @@ void survey_create(arena *memory, device_state *device, const recording *list, b
     surveyor self = {memory, out_survey, !device->table->emit, runs_once};
     survey_buffers(memory, device, list, out_survey);
     find_aliases(memory, out_survey);
+    LIST_RESERVE(memory, &out_survey->shape.items, list->steps.count);
+    LIST_RESERVE(memory, &out_survey->shape.footprints, list->steps.count);
+    LIST_RESERVE(memory, &out_survey->items, list->steps.count);
+    LIST_RESERVE(memory, &out_survey->shape.uses, list->use_count);
+    LIST_RESERVE(memory, &out_survey->extents, list->use_count);
     out_survey->item_of = ARENA_NEW(memory, uint32_t, list->steps.count);
     for (uint32_t i = 0; i < list->steps.count; i++) add_step(&self, i);
     for (size_t i = 0; i < out_survey->memories.count; i++)

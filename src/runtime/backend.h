@@ -57,7 +57,8 @@ typedef struct command {
     };
     uint64_t to, from, size; // addresses and bytes; the size is never 0
     void *host;
-    bool mapped; // `host` is in mapped memory
+    bool mapped;    // `host` is in mapped memory
+    bool continues; // more work follows at once, and belongs in the same submission
     uint8_t byte;
     backend_event *event;
     uint32_t arguments_size;        // of a launch, it is as in its signature

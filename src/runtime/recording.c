@@ -7,6 +7,8 @@
 #include "runtime/deadline.h"
 #include "runtime/transfer.h"
 
+enum { RECENT_STEPS = 8 };
+
 // The system gives an ended thread's id to a new one, which must not inherit its recording.
 static uint64_t thread_serial(void) {
     static _Atomic uint64_t last;
@@ -49,17 +51,28 @@ typedef struct addition {
     recorded_step step; // what it points to is borrowed
 } addition;
 
+// Most steps repeat a recent one's kernel, and can share its copy.
+static held_kernel *keep_kernel(recording *list, const held_kernel *kernel) {
+    for (size_t back = 1; back <= RECENT_STEPS && back <= list->steps.count; back++) {
+        held_kernel *earlier = list->steps.items[list->steps.count - back].kernel;
+        if (earlier && earlier->compiled == kernel->compiled && earlier->label.hash == kernel->label.hash)
+            return earlier;
+    }
+    return arena_copy(&list->memory, kernel, sizeof *kernel);
+}
+
 static void copy_step(void *context) {
     addition *adding = context;
     arena *memory = &adding->list->memory;
     recorded_step step = adding->step;
     step.uses = arena_copy(memory, step.uses, step.use_count * sizeof *step.uses);
     if (step.kernel) {
-        step.kernel = arena_copy(memory, step.kernel, sizeof *step.kernel);
+        step.kernel = keep_kernel(adding->list, step.kernel);
         step.work.label = step.kernel->label.text;
         step.work.arguments = step.arguments = arena_copy(memory, step.work.arguments, step.work.arguments_size);
     }
     LIST_PUSH(memory, &adding->list->steps, step);
+    adding->list->use_count += step.use_count;
 }
 
 // Another thread may have dropped the recording while the lock was let go of.
@@ -130,6 +143,7 @@ static bool writes(const recording *list, const block *memory) {
 plait_status recording_check_unrecorded(const device_state *device, const char *call, const block *memory) {
     const recording *list = recording_of_thread(device);
     if (!list || (memory && !memory->is_temporary && !writes(list, memory))) return PLAIT_OK;
-    return error_set(PLAIT_ERROR_ARGUMENT, "%s: this thread is recording, and %s. Fix: end the recording and run it first.",
-                     call, memory ? "the steps that write this buffer have not run" : "this call cannot be recorded");
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: this thread is recording, and %s. Fix: end the recording and run it first.", call,
+                     memory ? "the steps that write this buffer have not run" : "this call cannot be recorded");
 }

@@ -27,8 +27,9 @@ typedef struct recorded_step {
 typedef struct recording {
     arena memory;
     LIST(recorded_step) steps;
-    uint64_t id;     // of its handle
-    uint64_t thread; // that is recording into it, or 0 once it has ended
+    size_t use_count;     // of them all
+    uint64_t id;          // of its handle
+    uint64_t thread;      // that is recording into it, or 0 once it has ended
     bool has_own_buffers; // that were created uninitialised while it was recorded
     struct recording *next;
     void (*destroy)(work_queue *queue, struct recording *self);
@@ -52,7 +53,8 @@ plait_status record_launch(work_queue *queue, launch *work);
 plait_status record_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size);
 plait_status record_command(work_queue *queue, const command *work, const recorded_use *uses, uint32_t use_count);
 
-// For a call that cannot be recorded: an error if the thread is recording and, where `memory` is given, a step writes it.
+// For a call that cannot be recorded: an error if the thread is recording and, where `memory` is given, a step writes
+// it.
 plait_status recording_check_unrecorded(const device_state *device, const char *call, const block *memory);
 
 #endif

@@ -34,7 +34,7 @@ static plait_range random_range(scenario *game, uint64_t size) {
     return plait_bytes(offset, (uint64_t)below(game, (size - offset) / 4 + 1) * 4);
 }
 
-// Products with these are exact, so a driver that contracts them gives the same bits.
+// Products with these are exact, whatever a WebGPU driver contracts within a step.
 static step_params random_params(scenario *game) {
     static const float gains[] = {-1, 0.5f, 2, 1};
     return (step_params){gains[below(game, 4)], below(game, 2) ? 0 : 1 + below(game, 200), below(game, 4) ? 12 : 7};
@@ -48,12 +48,10 @@ static plait_grid random_grid(scenario *game, const step *next) {
 }
 
 static planned_step random_step(scenario *game) {
-    static const char *const entries[] = {"add",    "add",  "multiply", "scale",   "scale",  "accumulate",
-                                          "count",  "flip", "swizzle",  "advance", "image",  "volume",
-                                          "folded", "blur", "shift",    "mark",    "mirror", NULL};
+    static const char *const entries[] = {"add",    "add",   "multiply", "scale",   "scale",   "accumulate", "count",
+                                          "wave",   "level", "flip",     "swizzle", "advance", "image",      "volume",
+                                          "folded", "blur",  "shift",    "mark",    "mirror",  NULL};
     const char *entry = entries[below(game, COUNT_OF(entries))];
-    // Such a driver may contract a product with the next step's sum, and may flush what `mark` makes of a zero.
-    if (entry && device_is("webgpu") && (strcmp(entry, "multiply") == 0 || strcmp(entry, "mark") == 0)) entry = "add";
     planned_step next = {{entry, .params = random_params(game), .size = below(game, 3) ? 64 : 24},
                          .is_fill = below(game, 2)};
     for (int i = 0; i < 3; i++) {

@@ -55,6 +55,16 @@ fn count(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id)
   out[id.x] = table[l.x % 3] + f32(n.x + n.y + arrayLength(&b) % 5);
 }
 
+@compute @workgroup_size(size) fn level(@builtin(global_invocation_id) id: vec3u) {
+  _ = &a; _ = &b;
+  out[id.x] = select(0.7, params.gain * 0.3, size == 64);
+}
+
+@compute @workgroup_size(size) fn wave(@builtin(global_invocation_id) id: vec3u) {
+  _ = &b; _ = params;
+  out[id.x] = sin(exp(tame(a[id.x]) + 1));
+}
+
 @compute @workgroup_size(size) fn flip(@builtin(global_invocation_id) id: vec3u) {
   _ = &b; _ = params;
   out_bits[id.x] = a_bits.items[id.x] ^ 0x80000000;

@@ -31,8 +31,7 @@ TEST(a_chain_among_three_buffers_is_one_launch_with_the_same_bits) {
     assert_launches(graph, 1);
     for (int i = 0; i < 3; i++) {
         const float *alone = read_floats(sets[0][i], LENGTH), *fused = read_floats(sets[1][i], LENGTH);
-        if (!device_is("webgpu")) assert_memory_equal(fused, alone, LENGTH * sizeof(float));
-        for (int at = 0; at < LENGTH; at++) assert_true(is_close(fused[at], alone[at], 1e-2, 1e-2));
+        assert_memory_equal(fused, alone, LENGTH * sizeof(float));
     }
 }
 
@@ -44,6 +43,19 @@ TEST(a_value_between_steps_is_rounded_to_its_stored_type) {
     for (int i = 0; i < 4; i++) STEP("thirds", i ? results[1] : x, x, results[1]);
     assert_launches(graph, 1);
     assert_memory_equal(read_floats(results[0], 1), read_floats(results[1], 1), 4);
+}
+
+TEST(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding) {
+    for (uint32_t size = 32; size <= 64; size *= 2) {
+        plait_buffer x = ramp(LENGTH, 0, 0), alone = ramp(LENGTH, 0, 0), fused = ramp(LENGTH, 0, 0);
+        STEP("level", x, x, x, .params.gain = 7, .size = size);
+        for (int i = 0; i < 6; i++) STEP("wave", i ? alone : x, x, alone);
+        plait_graph graph = begin_graph();
+        STEP("level", x, x, x, .params.gain = 7, .size = size);
+        for (int i = 0; i < 6; i++) STEP("wave", i ? fused : x, x, fused);
+        assert_launches(graph, 1);
+        assert_memory_equal(read_floats(fused, LENGTH), read_floats(alone, LENGTH), sizeof(float[LENGTH]));
+    }
 }
 
 TEST(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse) {
@@ -211,6 +223,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_among_three_buffers_is_one_launch_with_the_same_bits),
         cmocka_unit_test(a_value_between_steps_is_rounded_to_its_stored_type),
+        cmocka_unit_test(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding),
         cmocka_unit_test(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse),
         cmocka_unit_test(images_fuse_with_each_other_and_with_rows),
         cmocka_unit_test(what_is_not_proved_does_not_fuse_and_the_graph_says_why),

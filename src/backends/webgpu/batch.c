@@ -125,7 +125,7 @@ void batch_send_when_free(webgpu_device *device) {
 
 void batch_send_if_full(webgpu_device *device) {
     const batch *open = &device->open;
-    if (open->command_count >= FULL_COMMAND_COUNT || open->staged_bytes >= FULL_STAGED_BYTES)
+    if ((open->command_count >= FULL_COMMAND_COUNT && !open->is_unfinished) || open->staged_bytes >= FULL_STAGED_BYTES)
         batch_send_when_free(device);
     if (open->timer_count == TIMERS_PER_BATCH) batch_send(device);
 }

@@ -80,6 +80,7 @@ typedef struct batch {
     wgpu_CommandEncoder encoder; // NULL until it has a command
     uint32_t command_count;
     uint64_t staged_bytes;
+    bool is_unfinished; // its last command said that more follows, so it is not sent early
     bool was_looked_at; // by a wait that does not block, since its last command
 
     wgpu_ComputePassEncoder pass; // NULL between passes; the next three are what is set in it

@@ -154,6 +154,7 @@ static plait_status add_work(webgpu_device *device, webgpu_stream *stream, const
     stream->serial = UINT64_MAX;
     plait_status status = issue(device, stream, work);
     stream->serial = last_serial(device);
+    device->open.is_unfinished = work->continues && status == PLAIT_OK;
     device->is_exposed ? batch_send(device) : batch_send_if_full(device);
     return status;
 }

@@ -29,7 +29,7 @@ static void watch_for_exit(void) {
 static void send_unless_sent(webgpu_device *device, uint64_t sent) {
     if (pthread_rwlock_tryrdlock(&exit_gate) != 0) return;
     pthread_mutex_lock(&device->lock);
-    if (device->sent == sent) batch_send_when_free(device);
+    if (device->sent == sent && !device->open.is_unfinished) batch_send_when_free(device);
     pthread_mutex_unlock(&device->lock);
     pthread_rwlock_unlock(&exit_gate);
 }
