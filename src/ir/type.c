@@ -37,6 +37,7 @@ static uint64_t saturate(uint64_t size) {
 
 static plait_type *sequence(arena *memory, plait_type_kind kind, const plait_type *element, uint32_t count) {
     plait_type *type = ARENA_NEW(memory, plait_type, 1);
+    INVARIANT(element->align > 0);
     uint64_t stride = ir_round_up(element->size, element->align), size;
     *type = (plait_type){
         .kind = kind,
