@@ -12,7 +12,8 @@ typedef struct cpu_peer {
     const peer_buffers *(*create)(const workload *work);
     contender *run;
     void (*free)(void);
-    void (*close)(void);
+    void (*close)(void);    // optional
+    const char *gets_wrong; // a workload that is timed and not compared, or NULL
 } cpu_peer;
 
 extern const cpu_peer openmp_peer, pocl_peer, lavapipe_peer;

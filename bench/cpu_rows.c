@@ -71,6 +71,10 @@ static double report_kernel(report *table, plait_device *device, const struct ma
     job_run(&ours, 1);
     against->peer->run(NULL, 1);
     uint64_t differing = job_compare(&ours, buffers);
+    if (differing && against->peer->gets_wrong && strcmp(against->peer->gets_wrong, work.name) == 0) {
+        snprintf(name + strlen(name), sizeof name - strlen(name), " (the peer's result is wrong)");
+        differing = 0;
+    }
     timing times = {0, 1};
     if (differing) {
         report_wrong(table, name, differing);

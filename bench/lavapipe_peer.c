@@ -46,4 +46,5 @@ static void close_lavapipe(void) {
     require(plait_device_close(webgpu));
 }
 
-const cpu_peer lavapipe_peer = {"lavapipe", open_lavapipe, create, run, free_shader, close_lavapipe};
+// wgpu-native does not zero workgroup memory, which the histogram counts on.
+const cpu_peer lavapipe_peer = {"lavapipe", open_lavapipe, create, run, free_shader, close_lavapipe, "histogram"};

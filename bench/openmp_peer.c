@@ -89,4 +89,4 @@ static void free_buffers(void) {
     memset(memory, 0, sizeof memory);
 }
 
-const cpu_peer openmp_peer = {"OpenMP", open_openmp, create, run, free_buffers, NULL};
+const cpu_peer openmp_peer = {"OpenMP", open_openmp, create, run, free_buffers, NULL, NULL};

@@ -116,4 +116,4 @@ static void close_pocl(void) {
     cl.ReleaseContext(context);
 }
 
-const cpu_peer pocl_peer = {"PoCL", open_pocl, create, run, free_twin, close_pocl};
+const cpu_peer pocl_peer = {"PoCL", open_pocl, create, run, free_twin, close_pocl, NULL};

@@ -2,6 +2,7 @@
 #include "report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -47,8 +48,8 @@ static const cell blank;
 
 void report_times(report *table, const char *name, timing times, double target) {
     double ratio = times.ours / times.peer;
-    print_row(table, name, duration(times.ours), duration(times.peer), number(ratio, 3, ""), number(target, 2, ""),
-              ratio <= target);
+    print_row(table, name, duration(times.ours), duration(times.peer), number(ratio, 3, ""),
+              isinf(target) ? blank : number(target, 2, ""), ratio <= target);
 }
 
 void report_ratio(report *table, const char *name, double ratio, double target) {

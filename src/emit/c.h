@@ -16,6 +16,7 @@ typedef struct emitted {
     uint64_t scratch_bytes;        // C: what each thread needs
     uint32_t steps_per_block;      // C: about the most instructions that those workgroups take; 0 with a loop
     bool is_native; // CUDA: the caller's own function, which has the kernel's name and a parameter for each slot
+    bool is_large;  // C: the compiler's deeper analyses would take seconds, and gain little
 } emitted;
 
 // Both take the result of ir_simplify() and its signature, and are called inside attempt().

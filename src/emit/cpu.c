@@ -25,8 +25,9 @@ static const unsigned char vector_prelude[] = {
 };
 
 enum {
-    NARROWEST_ROW = 4, // of a workgroup that is taken to lie in a grid that is wide
-    COSTLY_STEPS = 32, // what an instruction that is not cheap counts as
+    LARGE_KERNEL = 2000, // instructions, times the gang's parts
+    NARROWEST_ROW = 4,   // of a workgroup that is taken to lie in a grid that is wide
+    COSTLY_STEPS = 32,   // what an instruction that is not cheap counts as
 };
 
 // Several vectors at once share the uniform work, and keep a loop from waiting on one chain of results. They cost
@@ -244,10 +245,12 @@ emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signa
     uint32_t block = gang.along_rows && gang.may_be_short ? gang.lanes / (row & -row) : 1;
     uint64_t turns = (block * invocations_of(kernel) - 1) / gang.lanes + 1;
     uint64_t steps = turns * (found.steps * writer.parts + at.frame_bytes / 64) + writer.workgroup_bytes / 64;
+    bool is_large = (uint64_t)kernel->inst_count * writer.parts > LARGE_KERNEL;
     arena_release(scratch);
     return (emitted){.source = writer.head.bytes,
                      .source_size = writer.head.size,
                      .groups_per_block = block,
                      .scratch_bytes = at.size,
-                     .steps_per_block = found.has_loop || steps > UINT32_MAX ? 0 : (uint32_t)steps};
+                     .steps_per_block = found.has_loop || steps > UINT32_MAX ? 0 : (uint32_t)steps,
+                     .is_large = is_large};
 }

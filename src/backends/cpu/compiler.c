@@ -22,7 +22,6 @@
 #define FOR_THIS_PROCESSOR(X) X("-mcpu=native")
 #endif
 #define FLAGS(X)                                                                                                       \
-    X("-O2")                                                                                                           \
     FOR_THIS_PROCESSOR(X)                                                                                              \
     X("-ffp-contract=off") X("-fno-strict-aliasing") X("-fno-math-errno") X("-fPIC") X("-shared") X("-pipe") X("-w")
 #define AS_WORD(flag) flag " "
@@ -68,6 +67,7 @@ plait_status c_compiler_find(c_compiler *out_compiler) {
 
 // A private folder for the files of one compile.
 typedef struct workshop {
+    const char *level; // of optimisation
     char folder[PATH_MAX];
     char source[PATH_MAX + 16], binary[PATH_MAX + 16], log[PATH_MAX + 16];
 } workshop;
@@ -117,7 +117,8 @@ static size_t read_start(const char *path, void *out_bytes, size_t capacity) {
 // Starts the compiler with standard streams and signals of its own, whatever the host did to the process's.
 // Gives 0 or an errno.
 static int start(const c_compiler *compiler, const workshop *shop, pid_t *out_child) {
-    const char *arguments[] = {compiler->command, FLAGS(AS_ARGUMENT) "-o", shop->binary, shop->source, "-lm", NULL};
+    const char *arguments[] = {
+        compiler->command, shop->level, FLAGS(AS_ARGUMENT) "-o", shop->binary, shop->source, "-lm", NULL};
     posix_spawn_file_actions_t streams;
     posix_spawnattr_t signals;
     sigset_t all, none;
@@ -174,12 +175,11 @@ static plait_status build(const c_compiler *compiler, const workshop *shop, void
     return PLAIT_OK;
 }
 
-plait_status c_compiler_run(const c_compiler *compiler, const char *source, size_t source_size, void **out_binary,
-                            size_t *out_size) {
-    workshop shop;
+plait_status c_compiler_run(const c_compiler *compiler, const emitted *code, void **out_binary, size_t *out_size) {
+    workshop shop = {.level = code->is_large ? "-O1" : "-O2"};
     plait_status status = workshop_create(&shop);
     if (status != PLAIT_OK) return status;
-    status = write_source(shop.source, source, source_size);
+    status = write_source(shop.source, code->source, code->source_size);
     if (status == PLAIT_OK) status = build(compiler, &shop, out_binary, out_size);
     workshop_remove(&shop);
     return status;

@@ -3,7 +3,7 @@
 #define PLAIT_BACKENDS_CPU_COMPILER_H
 
 #include "base/library.h"
-#include "plait/status.h"
+#include "emit/c.h"
 
 typedef struct c_compiler {
     char command[PATH_MAX]; // as found, since a link's name can decide what its program does
@@ -13,11 +13,10 @@ typedef struct c_compiler {
 // PLAIT_CC, or else cc, as a path or on the PATH. It is not started.
 plait_status c_compiler_find(c_compiler *out_compiler);
 
-// The flags of every compile, between spaces.
+// The flags of every compile, between spaces. The level of optimisation follows from the text.
 extern const char c_compiler_flags[];
 
 // The shared object is the caller's to host_free().
-plait_status c_compiler_run(const c_compiler *compiler, const char *source, size_t source_size, void **out_binary,
-                            size_t *out_size);
+plait_status c_compiler_run(const c_compiler *compiler, const emitted *code, void **out_binary, size_t *out_size);
 
 #endif

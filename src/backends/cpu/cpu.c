@@ -103,7 +103,7 @@ static const char *cpu_compiler_identity(backend_device *opened) {
 }
 
 static plait_status cpu_compile(backend_device *opened, const emitted *code, void **out_binary, size_t *out_size) {
-    return c_compiler_run(&((cpu_device *)opened)->compiler, code->source, code->source_size, out_binary, out_size);
+    return c_compiler_run(&((cpu_device *)opened)->compiler, code, out_binary, out_size);
 }
 
 enum { DESCRIPTOR_PATH_CAPACITY = 256 };

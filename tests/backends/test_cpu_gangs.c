@@ -1,0 +1,91 @@
+// What a gang of lanes does where its flow diverges, and which accesses it makes without a gather.
+#include <string.h>
+
+#include "support/process.h"
+#include "support/random_kernel.h"
+
+static plait_device *reference;
+static const char *inserted; // before each of a random kernel's simple statements
+
+// Only kernels without workgroup memory get it, since their invocations do not depend on where barriers fall.
+static void run_on(plait_device *on, const random_kernel *kernel, uint32_t *const *words) {
+    if (strstr(kernel->source, "workgroupBarrier") || !strstr(kernel->source, "digest(small);")) return;
+    const char *bodies = strstr(kernel->source, "var kept");
+    text source = {.memory = &test_memory};
+    text_format(&source, "enable subgroups; diagnostic(off, subgroup_uniformity);\n");
+    for (const char *at = kernel->source; *at; at++) {
+        bool starts_line = at > bodies && at[-1] == ' ' && at[-2] == ' ';
+        if (starts_line && (strncmp(at, "sum ", 4) == 0 || strncmp(at, "delta ", 6) == 0))
+            text_format(&source, "%s ", inserted);
+        text_append(&source, at, 1);
+    }
+    const size_t *counts = kernel->word_counts;
+    assert_ok(RUN_KERNEL(on, &(plait_kernel_desc){.wgsl = source.bytes},
+                         plait_groups(kernel->groups[0], kernel->groups[1], kernel->groups[2]),
+                         INPUT("input", words[0], counts[0]), INPUT("params", words[1], counts[1]),
+                         IN_OUT("out", words[2], counts[2]), IN_OUT("totals", words[3], counts[3])));
+}
+
+static void run_on_the_reference(const random_kernel *kernel, uint32_t *const *words) {
+    run_on(reference, kernel, words);
+}
+
+static void run_on_the_cpu(const random_kernel *kernel, uint32_t *const *words) {
+    run_on(device, kernel, words);
+}
+
+static void compare_with(const char *statement, uint32_t seeds) {
+    inserted = statement;
+    assert_ok(plait_device_open("reference", &reference));
+    assert_ok(plait_device_open("cpu", &device));
+    compare_on_random_kernels(run_on_the_reference, run_on_the_cpu, seeds);
+    assert_ok(plait_device_close(device));
+    assert_ok(plait_device_close(reference));
+}
+
+TEST(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value) {
+    set_variable("PLAIT_VECTOR_BITS", "128"); // so that small workgroups have several gangs
+    compare_with("workgroupBarrier();", 45);
+}
+
+TEST(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference) {
+    compare_with("sum += subgroupInclusiveAdd(kept + 1) + subgroupBallot(true).x;", 24);
+}
+
+static bool gathers(const char *size, const char *body) {
+    const char *source =
+        text_of(&test_memory,
+                "@group(0) @binding(0) var<storage> a: array<f32>;\n"
+                "@group(0) @binding(1) var<storage, read_write> out: array<vec2f>;\n"
+                "@group(0) @binding(2) var<uniform> n: u32;\n"
+                "var<workgroup> w: array<f32, 1024>;\n"
+                "@compute @workgroup_size(%s) fn main(@builtin(global_invocation_id) id: vec3u,\n"
+                "    @builtin(local_invocation_id) l: vec3u, @builtin(local_invocation_index) t: u32) {\n"
+                "  var x = 0f; %s; out[id.y * n + id.x] = vec2f(x); }",
+                size, body);
+    char *code = NULL;
+    assert_ok(plait_source_emit(&(plait_kernel_desc){.wgsl = source}, PLAIT_LANGUAGE_C, &code));
+    const char *function = strstr(code, "void run(");
+    bool found = strstr(function, "gather(") || strstr(function, "scatter(") || strstr(function, "_or_run(");
+    plait_text_free(code);
+    return found;
+}
+
+TEST(neighbours_that_touch_neighbours_need_no_gather) {
+    assert_false(gathers("64", "x = a[id.x - 1] + a[n - id.x] + a[n * 3] + a[id.x * 4 + 1]"));
+    assert_false(gathers("8, 8", "x = a[(id.y + 1) * n + id.x]"));
+    assert_false(gathers("1", "x = a[id.x]"));
+    assert_false(gathers("64", "for (var i = t; i < n; i += 64) { if a[i] < 0 { break; } x += a[i + n]; }"));
+    assert_false(
+        gathers("16, 16", "w[t] = a[t / 16 * n + t % 16]; workgroupBarrier(); x = w[l.y * 64 + l.x * 4] + w[t ^ 1]"));
+    assert_true(gathers("64", "x = a[id.x * n]"));
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        ENVIRONMENT_TEST(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value),
+        cmocka_unit_test(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference),
+        cmocka_unit_test(neighbours_that_touch_neighbours_need_no_gather),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
