@@ -9,21 +9,27 @@
 
 #include "cpu_peers.h"
 
+static const unsigned char product_wgsl[] = {
+#include "embedded/product.wgsl.inc"
+};
+
 enum { SIDE = 4096, PIXELS = 1024, MATRIX = 512, ROUNDS = 3, SAMPLES = 11, NAME_CAPACITY = 96 };
+
+enum { AREA = SIDE * SIDE, IMAGE = PIXELS * PIXELS, CELLS = MATRIX * MATRIX };
 
 // In the order of kernel_workloads.
 static const struct size {
     uint32_t n, groups[2], input_words, output_words;
-    double openmp_target;
     bool scales; // it is bound by arithmetic, so more cores should divide its time
+    double openmp_target;
 } sizes[KERNEL_COUNT] = {
-    {SIDE, {SIDE / 256, SIDE}, SIDE *SIDE, SIDE *SIDE, 1.1, false},
-    {SIDE, {SIDE / 32, SIDE / 8}, SIDE *SIDE, SIDE *SIDE, 1.1, false},
-    {SIDE, {SIDE, 1}, SIDE *SIDE, SIDE, 1.2, false},
-    {SIDE, {SIDE, 1}, SIDE *SIDE, 256, 1.2, false},
-    {SIDE, {SIDE / 256, 1}, SIDE * 4, SIDE * 4, 1.2, true},
-    {PIXELS, {PIXELS / 32, PIXELS / 8}, 0, PIXELS *PIXELS, 1.2, true},
-    {MATRIX, {MATRIX / 64, MATRIX / 64}, MATRIX *MATRIX, MATRIX *MATRIX, 1.2, false},
+    {SIDE, {SIDE / 256, SIDE}, AREA, AREA, false, 1.1},
+    {SIDE, {SIDE / 32, SIDE / 8}, AREA, AREA, false, 1.1},
+    {SIDE, {SIDE, 1}, AREA, SIDE, false, 1.2},
+    {SIDE, {SIDE, 1}, AREA, 256, false, 1.2},
+    {SIDE, {SIDE / 256, 1}, SIDE * 4, SIDE * 4, true, 1.2},
+    {PIXELS, {PIXELS / 32, PIXELS / 8}, 0, IMAGE, true, 1.2},
+    {MATRIX, {MATRIX / 64, MATRIX / 64}, CELLS, CELLS, false, 1.2},
 };
 
 static const struct match {
@@ -130,16 +136,14 @@ static double time_alone(const workload *work, unsigned threads, contender *run,
 
 static void report_own(report *table, unsigned threads) {
     static const char launch[] = "cpu launch of 64 elements and wait, against a microsecond";
-    workload tiny = add_workload;
-    char *narrow = strdup(tiny.wgsl), *size = narrow ? strstr(narrow, "workgroup_size(256)") : NULL;
-    if (!size) die("add.wgsl has no workgroup of 256 to narrow");
-    memcpy(size, "workgroup_size( 64)", strlen("workgroup_size( 64)"));
-    tiny.wgsl = narrow;
-    tiny.input_words = tiny.output_words = 64;
-    tiny.groups[0] = 1;
+    const workload tiny = {.name = "product",
+                           .wgsl = (const char *)product_wgsl,
+                           .groups = {1, 1},
+                           .input_count = 2,
+                           .input_words = 64,
+                           .output_words = 64};
     if (report_wants(table, launch))
         report_times(table, launch, (timing){time_alone(&tiny, threads, run_and_wait, 10000), 1e-6}, 1);
-    free(narrow);
     for (size_t i = 0; i < KERNEL_COUNT; i++) {
         workload work = at_cpu_size(i);
         char name[NAME_CAPACITY];

@@ -27,7 +27,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-
 from shaders.data import FORMATS, Contents
 from shaders.library import Device, Kernel, Library
 from shaders.peers import Wgpu
@@ -41,7 +40,7 @@ def make_bytes(spec: Any, seed: int) -> bytes:
         return b"".join(struct.pack("I" if isinstance(word, int) else "f", word) for word in spec)
     random = np.random.default_rng(seed)
     if "u32" in spec:
-        return random.integers(0, spec["below"], spec["u32"]).astype("u4").tobytes()
+        return bytes(random.integers(0, spec["below"], spec["u32"]).astype("u4").tobytes())
     ((scalar, count),) = spec.items()
     return bytes(random.random(count).astype(FORMATS[scalar]).tobytes())
 

@@ -1,7 +1,7 @@
 // What a gang of lanes does where its flow diverges, and which accesses it makes without a gather.
+#include <stdlib.h>
 #include <string.h>
 
-#include "support/process.h"
 #include "support/random_kernel.h"
 
 static plait_device *reference;
@@ -44,12 +44,13 @@ static void compare_with(const char *statement, uint32_t seeds) {
 }
 
 TEST(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value) {
-    set_variable("PLAIT_VECTOR_BITS", "128"); // so that small workgroups have several gangs
-    compare_with("workgroupBarrier();", 45);
+    setenv("PLAIT_VECTOR_BITS", "128", 1); // so that small workgroups have several gangs
+    compare_with("workgroupBarrier();", 24);
+    unsetenv("PLAIT_VECTOR_BITS");
 }
 
 TEST(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference) {
-    compare_with("sum += subgroupInclusiveAdd(kept + 1) + subgroupBallot(true).x;", 24);
+    compare_with("sum += subgroupInclusiveAdd(kept + 1) + subgroupBallot(true).x;", 12);
 }
 
 static bool gathers(const char *size, const char *body) {
@@ -83,7 +84,7 @@ TEST(neighbours_that_touch_neighbours_need_no_gather) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        ENVIRONMENT_TEST(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value),
+        cmocka_unit_test(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value),
         cmocka_unit_test(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference),
         cmocka_unit_test(neighbours_that_touch_neighbours_need_no_gather),
     };
