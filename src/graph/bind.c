@@ -105,7 +105,8 @@ static command bind_fusion(const binder *self, const launch_group *fused, const 
     uint64_t grid[GRID_PARAMETERS];
     measure_grid(self, fused, grid);
     for (int axis = 0; axis < 3; axis++)
-        out->groups[axis] = (uint32_t)divide_up(grid[GRID_END + axis], signature->workgroup_size[axis]);
+        out->groups[axis] = (uint32_t)divide_up(grid[GRID_END + axis],
+                                                (uint64_t)signature->workgroup_size[axis] * fused->recipe.shape.width);
     for (uint32_t i = 0; i < signature->slot_count; i++) {
         const ir_variable *variable = signature->slots[i].variable;
         if (variable->by_value) {

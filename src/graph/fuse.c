@@ -14,23 +14,30 @@ typedef struct cell {
     uint32_t slot;
     ir_place home; // in the slot
     ir_place lanes[IR_MAX_LANES], was_written;
-    bool is_current; // the lanes hold the element's value, whether or not a step wrote it
+    bool is_current;     // the lanes hold the element's value, whether or not a step wrote it
+    bool may_be_written; // before that
 } cell;
+
+// What is done for one element.
+typedef struct strand {
+    ir_value *element, *unknown_zero;
+    map cells_by_place;
+    LIST(cell *) cells;
+} strand;
 
 typedef struct fuser {
     rewriter base;
     const fusion *recipe;
     const ir_footprint *const *footprints;
     ir_variable **slots, *parameters;
-    ir_value *element, *grid_id[3];
-    ir_value *unknown_zero;
-    bool is_common; // the steps are being copied for invocations that need no tests
-    map cells_by_place;
-    LIST(cell *) cells;
+    ir_value *grid_id[3];
+    bool is_common; // the steps are being copied for elements that need no tests
+    strand *own;
 
     // Of the step that is being copied.
     const ir_footprint *footprint;
     const fused_step *step;
+    ir_inst_list code;
     ir_variable **privates; // by the step's index
     ir_inst *block;
 } fuser;
@@ -59,8 +66,15 @@ static ir_value *word(fuser *self, uint32_t parameter) {
     return load_scalar(self, parameter_place(self, parameter));
 }
 
-static ir_place new_private(fuser *self, plait_scalar type) {
-    return ir_place_of(ir_declare(&self->base.out, "element", IR_SPACE_PRIVATE, ir_type_scalar(type)));
+// It may be in a loop over elements.
+static ir_place new_private(fuser *self, const char *name, const plait_type *type) {
+    ir_place place = ir_place_of(ir_declare(&self->base.out, name, IR_SPACE_PRIVATE, type));
+    ir_zero(&self->base.out, place);
+    return place;
+}
+
+static ir_place new_scalar(fuser *self, plait_scalar type) {
+    return new_private(self, "element", ir_type_scalar(type));
 }
 
 // Own elements
@@ -70,7 +84,7 @@ static cell *cell_of(fuser *self, const ir_inst *access, uint32_t *out_lane) {
     ir_builder *out = &self->base.out;
     uint64_t index = self->footprint->signature->locations[access->variable->index];
     uint64_t key[2] = {use_of(self, self->step, index)->slot};
-    ir_place home = ir_place_element(out, ir_place_of(self->slots[key[0]]), self->element);
+    ir_place home = ir_place_element(out, ir_place_of(self->slots[key[0]]), self->own->element);
     *out_lane = 0;
     for (uint32_t i = self->footprint->slots[index].depth + 1; i < access->immediate; i++) {
         uint32_t part = (uint32_t)ir_access_path(access)[i]->bits;
@@ -81,14 +95,14 @@ static cell *cell_of(fuser *self, const ir_inst *access, uint32_t *out_lane) {
             home = ir_place_member(out, home, part);
         }
     }
-    cell **known = (cell **)map_slot(&self->cells_by_place, key, sizeof key);
+    cell **known = (cell **)map_slot(&self->own->cells_by_place, key, sizeof key);
     if (*known) return *known;
     cell *made = *known = ARENA_NEW(self->base.scratch, cell, 1);
-    *made = (cell){.slot = (uint32_t)key[0], .home = home, .was_written = new_private(self, PLAIT_BOOL)};
+    *made = (cell){.slot = (uint32_t)key[0], .home = home, .was_written = new_scalar(self, PLAIT_BOOL)};
     for (uint32_t i = 0; i < ir_type_lanes(home.type); i++)
-        made->lanes[i] = new_private(self, ir_scalar_moved(home.type->scalar));
+        made->lanes[i] = new_scalar(self, ir_scalar_moved(home.type->scalar));
     made->is_current = !self->recipe->slots.items[made->slot].is_loaded;
-    LIST_PUSH(self->base.scratch, &self->cells, made);
+    LIST_PUSH(self->base.scratch, &self->own->cells, made);
     return made;
 }
 
@@ -97,16 +111,18 @@ static bool is_own(const fuser *self, const ir_inst *inst) {
            use_of_variable(self, inst->variable)->role == ROLE_OWN_ELEMENT;
 }
 
-// Outside the step's own branches, so that no later read has to ask again.
-static void load_cells(fuser *self) {
+// Outside the step's own branches, so that no later read has to ask again. With `ahead`, before any step has run, it
+// leaves out the cells that an earlier step may write.
+static void load_cells(fuser *self, bool ahead) {
     ir_builder *out = &self->base.out;
-    ir_inst_list all = ir_list_instructions(self->base.scratch, self->footprint->kernel);
-    for (size_t i = 0; i < all.count; i++) {
-        const ir_inst *inst = all.items[i];
+    for (size_t i = 0; i < self->code.count; i++) {
+        const ir_inst *inst = self->code.items[i];
         uint32_t lane;
         cell *held = is_own(self, inst) ? cell_of(self, inst, &lane) : NULL;
-        if (!held || held->is_current) continue;
-        if (inst->op == IR_STORE && ir_type_lanes(ir_access_type(inst)) == ir_type_lanes(held->home.type)) continue;
+        if (!held || held->is_current || (ahead && held->may_be_written)) continue;
+        held->may_be_written =
+            inst->op == IR_STORE && ir_type_lanes(ir_access_type(inst)) == ir_type_lanes(held->home.type);
+        if (held->may_be_written) continue;
         held->is_current = true;
         ir_begin_if(out, ir_unary(out, IR_NOT, load_scalar(self, held->was_written)));
         ir_inst *load = ir_access(out, IR_LOAD, held->home, NULL);
@@ -116,8 +132,8 @@ static void load_cells(fuser *self) {
 }
 
 static void store_cells(fuser *self) {
-    for (size_t i = 0; i < self->cells.count; i++) {
-        const cell *held = self->cells.items[i];
+    for (size_t i = 0; i < self->own->cells.count; i++) {
+        const cell *held = self->own->cells.items[i];
         if (!self->recipe->slots.items[held->slot].is_stored) continue;
         ir_value *lanes[IR_MAX_LANES] = {0};
         for (uint32_t l = 0; l < ir_type_lanes(held->home.type); l++) lanes[l] = load_scalar(self, held->lanes[l]);
@@ -132,7 +148,7 @@ static void store_cells(fuser *self) {
 static ir_value *hide_origin(fuser *self, ir_value *value) {
     ir_builder *out = &self->base.out;
     plait_scalar bits = ir_scalar_width(value->type) == 64 ? PLAIT_U64 : PLAIT_U32;
-    return ir_binary(out, IR_XOR, ir_bitcast(out, bits, value), ir_convert(out, bits, self->unknown_zero));
+    return ir_binary(out, IR_XOR, ir_bitcast(out, bits, value), ir_convert(out, bits, self->own->unknown_zero));
 }
 
 // Past its slot's end an element stays zero, so only a load through a shorter binding needs a test.
@@ -143,7 +159,7 @@ static void access_cell(fuser *self, const ir_inst *access) {
     const fused_slot *slot = &self->recipe->slots.items[held->slot];
     bool is_shorter = length != use_of(self, &self->recipe->steps.items[slot->step], slot->index)->parameter;
     ir_value *in_range =
-        self->is_common ? ir_bool(out, true) : ir_binary(out, IR_LT, self->element, word(self, length));
+        self->is_common ? ir_bool(out, true) : ir_binary(out, IR_LT, self->own->element, word(self, length));
     for (uint32_t i = 0; i < ir_type_lanes(ir_access_type(access)); i++) {
         ir_value *value = load_scalar(self, held->lanes[first + i]);
         if (access->op == IR_STORE) {
@@ -161,13 +177,9 @@ static void access_cell(fuser *self, const ir_inst *access) {
 // Steps
 
 static ir_place place_of(fuser *self, const ir_variable *variable) {
-    if (ir_is_binding(variable)) {
-        const fused_use *use = use_of_variable(self, variable);
-        return use->role == ROLE_VALUE ? parameter_place(self, use->parameter) : ir_place_of(self->slots[use->slot]);
-    }
-    ir_variable **own = &self->privates[variable->index];
-    if (!*own) *own = ir_declare(&self->base.out, variable->name, variable->space, variable->type);
-    return ir_place_of(*own);
+    if (!ir_is_binding(variable)) return ir_place_of(self->privates[variable->index]);
+    const fused_use *use = use_of_variable(self, variable);
+    return use->role == ROLE_VALUE ? parameter_place(self, use->parameter) : ir_place_of(self->slots[use->slot]);
 }
 
 static void access_memory(fuser *self, const ir_inst *access) {
@@ -183,7 +195,7 @@ static ir_value *id_of(fuser *self, ir_op op, uint32_t axis) {
     ir_builder *out = &self->base.out;
     const uint32_t *size = self->footprint->kernel->workgroup_size;
     bool is_flat = self->step->is_row && axis > 0;
-    ir_value *global = is_flat ? ir_u32(out, 0) : self->step->is_row ? self->element : self->grid_id[axis];
+    ir_value *global = is_flat ? ir_u32(out, 0) : self->step->is_row ? self->own->element : self->grid_id[axis];
     switch (op) {
     case IR_GLOBAL_ID: return global;
     case IR_LOCAL_ID: return ir_binary(out, IR_REM, global, ir_u32(out, size[axis]));
@@ -218,15 +230,29 @@ static void copy_instruction(rewriter *base, const ir_inst *inst) {
     }
 }
 
-static void copy_step(fuser *self, size_t number) {
-    ir_builder *out = &self->base.out;
+static void choose_step(fuser *self, size_t number) {
     self->footprint = self->footprints[number];
     self->step = &self->recipe->steps.items[number];
+    self->code = ir_list_instructions(self->base.scratch, self->footprint->kernel);
+}
+
+static void declare_privates(fuser *self) {
+    self->privates = ARENA_NEW(self->base.scratch, ir_variable *, self->footprint->kernel->variables.count);
+    for (size_t i = 0; i < self->code.count; i++) {
+        const ir_variable *model = ir_op_is_access(self->code.items[i]->op) ? self->code.items[i]->variable : NULL;
+        if (model && !ir_is_binding(model) && !self->privates[model->index])
+            self->privates[model->index] = new_private(self, model->name, model->type).variable;
+    }
+}
+
+static void copy_step(fuser *self, size_t number) {
+    ir_builder *out = &self->base.out;
+    choose_step(self, number);
     const ir_kernel *kernel = self->footprint->kernel;
     self->base.values = ARENA_NEW(self->base.scratch, ir_value *, kernel->value_count);
     self->base.constructs = ARENA_NEW(self->base.scratch, ir_inst *, kernel->inst_count);
-    self->privates = ARENA_NEW(self->base.scratch, ir_variable *, kernel->variables.count);
-    load_cells(self);
+    declare_privates(self);
+    load_cells(self, false);
     ir_value *takes_part = ir_bool(out, true);
     for (uint32_t axis = 0; !self->is_common && axis < 3; axis++) {
         ir_value *within =
@@ -279,48 +305,93 @@ static ir_value *grid_word(fuser *self, uint32_t which) {
     return word(self, which < GRID_ROW ? which : self->recipe->shape.grid + which - GRID_ROW);
 }
 
-// Gives whether the invocation is below the common ends.
-static ir_value *find_element(fuser *self) {
-    ir_builder *out = &self->base.out;
-    ir_value *is_common = ir_bool(out, true);
-    self->element = ir_id(out, IR_GLOBAL_ID, 0);
-    for (uint32_t axis = 0; self->recipe->shape.has_rows && axis < 3; axis++) {
-        ir_value *id = self->grid_id[axis] = ir_id(out, IR_GLOBAL_ID, axis);
-        ir_begin_if(out, ir_binary(out, IR_LE, grid_word(self, GRID_END + axis), id));
-        ir_return(out);
-        ir_end(out);
-        is_common =
-            ir_binary(out, IR_AND, is_common, ir_binary(out, IR_LT, id, grid_word(self, GRID_COMMON_END + axis)));
-        if (axis == 0) continue;
-        ir_value *pitch = grid_word(self, axis == 1 ? GRID_ROW : GRID_PLANE);
-        self->element = ir_binary(out, IR_ADD, self->element, ir_binary(out, IR_MUL, id, pitch));
-    }
-    self->unknown_zero = ir_binary(out, IR_AND, self->element, grid_word(self, GRID_ZERO));
-    return ir_binary(out, IR_AND, is_common,
-                     ir_binary(out, IR_LT, self->element, grid_word(self, GRID_COMMON_ELEMENTS)));
+static ir_value *is_below(fuser *self, ir_value *x, uint32_t grid_parameter) {
+    return ir_binary(&self->base.out, IR_LT, x, grid_word(self, grid_parameter));
 }
 
-static void copy_steps(fuser *self, bool is_common) {
-    self->is_common = is_common;
-    self->cells_by_place = (map){.memory = self->base.scratch};
-    self->cells.count = 0;
-    for (size_t number = 0; number < self->recipe->steps.count; number++) copy_step(self, number);
-    store_cells(self);
+// Gives the invocation's first element, and whether its ids are below the common ends.
+static ir_value *find_element(fuser *self, ir_value **out_is_common) {
+    ir_builder *out = &self->base.out;
+    ir_value *element = ir_id(out, IR_GLOBAL_ID, 0);
+    *out_is_common = ir_bool(out, true);
+    if (self->recipe->shape.width > 1) {
+        ir_value *span = ir_u32(out, self->recipe->shape.width * self->recipe->shape.workgroup_size[0]);
+        return ir_binary(out, IR_ADD, ir_binary(out, IR_MUL, ir_id(out, IR_WORKGROUP_ID, 0), span),
+                         ir_id(out, IR_LOCAL_ID, 0));
+    }
+    for (uint32_t axis = 0; self->recipe->shape.has_rows && axis < 3; axis++) {
+        ir_value *id = self->grid_id[axis] = ir_id(out, IR_GLOBAL_ID, axis);
+        ir_begin_if(out, ir_unary(out, IR_NOT, is_below(self, id, GRID_END + axis)));
+        ir_return(out);
+        ir_end(out);
+        *out_is_common = ir_binary(out, IR_AND, *out_is_common, is_below(self, id, GRID_COMMON_END + axis));
+        if (axis > 0)
+            element = ir_binary(out, IR_ADD, element,
+                                ir_binary(out, IR_MUL, id, grid_word(self, axis == 1 ? GRID_ROW : GRID_PLANE)));
+    }
+    return element;
+}
+
+static strand start_strand(fuser *self, ir_value *first, ir_value *index) {
+    ir_builder *out = &self->base.out;
+    ir_value *element = ir_binary(out, IR_ADD, first,
+                                  ir_binary(out, IR_MUL, index, ir_u32(out, self->recipe->shape.workgroup_size[0])));
+    return (strand){element, ir_binary(out, IR_AND, element, grid_word(self, GRID_ZERO)),
+                    .cells_by_place.memory = self->base.scratch};
+}
+
+// All loads come first, so that they are in flight together.
+static void copy_strands(fuser *self, strand *strands, uint32_t count) {
+    size_t steps = self->recipe->steps.count;
+    for (self->own = strands; self->own < strands + count; self->own++) {
+        for (size_t number = 0; number < steps; number++) choose_step(self, number), load_cells(self, true);
+    }
+    for (self->own = strands; self->own < strands + count; self->own++) {
+        for (size_t number = 0; number < steps; number++) copy_step(self, number);
+    }
+    for (self->own = strands; self->own < strands + count; self->own++) store_cells(self);
+    self->own = NULL;
+}
+
+static void copy_with_tests(fuser *self, ir_value *first) {
+    ir_builder *out = &self->base.out;
+    uint32_t width = self->recipe->shape.width;
+    ir_place counter = new_scalar(self, PLAIT_U32);
+    ir_inst *loop = ir_begin_loop(out);
+    ir_value *index = load_scalar(self, counter);
+    strand next = start_strand(self, first, index);
+    copy_strands(self, &next, 1);
+    if (width > 1) {
+        store_scalar(self, counter, ir_binary(out, IR_ADD, index, ir_u32(out, 1)));
+        ir_begin_if(out, ir_binary(out, IR_LT, index, ir_u32(out, width - 1)));
+        ir_continue(out, loop);
+        ir_end(out);
+    }
+    ir_break(out, loop);
+    ir_end(out);
 }
 
 const ir_kernel *fuse(arena *memory, const fusion *recipe, const ir_footprint *const *footprints) {
     arena *scratch = arena_child(memory);
     fuser self = {.base = {ir_begin(memory, "fused", recipe->shape.workgroup_size), scratch, .visit = copy_instruction},
                   .recipe = recipe,
-                  .footprints = footprints};
+                  .footprints = footprints,
+                  .is_common = true};
+    ir_builder *out = &self.base.out;
     declare_slots(&self);
     declare_parameters(&self);
-    ir_begin_if(&self.base.out, find_element(&self));
-    copy_steps(&self, true);
-    ir_begin_else(&self.base.out);
-    copy_steps(&self, false);
-    ir_end(&self.base.out);
+    ir_value *is_common, *first = find_element(&self, &is_common);
+    uint32_t width = recipe->shape.width;
+    strand *strands = ARENA_NEW(scratch, strand, width);
+    for (uint32_t i = 0; i < width; i++) strands[i] = start_strand(&self, first, ir_u32(out, i));
+    ir_begin_if(out,
+                ir_binary(out, IR_AND, is_common, is_below(&self, strands[width - 1].element, GRID_COMMON_ELEMENTS)));
+    copy_strands(&self, strands, width);
+    ir_begin_else(out);
+    self.is_common = false;
+    copy_with_tests(&self, first);
+    ir_end(out);
     for (size_t i = 0; i < recipe->slots.count; i++) self.slots[i]->read_only = !self.slots[i]->written;
     arena_release(scratch);
-    return ir_tidy(memory, ir_finish(&self.base.out));
+    return ir_tidy(memory, ir_finish(out));
 }

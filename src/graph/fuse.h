@@ -48,6 +48,7 @@ typedef struct fusion {
     LIST(fused_slot) slots;
     struct {
         uint32_t workgroup_size[3];
+        uint32_t width; // elements for each invocation, a workgroup apart; 1 in a grid of several rows
         uint32_t parameter_count;
         uint32_t has_rows, grid;
     } shape;

@@ -9,6 +9,9 @@ enum {
     // A compiler's time grows faster than a kernel's length, and by now a launch is a small part of the work.
     MAX_ITEMS = 256,
     MAX_INSTRUCTIONS = 8192,
+    // A GPU runs a short kernel only as fast as it has loads in flight, so each invocation takes several elements.
+    WIDTH = 4,
+    MAX_WIDE_INSTRUCTIONS = 320,
     WORD = sizeof(uint32_t),
     FIXED_BYTES = sizeof(ir_arguments) + sizeof(ir_argument) + 16, // with the parameters' slot and their last padding
 };
@@ -158,6 +161,7 @@ static refusal try_adding(trial *draft, const launch_group *joined, uint32_t max
     launch_group *next = &draft->next;
     LIST_PUSH(draft->memory, &next->items, draft->item);
     next->instructions += draft->shape->footprints.items[draft->item]->kernel->inst_count;
+    next->has_loops |= draft->shape->footprints.items[draft->item]->has_loops;
     if (!add_grid(draft)) return too_large(joined, "its grid numbers elements otherwise than that step's");
     for (uint32_t i = 0; i < draft->shape->items.items[draft->item].use_count; i++) {
         refusal refused = add_use(draft, i);
@@ -171,16 +175,22 @@ static refusal try_adding(trial *draft, const launch_group *joined, uint32_t max
     return (refusal){0};
 }
 
-refusal group_add(arena *memory, launch_group *joined, const outline *shape, uint32_t item, uint32_t max_bindings) {
+refusal group_add(arena *memory, launch_group *joined, const outline *shape, uint32_t item, fusion_target target) {
     trial draft;
     draft.memory = memory, draft.shape = shape, draft.item = item, draft.next = *joined;
     draft.slot_count = (uint32_t)joined->ranges.count;
     for (uint32_t i = 0; i < draft.slot_count; i++)
         draft.ranges[i] = joined->ranges.items[i], draft.slots[i] = joined->recipe.slots.items[i];
-    refusal refused = try_adding(&draft, joined, max_bindings);
+    if (!joined->items.count) {
+        LIST_RESERVE(memory, &draft.next.parameters, 8);
+        LIST_RESERVE(memory, &draft.next.recipe.uses, 8);
+    }
+    refusal refused = try_adding(&draft, joined, target.max_bindings);
     if (refused.why) return refused;
     *joined = draft.next;
     joined->recipe.shape.parameter_count = (uint32_t)joined->parameters.count;
+    bool is_short = !joined->numbering.row && !joined->has_loops && joined->instructions <= MAX_WIDE_INSTRUCTIONS;
+    joined->recipe.shape.width = is_short && target.is_gpu ? WIDTH : 1;
     joined->ranges.count = joined->recipe.slots.count = 0;
     for (uint32_t i = 0; i < draft.slot_count; i++) {
         LIST_PUSH(memory, &joined->ranges, draft.ranges[i]);

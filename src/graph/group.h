@@ -18,9 +18,14 @@ typedef struct launch_group {
     LIST(outline_use) ranges; // one for each of the recipe's slots
     LIST(parameter) parameters;
     ir_numbering numbering;
-    bool has_vast_row;
+    bool has_vast_row, has_loops;
     uint32_t instructions, argument_bytes;
 } launch_group;
+
+typedef struct fusion_target {
+    uint32_t max_bindings;
+    bool is_gpu;
+} fusion_target;
 
 // Why a launch stands apart.
 typedef struct refusal {
@@ -30,6 +35,6 @@ typedef struct refusal {
 } refusal;
 
 // Adds a launch that has no obstacle, after those that are there, or else changes nothing. A group starts as zeros.
-refusal group_add(arena *memory, launch_group *joined, const outline *shape, uint32_t item, uint32_t max_bindings);
+refusal group_add(arena *memory, launch_group *joined, const outline *shape, uint32_t item, fusion_target target);
 
 #endif

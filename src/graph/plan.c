@@ -26,7 +26,8 @@ static void make_schedule(void *context) {
     plan *made = job->made;
     made->entry.key = job->key;
     made->entry.key.bytes = arena_copy(&made->memory, job->key.bytes, job->key.size);
-    made->order = schedule_create(&made->memory, &job->seen->shape, job->device->info.limits.max_bindings);
+    made->order = schedule_create(&made->memory, &job->seen->shape,
+                                  (fusion_target){job->device->info.limits.max_bindings, !job->device->host});
     made->programs = ARENA_NEW(&made->memory, program *, made->order.nodes.count);
     made->entry.bytes = made->memory.bytes;
 }

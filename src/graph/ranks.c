@@ -46,6 +46,10 @@ void find_aliases(arena *scratch, survey *seen) {
 
 void rank_extents(arena *scratch, survey *seen) {
     mark_list marks = {0};
+    size_t ranked = 0;
+    for (size_t i = 0; i < seen->memories.count; i++)
+        ranked += seen->memories.items[i].is_ranked ? seen->memories.items[i].use_count : 0;
+    LIST_RESERVE(scratch, &marks, 2 * ranked);
     for (size_t i = 0; i < seen->shape.uses.count; i++) {
         outline_use *use = &seen->shape.uses.items[i];
         if (use->memory == NONE || !seen->memories.items[use->memory].is_ranked) continue;

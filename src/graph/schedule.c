@@ -22,7 +22,7 @@ typedef struct home {
 typedef struct scheduler {
     arena *memory, *scratch;
     const outline *shape;
-    uint32_t max_bindings;
+    fusion_target target;
     schedule result;
     LIST(node) nodes;  // in an order that is valid, and close to the recorded one
     LIST(node) placed; // those, with their waves, and the zeroings
@@ -34,11 +34,11 @@ typedef struct scheduler {
 
 // Grouping
 
-static refusal join(scheduler *self, uint32_t item, uint32_t target) {
-    const node *joined = &self->nodes.items[target];
+static refusal join(scheduler *self, uint32_t item, uint32_t index) {
+    const node *joined = &self->nodes.items[index];
     if (!joined->fused) return (refusal){"that step cannot be fused", joined->item, NONE};
-    self->result.node_of[item] = target;
-    return group_add(self->memory, joined->fused, self->shape, item, self->max_bindings);
+    self->result.node_of[item] = index;
+    return group_add(self->memory, joined->fused, self->shape, item, self->target);
 }
 
 // A launch joins the last node that it depends on, or else the last of all. Joining any other would save a launch too,
@@ -61,7 +61,7 @@ static void group_items(scheduler *self) {
         if (!refused.why) refused = join_earlier(self, item, MAX(follows, fence));
         if (refused.why) {
             launch_group *started = next->obstacle ? NULL : ARENA_NEW(self->memory, launch_group, 1);
-            if (started && group_add(self->memory, started, self->shape, item, self->max_bindings).why) started = NULL;
+            if (started && group_add(self->memory, started, self->shape, item, self->target).why) started = NULL;
             self->result.node_of[item] = (uint32_t)self->nodes.count;
             LIST_PUSH(self->scratch, &self->nodes, (node){item, NONE, .fused = started});
         }
@@ -189,18 +189,20 @@ static void sort_by_wave(scheduler *self, uint32_t last_wave) {
     }
 }
 
-schedule schedule_create(arena *memory, const outline *shape, uint32_t max_bindings) {
+schedule schedule_create(arena *memory, const outline *shape, fusion_target target) {
     arena *scratch = arena_child(memory);
     scheduler self = {memory,
                       scratch,
                       shape,
-                      max_bindings,
+                      target,
                       .result = {.node_of = ARENA_NEW(memory, uint32_t, shape->items.count),
                                  .refusals = ARENA_NEW(memory, refusal, shape->items.count),
                                  .homes = ARENA_NEW(memory, uint32_t, shape->memories.count)},
                       .lives = ARENA_NEW(scratch, life, shape->memories.count)};
     for (size_t i = 0; i < shape->memories.count; i++) self.result.homes[i] = NONE;
+    LIST_RESERVE(scratch, &self.nodes, shape->items.count);
     group_items(&self);
+    LIST_RESERVE(scratch, &self.placed, self.nodes.count + shape->memories.count);
     for (uint32_t i = 0; i < self.nodes.count; i++) visit_bound(&self, i, extend_life);
     for (uint32_t i = 0; i < self.nodes.count; i++) {
         if (self.nodes.items[i].fused) choose_loads_and_stores(&self, self.nodes.items[i].fused, i + 1);

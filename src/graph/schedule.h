@@ -30,6 +30,6 @@ typedef struct schedule {
 } schedule;
 
 // Takes time in proportion to the uses, times the logarithm of one memory's ranks. Call it inside attempt().
-schedule schedule_create(arena *memory, const outline *shape, uint32_t max_bindings);
+schedule schedule_create(arena *memory, const outline *shape, fusion_target target);
 
 #endif

@@ -68,7 +68,7 @@ static const char *find_obstacle(const ir_kernel *kernel, const ir_signature *si
 const ir_footprint *ir_footprint_create(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
     ir_footprint *footprint = ARENA_NEW(memory, ir_footprint, 1);
     *footprint = (ir_footprint){kernel, signature, find_obstacle(kernel, signature),
-                                ARENA_NEW(memory, ir_reach, signature->slot_count)};
+                                ARENA_NEW(memory, ir_reach, signature->slot_count), false};
     for (uint32_t i = 0; i < signature->slot_count; i++) footprint->slots[i].by_global_x = true;
     arena *scratch = arena_child(memory);
     uint8_t *known = ARENA_NEW(scratch, uint8_t, kernel->value_count);
@@ -76,6 +76,7 @@ const ir_footprint *ir_footprint_create(arena *memory, const ir_kernel *kernel, 
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *inst = all.items[i];
         for (uint32_t r = 0; r < inst->result_count; r++) known[inst->results[r].id] = classify(known, inst);
+        footprint->has_loops |= inst->op == IR_LOOP;
         for (uint32_t p = 0; inst->op == IR_LOOP && p < inst->operand_count; p++)
             known[inst->construct->parameters[p].id] = ARBITRARY;
         if (!ir_op_is_access(inst->op) || !ir_is_binding(inst->variable)) continue;

@@ -26,6 +26,7 @@ typedef struct ir_footprint {
     // Why its invocations cannot be put into other workgroups, such as "it has a barrier", or NULL.
     const char *obstacle;
     ir_reach *slots;
+    bool has_loops;
 } ir_footprint;
 
 // Takes the result of ir_simplify(), and points into it.
