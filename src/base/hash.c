@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { LONG_INPUT = 256 };
+
 static uint64_t absorb(uint64_t state, uint64_t word) {
     state = (state ^ word) * 0x9E3779B97F4A7C15u;
     return state ^ state >> 29;
@@ -11,6 +13,15 @@ static uint64_t absorb(uint64_t state, uint64_t word) {
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size) {
     const char *next = bytes;
     uint64_t state = absorb(seed, size + 1), word;
+    if (size >= LONG_INPUT) { // four chains of products at once
+        uint64_t lanes[4] = {0}, words[4];
+        for (; size >= sizeof words; size -= sizeof words, next += sizeof words) {
+            memcpy(words, next, sizeof words);
+#pragma GCC unroll 4
+            for (int i = 0; i < 4; i++) lanes[i] = absorb(lanes[i], words[i]);
+        }
+        for (int i = 0; i < 4; i++) state = absorb(state, lanes[i]);
+    }
     for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
         memcpy(&word, next, sizeof word);
         state = absorb(state, word);

@@ -73,9 +73,10 @@ static bool guess_numbering(const ir_footprint *footprint, const trail *grid, ir
 const char *ir_find_numbering(const ir_footprint *footprint, const ir_arguments *arguments, ir_numbering *out) {
     *out = (ir_numbering){0};
     if (footprint->obstacle) return footprint->obstacle;
+    const uint32_t *size = footprint->signature->workgroup_size;
+    if ((size[1] | size[2] | arguments->groups[1] | arguments->groups[2]) == 1) return NULL;
     trail grid = whole_grid(footprint, arguments);
     const uint64_t *extent = grid.box.end;
-    if (extent[1] == 1 && extent[2] == 1) return NULL;
     if (!guess_numbering(footprint, &grid, out)) return "its grid has several rows, and it writes no array row by row";
     if ((out->plane ? out->plane * extent[2] : out->row * extent[1]) > IR_MAX_NUMBERED)
         return "its grid has several rows, and 2^31 elements or more";
