@@ -134,6 +134,13 @@ static double time_alone(const workload *work, unsigned threads, contender *run,
     return seconds;
 }
 
+static void report_scaling(report *table, const workload *work, const char *label, unsigned threads) {
+    char name[NAME_CAPACITY];
+    if (!report_wants(table, row_name(name, "linear scaling", label))) return;
+    double single = time_alone(work, 1, run_ours, 1);
+    report_times(table, name, (timing){time_alone(work, threads, run_ours, threads), single / threads}, 1 / 0.8);
+}
+
 static void report_own(report *table, unsigned threads) {
     static const char launch[] = "cpu launch of 64 elements and wait, against a microsecond";
     const workload tiny = {.name = "product",
@@ -146,11 +153,12 @@ static void report_own(report *table, unsigned threads) {
         report_times(table, launch, (timing){time_alone(&tiny, threads, run_and_wait, 10000), 1e-6}, 1);
     for (size_t i = 0; i < KERNEL_COUNT; i++) {
         workload work = at_cpu_size(i);
-        char name[NAME_CAPACITY];
-        if (!sizes[i].scales || !report_wants(table, row_name(name, "linear scaling", work.name))) continue;
-        double single = time_alone(&work, 1, run_ours, ROUNDS);
-        report_times(table, name, (timing){time_alone(&work, threads, run_ours, ROUNDS * threads), single / threads},
-                     1 / 0.8);
+        if (!sizes[i].scales) continue;
+        report_scaling(table, &work, work.name, threads);
+        if (strcmp(work.name, "nbody") != 0) continue;
+        // With 16 workgroups, one thread that is late on 16 cores doubles the time.
+        work.n *= 4, work.groups[0] *= 4, work.input_words *= 4, work.output_words *= 4;
+        report_scaling(table, &work, "nbody, 64 workgroups", threads);
     }
 }
 

@@ -2,47 +2,45 @@
 // sleeps, since one launch often follows another at once, and waking takes longer than many launches.
 #include "backends/cpu/team.h"
 
+#include <linux/futex.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 
-enum { SPIN_NANOSECONDS = 50000 };
+// Between these, a thread looks for as long as it has just worked: others that do the same work end within that time.
+enum { SHORTEST_LOOK_NS = 50000, LONGEST_LOOK_NS = 1000000 };
 
 // The fields of `state`.
 enum { ONE_WORKING = 1, ONE_FREE_SEAT = 1 << 12, STOPPING = 1 << 24 };
 enum { WORKING = ONE_FREE_SEAT - ONE_WORKING, FREE_SEATS = STOPPING - ONE_FREE_SEAT };
 
 // Until some of the `field` bits are set, or if not `wanted`, none. It yields as it looks, in case the thread that it
-// waits for needs this core.
-static void await(team *crew, team_waiters *waiters, uint32_t field, bool wanted) {
-    for (uint64_t end = 0; ((crew->state & field) != 0) != wanted; sched_yield()) {
-        if (!end) end = clock_now() + SPIN_NANOSECONDS;
-        if (clock_now() < end) continue;
-        pthread_mutex_lock(&crew->lock);
-        waiters->sleeping++;
-        while (((crew->state & field) != 0) != wanted) pthread_cond_wait(&waiters->woken, &crew->lock);
-        waiters->sleeping--;
-        pthread_mutex_unlock(&crew->lock);
-        return;
-    }
+// waits for needs this core. It sleeps on a futex, since those whom a condition wakes queue up for its mutex.
+static void await(team *crew, _Atomic uint32_t *sleeping, uint32_t field, bool wanted, uint64_t work_began) {
+    uint64_t now = clock_now(), end = now + MIN(MAX(now - work_began, SHORTEST_LOOK_NS), LONGEST_LOOK_NS);
+    while (((crew->state & field) != 0) != wanted && clock_now() < end) sched_yield();
+    if (((crew->state & field) != 0) == wanted) return;
+    ++*sleeping;
+    for (uint32_t seen; (((seen = crew->state) & field) != 0) != wanted;)
+        syscall(SYS_futex, &crew->state, FUTEX_WAIT_BITSET_PRIVATE, seen, NULL, NULL, field);
+    --*sleeping;
 }
 
-// After a change to `state`.
-static void wake(team *crew, team_waiters *waiters, uint32_t count) {
-    uint32_t sleeping = waiters->sleeping;
-    if (!sleeping) return;
-    pthread_mutex_lock(&crew->lock);
-    pthread_mutex_unlock(&crew->lock);
-    if (count >= sleeping) pthread_cond_broadcast(&waiters->woken);
-    for (uint32_t i = 0; count < sleeping && i < count; i++) pthread_cond_signal(&waiters->woken);
+// After a change to that field.
+static void wake(team *crew, const _Atomic uint32_t *sleeping, uint32_t field, uint32_t count) {
+    if (*sleeping) syscall(SYS_futex, &crew->state, FUTEX_WAKE_BITSET_PRIVATE, count, NULL, NULL, field);
 }
 
 static void *help(void *argument) {
     team *crew = argument;
-    for (;;) {
-        await(crew, &crew->helping, FREE_SEATS | STOPPING, true);
+    for (uint64_t began = clock_now();;) {
+        await(crew, &crew->helpers_asleep, FREE_SEATS | STOPPING, true, began);
+        began = clock_now();
         uint32_t seen = crew->state;
         if (seen & STOPPING) return NULL;
         if (!(seen & FREE_SEATS) ||
@@ -50,25 +48,19 @@ static void *help(void *argument) {
             continue;
         crew->task(crew->context, (seen & FREE_SEATS) / ONE_FREE_SEAT);
         crew->state &= ~(uint32_t)FREE_SEATS; // the work has run out
-        if (((crew->state -= ONE_WORKING) & WORKING) == 0) wake(crew, &crew->calling, 1);
+        if (((crew->state -= ONE_WORKING) & WORKING) == 0) wake(crew, &crew->caller_asleep, WORKING, 1);
     }
 }
 
 void team_start(team *crew, uint32_t size) {
-    *crew = (team){.size = 1,
-                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                   .helping.woken = PTHREAD_COND_INITIALIZER,
-                   .calling.woken = PTHREAD_COND_INITIALIZER};
+    *crew = (team){.size = 1};
     while (crew->size < size && thread_start(&crew->helpers[crew->size - 1], "plait-cpu", help, crew)) crew->size++;
 }
 
 void team_stop(team *crew) {
     crew->state = STOPPING;
-    wake(crew, &crew->helping, crew->size);
+    wake(crew, &crew->helpers_asleep, STOPPING, crew->size);
     for (uint32_t i = 0; i + 1 < crew->size; i++) pthread_join(crew->helpers[i], NULL);
-    pthread_cond_destroy(&crew->calling.woken);
-    pthread_cond_destroy(&crew->helping.woken);
-    pthread_mutex_destroy(&crew->lock);
 }
 
 void team_run(team *crew, uint32_t seats, team_task *task, void *context) {
@@ -76,14 +68,15 @@ void team_run(team *crew, uint32_t seats, team_task *task, void *context) {
         task(context, 0);
         return;
     }
+    uint64_t began = clock_now();
     crew->task = task;
     crew->context = context;
     crew->state = (seats - 1) * ONE_FREE_SEAT;
-    wake(crew, &crew->helping, seats - 1);
+    wake(crew, &crew->helpers_asleep, FREE_SEATS, seats - 1);
 
     task(context, 0);
 
     // Taking the free seats away spares a short task the wait for helpers that are still waking.
     crew->state &= ~(uint32_t)FREE_SEATS;
-    await(crew, &crew->calling, WORKING, false);
+    await(crew, &crew->caller_asleep, WORKING, false, began);
 }

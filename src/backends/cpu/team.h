@@ -11,19 +11,13 @@ enum { TEAM_MAX_SIZE = 1024 };
 // Takes pieces of the work until none is left. Threads that run it at once have different seats, from 0 up.
 typedef void team_task(void *context, uint32_t seat);
 
-typedef struct team_waiters {
-    pthread_cond_t woken;
-    _Atomic uint32_t sleeping;
-} team_waiters;
-
 typedef struct team {
     uint32_t size; // the helpers and the caller
     pthread_t helpers[TEAM_MAX_SIZE - 1];
     team_task *task; // these two are set before a seat is free
     void *context;
     _Atomic uint32_t state; // the free seats and the helpers at work
-    pthread_mutex_t lock;   // only for sleeping
-    team_waiters helping, calling;
+    _Atomic uint32_t helpers_asleep, caller_asleep;
 } team;
 
 // Fewer threads than `size` take part where the system refuses to start more.
