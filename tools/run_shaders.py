@@ -52,7 +52,7 @@ def try_apart(settings: Settings, paths: list[Path]) -> Iterator[Outcome]:
     except EOFError:
         if not outcome:
             sys.exit("The devices did not open. Fix: see the error above, or choose others with --devices.")
-        # Where wgpu ends the process, it has not accepted the shader.
+        # Where wgpu ends the process as it reads the shader, it has not accepted it.
         outcome.counts &= step != "wgpu"
         outcome.judge("crashed", f"in {step}")
         yield outcome

@@ -24,13 +24,14 @@ VERDICTS = {
     "agreed alone": "compiled everywhere; every device agrees with reference, and wgpu could not run it",
     "endless": "compiled everywhere; on these inputs reference ran out of time",
     "past a limit": "a device has too little of something for it",
-    "driver differs": "webgpu and wgpu agree with each other, and the other devices with reference",
+    "split": "each device agrees with reference or with wgpu, as races and subgroup sizes make them",
     "wgpu differs": "every device agrees with reference, and wgpu does not",
     "devices differ": "a device agrees neither with reference nor with wgpu",
     "failed": "a compiler or a device refused what plait made",
     "refused": "plait refused it",
     "crashed": "the process died or hung",
 }
+DEVICE_SECONDS = 100  # for a run that reference has finished; a driver may compile at the first dispatch
 MISSES = ("devices differ", "failed", "refused", "crashed")
 
 
@@ -138,8 +139,8 @@ class Bench:
         results = {}
         for name, device in self.devices.items():
             self.announce(outcome, name)
-            results[name] = device.run(kernel, inputs, groups, 10 * seconds)
-        self.announce(outcome, "wgpu")
+            results[name] = device.run(kernel, inputs, groups, DEVICE_SECONDS)
+        self.announce(outcome, "wgpu's run")
         try:
             results["wgpu"] = self.wgpu.run(module, kernel, inputs, groups)
         except PeerError as error:
@@ -152,11 +153,8 @@ class Bench:
         ours = [name for name in differing if name != "wgpu"]
         if not ours:
             verdict = "wgpu differs" if differing else "agreed"
-        elif "wgpu" in results and all(
-            name.startswith("webgpu") and not find_difference(results["wgpu"], results[name], ieee=False)
-            for name in ours
-        ):
-            verdict = "driver differs"
+        elif "wgpu" in results and not any(find_difference(results["wgpu"], results[x], ieee=False) for x in ours):
+            verdict = "split"
         else:
             verdict = "devices differ"
         outcome.judge(verdict, *(f"{name}: {difference}" for name, difference in differing.items()))
