@@ -267,7 +267,7 @@ static void write_store(cpu_writer *writer, const ir_inst *store, packing how) {
 }
 
 static bool is_consecutive(const cpu_writer *writer, const cpu_path *path, uint32_t size) {
-    if (path->count != 1 || path->terms->in->stride != size) return false;
+    if (path->count != 1 || path->terms->stride != size) return false;
     const uint32_t *offsets = writer->lanes.shapes[path->terms->index->id].offsets;
     for (uint32_t lane = 0; offsets && lane < writer->gang.lanes; lane++) {
         if (offsets[lane] != lane) return false;
@@ -281,8 +281,8 @@ static void write_narrow(cpu_writer *writer, const ir_inst *access, packing how)
     cpu_path path = cpu_follow_path(writer, access);
     for (const struct cpu_term *term = path.terms; term < path.terms + path.count; term++) {
         const char *steps = cpu_vector(writer, term->index);
-        if (term == path.terms) index = TEXT(writer, "%s, %" PRIu64 "ull", steps, term->in->stride);
-        if (term != path.terms) rest = TEXT(writer, "%s + %s * %uu", rest, steps, (uint32_t)term->in->stride);
+        if (term == path.terms) index = TEXT(writer, "%s, %" PRIu64 "ull", steps, term->stride);
+        if (term != path.terms) rest = TEXT(writer, "%s + %s * %uu", rest, steps, (uint32_t)term->stride);
     }
     bool is_run = is_consecutive(writer, &path, how.bits / 8), loads = access->op == IR_LOAD;
     const char *where = is_run ? TEXT(writer, "%s + 0x# * LANES", c_value(&writer->base, path.terms->index))
@@ -314,7 +314,14 @@ static bool is_scalar(const cpu_writer *writer, const ir_inst *access) {
         if (!cpu_is_uniform(writer, access->operands[i])) return false;
     }
     if (access->variable->space == IR_SPACE_PRIVATE) return false;
-    return (!ir_op_writes(access->op) || access->op == IR_STORE || access->op == IR_ATOMIC_STORE);
+    return !ir_op_writes(access->op) || access->op == IR_STORE || access->op == IR_ATOMIC_STORE;
+}
+
+// One thread runs a whole workgroup, so an atomic load or store of one of its words is a plain one.
+static bool is_plain(const ir_inst *access) {
+    bool only_moves = access->op == IR_ATOMIC_LOAD || access->op == IR_ATOMIC_STORE;
+    return access->op == IR_LOAD || access->op == IR_STORE ||
+           (only_moves && access->variable->space == IR_SPACE_WORKGROUP);
 }
 
 // In a variable that is spread out, a scalar lies as a vector's words do.
@@ -336,18 +343,13 @@ static void write_scalar(cpu_writer *writer, const ir_inst *access) {
 }
 
 void cpu_write_access(cpu_writer *writer, const ir_inst *access) {
-    // One thread runs a whole workgroup, so an atomic load or store of its memory is a plain one.
-    bool is_own = access->variable->space == IR_SPACE_WORKGROUP;
     if (is_scalar(writer, access)) {
         write_scalar(writer, access);
     } else if (access->op == IR_ZERO) {
         write_zero(writer, access);
-    } else if (access->op == IR_LOAD || (access->op == IR_ATOMIC_LOAD && is_own)) {
+    } else if (is_plain(access)) {
         packing how = packing_of(access);
-        (how.words ? write_load : write_narrow)(writer, access, how);
-    } else if (access->op == IR_STORE || (access->op == IR_ATOMIC_STORE && is_own)) {
-        packing how = packing_of(access);
-        (how.words ? write_store : write_narrow)(writer, access, how);
+        (!how.words ? write_narrow : access->result_count ? write_load : write_store)(writer, access, how);
     } else {
         cpu_write_atomic(writer, access);
     }

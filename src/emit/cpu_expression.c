@@ -58,6 +58,7 @@ static const spelling spellings[] = {
     {IR_SHL, INTEGERS, ANY, FORM_UNIFORM, "$0 << ($1 & $M)"},
     {IR_SHR, INTEGERS, ANY, FORM_UNIFORM, "(v$T)((v$S)$0 >> ($1 & $M))"},
     PLAIN(SHL, WORDS, "$0 << ($1 & $M)"), PLAIN(SHR, WORDS, "(v$T)((v$S)$0 >> (v$S)($1 & $M))"),
+    PLAIN(COUNT_ONES, WORDS, "$N_v$T($0)"),
     PLAIN(EQ, BOOLS, "~($0 ^ $1)"), PLAIN(NE, BOOLS, "$0 ^ $1"),
     PLAIN(EQ, WORDS | F32S, "eq_v$T($0, $1)"), PLAIN(NE, WORDS | F32S, "ne_v$T($0, $1)"),
     NAMED(LT, WORDS | F32S, "$0, $1"), NAMED(LE, WORDS | F32S, "$0, $1"),

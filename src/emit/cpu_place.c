@@ -9,7 +9,7 @@ enum { MAX_FIXED_ELEMENTS = CPU_INDEX_SLACK / 4, MAX_FIXED_BYTES = 1 << 24, MAX_
 cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access) {
     const plait_type *type = access->variable->type;
     cpu_variable placed = writer->variables[access->variable->index];
-    cpu_path path = {ARENA_NEW(writer->base.scratch, struct cpu_term, access->immediate), .scale = placed.scale};
+    cpu_path path = {ARENA_NEW(writer->base.scratch, struct cpu_term, access->immediate), .count = 0};
     text start = {.memory = writer->base.scratch};
     if (ir_is_binding(access->variable)) text_format(&start, "m%u", access->variable->index);
     if (access->variable->space == IR_SPACE_WORKGROUP) text_format(&start, "workgroup");
@@ -17,12 +17,14 @@ cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access) {
     uint64_t fixed = placed.offset;
     for (uint32_t i = 0; i < access->immediate; i++) {
         const ir_value *index = ir_access_path(access)[i];
+        uint64_t stride = i == 0 && placed.is_transposed ? CPU_WORD : type->stride * placed.scale;
         if (ir_is_constant(index)) {
-            fixed += ir_type_child_offset(type, index->bits) * path.scale;
+            fixed += type->kind == PLAIT_TYPE_STRUCT ? ir_type_child_offset(type, index->bits) * placed.scale
+                                                     : index->bits * stride;
         } else if (cpu_is_uniform(writer, index)) {
-            text_format(&start, " + %s * %" PRIu64 "ull", c_value(&writer->base, index), type->stride * path.scale);
+            text_format(&start, " + %s * %" PRIu64 "ull", c_value(&writer->base, index), stride);
         } else {
-            path.terms[path.count++] = (struct cpu_term){index, type};
+            path.terms[path.count++] = (struct cpu_term){index, stride};
         }
         type = ir_type_child(type, index->bits);
     }
@@ -46,13 +48,13 @@ static bool has_small_offsets(const cpu_writer *writer, const cpu_path *path) {
     uint64_t reach = 0;
     for (const struct cpu_term *term = path->terms; term < path->terms + path->count; term++) {
         const uint32_t *offsets = writer->lanes.shapes[term->index->id].offsets;
-        if (!offsets || term->in->stride > MAX_FIXED_BYTES) return false;
+        if (!offsets || term->stride > MAX_FIXED_BYTES) return false;
         uint64_t furthest = 0;
         for (uint32_t lane = 0; lane < writer->gang.lanes; lane++) {
             uint64_t distance = (uint64_t)llabs((int32_t)offsets[lane]);
             if (distance > furthest) furthest = distance;
         }
-        reach += furthest * term->in->stride * path->scale;
+        reach += furthest * term->stride;
         if (furthest > MAX_FIXED_ELEMENTS || reach > MAX_FIXED_BYTES) return false;
     }
     return true;
@@ -60,9 +62,9 @@ static bool has_small_offsets(const cpu_writer *writer, const cpu_path *path) {
 
 // Lane 0 may lie before the array's start, where its index has wrapped. Its index plus the largest offset has not, if
 // any lane is in range. Rounding that up gives neighbouring accesses one expression to share.
-static void add_fixed_term(cpu_writer *writer, cpu_place *at, const struct cpu_term *term, uint64_t stride) {
+static void add_fixed_term(cpu_writer *writer, cpu_place *at, const struct cpu_term *term) {
     ir_shape shape = writer->lanes.shapes[term->index->id];
-    int32_t words = (int32_t)(stride / CPU_WORD), bias = 0;
+    int32_t words = (int32_t)(term->stride / CPU_WORD), bias = 0;
     for (uint32_t lane = 0; lane < writer->gang.lanes; lane++) {
         at->offsets[lane] += (int32_t)shape.offsets[lane] * words;
         if ((int32_t)shape.offsets[lane] > bias) bias = (int32_t)shape.offsets[lane];
@@ -70,7 +72,7 @@ static void add_fixed_term(cpu_writer *writer, cpu_place *at, const struct cpu_t
     uint32_t known_mask = (1u << (shape.known < MAX_BIAS_BITS ? shape.known : MAX_BIAS_BITS)) - 1;
     bias += (int32_t)(-(shape.low + (uint32_t)bias) & known_mask);
     at->start = TEXT(writer, "%s + ((i64)(%s + %du) - %d) * %" PRIu64, at->start, c_value(&writer->base, term->index),
-                     bias, bias, stride);
+                     bias, bias, term->stride);
     uint32_t spacing = shape.offsets[1];
     if (spacing && (known_mask + 1) % spacing == 0) at->slack = (int32_t)(shape.low % spacing) * words;
 }
@@ -80,9 +82,9 @@ static void add_scattered_terms(cpu_writer *writer, cpu_place *at, const cpu_pat
     text sum = {.memory = writer->base.scratch};
     for (const struct cpu_term *term = path->terms; term < path->terms + path->count; term++) {
         text_format(&sum, "%s%s * %uu", sum.size ? " + " : "", cpu_vector(writer, term->index),
-                    (uint32_t)(term->in->stride * path->scale / CPU_WORD));
+                    (uint32_t)(term->stride / CPU_WORD));
     }
-    at->is_by_words = path->terms[path->count - 1].in->stride == CPU_WORD;
+    at->is_by_words = path->terms[path->count - 1].stride == CPU_WORD;
     if (at->access->variable->space == IR_SPACE_PRIVATE)
         text_format(&sum, " + %s", cpu_pattern(writer, (const uint32_t *)at->offsets));
     if (at->access->variable->space == IR_SPACE_STORAGE) {
@@ -113,7 +115,7 @@ cpu_place cpu_locate(cpu_writer *writer, const ir_inst *access) {
         return at;
     }
     for (const struct cpu_term *term = path.terms; term < path.terms + path.count; term++)
-        add_fixed_term(writer, &at, term, term->in->stride * path.scale);
+        add_fixed_term(writer, &at, term);
     at.words = TEXT(writer, "(vi32)%s", cpu_pattern(writer, (const uint32_t *)at.offsets));
     return at;
 }

@@ -31,11 +31,10 @@ cpu_place cpu_find_lanes(cpu_writer *writer, const ir_inst *access);
 typedef struct cpu_path {
     struct cpu_term {
         const ir_value *index;
-        const plait_type *in;
-    } * terms; // those that vary
+        uint64_t stride; // in bytes of memory
+    } * terms;           // those that vary
     uint32_t count;
     const char *start; // a `char *`: the variable, and the steps that are uniform
-    uint64_t scale;    // bytes of memory for each of the type's
 } cpu_path;
 
 cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access);

@@ -16,7 +16,8 @@ enum { CPU_MARGIN = 2048 };
 // Where a variable lies within the memory of its space; a binding is as it is.
 typedef struct cpu_variable {
     uint64_t offset;
-    uint32_t scale; // bytes of memory for each of its type's
+    uint32_t scale;     // bytes of memory for each of its type's
+    bool is_transposed; // an array whose elements lie a word apart; the scale then holds within an element
 } cpu_variable;
 
 // How often an instruction runs. Where gangs stay within workgroups, a row is a workgroup.

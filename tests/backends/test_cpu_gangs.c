@@ -59,7 +59,7 @@ static bool gathers(const char *size, const char *body) {
                 "@group(0) @binding(0) var<storage> a: array<f32>;\n"
                 "@group(0) @binding(1) var<storage, read_write> out: array<vec2f>;\n"
                 "@group(0) @binding(2) var<uniform> n: u32;\n"
-                "var<workgroup> w: array<f32, 1024>;\n"
+                "var<workgroup> w: array<f32, 1024>; var<workgroup> m: array<mat3x3f, 64>;\n"
                 "@compute @workgroup_size(%s) fn main(@builtin(global_invocation_id) id: vec3u,\n"
                 "    @builtin(local_invocation_id) l: vec3u, @builtin(local_invocation_index) t: u32) {\n"
                 "  var x = 0f; %s; out[id.y * n + id.x] = vec2f(x); }",
@@ -79,6 +79,7 @@ TEST(neighbours_that_touch_neighbours_need_no_gather) {
     assert_false(gathers("64", "for (var i = t; i < n; i += 64) { if a[i] < 0 { break; } x += a[i + n]; }"));
     assert_false(
         gathers("16, 16", "w[t] = a[t / 16 * n + t % 16]; workgroupBarrier(); x = w[l.y * 64 + l.x * 4] + w[t ^ 1]"));
+    assert_false(gathers("64", "m[t][2] = vec3f(a[t]); workgroupBarrier(); x = m[t + n][2].y"));
     assert_true(gathers("64", "x = a[id.x * n]"));
 }
 

@@ -74,6 +74,12 @@ TEST(lanes_reach_their_own_elements_and_nothing_past_the_array) {
     }
 }
 
+TEST(members_of_every_width_keep_apart_in_workgroup_memory) {
+    static const char *const arrays[] = {"turned", "whole"};
+    check_at_every_width((trial){expand("tests/backends/cpu_members.wgsl", "", arrays, COUNT_OF(arrays)),
+                                 plait_groups(2, 1, 1), sizeof(uint32_t) * 2 * 40});
+}
+
 TEST(ids_are_right_however_workgroups_fall_into_vectors) {
     static const uint32_t sizes[][3] = {{1, 1, 1}, {3, 2, 2}, {8, 8, 1}, {1, 20, 1}, {24, 2, 1}, {48, 2, 1}};
     static const char *const global[] = {"id.x", "id.y", "id.z"};
@@ -135,6 +141,7 @@ static int close_reference(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         VECTOR_TEST(lanes_reach_their_own_elements_and_nothing_past_the_array),
+        VECTOR_TEST(members_of_every_width_keep_apart_in_workgroup_memory),
         VECTOR_TEST(ids_are_right_however_workgroups_fall_into_vectors),
         VECTOR_TEST(lanes_that_meet_at_one_atomic_take_turns_in_order),
         VECTOR_TEST(what_threads_tally_apart_adds_up),

@@ -84,6 +84,12 @@ INLINE u32 bits_of(vbool mask) {
 #define abs_vf64(x) ((vf64)((vu64)(x) & ~0ull >> 1))
 #define join_words(low, high) (CONVERT(low, vu64) | CONVERT(high, vu64) << 32)
 
+INLINE vu32 count_ones_vu32(vu32 x) {
+    x -= x >> 1 & 0x55555555;
+    x = (x & 0x33333333) + (x >> 2 & 0x33333333);
+    return (x + (x >> 4) & 0x0F0F0F0F) * 0x01010101 >> 24;
+}
+
 // No processor divides vectors of integers. Doubles hold them exactly.
 OUT_OF_LINE __attribute__((const)) vu32 div_vu32(vu32 x, vu32 y) {
     return CONVERT(CONVERT(x, vf64) / CONVERT(max_vu32(y, splat_u32(1)), vf64), vu32);
