@@ -133,8 +133,6 @@ static const char *conversion_pattern(c_writer *writer, plait_scalar from, plait
 }
 
 const char *c_expression(c_writer *writer, const ir_inst *pure) {
-    const char *cheaper = writer->dialect->shortcut ? writer->dialect->shortcut(writer, pure) : NULL;
-    if (cheaper) return cheaper;
     plait_scalar from = pure->operands[0]->type, to = pure->results->type;
     if (pure->op == IR_CONVERT) return expand(writer, pure, conversion_pattern(writer, from, to));
     if (pure->op != IR_BITCAST) return expand(writer, pure, pattern_of(pure));

@@ -1,5 +1,5 @@
-// What CUDA and the CPU's C share. A dialect writes the function around the body, and says how the few things that
-// differ are spelled; the rest differ only by the macros in prelude/.
+// What CUDA and the CPU's C share: lines, scalar expressions and scalar accesses, which differ only by the macros in
+// prelude/.
 //
 // No name in the text is the user's: values are v1, v2..., variables m0, m1..., each a `char *`.
 #ifndef PLAIT_EMIT_C_WRITER_H
@@ -8,40 +8,22 @@
 #include "emit/c.h"
 #include "ir/walk.h"
 
-typedef struct c_writer c_writer;
-
-typedef struct c_dialect {
-    void (*access)(c_writer *writer, const ir_inst *access);
-    void (*barrier)(c_writer *writer, const ir_inst *barrier);
-    void (*subgroup_call)(c_writer *writer, const ir_inst *call);
-    const char *(*shortcut)(c_writer *writer, const ir_inst *pure); // a cheaper expression, or NULL; optional
-    const char *return_statement;
-} c_dialect;
-
-struct c_writer {
-    const c_dialect *dialect;
+typedef struct c_writer {
     const ir_kernel *kernel;
     const ir_signature *signature;
     text out;
     arena *scratch;
     uint32_t indent;
     const bool *in_frame; // by value id, or NULL: it is a member of `*frame`, and no local
-    bool *jumped_to;      // by construct id
-    const ir_inst *loop;  // the innermost
-};
+} c_writer;
 
-// Starts the text with the common prelude and the dialect's.
-c_writer c_writer_begin(arena *memory, arena *scratch, const c_dialect *dialect, const unsigned char *prelude,
-                        const ir_kernel *kernel, const ir_signature *signature);
+// Starts the text with the common prelude and the emitter's own.
+c_writer c_writer_begin(arena *memory, arena *scratch, const unsigned char *prelude, const ir_kernel *kernel,
+                        const ir_signature *signature);
 
 // One line at the current indentation. After one that ends in '{' the indentation grows, up to one that starts with
 // '}'.
 PRINTF_LIKE(2) void c_line(c_writer *writer, const char *format, ...);
-
-// The kernel's statements. They use the ids global_x, local_x, group_x, groups_x (y and z too) and local_index.
-void c_write_body(c_writer *writer);
-// Declares the pointers to the variables of a space that the code touches, which lie from `base` on.
-void c_declare_variables(c_writer *writer, ir_space space, const char *base);
 
 // Pieces of text, in the scratch arena.
 const char *c_type(plait_scalar type);

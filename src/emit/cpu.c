@@ -209,11 +209,9 @@ static void write_functions(cpu_writer *writer, layout at) {
 
 static cpu_writer begin(arena *memory, arena *scratch, const ir_kernel *kernel, const ir_signature *signature,
                         ir_gang gang, uint32_t width) {
-    static const c_dialect plain = {0};
     const unsigned char *own = width == 16 ? avx512_prelude : width == 8 ? avx2_prelude : neon_prelude;
     const char *prelude = text_of(scratch, "#define LANES %u\n%s\n%s\n%s", width, scalar_prelude, own, vector_prelude);
-    cpu_writer writer = {.base =
-                             c_writer_begin(memory, scratch, &plain, (const unsigned char *)prelude, kernel, signature),
+    cpu_writer writer = {.base = c_writer_begin(memory, scratch, (const unsigned char *)prelude, kernel, signature),
                          .named = {.memory = scratch},
                          .all = ir_list_instructions(scratch, kernel),
                          .gang = gang,

@@ -1,0 +1,203 @@
+// A kernel's body as CUDA statements: control flow, the values that jumps carry, barriers and subgroup calls.
+#include <inttypes.h>
+#include <math.h>
+
+#include "emit/cuda_writer.h"
+#include "ir/evaluate.h"
+#include "ir/passes/uniformity.h"
+
+typedef struct flow_writer {
+    c_writer base;
+    bool *jumped_to;          // by construct id
+    const ir_inst *loop;      // the innermost
+    ir_uniformity uniformity; // where the kernel has barriers or subgroups
+    bool barriers_are_uniform, warps_are_full;
+} flow_writer;
+
+static flow_writer *flow_of(c_writer *writer) {
+    return (flow_writer *)writer;
+}
+
+// The second form counts threads wherever they wait, so a barrier that some reach by another way cannot hang.
+static void write_barrier(c_writer *writer) {
+    c_line(writer, flow_of(writer)->barriers_are_uniform ? "__syncthreads();" : "__barrier_sync(0);");
+}
+
+static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
+    const flow_writer *cuda = flow_of(writer);
+    // Naming a lane that waits at a barrier instead would hang.
+    bool takes_all = cuda->warps_are_full && cuda->barriers_are_uniform && ir_runs_together(&cuda->uniformity, call);
+    const char *active = takes_all ? "~0u" : "__activemask()";
+    const char *name = ir_ops[call->op].name, *x = c_value(writer, call->operands[0]);
+    const char *result = c_definition(writer, call->results);
+    c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active);
+    if (ir_op_combines(call->op)) {
+        plait_scalar type = call->results->type;
+        const char *cast = call->immediate == IR_MIN || call->immediate == IR_MAX ? c_signed_type(type) : c_type(type);
+        const char *identity = c_value(writer, &(ir_value){.type = type, .bits = ir_identity(call->immediate, type)});
+        c_line(writer, "%s = %s(by_%s(), active%" PRIu32 ", (%s)%s, (%s)%s, subgroup_lane);", result, name,
+               ir_ops[call->immediate].name, call->id, cast, x, cast, identity);
+    } else if (call->op == IR_SUBGROUP_SHUFFLE) {
+        c_line(writer, "%s = %s(active%" PRIu32 ", %s, %s);", result, name, call->id, x,
+               c_value(writer, call->operands[1]));
+    } else {
+        c_line(writer, "%s = %s(active%" PRIu32 ", %s);", result, name, call->id, x);
+    }
+    for (uint32_t i = 1; i < call->result_count; i++)
+        c_line(writer, "%s = 0;", c_definition(writer, &call->results[i]));
+}
+
+// A sum with a constant that is not tiny is zero or at least a fraction of that constant's last place.
+static bool is_never_subnormal(const ir_value *value) {
+    const ir_inst *sum = value->definition;
+    if (!sum || (sum->op != IR_ADD && sum->op != IR_FMA)) return false;
+    for (uint32_t i = sum->op == IR_FMA ? 2 : 0; i < sum->operand_count; i++) {
+        if (ir_is_constant(sum->operands[i]) && fabs(ir_bits_to_float(PLAIT_F32, sum->operands[i]->bits)) >= 0x1p-70)
+            return true;
+    }
+    return false;
+}
+
+// A sum, difference or product of two halves that is rounded to a half again, which one instruction does exactly.
+static const char *half_arithmetic(c_writer *writer, const ir_inst *inst) {
+    if (!inst || (inst->op != IR_ADD && inst->op != IR_SUB && inst->op != IR_MUL)) return NULL;
+    const ir_inst *x = ir_defined_by(inst->operands[0], IR_UNPACK_HALF),
+                  *y = ir_defined_by(inst->operands[1], IR_UNPACK_HALF);
+    if (!x || !y) return NULL;
+    return text_of(writer->scratch, "%s_halves(%s, %s)", ir_ops[inst->op].name, c_value(writer, x->operands[0]),
+                   c_value(writer, y->operands[0]));
+}
+
+static const char *expression(c_writer *writer, const ir_inst *pure) {
+    const ir_value *x = pure->operands[0];
+    if (pure->op == IR_RSQRT && x->type == PLAIT_F32 && is_never_subnormal(x))
+        return text_of(writer->scratch, "rsqrt_of_normal(%s)", c_value(writer, x));
+    const char *of_halves = pure->op == IR_PACK_HALF ? half_arithmetic(writer, x->definition) : NULL;
+    return of_halves ? of_halves : c_expression(writer, pure);
+}
+
+static const char *invocation_value(c_writer *writer, const ir_inst *inst) {
+    static const char *const names[IR_OP_COUNT] = {[IR_GLOBAL_ID] = "global",
+                                                   [IR_LOCAL_ID] = "local",
+                                                   [IR_WORKGROUP_ID] = "group",
+                                                   [IR_WORKGROUP_COUNT] = "groups"};
+    if (inst->op == IR_LENGTH) return text_of(writer->scratch, "m%" PRIu32 "_length", inst->variable->index);
+    if (inst->op == IR_LOCAL_INDEX || ir_op_is_subgroup_id(inst->op)) return ir_ops[inst->op].name;
+    return text_of(writer->scratch, "%s_%c", names[inst->op], "xyz"[inst->immediate]);
+}
+
+// A parameter that is passed on to another must be read before any is assigned.
+static void carry_values(c_writer *writer, const ir_inst *jump) {
+    const ir_inst *target = jump->target;
+    const ir_value *receivers = jump->op == IR_BREAK ? target->results : target->construct->parameters;
+    for (int assigning = 0; assigning < 2; assigning++) {
+        for (uint32_t i = 0; i < jump->operand_count; i++) {
+            const ir_value *given = jump->operands[i];
+            if (given == &receivers[i]) continue;
+            const char *value = c_value(writer, given);
+            if (jump->op == IR_CONTINUE && given->definition == target) {
+                const char *saved = text_of(writer->scratch, "was%" PRIu32 "_%" PRIu32, jump->id, i);
+                if (!assigning) c_line(writer, "%s %s = %s;", c_type(given->type), saved, value);
+                value = saved;
+            }
+            if (assigning) c_line(writer, "%s = %s;", c_value(writer, &receivers[i]), value);
+        }
+    }
+}
+
+// `owner` is the construct whose region ends here.
+static void write_jump(c_writer *writer, const ir_inst *jump, const ir_inst *owner) {
+    if (jump->op == IR_RETURN) {
+        if (owner) c_line(writer, "return;");
+        return;
+    }
+    INVARIANT(owner); // only a return ends the kernel's own region
+    carry_values(writer, jump);
+    if (jump->target == owner && (jump->op == IR_CONTINUE) == (owner->op == IR_LOOP)) return;
+    if (jump->target == flow_of(writer)->loop) {
+        c_line(writer, jump->op == IR_BREAK ? "break;" : "continue;");
+    } else if (jump->op == IR_CONTINUE) {
+        c_line(writer, "goto again%" PRIu32 ";", jump->target->id);
+    } else {
+        c_line(writer, "goto after%" PRIu32 ";", jump->target->id);
+        flow_of(writer)->jumped_to[jump->target->id] = true;
+    }
+}
+
+static void write_region(c_writer *writer, const ir_region *region, const ir_inst *owner);
+
+static void write_if(c_writer *writer, const ir_inst *inst) {
+    const ir_region *arms = inst->construct->regions;
+    bool empty[2];
+    for (uint32_t i = 0; i < 2; i++)
+        empty[i] = arms[i].first == arms[i].last && ir_falls_through(inst, i) && inst->result_count == 0;
+    c_line(writer, "if (%s%s) {", empty[0] ? "!" : "", c_value(writer, inst->operands[0]));
+    if (!empty[0]) write_region(writer, &arms[0], inst);
+    if (!empty[0] && !empty[1]) c_line(writer, "} else {");
+    if (!empty[1]) write_region(writer, &arms[1], inst);
+}
+
+static void write_loop(c_writer *writer, const ir_inst *inst) {
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        c_line(writer, "%s = %s;", c_definition(writer, &inst->construct->parameters[i]),
+               c_value(writer, inst->operands[i]));
+    }
+    const ir_inst *outer = flow_of(writer)->loop;
+    flow_of(writer)->loop = inst;
+    c_line(writer, "for (;;) {");
+    if (!ir_loop_latch(inst)) c_line(writer, "again%" PRIu32 ":;", inst->id);
+    write_region(writer, &inst->construct->regions[0], inst);
+    flow_of(writer)->loop = outer;
+}
+
+static void write_construct(c_writer *writer, const ir_inst *inst) {
+    for (uint32_t i = 0; i < inst->result_count; i++) c_line(writer, "%s;", c_definition(writer, &inst->results[i]));
+    if (inst->op == IR_IF) {
+        write_if(writer, inst);
+    } else if (inst->op == IR_LOOP) {
+        write_loop(writer, inst);
+    } else {
+        c_line(writer, "{");
+        write_region(writer, &inst->construct->regions[0], inst);
+    }
+    c_line(writer, "}");
+    if (flow_of(writer)->jumped_to[inst->id]) c_line(writer, "after%" PRIu32 ":;", inst->id);
+}
+
+static void write_region(c_writer *writer, const ir_region *region, const ir_inst *owner) {
+    for (const ir_inst *inst = region->first; inst != region->last; inst = inst->next) {
+        if (ir_op_is_access(inst->op)) {
+            cuda_write_access(writer, inst);
+        } else if (inst->op == IR_BARRIER) {
+            write_barrier(writer);
+        } else if (ir_op_is_subgroup_call(inst->op)) {
+            write_subgroup_call(writer, inst);
+        } else if (ir_is_construct(inst)) {
+            write_construct(writer, inst);
+        } else {
+            c_line(writer, "%s = %s;", c_definition(writer, inst->results),
+                   ir_op_is_pure(inst->op) ? expression(writer, inst) : invocation_value(writer, inst));
+        }
+    }
+    write_jump(writer, region->last, owner);
+}
+
+static void study_flow(flow_writer *cuda, uint64_t threads) {
+    const c_writer *writer = &cuda->base;
+    if (!writer->signature->has_barriers && !writer->signature->has_subgroups) return;
+    cuda->uniformity = ir_find_uniformity(writer->scratch, writer->kernel);
+    cuda->warps_are_full = threads % IR_SUBGROUP_LANES == 0;
+    cuda->barriers_are_uniform = true;
+    ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
+    for (size_t i = 0; i < all.count; i++) {
+        if (all.items[i]->op == IR_BARRIER)
+            cuda->barriers_are_uniform &= ir_runs_together(&cuda->uniformity, all.items[i]);
+    }
+}
+
+void cuda_write_body(c_writer *writer, uint64_t threads) {
+    flow_writer flow = {*writer, .jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count)};
+    study_flow(&flow, threads);
+    write_region(&flow.base, &writer->kernel->body, NULL);
+    *writer = flow.base;
+}
