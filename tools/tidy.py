@@ -10,6 +10,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# By default the analyser takes up to 225,000 steps in each function, which makes a run several times as long.
+BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=40000"]
+TIDY = ["clang-tidy", "--quiet", *(f"--extra-arg={argument}" for argument in BUDGET)]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -23,7 +27,7 @@ def main() -> None:
     files.sort(key=lambda file: -file.stat().st_size)  # so that no core is left with a long one at the end
 
     def is_clean(file: Path) -> bool:
-        result = subprocess.run(["clang-tidy", "--quiet", "-p", options.build, file], check=False, capture_output=True)
+        result = subprocess.run([*TIDY, "-p", options.build, file], check=False, capture_output=True)
         if result.returncode != 0:
             sys.stdout.buffer.write(result.stdout or result.stderr)
             sys.stdout.buffer.flush()
