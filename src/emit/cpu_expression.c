@@ -112,7 +112,7 @@ static void define_by_lanes(cpu_writer *writer, operation what, const char *name
     ir_value values[3], *operands[3];
     ir_inst model = {.op = what.op, .operand_count = ir_ops[what.op].operands, .operands = operands};
     model.results = &(ir_value){.type = what.result};
-    c_writer scalars = {.dialect = writer->base.dialect, .scratch = writer->base.scratch};
+    c_writer scalars = {.scratch = writer->base.scratch};
     // On Arm, Clang's vectorised conversion of a 64-bit integer to an f32 rounds twice.
     bool keeps_scalar = what.op == IR_CONVERT && what.result == PLAIT_F32;
     text reads = {.memory = writer->base.scratch};
