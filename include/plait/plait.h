@@ -17,10 +17,12 @@
 #include "plait/graph.h"
 #include "plait/kernel.h"
 #include "plait/native.h"
+#include "plait/ops.h"
 #include "plait/queue.h"
 #include "plait/source.h"
 #include "plait/stats.h"
 #include "plait/status.h"
+#include "plait/tensor.h"
 #include "plait/type.h"
 
 #endif

@@ -1,0 +1,95 @@
+// One public call of an op: checking its tensors, its scratch memory, and sending its kernels.
+//
+// The call remembers its first failure, after which each of these does nothing. Those that give a bool give whether it
+// is still good. None is called with the device's lock.
+#ifndef PLAIT_OPS_CALL_H
+#define PLAIT_OPS_CALL_H
+
+#include "base/arena.h"
+#include "ops/shape.h"
+#include "plait/dispatch.h"
+
+enum { OP_MAX_SCRATCH = 24, OP_MAX_OUTPUTS = 2, OP_MAX_KEY = 256 };
+
+// Of a tensor, and from its first to its last. Kernels index with u32, and may look a tile past the end.
+#define OP_MAX_ELEMENTS ((UINT64_C(1) << 32) - (UINT64_C(1) << 20))
+
+typedef struct op_call {
+    const char *name; // of the public function
+    plait_device *device;
+    const plait_device_info *info;
+    plait_status status;
+    bool is_recorded;
+    bool is_on_host; // the device is cpu or reference
+
+    struct work_queue *queue;
+    plait_buffer scratch[OP_MAX_SCRATCH];
+    plait_tensor *created[OP_MAX_OUTPUTS];
+    uint32_t scratch_count, created_count;
+} op_call;
+
+// op_end() follows, after a failure too. It frees the scratch memory, and after a failure the outputs that were
+// created.
+op_call op_begin(plait_device *device, const char *name);
+plait_status op_end(op_call *call);
+
+static inline bool op_is_good(const op_call *call) {
+    return call->status == PLAIT_OK;
+}
+
+// Takes the status of some other call.
+static inline bool op_note(op_call *call, plait_status status) {
+    if (op_is_good(call)) call->status = status;
+    return op_is_good(call);
+}
+
+// Fails the call, with its name before the message, and gives false.
+#define OP_FAIL(call, kind, format, ...)                                                                               \
+    (op_is_good(call) ? (void)((call)->status = error_set(kind, "%s: " format, (call)->name, __VA_ARGS__)) : (void)0,  \
+     false)
+#define OP_REFUSE(call, ...) OP_FAIL(call, PLAIT_ERROR_ARGUMENT, __VA_ARGS__)
+
+// Checks a tensor against a set of types and against its buffer. `role` is the argument's name.
+bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types);
+
+// The same for one that must have the type of another, which has been checked.
+bool op_input_like(op_call *call, const char *role, const plait_tensor *tensor, const char *other_role,
+                   const plait_tensor *other);
+
+// The same for one that must broadcast to a shape. Gives that view.
+plait_tensor op_broadcast(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types,
+                          const plait_tensor *shape);
+
+// Checks an output against the result's shape, or creates it. It may have the result's type, or one of `other_types`.
+bool op_output(op_call *call, const char *role, plait_tensor *out, const plait_tensor *result, uint32_t other_types);
+
+// Uninitialised row-major memory of that type and shape, until the call ends. In a recording it is a temporary.
+plait_tensor op_scratch(op_call *call, plait_scalar type, uint32_t rank, const uint64_t *shape);
+
+// For checked tensors. Whether the first element's address is a multiple of `bytes`, a power of two up to 64.
+bool op_is_aligned(op_call *call, const plait_tensor *tensor, uint64_t bytes);
+// Whether the spans share a byte. A dispatch takes care of that by itself, but two in a row and a callback do not.
+bool op_overlap(op_call *call, const plait_tensor *a, const plait_tensor *b);
+
+// The bytes from a tensor's first element to its last.
+plait_range op_range(const plait_tensor *tensor);
+
+static inline plait_binding op_binding(const plait_tensor *tensor) {
+    return (plait_binding){.buffer = tensor->buffer, .range = op_range(tensor)};
+}
+
+// A kernel that the device's cache knows by a short key, so that its text is neither made nor hashed for each call.
+typedef struct op_source {
+    const char *name; // for messages
+    // With `describe`, it decides the kernel. At most OP_MAX_KEY bytes, with no padding that is left unset.
+    const void *key;
+    size_t key_size;
+    plait_kernel_desc (*describe)(arena *memory, const void *context); // called inside attempt(), on a miss
+    const void *context;
+} op_source;
+
+// As plait_dispatch().
+bool op_dispatch(op_call *call, const op_source *source, const plait_binding *bindings, size_t binding_count,
+                 plait_grid grid);
+
+#endif

@@ -1,0 +1,76 @@
+// A workgroup makes a SIDE by SIDE tile of a product, with a 4 by 4 or 8 by 8 part in each invocation's registers.
+//
+// The problem's file gives `left` and `right`, which read four elements along k or else across it, with zeros past the
+// edges; and `put`, which writes up to four of a row. The next slab of k is fetched while this one is multiplied, into
+// the other half of workgroup memory, so that a slab costs one barrier.
+const QUADS = select(1u, 2u, SIDE == 128);
+const THREADS = SIDE / 4 / QUADS; // along a side
+const DEPTH = THREADS / QUADS;    // of a slab, which gives each invocation one quad of each side to fetch
+const PITCH = SIDE / 4 + 1;       // the spare quad spreads a transposing store over the banks
+const SLAB = DEPTH * PITCH;
+const BAND = 8u; // rows of tiles that go through the columns together, to share them in the cache
+
+var<workgroup> slabs: array<vec4f, 4 * SLAB>;
+
+// Where an invocation's quad starts in a slab: across k, and along it.
+fn spot(local: u32, along_k: u32) -> vec2u {
+  if along_k != 0 { return vec2(local / (DEPTH / 4), local % (DEPTH / 4) * 4); }
+  return vec2(local % (SIDE / 4) * 4, local / (SIDE / 4));
+}
+
+fn keep(slab: u32, at: vec2u, along_k: u32, quad: vec4f) {
+  let first = slab * SLAB + at.y * PITCH + at.x / 4;
+  if along_k == 0 {
+    slabs[first] = quad;
+    return;
+  }
+  for (var i = 0u; i < 4; i++) { slabs[first + i * PITCH][at.x % 4] = quad[i]; }
+}
+
+@compute @workgroup_size(THREADS * THREADS)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
+        @builtin(local_invocation_index) local: u32) {
+  let tiles = vec2(divide_up(params.m, SIDE), divide_up(params.n, SIDE));
+  let batch = group_number(group, groups) / (tiles.x * tiles.y);
+  if batch >= params.batches { return; }
+  begin(batch);
+  let tile = group_number(group, groups) % (tiles.x * tiles.y);
+  let band = tile / tiles.y / BAND * BAND;
+  let height = min(BAND, tiles.x - band);
+  let in_band = tile - band * tiles.y;
+  let corner = vec2(band + in_band % height, in_band / height) * SIDE;
+
+  // 32 neighbours take 4 rows by 8 columns of the parts, so that each side's loads fit one pass over the banks.
+  let mine = vec2(local / 8 % THREADS, local / (8 * THREADS) * 8 + local % 8);
+  let left_spot = spot(local, LEFT_ALONG_K);
+  let right_spot = spot(local, RIGHT_ALONG_K);
+  var next_left = left(corner.x + left_spot.x, left_spot.y);
+  var next_right = right(right_spot.y, corner.y + right_spot.x);
+  var sums: array<array<vec4f, QUADS>, 4 * QUADS>;
+  for (var first = 0u; first < params.k; first += DEPTH) {
+    let slab = first / DEPTH % 2 * 2;
+    keep(slab, left_spot, LEFT_ALONG_K, next_left);
+    keep(slab + 1, right_spot, RIGHT_ALONG_K, next_right);
+    workgroupBarrier();
+    next_left = left(corner.x + left_spot.x, first + DEPTH + left_spot.y);
+    next_right = right(first + DEPTH + right_spot.y, corner.y + right_spot.x);
+    for (var k = 0u; k < DEPTH; k++) {
+      var rows: array<vec4f, QUADS>;
+      var columns: array<vec4f, QUADS>;
+      for (var i = 0u; i < QUADS; i++) {
+        rows[i] = slabs[slab * SLAB + k * PITCH + i * THREADS + mine.x];
+        columns[i] = slabs[(slab + 1) * SLAB + k * PITCH + i * THREADS + mine.y];
+      }
+      for (var i = 0u; i < 4 * QUADS; i++) {
+        for (var j = 0u; j < QUADS; j++) { sums[i][j] = fma(vec4(rows[i / 4][i % 4]), columns[j], sums[i][j]); }
+      }
+    }
+  }
+  for (var i = 0u; i < 4 * QUADS; i++) {
+    for (var j = 0u; j < QUADS; j++) {
+      let row = corner.x + (i / 4 * THREADS + mine.x) * 4 + i % 4;
+      let column = corner.y + (j * THREADS + mine.y) * 4;
+      put(row, column, select(0, left_of(params.n, column), row < params.m), sums[i][j]);
+    }
+  }
+}

@@ -1,0 +1,6 @@
+// As read.wgsl, for an operand whose quads are whole, aligned and contiguous, and are the items of its array.
+fn NAME_load_item(item: u32) -> vec4<NAME_value> { return vec4<NAME_value>(NAME_data[item]); }
+
+fn NAME_load4(first: u32, step: u32, count: u32) -> vec4<NAME_value> {
+  return NAME_load_item(select(NOWHERE, first / 4, count > 0));
+}

@@ -1,0 +1,12 @@
+// The one place where the operand is written, in the terms of read.wgsl.
+fn NAME_store(at: u32, value: NAME_value) { NAME_data[at] = NAME_rounded(value); }
+
+fn NAME_store4(first: u32, step: u32, count: u32, quad: vec4<NAME_value>) {
+  let at = select(vec4(NOWHERE), first + LANES * step, LANES < vec4(count));
+  NAME_store(at.x, quad.x);
+  NAME_store(at.y, quad.y);
+  NAME_store(at.z, quad.z);
+  NAME_store(at.w, quad.w);
+}
+
+fn NAME_store_item(item: u32, quad: vec4<NAME_value>) { NAME_store(item, quad.x); }

@@ -1,0 +1,130 @@
+// Sending a portable kernel: WGSL files from kernels/, after a head that is written for its operands and constants.
+#include "ops/portable.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+static const unsigned char common_wgsl[] = {
+#include "embedded/common.wgsl.inc"
+};
+static const unsigned char team_wgsl[] = {
+#include "embedded/team.wgsl.inc"
+};
+static const unsigned char absent_wgsl[] = {
+#include "embedded/absent.wgsl.inc"
+};
+static const unsigned char read_wgsl[] = {
+#include "embedded/read.wgsl.inc"
+};
+static const unsigned char read_wide_wgsl[] = {
+#include "embedded/read_wide.wgsl.inc"
+};
+static const unsigned char write_wgsl[] = {
+#include "embedded/write.wgsl.inc"
+};
+static const unsigned char write_wide_wgsl[] = {
+#include "embedded/write_wide.wgsl.inc"
+};
+
+enum { LONE_WORKGROUP = 64, MAX_ROW_OF_GROUPS = 65535 };
+
+portable_walk walk_over(plait_tensor *views, size_t count, uint32_t rank) {
+    portable_walk walk = {.rank = views_merge_axes(views, count, rank)};
+    for (uint32_t axis = 0; axis < walk.rank; axis++) {
+        walk.axes[axis].length = (uint32_t)views->shape[axis];
+        for (size_t i = 0; i < count; i++) walk.axes[axis].strides[i] = (uint32_t)views[i].strides[axis];
+    }
+    return walk;
+}
+
+// The host's vectors run across invocations, where one of an invocation's own would only be taken apart again.
+bool portable_is_wide(op_call *call, const plait_tensor *tensor, uint32_t axis) {
+    if (call->is_on_host || !tensor->buffer.id || tensor->strides[axis] != 1 || tensor->shape[axis] % 4) return false;
+    for (uint32_t i = 0; i < tensor->rank; i++)
+        if (i != axis && tensor->shape[i] != 1 && tensor->strides[i] % 4) return false;
+    return op_is_aligned(call, tensor, 4 * tensor_element_size(tensor));
+}
+
+uint32_t portable_team(const op_call *call, uint64_t length) {
+    if (length <= 32 || !(call->info->features & PLAIT_FEATURE_SUBGROUPS)) return 1;
+    return length <= 1024 || !call->info->is_gpu ? 32 : 256;
+}
+
+uint64_t portable_team_groups(uint32_t team, uint64_t jobs) {
+    return team == 1 ? divide_up(jobs, LONE_WORKGROUP) : jobs;
+}
+
+static bool is_given(const portable_operand *operand) {
+    return operand->tensor && operand->tensor->buffer.id;
+}
+
+static uint32_t rank_of(const portable_launch *launch) {
+    return launch->walk ? launch->walk->rank : 1;
+}
+
+static void append_with(text *out, const unsigned char *file, const char *word, const char *replacement) {
+    const char *rest = (const char *)file;
+    for (const char *found; replacement && (found = strstr(rest, word)); rest = found + strlen(word))
+        text_format(out, "%.*s%s", (int)(found - rest), rest, replacement);
+    text_format(out, "%s", rest);
+}
+
+static void declare_operand(text *out, const portable_operand *operand, uint32_t binding) {
+    const char *name = operand->name;
+    plait_scalar type = operand->tensor && operand->tensor->type ? operand->tensor->type : PLAIT_F32;
+    const char *value = plait_scalar_name(type_widened(type));
+    text_format(out, "const %s_given = %s;\n", name, is_given(operand) ? "true" : "false");
+    text_format(out, "alias %s_value = %s;\n", name, value);
+    if (!is_given(operand)) {
+        append_with(out, absent_wgsl, "NAME", name);
+        return;
+    }
+    text_format(out, "alias %s_rounded = %s;\n", name, type == PLAIT_F16 ? "f16" : value);
+    text_format(out, "@group(0) @binding(%u) var<storage, %s> %s_data: array<%s%s%s>;\n", binding,
+                operand->written ? "read_write" : "read", name, operand->wide ? "vec4<" : "", plait_scalar_name(type),
+                operand->wide ? ">" : "");
+    append_with(out, operand->wide ? read_wide_wgsl : read_wgsl, "NAME", name);
+    if (operand->written) append_with(out, operand->wide ? write_wide_wgsl : write_wgsl, "NAME", name);
+}
+
+static plait_kernel_desc describe(arena *memory, const void *context) {
+    const portable_launch *launch = context;
+    text source = {.memory = memory};
+    text_format(&source, "%sconst RANK = %uu;\n", (const char *)common_wgsl, rank_of(launch));
+    if (launch->has_teams)
+        text_format(&source, "const LONE_WORKGROUP = %du;\n%s", LONE_WORKGROUP, (const char *)team_wgsl);
+    for (uint32_t i = 0; i < PORTABLE_CONSTANTS && launch->constants[i].name; i++)
+        text_format(&source, "const %s = %uu;\n", launch->constants[i].name, launch->constants[i].value);
+    for (uint32_t i = 0; i < PORTABLE_OPERANDS && launch->operands[i].name; i++)
+        declare_operand(&source, &launch->operands[i], i);
+    for (size_t i = 0; i < COUNT_OF(launch->files) && launch->files[i]; i++)
+        append_with(&source, launch->files[i], "FUNCTION", launch->function);
+    return (plait_kernel_desc){.wgsl = source.bytes, .wgsl_size = source.size};
+}
+
+// The files decide the names of the constants and of the operands.
+typedef struct portable_key {
+    const void *files[2], *function;
+    uint32_t constants[PORTABLE_CONSTANTS], operands[PORTABLE_OPERANDS];
+    uint64_t rank;
+} portable_key;
+
+bool portable_run(op_call *call, const portable_launch *launch) {
+    static const portable_walk no_walk;
+    portable_key key = {{launch->files[0], launch->files[1]}, launch->function, .rank = rank_of(launch)};
+    plait_binding bindings[PORTABLE_OPERANDS + 2];
+    size_t count = 0;
+    for (uint32_t i = 0; i < PORTABLE_CONSTANTS; i++) key.constants[i] = launch->constants[i].value;
+    for (uint32_t i = 0; i < PORTABLE_OPERANDS; i++) {
+        const portable_operand *operand = &launch->operands[i];
+        if (operand->tensor) key.operands[i] = operand->tensor->type << 2 | operand->wide << 1 | is_given(operand);
+        if (is_given(operand)) bindings[count++] = op_binding(operand->tensor);
+    }
+    bindings[count++] = (plait_binding){.input = launch->params, .size = launch->params_size};
+    bindings[count++] = (plait_binding){.input = (launch->walk ? launch->walk : &no_walk)->axes,
+                                        .size = key.rank * sizeof *no_walk.axes};
+    uint64_t rows = launch->is_row || !launch->groups ? 1 : divide_up(launch->groups, MAX_ROW_OF_GROUPS);
+    return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch}, bindings, count,
+                       plait_groups((uint32_t)divide_up(launch->groups, rows), (uint32_t)rows, 1));
+}

@@ -1,0 +1,151 @@
+// The portable products. One file of WGSL says how a problem's elements are read and written, and another multiplies.
+#include <sys/param.h>
+
+#include "ops/portable.h"
+#include "ops/problem.h"
+
+static const unsigned char gemm_wgsl[] = {
+#include "embedded/gemm.wgsl.inc"
+};
+static const unsigned char quantized_wgsl[] = {
+#include "embedded/quantized.wgsl.inc"
+};
+static const unsigned char conv2d_wgsl[] = {
+#include "embedded/conv2d.wgsl.inc"
+};
+static const unsigned char product_tiles_wgsl[] = {
+#include "embedded/product_tiles.wgsl.inc"
+};
+static const unsigned char product_dots_wgsl[] = {
+#include "embedded/product_dots.wgsl.inc"
+};
+
+enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128 };
+
+// The head of each problem's Params.
+typedef struct product_size {
+    uint32_t m, n, k, batches;
+} product_size;
+
+static product_size size_of(const gemm_problem *problem) {
+    return (product_size){(uint32_t)problem->m, (uint32_t)problem->n, (uint32_t)problem->k, (uint32_t)problem->batches};
+}
+
+static bool is_thin(product_size size) {
+    return MIN(size.m, size.n) <= THIN;
+}
+
+static uint64_t tiles_of(product_size size, uint32_t side) {
+    return divide_up(size.m, side) * divide_up(size.n, side) * size.batches;
+}
+
+// Takes a launch whose first constant is free. `streams_along_k` says that both sides are contiguous that way.
+static void multiply(op_call *call, portable_launch *launch, product_size size, bool streams_along_k) {
+    uint64_t outputs = (uint64_t)size.m * size.n * size.batches;
+    if (is_thin(size)) {
+        uint32_t team = streams_along_k || outputs < 1024 ? portable_team(call, size.k / 4) : 1;
+        launch->files[1] = product_dots_wgsl;
+        launch->has_teams = true;
+        launch->constants[0] = (portable_constant){"TEAM", team};
+        launch->groups = portable_team_groups(team, outputs);
+    } else {
+        uint32_t least = MIN(size.m, size.n);
+        uint32_t side = least > 64 && tiles_of(size, 128) >= GROUPS_TO_FILL_A_GPU ? 128 : least > 32 ? 64 : 32;
+        launch->files[1] = product_tiles_wgsl;
+        launch->constants[0] = (portable_constant){"SIDE", side};
+        launch->groups = tiles_of(size, side);
+    }
+    portable_run(call, launch);
+}
+
+typedef struct gemm_params {
+    product_size size;
+    uint32_t a[2], b[2], out[2]; // strides of a row and of a column
+    float alpha, beta;
+} gemm_params;
+
+static gemm_params params_of(const gemm_problem *problem, const plait_tensor *b) {
+    gemm_params params = {size_of(problem), .alpha = problem->alpha, .beta = problem->beta};
+    for (uint32_t i = 0; i < 2; i++) {
+        params.a[i] = (uint32_t)problem->a.strides[problem->a.rank - 2 + i];
+        params.b[i] = (uint32_t)b->strides[b->rank - 2 + i];
+        params.out[i] = (uint32_t)problem->out.strides[problem->out.rank - 2 + i];
+    }
+    return params;
+}
+
+void gemm_portable(op_call *call, const void *given) {
+    const gemm_problem *problem = given;
+    const plait_tensor *a = &problem->a, *b = &problem->b, *out = &problem->out;
+    gemm_params params = params_of(problem, b);
+    uint32_t row = a->rank - 2, column = row + 1;
+    bool a_along_k = is_thin(params.size) || params.a[1] <= params.a[0];
+    bool b_along_k = is_thin(params.size) || params.b[0] < params.b[1];
+    portable_walk batches = walk_over((plait_tensor[]){*a, *b, *out}, 3, row);
+    portable_launch launch = {
+        "gemm",
+        {gemm_wgsl},
+        .constants = {[1] = {"LEFT_ALONG_K", a_along_k},
+                      {"RIGHT_ALONG_K", b_along_k},
+                      {"READS_OUT", problem->beta != 0}},
+        .operands = {{"a", a, false, portable_is_wide(call, a, a_along_k ? column : row)},
+                     {"b", b, false, portable_is_wide(call, b, b_along_k ? row : column)},
+                     {"out", out, true, !is_thin(params.size) && portable_is_wide(call, out, column)}},
+        .params = &params,
+        .params_size = sizeof params,
+        .walk = &batches};
+    multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
+}
+
+// Blocks are read as halves, the widest type to which they are aligned.
+void quantized_portable(op_call *call, const void *given) {
+    const gemm_problem *problem = given;
+    const plait_tensor *x = &problem->a, *out = &problem->out;
+    plait_tensor halves = problem->b;
+    halves.type = PLAIT_F16, halves.shape[1] /= 2, halves.strides[0] /= 2;
+    gemm_params params = params_of(problem, &halves);
+    portable_walk batches = walk_over((plait_tensor[]){*x, *out}, 2, x->rank - 2);
+    portable_launch launch = {
+        "quantized_matmul",
+        {quantized_wgsl},
+        .constants = {[1] = {"BITS", problem->format == PLAIT_Q8_0 ? 8 : 4}},
+        .operands = {{"x", x, false, portable_is_wide(call, x, x->rank - 1)}, {"weights", &halves}, {"out", out, true}},
+        .params = &params,
+        .params_size = sizeof params,
+        .walk = &batches};
+    multiply(call, &launch, params.size, true);
+}
+
+// For each group, its filters by the windows of every output pixel.
+void conv2d_portable(op_call *call, const void *given) {
+    const conv2d_problem *problem = given;
+    const plait_tensor *x = &problem->x, *weight = &problem->weight, *out = &problem->out;
+    struct {
+        product_size size;
+        uint32_t x[4], weight[4], out[4];
+        uint32_t image[2], window[2], result[2], stride[2], padding[2], dilation[2], channels, bias, unused[2];
+    } params = {.size = {.m = (uint32_t)(weight->shape[0] / problem->groups),
+                         .n = (uint32_t)(plait_tensor_count(out) / out->shape[1]),
+                         .k = (uint32_t)(plait_tensor_count(weight) / weight->shape[0]),
+                         .batches = problem->groups},
+                .channels = (uint32_t)weight->shape[1],
+                .bias = (uint32_t)problem->bias.strides[0]};
+    portable_strides(x, params.x);
+    portable_strides(weight, params.weight);
+    portable_strides(out, params.out);
+    for (int i = 0; i < 2; i++) {
+        params.image[i] = (uint32_t)x->shape[2 + i];
+        params.window[i] = (uint32_t)weight->shape[2 + i];
+        params.result[i] = (uint32_t)out->shape[2 + i];
+        params.stride[i] = problem->stride[i];
+        params.padding[i] = problem->padding[i];
+        params.dilation[i] = problem->dilation[i];
+    }
+    portable_launch launch = {"conv2d",
+                              {conv2d_wgsl},
+                              .constants = {[1] = {"RIGHT_ALONG_K", is_thin(params.size)}},
+                              .operands = {{"x", x}, {"weight", weight}, {"bias", &problem->bias}, {"out", out, true}},
+                              .params = &params,
+                              .params_size = sizeof params};
+    multiply(call, &launch, params.size, false);
+}
