@@ -113,8 +113,6 @@ static void define_by_lanes(cpu_writer *writer, operation what, const char *name
     ir_inst model = {.op = what.op, .operand_count = ir_ops[what.op].operands, .operands = operands};
     model.results = &(ir_value){.type = what.result};
     c_writer scalars = {.scratch = writer->base.scratch};
-    // On Arm, Clang's vectorised conversion of a 64-bit integer to an f32 rounds twice.
-    bool keeps_scalar = what.op == IR_CONVERT && what.result == PLAIT_F32;
     text reads = {.memory = writer->base.scratch};
     const char *result = cpu_type(writer, what.result == PLAIT_BOOL ? PLAIT_U32 : what.result);
     text_format(&writer->head, "OUT_OF_LINE %s %s(", result, name);
@@ -122,11 +120,13 @@ static void define_by_lanes(cpu_writer *writer, operation what, const char *name
         values[i] = (ir_value){ir_operand_type(what.op, what.type, i), i, &model, 0};
         operands[i] = &values[i];
         text_format(&writer->head, "%s%s x%u", i ? ", " : "", cpu_type(writer, values[i].type), i);
-        text_format(&reads, "%s%s = x%u[lane]; ", keeps_scalar ? "volatile " : "", c_definition(&scalars, &values[i]),
-                    i);
+        text_format(&reads, "%s = x%u[lane]; ", c_definition(&scalars, &values[i]), i);
     }
+    const char *value = c_expression(&scalars, &model);
+    // On Arm, Clang's vectorised conversion of a 64-bit integer to an f32 rounds twice.
+    if (what.op == IR_CONVERT && what.result == PLAIT_F32) value = TEXT(writer, "(volatile f32){%s}", value);
     text_format(&writer->head, ") {\n    %s result;\n    FOR_LANES { %sresult[lane] = %s; }\n    return result;\n}\n",
-                result, reads.bytes, c_expression(&scalars, &model));
+                result, reads.bytes, value);
 }
 
 static const char *call_by_lanes(cpu_writer *writer, operation what, const char *const *operands) {

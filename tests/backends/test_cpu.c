@@ -45,7 +45,7 @@ static plait_status run_storing(uint32_t value) {
     return status;
 }
 
-TEST(a_missing_compiler_and_a_bad_count_of_threads_are_named) {
+TEST(a_missing_compiler_and_bad_settings_are_named) {
     set_variable("PLAIT_CC", "gcc -O3");
     assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "PLAIT_CC is 'gcc -O3'");
     set_variable("PLAIT_CC", NULL);
@@ -57,6 +57,8 @@ TEST(a_missing_compiler_and_a_bad_count_of_threads_are_named) {
         set_variable("PLAIT_THREADS", counts[i]);
         assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "from 1 to 1024");
     }
+    set_variable("PLAIT_VECTOR_BITS", "avx2");
+    assert_fails(plait_device_open("cpu", &device), PLAIT_ERROR_NO_DEVICE, "PLAIT_VECTOR_BITS is 'avx2'");
 }
 
 TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files) {
@@ -139,6 +141,27 @@ TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled) {
     assert_fails(plait_wait(device, 20000000), PLAIT_ERROR_TIMEOUT, "");
     assert_ok(plait_cancel(device));
     assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_CANCELLED, "");
+}
+
+TEST(a_loop_that_one_lane_never_leaves_times_out_with_or_without_a_barrier) {
+    static const char *const rounds[] = {"", "workgroupBarrier();"};
+    assert_ok(plait_device_open("cpu", &device));
+    for (size_t i = 0; i < COUNT_OF(rounds); i++) {
+        const char *source =
+            text_of(&test_memory,
+                    "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n"
+                    "@compute @workgroup_size(256) fn main(@builtin(local_invocation_index) t: u32) {\n"
+                    "  loop { %s if t != 77 + out[0] { break; } } out[1] = t; }",
+                    rounds[i]);
+        uint32_t out[2] = {0};
+        plait_dispatch_desc desc = {.bindings = (plait_binding[]){IN_OUT("out", out, 2)},
+                                    .binding_count = 1,
+                                    .grid = plait_groups(1, 1, 1),
+                                    .timeout_ns = 10000000};
+        assert_ok(plait_kernel_create(device, &(plait_kernel_desc){.wgsl = source}, &desc.kernel));
+        assert_fails(plait_run(device, &desc), PLAIT_ERROR_TIMEOUT, "");
+    }
+    assert_ok(run_storing(3));
 }
 
 TEST(the_hosts_rounding_mode_does_not_reach_a_kernel) {
@@ -293,13 +316,14 @@ TEST(where_no_thread_can_start_the_caller_does_the_work) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        CPU_TEST(a_missing_compiler_and_a_bad_count_of_threads_are_named),
+        CPU_TEST(a_missing_compiler_and_bad_settings_are_named),
         CPU_TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files),
         CPU_TEST(paths_reach_the_compiler_as_they_are),
         CPU_TEST(a_host_may_ignore_its_children_and_close_its_input),
         CPU_TEST(kernels_that_are_loaded_together_keep_their_own_code_and_no_file_open),
         CPU_TEST(each_workgroup_runs_once_on_any_count_of_threads),
         CPU_TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled),
+        CPU_TEST(a_loop_that_one_lane_never_leaves_times_out_with_or_without_a_barrier),
         CPU_TEST(the_hosts_rounding_mode_does_not_reach_a_kernel),
         CPU_TEST(a_brief_dispatch_has_run_when_it_returns),
         CPU_TEST(private_arrays_may_be_larger_than_the_callers_stack),

@@ -40,8 +40,17 @@ static plait_status count_threads(uint32_t *out_count) {
                      chosen, TEAM_MAX_SIZE);
 }
 
+static plait_status check_vector_bits(void) {
+    const char *chosen = secure_getenv("PLAIT_VECTOR_BITS");
+    if (!chosen || !*chosen || !strcmp(chosen, "512") || !strcmp(chosen, "256") || !strcmp(chosen, "128"))
+        return PLAIT_OK;
+    return error_set(PLAIT_ERROR_NO_DEVICE, "PLAIT_VECTOR_BITS is '%s'. Fix: set it to 512, 256 or 128, or unset it.",
+                     chosen);
+}
+
 static plait_status read_settings(c_compiler *out_compiler, uint32_t *out_threads) {
-    plait_status status = count_threads(out_threads);
+    plait_status status = check_vector_bits();
+    if (status == PLAIT_OK) status = count_threads(out_threads);
     return status == PLAIT_OK ? c_compiler_find(out_compiler) : status;
 }
 
