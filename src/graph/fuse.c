@@ -190,17 +190,18 @@ static void access_memory(fuser *self, const ir_inst *access) {
     for (uint32_t i = 0; i < access->result_count; i++) self->base.values[access->results[i].id] = &copy->results[i];
 }
 
-// What the id was in the step's own grid.
+// What the id was in the step's own grid. What the step's compiler did not know must not be a constant here.
 static ir_value *id_of(fuser *self, ir_op op, uint32_t axis) {
     ir_builder *out = &self->base.out;
     const uint32_t *size = self->footprint->kernel->workgroup_size;
     bool is_flat = self->step->is_row && axis > 0;
-    ir_value *global = is_flat ? ir_u32(out, 0) : self->step->is_row ? self->own->element : self->grid_id[axis];
+    ir_value *global = is_flat ? word(self, GRID_ZERO) : self->step->is_row ? self->own->element : self->grid_id[axis];
     switch (op) {
     case IR_GLOBAL_ID: return global;
     case IR_LOCAL_ID: return ir_binary(out, IR_REM, global, ir_u32(out, size[axis]));
     case IR_WORKGROUP_ID: return ir_binary(out, IR_DIV, global, ir_u32(out, size[axis]));
-    case IR_WORKGROUP_COUNT: return is_flat ? ir_u32(out, 1) : word(self, self->step->groups + axis);
+    case IR_WORKGROUP_COUNT:
+        return is_flat ? ir_binary(out, IR_ADD, global, ir_u32(out, 1)) : word(self, self->step->groups + axis);
     default: break;
     }
     ir_value *index = ir_u32(out, 0);
@@ -254,7 +255,7 @@ static void copy_step(fuser *self, size_t number) {
     declare_privates(self);
     load_cells(self, false);
     ir_value *takes_part = ir_bool(out, true);
-    for (uint32_t axis = 0; !self->is_common && axis < 3; axis++) {
+    for (uint32_t axis = 0; !self->is_common && axis < (self->step->is_row ? 1 : 3); axis++) {
         ir_value *within =
             ir_binary(out, IR_LT, id_of(self, IR_WORKGROUP_ID, axis), id_of(self, IR_WORKGROUP_COUNT, axis));
         takes_part = ir_binary(out, IR_AND, takes_part, within);

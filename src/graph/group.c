@@ -12,8 +12,10 @@ enum {
     // A GPU runs a short kernel only as fast as it has loads in flight, so each invocation takes several elements.
     WIDTH = 4,
     MAX_WIDE_INSTRUCTIONS = 320,
-    WORD = sizeof(uint32_t),
-    FIXED_BYTES = sizeof(ir_arguments) + sizeof(ir_argument) + 16, // with the parameters' slot and their last padding
+    // The steps are in the kernel twice, each with its own arrays, and every device has room for that much.
+    MAX_PRIVATE_BYTES = 8192,
+    WIDEST_PADDING = 16, // of private variables, and of a value among the arguments
+    FIXED_BYTES = sizeof(ir_arguments) + sizeof(ir_argument), // with the parameters' slot
 };
 
 // The group as it would be. Lists only grow, so a copy can be dropped; its slots, which also change, are apart.
@@ -58,14 +60,20 @@ static bool can_share_slot(const trial *draft, uint32_t index, uint32_t slot) {
            types_match(a->type, b->type, false, &visits);
 }
 
-static uint16_t add_parameter(trial *draft, parameter added, uint32_t bytes) {
-    LIST_PUSH(draft->memory, &draft->next.parameters, added);
-    draft->next.argument_bytes += bytes;
-    return (uint16_t)(draft->next.parameters.count - 1);
+static uint16_t add_parameter(trial *draft, parameter added, const plait_type *type) {
+    launch_group *next = &draft->next;
+    LIST_PUSH(draft->memory, &next->parameters, added);
+    next->parameter_bytes = (uint32_t)(ir_round_up(next->parameter_bytes, type->align) + type->size);
+    next->parameter_align = MAX(next->parameter_align, type->align);
+    return (uint16_t)(next->parameters.count - 1);
+}
+
+static uint16_t add_word(trial *draft, parameter added) {
+    return add_parameter(draft, added, ir_type_scalar(PLAIT_U32));
 }
 
 static uint16_t add_length(trial *draft, uint32_t index) {
-    return add_parameter(draft, (parameter){FROM_LENGTH, draft->item, index}, WORD);
+    return add_word(draft, (parameter){FROM_LENGTH, draft->item, index});
 }
 
 static refusal find_conflict(const trial *draft, uint32_t index, uint32_t slot) {
@@ -117,9 +125,8 @@ static refusal add_use(trial *draft, uint32_t index) {
     fused_use added = {0};
     refusal refused = {0};
     if (use->memory == NONE) {
-        uint32_t bytes = (uint32_t)ir_round_up(type->size, WORD) + MAX(type->align, WORD) - WORD; // with any padding
         added = (fused_use){ROLE_VALUE,
-                            .parameter = add_parameter(draft, (parameter){FROM_VALUE, draft->item, index}, bytes)};
+                            .parameter = add_parameter(draft, (parameter){FROM_VALUE, draft->item, index}, type)};
     } else if (!use->reads && !use->writes) {
         added = (fused_use){ROLE_LENGTH, .parameter = add_length(draft, index)};
     } else {
@@ -136,14 +143,13 @@ static bool add_grid(trial *draft) {
     launch_group *next = &draft->next;
     uint32_t *fused_size = next->recipe.shape.workgroup_size;
     for (uint32_t i = GRID_ZERO; next->items.count == 1 && i < GRID_ROW; i++)
-        add_parameter(draft, (parameter){FROM_GRID, .index = i}, WORD);
+        add_word(draft, (parameter){FROM_GRID, .index = i});
     next->has_vast_row |= item->is_vast;
     if (item->numbering.row && !next->numbering.row) {
         next->numbering = item->numbering;
         next->recipe.shape.has_rows = true;
         next->recipe.shape.grid = (uint32_t)next->parameters.count;
-        for (uint32_t i = GRID_ROW; i < GRID_PARAMETERS; i++)
-            add_parameter(draft, (parameter){FROM_GRID, .index = i}, WORD);
+        for (uint32_t i = GRID_ROW; i < GRID_PARAMETERS; i++) add_word(draft, (parameter){FROM_GRID, .index = i});
         memcpy(fused_size, size, 3 * sizeof *size);
     } else if (!next->numbering.row) {
         fused_size[0] = MAX(fused_size[0], size[0] < 256 ? 64 : 256);
@@ -151,7 +157,7 @@ static bool add_grid(trial *draft) {
     }
     fused_step step = {(uint32_t)next->recipe.uses.count, (uint16_t)next->parameters.count, !item->numbering.row};
     for (uint32_t axis = 0; axis < (step.is_row ? 1 : 3); axis++)
-        add_parameter(draft, (parameter){FROM_GROUPS, draft->item, axis}, WORD);
+        add_word(draft, (parameter){FROM_GROUPS, draft->item, axis});
     LIST_PUSH(draft->memory, &next->recipe.steps, step);
     if (next->numbering.row && next->has_vast_row) return false;
     return step.is_row || memcmp(&item->numbering, &next->numbering, sizeof next->numbering) == 0;
@@ -160,16 +166,21 @@ static bool add_grid(trial *draft) {
 static refusal try_adding(trial *draft, const launch_group *joined, uint32_t max_bindings) {
     launch_group *next = &draft->next;
     LIST_PUSH(draft->memory, &next->items, draft->item);
-    next->instructions += draft->shape->footprints.items[draft->item]->kernel->inst_count;
-    next->has_loops |= draft->shape->footprints.items[draft->item]->has_loops;
+    const ir_footprint *footprint = draft->shape->footprints.items[draft->item];
+    next->instructions += footprint->kernel->inst_count;
+    next->private_bytes += (uint32_t)ir_round_up(footprint->signature->private_bytes, WIDEST_PADDING);
+    next->has_loops |= footprint->has_loops;
     if (!add_grid(draft)) return too_large(joined, "its grid numbers elements otherwise than that step's");
     for (uint32_t i = 0; i < draft->shape->items.items[draft->item].use_count; i++) {
         refusal refused = add_use(draft, i);
         if (refused.why) return refused;
     }
     if (draft->slot_count >= max_bindings) return too_large(joined, "the fused kernel would have too many bindings");
-    if (FIXED_BYTES + draft->slot_count * sizeof(ir_argument) + next->argument_bytes > IR_MAX_ARGUMENTS_SIZE)
+    uint64_t parameter_bytes = ir_round_up(next->parameter_bytes, MAX(next->parameter_align, WIDEST_PADDING));
+    if (FIXED_BYTES + draft->slot_count * sizeof(ir_argument) + parameter_bytes > IR_MAX_ARGUMENTS_SIZE)
         return too_large(joined, "the fused kernel would have too many parameters");
+    if (next->private_bytes > MAX_PRIVATE_BYTES)
+        return too_large(joined, "the fused kernel would have too much private memory");
     if (next->items.count > MAX_ITEMS || next->instructions > MAX_INSTRUCTIONS)
         return too_large(joined, "the fused kernel would be too long");
     return (refusal){0};
@@ -189,7 +200,8 @@ refusal group_add(arena *memory, launch_group *joined, const outline *shape, uin
     if (refused.why) return refused;
     *joined = draft.next;
     joined->recipe.shape.parameter_count = (uint32_t)joined->parameters.count;
-    bool is_short = !joined->numbering.row && !joined->has_loops && joined->instructions <= MAX_WIDE_INSTRUCTIONS;
+    bool is_short = !joined->numbering.row && !joined->has_loops && !joined->private_bytes &&
+                    joined->instructions <= MAX_WIDE_INSTRUCTIONS;
     joined->recipe.shape.width = is_short && target.is_gpu ? WIDTH : 1;
     joined->ranges.count = joined->recipe.slots.count = 0;
     for (uint32_t i = 0; i < draft.slot_count; i++) {

@@ -19,7 +19,8 @@ typedef struct launch_group {
     LIST(parameter) parameters;
     ir_numbering numbering;
     bool has_vast_row, has_loops;
-    uint32_t instructions, argument_bytes;
+    uint32_t instructions, private_bytes;
+    uint32_t parameter_bytes, parameter_align; // as members of one struct
 } launch_group;
 
 typedef struct fusion_target {

@@ -29,14 +29,18 @@ static void add_slot(ir_signature *signature, const ir_kernel *kernel, const ir_
 
 static void lay_out_arguments(ir_signature *signature) {
     uint64_t size = sizeof(ir_arguments) + signature->slot_count * sizeof(ir_argument);
-    for (uint32_t i = 0; i < signature->slot_count; i++) {
-        const ir_variable *variable = signature->slots[i].variable;
-        signature->locations[variable->index] = i;
-        uint64_t value_size = ir_round_up(variable->type->size, VARIABLE_ALIGNMENT);
-        if (variable->space != IR_SPACE_UNIFORM || (value_size > IR_MAX_VALUE_SIZE && !variable->by_value)) continue;
-        if (size + value_size > IR_MAX_ARGUMENTS_SIZE) continue;
-        signature->slots[i].value_offset = (uint32_t)size;
-        size += value_size;
+    // What has no other way to travel gets its room first.
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t i = 0; i < signature->slot_count; i++) {
+            const ir_variable *variable = signature->slots[i].variable;
+            signature->locations[variable->index] = i;
+            uint64_t value_size = ir_round_up(variable->type->size, VARIABLE_ALIGNMENT);
+            if (variable->space != IR_SPACE_UNIFORM || variable->by_value != (pass == 0)) continue;
+            if (size + value_size > IR_MAX_ARGUMENTS_SIZE || (value_size > IR_MAX_VALUE_SIZE && !variable->by_value))
+                continue;
+            signature->slots[i].value_offset = (uint32_t)size;
+            size += value_size;
+        }
     }
     signature->arguments_size = (uint32_t)size;
 }

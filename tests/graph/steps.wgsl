@@ -4,6 +4,7 @@ enable f16;
 override size = 64u;
 struct Params { gain: f32, count: u32, width: u32 }
 struct Wrapped { items: array<u32> }
+struct Headed { head: f32, items: array<f32> }
 struct Body { place: vec3f, mass: f32, speed: vec2f }
 
 @group(0) @binding(0) var<storage> a: array<f32>;
@@ -12,13 +13,18 @@ struct Body { place: vec3f, mass: f32, speed: vec2f }
 @group(0) @binding(0) var<storage> a_halves: array<vec2h>;
 @group(0) @binding(0) var<storage> a_bodies: array<Body>;
 @group(0) @binding(1) var<storage> b: array<f32>;
+@group(0) @binding(1) var<storage, read_write> b_out: array<f32>;
+@group(0) @binding(1) var<uniform> b_table: array<vec4f, 32>;
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 @group(0) @binding(2) var<storage, read_write> out_bits: array<u32>;
 @group(0) @binding(2) var<storage, read_write> out_quads: array<vec4f>;
 @group(0) @binding(2) var<storage, read_write> out_halves: array<vec2h>;
 @group(0) @binding(2) var<storage, read_write> out_bodies: array<Body>;
+@group(0) @binding(2) var<storage, read_write> out_headed: Headed;
 @group(0) @binding(2) var<storage, read_write> out_counts: array<atomic<u32>>;
 @group(0) @binding(3) var<uniform> params: Params;
+@group(0) @binding(3) var<uniform> params_lanes: vec3u;
+@group(0) @binding(3) var<uniform> params_halves: vec3h;
 var<workgroup> tile: array<f32, size>;
 
 // Keeps values small, so that a long recording meets no infinity.
@@ -84,6 +90,43 @@ fn count(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id)
 @compute @workgroup_size(size) fn thirds(@builtin(global_invocation_id) id: vec3u) {
   _ = &b; _ = params;
   out_halves[id.x] = a_halves[id.x] * 0.3333h;
+}
+
+@compute @workgroup_size(size) fn split(@builtin(global_invocation_id) id: vec3u) {
+  let x = a[id.x];
+  if id.x < params_lanes.y { out[id.x] = -x; } else { b_out[id.x] = x; }
+}
+
+@compute @workgroup_size(size) fn leave(@builtin(global_invocation_id) id: vec3u) {
+  for (var k = 0u; k < params.width % 3; k++) { if b[id.x] > f32(k) { return; } }
+  switch params.width {
+    case 7: { if a[id.x] < 0 { break; } out[id.x] = 1; }
+    default: { if id.x != params.count && (id.x >= 2 || params.count > 99) { out[id.x] = a[id.x]; } }
+  }
+}
+
+@compute @workgroup_size(size) fn headed(@builtin(global_invocation_id) id: vec3u) {
+  _ = &b;
+  out_headed.items[id.x] = tame(a[id.x] + f32(params_halves.y));
+}
+
+@compute @workgroup_size(size)
+fn place(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) g: vec3u, @builtin(num_workgroups) n: vec3u) {
+  _ = &a; _ = &b; _ = params;
+  var sums = vec2f(f32(id.y + n.z), f32(g.x % 4));
+  for (var k = 0; k < 6; k++) { sums = sin(exp(sums + 1)); }
+  out[id.x] = sums.x + sums.y;
+}
+
+@compute @workgroup_size(size) fn look_up(@builtin(global_invocation_id) id: vec3u) {
+  out[id.x] = a[id.x] + b_table[params.width].x;
+}
+
+@compute @workgroup_size(size) fn hoard(@builtin(global_invocation_id) id: vec3u) {
+  _ = &b;
+  var table: array<f32, 1000>;
+  table[params.width] = a[id.x];
+  out[id.x] = table[params.count] + 1;
 }
 
 // So does each of these, in a grid of several rows.

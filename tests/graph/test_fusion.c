@@ -58,6 +58,34 @@ TEST(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding) {
     }
 }
 
+TEST(an_id_that_a_fusion_knows_changes_no_rounding) {
+    plait_buffer x = ramp(LENGTH, 0, 0), alone = ramp(LENGTH, 0, 0), fused = ramp(LENGTH, 0, 0);
+    STEP("place", x, x, alone);
+    plait_graph graph = begin_graph();
+    for (int i = 0; i < 2; i++) STEP("place", x, x, fused);
+    assert_launches(graph, 1);
+    assert_memory_equal(read_floats(fused, LENGTH), read_floats(alone, LENGTH), sizeof(float[LENGTH]));
+}
+
+TEST(uniforms_in_buffers_leave_a_fusion_room_for_its_parameters) {
+    plait_buffer total = ramp(LENGTH, 0, 1);
+    plait_graph graph = begin_graph();
+    for (uint32_t i = 0; i < 24; i++) STEP("look_up", total, ramp(128, 0, 1), total, .params.width = i);
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ramp(total, LENGTH, 4 * 276, 1);
+    if (device_fuses()) assert_in_range(info_of(graph).launches, 1, 6);
+}
+
+TEST(a_fusion_is_split_before_its_private_arrays_add_up) {
+    plait_buffer total = ramp(8, 0, 1);
+    plait_graph graph = begin_graph();
+    for (int i = 0; i < 10; i++) STEP("hoard", total, total, total, .params = {.count = 5, .width = 5}, .size = 8);
+    assert_launches(graph, 5);
+    assert_ramp(total, 8, 10, 1);
+    assert_explained(graph, "too much private memory");
+}
+
 TEST(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse) {
     plait_buffer x = ramp(LENGTH, 1, 0), y = ramp(150, 5, 0), z = ramp(LENGTH, 9, 0);
     plait_graph graph = begin_graph();
@@ -224,6 +252,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_chain_among_three_buffers_is_one_launch_with_the_same_bits),
         cmocka_unit_test(a_value_between_steps_is_rounded_to_its_stored_type),
         cmocka_unit_test(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding),
+        cmocka_unit_test(an_id_that_a_fusion_knows_changes_no_rounding),
+        cmocka_unit_test(uniforms_in_buffers_leave_a_fusion_room_for_its_parameters),
+        cmocka_unit_test(a_fusion_is_split_before_its_private_arrays_add_up),
         cmocka_unit_test(guards_workgroup_sizes_lengths_and_types_of_the_same_size_all_fuse),
         cmocka_unit_test(images_fuse_with_each_other_and_with_rows),
         cmocka_unit_test(what_is_not_proved_does_not_fuse_and_the_graph_says_why),
