@@ -13,7 +13,8 @@ typedef struct plait_graph {
 
 // From now on this thread's dispatches, callbacks, copies, fills and writes on the device go into the graph, and
 // nothing of them runs yet. Each is checked at once, and is one step. Other threads, and other calls, go on as ever;
-// but a call that needs a step's result, such as plait_run() or a read of a buffer that a step writes, is an error.
+// but a call that should follow a step is an error: plait_run(), a read of a buffer that a step writes, or mapping one
+// that a step reads in order to write it.
 //
 // The graph keeps its kernels and buffers alive, and has its own copy of what came from the host. A buffer that is
 // created uninitialised during the recording, and freed before its end, becomes a temporary one.
@@ -29,7 +30,7 @@ PLAIT_API plait_status plait_graph_end(plait_device *device, plait_graph graph);
 // afterwards, whatever the result.
 PLAIT_API plait_status plait_graph_finish(plait_device *device, plait_graph graph, uint64_t timeout_ns);
 
-// Queues all the steps of a graph that has ended, and returns. Two replays of one graph never overlap.
+// Queues all the steps of a graph that has ended, and returns. Two replays of one graph never overlap, on any queues.
 PLAIT_API plait_status plait_graph_replay(plait_device *device, plait_graph graph);
 
 // Drops the graph, ended or not. Replays that are queued still complete. Freeing the zero handle does nothing.
@@ -49,7 +50,8 @@ PLAIT_API plait_status plait_graph_set_input(plait_device *device, plait_graph g
 PLAIT_API plait_status plait_graph_set_grid(plait_device *device, plait_graph graph, uint64_t step, plait_grid grid);
 
 // Puts each of `to` in the place of the buffer of `from` at the same index, which has the same size, in every step. All
-// change at once, so two buffers can trade places.
+// change at once, so two buffers can trade places. Where a step would then write two ranges that overlap, nothing
+// changes.
 PLAIT_API plait_status plait_graph_set_buffers(plait_device *device, plait_graph graph, const plait_buffer *from,
                                                const plait_buffer *to, size_t count);
 

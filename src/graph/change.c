@@ -12,12 +12,15 @@ enum { WIDEST_ALIGNMENT = 32 }; // of any type that a device moves at once
 static plait_status find_dispatch(const graph *kept, const char *call, uint64_t number, recorded_step **out_step) {
     *out_step = NULL;
     if (number >= kept->list.steps.count)
-        return error_set(PLAIT_ERROR_ARGUMENT, "%s: there is no step %" PRIu64 "; the graph has %zu. Fix: count them from 0.",
-                         call, number, kept->list.steps.count);
-    if (!kept->list.steps.items[number].kernel)
         return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: step %" PRIu64 " is no dispatch. Fix: count copies, fills and writes too; plait_graph_explain() lists the steps.",
-                         call, number);
+                         "%s: there is no step %" PRIu64 "; the graph has %zu. Fix: count them from 0.", call, number,
+                         kept->list.steps.count);
+    if (!kept->list.steps.items[number].kernel)
+        return error_set(
+            PLAIT_ERROR_ARGUMENT,
+            "%s: step %" PRIu64
+            " is no dispatch. Fix: count copies, fills and writes too; plait_graph_explain() lists the steps.",
+            call, number);
     *out_step = &kept->list.steps.items[number];
     return PLAIT_OK;
 }
@@ -30,7 +33,8 @@ static void note_change(work_queue *queue, graph *kept, uint64_t step) {
     }
 }
 
-static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, const char *name, const void *input, uint64_t size) {
+static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, const char *name, const void *input,
+                              uint64_t size) {
     recorded_step *step;
     plait_status status = find_dispatch(kept, "plait_graph_set_input", number, &step);
     if (!step) return status;
@@ -44,10 +48,13 @@ static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, c
                          "given as `input`; write to a buffer, or change it with plait_graph_set_buffers().",
                          number, step->work.label, name);
     if (use->buffer ? size != use->size : size < use->size)
-        return error_set(PLAIT_ERROR_ARGUMENT, "step %" PRIu64 ", %s: binding '%s' has %" PRIu64 " bytes, and was given %" PRIu64 ". Fix: give as many as it has.",
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "step %" PRIu64 ", %s: binding '%s' has %" PRIu64 " bytes, and was given %" PRIu64
+                         ". Fix: give as many as it has.",
                          number, step->work.label, name, use->size, size);
     if (use->buffer) {
-        status = block_use_on(queue, use->buffer);
+        status = graph_take_turn(queue, kept);
+        if (status == PLAIT_OK) status = block_use_on(queue, use->buffer);
         return status == PLAIT_OK ? transfer_write(queue, use->buffer, 0, input, size) : status;
     }
     memcpy((char *)step->arguments + slots[slot].value_offset, input, use->size);
@@ -99,6 +106,29 @@ static block *find_buffer(const device_state *device, plait_buffer buffer) {
     return found;
 }
 
+static const block *buffer_after(const exchange *job, const recorded_use *use) {
+    const block *stand_in = job->stand_ins[use->buffer->surveyed_as];
+    return stand_in ? stand_in : use->buffer;
+}
+
+// Two buffers that became one could not be parted again.
+static void check_writes(const exchange *job, size_t number) {
+    const recorded_step *step = &job->kept->list.steps.items[number];
+    for (uint32_t first = 0; step->kernel && first < step->use_count; first++) {
+        for (uint32_t second = first + 1; step->uses[first].written && second < step->use_count; second++) {
+            const recorded_use *a = &step->uses[first], *b = &step->uses[second];
+            if (!b->written ||
+                !blocks_overlap(buffer_after(job, a), a->offset, a->size, buffer_after(job, b), b->offset, b->size))
+                continue;
+            const ir_slot *slots = step->compiled->signature->slots;
+            abandon(error_set(PLAIT_ERROR_ARGUMENT,
+                              "step %zu, %s: bindings '%.256s' and '%.256s' would overlap, and the kernel writes both. "
+                              "Fix: give them different buffers.",
+                              number, step->work.label, slots[first].variable->name, slots[second].variable->name));
+        }
+    }
+}
+
 static void pair_buffers(void *context) {
     exchange *job = context;
     survey seen;
@@ -112,13 +142,18 @@ static void pair_buffers(void *context) {
         } else if (job->stand_ins[from->surveyed_as]) {
             fault = "it is given twice. Fix: give it once";
         } else if (from->size != to->size) {
-            fault = text_of(&job->scratch, "it has %" PRIu64 " bytes, and the new one %" PRIu64 ". Fix: give a buffer of the same size", from->size, to->size);
+            fault =
+                text_of(&job->scratch,
+                        "it has %" PRIu64 " bytes, and the new one %" PRIu64 ". Fix: give a buffer of the same size",
+                        from->size, to->size);
         } else if (block_address(to, 0) % WIDEST_ALIGNMENT != block_address(from, 0) % WIDEST_ALIGNMENT) {
             fault = "the new one is aligned otherwise. Fix: give memory that starts at a multiple of 32 bytes";
         }
-        if (fault) abandon(error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_set_buffers: buffer %zu of `from`: %s.", i, fault));
+        if (fault)
+            abandon(error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_set_buffers: buffer %zu of `from`: %s.", i, fault));
         job->stand_ins[from->surveyed_as] = to;
     }
+    for (size_t i = 0; i < job->kept->list.steps.count; i++) check_writes(job, i);
 }
 
 plait_status plait_graph_set_buffers(plait_device *device, plait_graph handle, const plait_buffer *from,

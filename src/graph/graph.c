@@ -7,7 +7,8 @@
 
 static plait_status check_stage(const device_state *device, const graph *found, const char *name, graph_stage stage) {
     if (stage == STAGE_ENDED && found->list.thread)
-        return error_set(PLAIT_ERROR_ARGUMENT, "%s: the graph is still being recorded. Fix: call plait_graph_end() first.", name);
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: the graph is still being recorded. Fix: call plait_graph_end() first.", name);
     if (stage != STAGE_RECORDING || recording_of_thread(device) == &found->list) return PLAIT_OK;
     return error_set(PLAIT_ERROR_ARGUMENT, "%s: %s.", name,
                      found->list.thread ? "another thread is recording the graph. Fix: make this call on that thread"
@@ -41,6 +42,12 @@ plait_status graph_leave(graph_call call, plait_status status) {
     return device_leave(call.queue, status);
 }
 
+plait_status graph_take_turn(work_queue *queue, graph *kept) {
+    plait_status status = kept->last_queue == queue ? PLAIT_OK : queue_follow(queue, kept->last_queue);
+    if (status == PLAIT_OK) kept->last_queue = queue;
+    return status;
+}
+
 // Planning
 
 typedef struct survey_job {
@@ -50,9 +57,19 @@ typedef struct survey_job {
     block **stand_ins;
 } survey_job;
 
+// A buffer that is freed later must not lose its stores, or cost a compile, at the next change.
+static void note_shown(graph *kept) {
+    for (size_t i = 0; i < kept->list.steps.count; i++) {
+        const recorded_step *step = &kept->list.steps.items[i];
+        for (recorded_use *use = step->uses; use < step->uses + step->use_count; use++)
+            use->was_shown = use->buffer && !is_hidden(&kept->seen.memories.items[use->buffer->surveyed_as]);
+    }
+}
+
 static void run_survey(void *context) {
     survey_job *job = context;
     survey_create(&job->kept->surveyed, job->queue->device, &job->kept->list, job->runs_once, &job->kept->seen);
+    if (!job->runs_once && !job->kept->shared) note_shown(job->kept);
 }
 
 static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once) {
@@ -65,7 +82,8 @@ static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once
     if (!shared) return status;
     plan_release(queue->device, kept->shared);
     kept->shared = shared;
-    return playback_take(queue, shared, &kept->seen, &kept->ready);
+    status = graph_take_turn(queue, kept); // earlier work of this queue may still use the memory of its temporaries
+    return status == PLAIT_OK ? playback_take(queue, shared, &kept->seen, &kept->ready) : status;
 }
 
 plait_status graph_make_ready(work_queue *queue, graph *kept) {
@@ -77,7 +95,6 @@ void graph_unsettle(work_queue *queue, graph *kept) {
     playback_return(queue, kept->ready);
     kept->ready = NULL;
 }
-
 
 void graph_replace_buffers(work_queue *queue, graph *kept, block *const *stand_ins) {
     for (size_t i = 0; i < kept->list.steps.count; i++) {
@@ -129,15 +146,18 @@ static void destroy(work_queue *queue, recording *list) {
 
 static plait_status begin(work_queue *queue, plait_graph *out_graph) {
     if (recording_of_thread(queue->device))
-        return error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_begin: this thread is already recording on the device. Fix: "
-                                               "end, finish or free that graph first.");
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "plait_graph_begin: this thread is already recording on the device. Fix: "
+                         "end, finish or free that graph first.");
     graph *made = host_allocate(sizeof *made);
-    plait_status status = made ? handle_add(&queue->device->graphs, made, &out_graph->id) : error_host_memory(sizeof *made);
+    plait_status status =
+        made ? handle_add(&queue->device->graphs, made, &out_graph->id) : error_host_memory(sizeof *made);
     if (!made || status != PLAIT_OK) {
         host_free(made);
         return status;
     }
     made->list = (recording){.id = out_graph->id, .destroy = destroy};
+    made->last_queue = queue;
     recording_start(queue->device, &made->list);
     return PLAIT_OK;
 }
@@ -176,15 +196,17 @@ plait_status plait_graph_finish(plait_device *device, plait_graph handle, uint64
     uint64_t deadline = deadline_after(timeout_ns);
     if (status == PLAIT_OK) status = playback_run(call.queue, call.entered->ready);
     remove_graph(call);
-    if (status == PLAIT_OK) status = queue_explain_wait(call.queue, queue_wait(call.queue, deadline), "the graph", timeout_ns);
+    if (status == PLAIT_OK)
+        status = queue_explain_wait(call.queue, queue_wait(call.queue, deadline), "the graph", timeout_ns);
     return device_leave(call.queue, status);
 }
 
 plait_status plait_graph_replay(plait_device *device, plait_graph handle) {
     graph_call call = graph_enter(device, __func__, handle, STAGE_ENDED);
     if (!call.entered) return call.status;
-    plait_status status = recording_check_unrecorded(call.queue->device, __func__, NULL);
+    plait_status status = recording_check_unrecorded(call.queue->device, __func__);
     if (status == PLAIT_OK) status = graph_make_ready(call.queue, call.entered);
+    if (status == PLAIT_OK) status = graph_take_turn(call.queue, call.entered);
     return graph_leave(call, status == PLAIT_OK ? playback_run(call.queue, call.entered->ready) : status);
 }
 

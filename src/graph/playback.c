@@ -34,7 +34,6 @@ struct playback {
     LIST(stretch) stretches;
     block **homes;
     uint64_t *home_sizes;
-    work_queue *last_queue; // that it ran on since it was taken
     bool has_run;
 };
 
@@ -115,7 +114,6 @@ plait_status playback_take(work_queue *queue, plan *shared, const survey *seen, 
     if (!ready) return error_host_memory(sizeof *ready);
     ready->shared = shared;
     ready->seen = seen;
-    ready->last_queue = queue;
     plait_status status = ready->nodes ? PLAIT_OK : attempt(lay_out, ready);
     if (status != PLAIT_OK) {
         playback_free(queue->device, ready);
@@ -202,7 +200,7 @@ static plait_status run_stretch(work_queue *queue, const playback *ready, const 
     return status;
 }
 
-static plait_status use_buffers(work_queue *queue, playback *ready) {
+static plait_status use_buffers(work_queue *queue, const playback *ready) {
     for (size_t i = 0; i < ready->seen->memories.count; i++) {
         block *buffer = ready->seen->memories.items[i].buffer;
         if (!buffer || buffer->is_temporary) continue;
@@ -213,9 +211,7 @@ static plait_status use_buffers(work_queue *queue, playback *ready) {
         if (status != PLAIT_OK) return status;
     }
     for (uint32_t i = 0; i < ready->shared->order.home_count; i++) resource_use(&ready->homes[i]->base, queue);
-    plait_status status = ready->last_queue == queue ? PLAIT_OK : queue_follow(queue, ready->last_queue);
-    if (status == PLAIT_OK) ready->last_queue = queue;
-    return status;
+    return PLAIT_OK;
 }
 
 plait_status playback_run(work_queue *queue, playback *ready) {

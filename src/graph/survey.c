@@ -1,7 +1,6 @@
 // Surveys a recording. It is done each time that one runs once, so the common case takes no sorting and no IR.
 #include "graph/survey.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -28,7 +27,9 @@ void survey_buffers(arena *memory, device_state *device, const recording *list, 
                 LIST_PUSH(memory, &out_survey->memories,
                           (surveyed_memory){buffer, buffer->size, .alias = buffer->surveyed_as, .first_use = NONE});
             }
-            if (buffer) out_survey->memories.items[buffer->surveyed_as].use_count++;
+            if (!buffer) continue;
+            out_survey->memories.items[buffer->surveyed_as].use_count++;
+            out_survey->memories.items[buffer->surveyed_as].was_shown |= use->was_shown;
         }
     }
 }
@@ -110,21 +111,12 @@ static bool works_in_place(const recorded_step *step, const placed_use *places, 
            step->arguments->groups[2] == 1 && ir_slots_work_in_place(&slots[read], &slots[written]);
 }
 
-static _Noreturn void refuse_overlap(const recorded_step *step, size_t number, uint32_t first, uint32_t second) {
-    const ir_slot *slots = step->compiled->signature->slots;
-    abandon(error_set(PLAIT_ERROR_ARGUMENT,
-                      "step %zu, %s: bindings '%.256s' and '%.256s' now overlap, and the kernel writes both. Fix: give "
-                      "them different buffers with plait_graph_set_buffers().",
-                      number, step->work.label, slots[first].variable->name, slots[second].variable->name));
-}
-
-static bool needs_snapshot(const recorded_step *step, size_t number, const placed_use *places, uint32_t use) {
+static bool needs_snapshot(const recorded_step *step, const placed_use *places, uint32_t use) {
     const recorded_use *ours = &step->uses[use];
     bool needs = ours->is_input && ours->written;
     for (uint32_t other = 0; step->work.kind != COMMAND_CALLBACK && other < step->use_count; other++) {
         if (other == use || places[other].memory != places[use].memory || !step->uses[other].written) continue;
         if (!ranges_overlap(places[use].address, ours->size, places[other].address, step->uses[other].size)) continue;
-        if (ours->written) refuse_overlap(step, number, use, other);
         needs |= !works_in_place(step, places, use, other);
     }
     return needs;
@@ -182,7 +174,7 @@ static void add_step(surveyor *self, uint32_t number) {
         seen_bits |= bit;
     }
     for (uint32_t i = 0; i < step->use_count; i++) {
-        bool is_copied = may_copy && given[i].memory != NONE && needs_snapshot(step, number, given, i);
+        bool is_copied = may_copy && given[i].memory != NONE && needs_snapshot(step, given, i);
         places[i] = is_copied ? add_snapshot(self, number, given[i], step->uses[i].size) : given[i];
     }
     const ir_footprint *footprint = footprint_of(self, step);

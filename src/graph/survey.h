@@ -13,6 +13,7 @@ typedef struct surveyed_memory {
     uint32_t first_use;  // NONE until an item has it
     bool is_ranked;      // its uses differ in range
     bool is_overwritten; // by its first use
+    bool was_shown;      // as one of its uses says, or because another memory shares its bytes
 } surveyed_memory;
 
 // The bytes of a use. An address is a place in a temporary, or else the device's.
@@ -41,7 +42,6 @@ typedef struct survey {
 // Only the memories, which have no aliases yet. Each buffer's `surveyed_as` is its place among them.
 void survey_buffers(arena *memory, device_state *device, const recording *list, survey *out_survey);
 
-// Abandons where a step writes two ranges that overlap.
 void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, survey *out_survey);
 
 // The outline's bytes.
@@ -52,7 +52,7 @@ bool survey_still_holds(const survey *seen, uint32_t step);
 
 // Whether only the recording holds the buffer, so that nobody else can read it.
 static inline bool is_hidden(const surveyed_memory *memory) {
-    return memory->buffer->references == memory->use_count && !memory->buffer->is_external;
+    return memory->buffer->references == memory->use_count && !memory->buffer->is_external && !memory->was_shown;
 }
 
 static inline const recorded_step *step_of(const survey *seen, uint32_t item) {

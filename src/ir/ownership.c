@@ -95,7 +95,7 @@ bool ir_touches_own_element(const ir_footprint *footprint, const ir_arguments *a
     for (uint32_t i = 0; i < reach->index_count; i++) {
         ir_linear form;
         if (!ir_find_linear(&dispatch, reach->indices[i], &form) || form.constant) return false;
-        if (form.factors[0] != (ir_extent(&dispatch, 0) > 1)) return false;
+        if (form.factors[0] != (footprint->signature->workgroup_size[0] > 1 || arguments->groups[0] > 1)) return false;
         if (form.factors[1] != numbering.row || form.factors[2] != numbering.plane) return false;
     }
     return true;

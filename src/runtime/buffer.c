@@ -59,9 +59,11 @@ static plait_status end_call(buffer_call call, plait_status status) {
 }
 
 // For a call that gives the host the buffer's bytes.
-static buffer_call begin_reading(plait_device *device, const char *name, plait_buffer buffer, plait_range range) {
+static buffer_call begin_reading(plait_device *device, const char *name, plait_buffer buffer, plait_range range,
+                                 bool may_write) {
     buffer_call call = begin_call(device, name, buffer, range);
-    plait_status status = call.memory ? recording_check_unrecorded(call.queue->device, name, call.memory) : PLAIT_OK;
+    plait_status status =
+        call.memory ? recording_check_access(call.queue->device, name, call.memory, may_write) : PLAIT_OK;
     return status == PLAIT_OK ? call : (buffer_call){.status = end_call(call, status)};
 }
 
@@ -98,7 +100,7 @@ plait_status plait_buffer_write(plait_device *device, plait_buffer buffer, uint6
 plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size), false);
     if (!call.memory) return call.status;
     plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size, true);
     return end_call(call, status == PLAIT_OK ? queue_wait(call.queue, NO_DEADLINE) : status);
@@ -107,7 +109,7 @@ plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64
 plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                       uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size), false);
     return call.memory ? end_call(call, transfer_read(call.queue, call.memory, offset, out_data, size, false))
                        : call.status;
 }
@@ -176,7 +178,7 @@ plait_status plait_buffer_map(plait_device *device, plait_buffer buffer, plait_m
     if ((unsigned)access > PLAIT_MAP_WRITE)
         return error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_map: there is no access %d. Fix: give a PLAIT_MAP_ value.",
                          (int)access);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(0, 0));
+    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(0, 0), access != PLAIT_MAP_READ);
     if (!call.memory) return call.status;
     host_view *view = call.memory->view;
     if (!view)

@@ -39,7 +39,7 @@ plait_status plait_event_record(plait_device *device, plait_event *out_event) {
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
-    status = recording_check_unrecorded(queue->device, __func__, NULL);
+    status = recording_check_unrecorded(queue->device, __func__);
     if (status != PLAIT_OK) return device_leave(queue, status);
     recorded_event *event = host_allocate(sizeof *event);
     if (!event) return device_leave(queue, error_host_memory(sizeof *event));

@@ -260,7 +260,7 @@ static uint64_t address_of(const bound_slot *slot) {
 }
 
 static bool slots_overlap(const bound_slot *a, const bound_slot *b) {
-    return a->buffer && b->buffer && ranges_overlap(address_of(a), a->size, address_of(b), b->size);
+    return a->buffer && b->buffer && blocks_overlap(a->buffer, a->offset, a->size, b->buffer, b->offset, b->size);
 }
 
 static bool works_in_place(const launch *work, uint32_t read, uint32_t written) {

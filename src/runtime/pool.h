@@ -3,6 +3,7 @@
 #define PLAIT_RUNTIME_POOL_H
 
 #include "plait/buffer.h"
+#include "runtime/arguments.h"
 #include "runtime/device.h"
 
 // The first member of each such thing.
@@ -91,6 +92,13 @@ void block_release_idle(work_queue *queue, block *memory);
 
 static inline uint64_t block_address(const block *memory, uint64_t offset) {
     return memory->memory.address + offset;
+}
+
+// Of a range of each. A temporary's addresses are only places in it.
+static inline bool blocks_overlap(const block *a, uint64_t a_offset, uint64_t a_size, const block *b, uint64_t b_offset,
+                                  uint64_t b_size) {
+    return (a == b || !(a->is_temporary || b->is_temporary)) &&
+           ranges_overlap(block_address(a, a_offset), a_size, block_address(b, b_offset), b_size);
 }
 
 // A pooled stream or event.

@@ -122,7 +122,7 @@ plait_status record_launch(work_queue *queue, launch *work) {
         plait_status status = is_input ? keep_input(queue, slot->given->input, slot->size, &slot->temporary) : PLAIT_OK;
         if (status != PLAIT_OK) return status;
         uses[i] = (recorded_use){is_input ? slot->temporary : slot->buffer, slot->offset, slot->size,
-                                 work->compiled->layouts[i].written, is_input};
+                                 work->compiled->layouts[i].written, .is_input = is_input};
         work->arguments->slots[i].address = uses[i].buffer != NULL; // until it is run, only that it is no value
     }
     if (work->grid) uses[count++] = (recorded_use){work->grid, work->grid_offset, .size = GRID_BYTES};
@@ -130,20 +130,34 @@ plait_status record_launch(work_queue *queue, launch *work) {
                                             .uses = uses, .use_count = count, .is_indirect = work->grid});
 }
 
-static bool writes(const recording *list, const block *memory) {
+static bool use_clashes(const recorded_use *use, const block *memory, bool is_written) {
+    return use->buffer && (use->written || is_written) &&
+           blocks_overlap(use->buffer, use->offset, use->size, memory, 0, memory->size);
+}
+
+static bool clashes(const recording *list, const block *memory, bool is_written) {
     for (size_t i = 0; i < list->steps.count; i++) {
         const recorded_step *step = &list->steps.items[i];
         for (uint32_t u = 0; u < step->use_count; u++) {
-            if (step->uses[u].buffer == memory && step->uses[u].written) return true;
+            if (use_clashes(&step->uses[u], memory, is_written)) return true;
         }
     }
     return false;
 }
 
-plait_status recording_check_unrecorded(const device_state *device, const char *call, const block *memory) {
-    const recording *list = recording_of_thread(device);
-    if (!list || (memory && !memory->is_temporary && !writes(list, memory))) return PLAIT_OK;
+static plait_status refuse_call(const char *call, const char *why) {
     return error_set(PLAIT_ERROR_ARGUMENT,
-                     "%s: this thread is recording, and %s. Fix: end the recording and run it first.", call,
-                     memory ? "the steps that write this buffer have not run" : "this call cannot be recorded");
+                     "%s: this thread is recording, and %s. Fix: end the recording and run it first.", call, why);
+}
+
+plait_status recording_check_unrecorded(const device_state *device, const char *call) {
+    return recording_of_thread(device) ? refuse_call(call, "this call cannot be recorded") : PLAIT_OK;
+}
+
+plait_status recording_check_access(const device_state *device, const char *call, const block *memory,
+                                    bool is_written) {
+    const recording *list = recording_of_thread(device);
+    if (!list || (!memory->is_temporary && !clashes(list, memory, is_written))) return PLAIT_OK;
+    return refuse_call(call, is_written ? "the steps that use this buffer have not run"
+                                        : "the steps that write this buffer have not run");
 }

@@ -8,7 +8,8 @@ typedef struct recorded_use {
     block *buffer; // a reference; NULL for a uniform among the arguments
     uint64_t offset, size;
     bool written;
-    bool is_input; // the recording's own copy of the host's bytes, which every run starts from
+    bool is_input;  // the recording's own copy of the host's bytes, which every run starts from
+    bool was_shown; // something besides the recording held the buffer when that ended
 } recorded_use;
 
 // A launch has a use for each slot, a copy its source and then its target, a fill its target, and a callback its
@@ -53,8 +54,10 @@ plait_status record_launch(work_queue *queue, launch *work);
 plait_status record_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size);
 plait_status record_command(work_queue *queue, const command *work, const recorded_use *uses, uint32_t use_count);
 
-// For a call that cannot be recorded: an error if the thread is recording and, where `memory` is given, a step writes
-// it.
-plait_status recording_check_unrecorded(const device_state *device, const char *call, const block *memory);
+// For a call that cannot be recorded: an error if the thread is recording.
+plait_status recording_check_unrecorded(const device_state *device, const char *call);
+
+// For the host's reading or writing of a buffer: an error if it should follow a step of the thread's recording.
+plait_status recording_check_access(const device_state *device, const char *call, const block *memory, bool is_written);
 
 #endif
