@@ -9,10 +9,12 @@ enum { BUFFERS = 5, MAX_STEPS = 12, UNIT = 32, MAX_UNITS = 24, RUNS = 3 }; // a 
 
 typedef enum role { PLAIN, FREED, TEMPORARY } role;
 
+typedef enum transfer { COPY, FILL, WRITE, TRANSFERS } transfer;
+
 typedef struct planned_step {
-    step given; // with no entry, a copy from `a` or a fill
+    step given; // with no entry, a transfer
     uint32_t buffers[3];
-    bool is_fill;
+    transfer moves;
 } planned_step;
 
 typedef struct scenario {
@@ -21,7 +23,7 @@ typedef struct scenario {
     role roles[BUFFERS];
     planned_step steps[MAX_STEPS];
     uint32_t step_count;
-    plait_buffer alone[BUFFERS], recorded[BUFFERS];
+    plait_buffer alone[BUFFERS], recorded[BUFFERS], grid;
 } scenario;
 
 static uint32_t below(scenario *game, uint64_t limit) {
@@ -40,37 +42,50 @@ static step_params random_params(scenario *game) {
     return (step_params){gains[below(game, 4)], below(game, 2) ? 0 : 1 + below(game, 200), below(game, 4) ? 12 : 7};
 }
 
+static bool is_entry(const step *given, const char *name) {
+    return given->entry && strcmp(given->entry, name) == 0;
+}
+
 static plait_grid random_grid(scenario *game, const step *next) {
-    if (strcmp(next->entry, "image") == 0) return plait_groups(1 + below(game, 2), 1 + below(game, 5), 1);
-    if (strcmp(next->entry, "volume") == 0) return plait_groups(3 + below(game, 2), 2, 1 + below(game, 3));
-    if (strcmp(next->entry, "folded") == 0) return plait_groups(1 + below(game, 2), 1 + below(game, 4), 1);
+    if (is_entry(next, "image")) return plait_groups(1 + below(game, 2), 1 + below(game, 5), 1);
+    if (is_entry(next, "volume")) return plait_groups(3 + below(game, 2), 2, 1 + below(game, 3));
+    if (is_entry(next, "folded")) return plait_groups(1 + below(game, 2), 1 + below(game, 4), 1);
     return plait_groups(below(game, 4) ? MAX_UNITS * UNIT / 4 / next->size : below(game, 5), 1, 1);
 }
 
 static planned_step random_step(scenario *game) {
-    static const char *const entries[] = {"add",    "add",   "multiply", "scale",   "scale",   "accumulate", "count",
-                                          "wave",   "level", "flip",     "swizzle", "advance", "image",      "volume",
-                                          "folded", "blur",  "shift",    "mark",    "mirror",  NULL};
+    static const char *const entries[] = {"add",    "add",    "multiply", "scale",   "scale",   "accumulate", "count",
+                                          "wave",   "level",  "flip",     "swizzle", "advance", "image",      "volume",
+                                          "folded", "blur",   "shift",    "mark",    "mirror",  "split",      "leave",
+                                          "leave",  "headed", "place",    NULL,      NULL};
     const char *entry = entries[below(game, COUNT_OF(entries))];
     planned_step next = {{entry, .params = random_params(game), .size = below(game, 3) ? 64 : 24},
-                         .is_fill = below(game, 2)};
+                         .moves = below(game, TRANSFERS)};
     for (int i = 0; i < 3; i++) {
-        next.buffers[i] = below(game, BUFFERS);
+        do next.buffers[i] = below(game, BUFFERS);
+        while (i == 2 && is_entry(&next.given, "split") && next.buffers[2] == next.buffers[1]);
         next.given.ranges[i] = random_range(game, game->sizes[next.buffers[i]]);
     }
+    if (is_entry(&next.given, "headed")) next.given.ranges[2] = (plait_range){0};
     if (entry) next.given.grid = random_grid(game, &next.given);
+    if (is_entry(&next.given, "scale") && !below(game, 8)) next.given.grid = plait_groups_in(game->grid, 0);
     return next;
+}
+
+static plait_status try_transfer(const step *given, transfer moves) {
+    static const float words[MAX_UNITS * UNIT / sizeof(float)] = {1, -2, 3, [40] = 4};
+    plait_range from = given->ranges[0], to = given->ranges[2];
+    if (moves == FILL) return plait_buffer_fill(device, given->out, to.offset, 0x3C, to.size);
+    if (moves == WRITE) return plait_buffer_write(device, given->out, to.offset, words, to.size);
+    return plait_buffer_copy(device, given->out, to.offset, given->a, from.offset,
+                             from.size < to.size ? from.size : to.size);
 }
 
 static void issue(const scenario *game, const plait_buffer *buffers) {
     for (const planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
         step given = next->given;
         given.a = buffers[next->buffers[0]], given.b = buffers[next->buffers[1]], given.out = buffers[next->buffers[2]];
-        plait_range from = given.ranges[0], to = given.ranges[2];
-        assert_ok(given.entry     ? try_step(&given)
-                  : next->is_fill ? plait_buffer_fill(device, given.out, to.offset, 0x3C, to.size)
-                                  : plait_buffer_copy(device, given.out, to.offset, given.a, from.offset,
-                                                      from.size < to.size ? from.size : to.size));
+        assert_ok(given.entry ? try_step(&given) : try_transfer(&given, next->moves));
     }
 }
 
@@ -84,6 +99,7 @@ static void set_up(scenario *game) {
         game->recorded[i] =
             game->roles[i] == TEMPORARY ? temporary(game->sizes[i] / 4) : ramp(game->sizes[i] / 4, first, rise);
     }
+    game->grid = counted_buffer(3, 1, 0);
     game->step_count = 2 + below(game, MAX_STEPS - 1);
     for (uint32_t i = 0; i < game->step_count; i++) game->steps[i] = random_step(game);
 }
@@ -107,12 +123,15 @@ static void run_alone_and_compare(const scenario *game, plait_graph graph, int r
 static void change_step(scenario *game, plait_graph graph) {
     uint32_t number = below(game, game->step_count);
     step *changed = &game->steps[number].given;
-    if (!changed->entry) return;
+    if (!changed->entry || changed->grid.buffer.id) return;
     changed->params = random_params(game);
     changed->grid = random_grid(game, changed);
     step_params params = {changed->params.gain, changed->params.count ? changed->params.count : UINT32_MAX,
                           changed->params.width};
-    assert_ok(plait_graph_set_input(device, graph, number, "params", &params, sizeof params));
+    const char *name = is_entry(changed, "split")    ? "params_lanes"
+                       : is_entry(changed, "headed") ? "params_halves"
+                                                     : "params";
+    assert_ok(plait_graph_set_input(device, graph, number, name, &params, sizeof params));
     assert_ok(plait_graph_set_grid(device, graph, number, changed->grid));
 }
 
@@ -148,6 +167,7 @@ static uint64_t play(uint64_t seed) {
         if (!has_freed && run == 1) merge_buffers(&game, graph);
     }
     assert_ok(plait_graph_free(device, graph));
+    assert_ok(plait_buffer_free(device, game.grid));
     for (int i = 0; i < BUFFERS; i++) {
         assert_ok(plait_buffer_free(device, game.alone[i]));
         if (game.roles[i] != FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
