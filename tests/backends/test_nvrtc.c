@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backends/cuda/nvrtc.h"
+#include "base/memory.h"
 #include "support/kernels.h"
 #include "support/process.h"
 
@@ -80,12 +81,28 @@ TEST(a_failed_compile_shows_nvrtcs_log) {
                  PLAIT_ERROR_COMPILER, "\"undeclared\" is undefined");
 }
 
+// NVRTC 12 starts at sm_50, and 13 at sm_75.
+TEST(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows) {
+    nvrtc_compiler compiler;
+    if (nvrtc_find(13000, 50, &compiler) != PLAIT_OK) assert_ok(nvrtc_find(13000, 75, &compiler));
+    plait_kernel_desc kernel = {.wgsl = read_source("tests/backends/cuda_late_instructions.wgsl")};
+    char *source;
+    void *cubin;
+    size_t size;
+    assert_ok(plait_source_emit(&kernel, PLAIT_LANGUAGE_CUDA, &source));
+    assert_ok(nvrtc_compile(&compiler, source, false, &cubin, &size));
+    assert_memory_equal(cubin, "\177ELF", 4);
+    host_free(cubin);
+    plait_text_free(source);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ENVIRONMENT_TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken),
         ENVIRONMENT_TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named),
         ENVIRONMENT_TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error),
         cmocka_unit_test(a_failed_compile_shows_nvrtcs_log),
+        cmocka_unit_test(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -49,14 +49,21 @@ static __device__ inline f32 unpack_half(u32 bits) {
     return x;
 }
 
-#define HALF_ARITHMETIC(op)                                                                                            \
+#if __CUDA_ARCH__ >= 530
+#define HALF_ARITHMETIC(op, sign)                                                                                      \
     static __device__ inline u32 op##_halves(u16 x, u16 y) {                                                           \
         asm(#op ".rn.f16 %0, %0, %1;" : "+h"(x) : "h"(y));                                                             \
         return x;                                                                                                      \
     }
-HALF_ARITHMETIC(add)
-HALF_ARITHMETIC(sub)
-HALF_ARITHMETIC(mul)
+#else
+#define HALF_ARITHMETIC(op, sign)                                                                                      \
+    static __device__ inline u32 op##_halves(u16 x, u16 y) {                                                           \
+        return pack_half(unpack_half(x) sign unpack_half(y));                                                          \
+    }
+#endif
+HALF_ARITHMETIC(add, +)
+HALF_ARITHMETIC(sub, -)
+HALF_ARITHMETIC(mul, *)
 
 // rsqrtf() is four instructions, of which three scale a subnormal.
 static __device__ inline f32 rsqrt_of_normal(f32 x) {
