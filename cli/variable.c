@@ -91,9 +91,12 @@ static void write_values(const variable *self, plait_device *device) {
 static void split_first_axis(npy_shape *shape, const npy_shape *model) {
     npy_shape split = {0};
     uint64_t count = 1;
-    for (; split.rank < model->rank && (count != shape->sizes[0] || split.rank == 0); split.rank++)
-        count *= split.sizes[split.rank] = model->sizes[split.rank];
-    if (split.rank == 0 || count != shape->sizes[0] || split.rank + shape->rank - 1 > NPY_MAX_RANK) return;
+    for (; split.rank < model->rank; split.rank++) {
+        uint64_t size = model->sizes[split.rank];
+        if (split.rank > 0 && count == shape->sizes[0] && size != 1) break;
+        count *= split.sizes[split.rank] = size;
+    }
+    if (count != shape->sizes[0] || split.rank + shape->rank - 1 > NPY_MAX_RANK) return;
     for (uint32_t axis = 1; axis < shape->rank; axis++) split.sizes[split.rank++] = shape->sizes[axis];
     *shape = split;
 }

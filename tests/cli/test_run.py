@@ -24,9 +24,9 @@ def test_a_kernel_runs_from_files_to_files(device):
     np.testing.assert_array_equal(np.load("o.npy"), 2 * np.arange(100, dtype=np.float32) + 10.5, strict=True)
 
 
-@pytest.mark.parametrize("shape", [(100,), (4, 25), (1,), (2, 5, 10), (0,)])
+@pytest.mark.parametrize("shape", [(100,), (4, 25), (1,), (2, 5, 10), (0,), (7, 1), (1, 3, 1, 1), ()])
 def test_an_output_with_no_length_takes_that_and_the_shape_of_the_inputs(shape):
-    a = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    a = np.arange(np.prod(shape, dtype=int), dtype=np.float32).reshape(shape)
     np.save("a.npy", a)
     result = plait("run add.wgsl --entry add --in a=a.npy --in b=a.npy --out out=out.npy")
     assert f"'out' has {a.size} elements, as 'a' has" in result.stderr
