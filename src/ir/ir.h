@@ -86,6 +86,7 @@ typedef struct ir_kernel {
     LIST(ir_variable *) variables;
     ir_region body;
     uint32_t value_count, inst_count;
+    bool may_miss_barriers; // by WGSL's analysis, only some invocations may reach one, which wgpu lets pass
 } ir_kernel;
 
 static inline bool ir_is_constant(const ir_value *value) {

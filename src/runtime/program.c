@@ -203,6 +203,12 @@ plait_status program_need_indirect(device_state *device, program *direct, const 
     if (direct->is_native)
         return error_set(PLAIT_ERROR_UNSUPPORTED,
                          "%s: CUDA C cannot take its grid from a buffer. Fix: give it with plait_groups().", name);
+    // An invocation that skipped a barrier would go on to clear the workgroup's memory for the next round.
+    if (direct->kernel->may_miss_barriers)
+        return error_set(PLAIT_ERROR_UNSUPPORTED,
+                         "%s: on device '%s' a grid in a buffer needs every barrier in uniform control flow. Fix: mend "
+                         "the barrier that `plait check` warns of, or give the grid with plait_groups().",
+                         name, device->info.name);
     program *variant = NULL;
     device_unlock(device);
     plait_status status = build((compilation){.device = device, .from.name = name, .direct = direct}, &variant);

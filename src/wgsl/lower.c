@@ -263,7 +263,9 @@ const ir_kernel *wgsl_lower_entry(wgsl_module *module, wgsl_declaration *entry) 
         lowering.builder.line = global->at.line;
         if (global->kind == DECLARATION_VAR && (global->used || wgsl_is_buffer(global)))
             declare_global(&lowering, global);
-        if (global->function && global->used) declare_tables(&lowering, global->function);
+        if (!global->function || !global->used) continue;
+        declare_tables(&lowering, global->function);
+        lowering.builder.kernel->may_miss_barriers |= global->function->may_miss_barriers;
     }
     lowering.builder.line = entry->at.line;
     for (size_t i = 0; i < entry->children.count; i++)

@@ -30,7 +30,7 @@ typedef struct wgsl_summary {
 typedef struct analysis {
     wgsl_facts facts;
     wgsl_scope scope;
-    const wgsl_function *function;
+    wgsl_function *function;
     wgsl_fact *flow, *result;
     needs wanted;
     wgsl_declarations variables; // those in scope
@@ -276,6 +276,7 @@ static void report(analysis *state, const need *unmet, const wgsl_expression *ca
             ? text_of(module->memory, "'%s'", name)
             : text_of(module->memory, "the '%s' on line %u, which this reaches,", name, unmet->collective->at.line);
     bool barrier = state->scope == SCOPE_WORKGROUP;
+    state->function->may_miss_barriers |= barrier;
     (barrier || unmet->collective->severity == SEVERITY_ERROR ? wgsl_tolerate : wgsl_warn)(
         module, unmet->call->at,
         "%s must be uniform across a %s, and depends on '%s' on line %u, which may differ between invocations. Fix: "

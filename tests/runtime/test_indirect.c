@@ -49,6 +49,23 @@ TEST(a_kernel_may_write_its_own_grid_and_take_uniforms_and_overlaps_as_ever) {
     assert_buffer_counted(buffer, 6399, 4, 0);
 }
 
+TEST(a_barrier_that_some_invocations_skip_gives_the_right_answer_or_is_refused) {
+    enum { GROUPS = 100, COUNT = 40 * GROUPS };
+    plait_kernel_desc source = source_of("early_return");
+    int32_t *out = counted(COUNT, 0, 0);
+    plait_dispatch_desc job = {
+        .source = &source, BINDINGS(OUTPUT(NULL, out, COUNT)), .grid = plait_groups_in(grid_of(GROUPS, 1, 1), 4)};
+    assert_ok(plait_run(device, &job));
+    assert_counted(out, COUNT, 0, 1);
+    source.entry = "leaves";
+    if (device_is_host()) {
+        assert_ok(plait_run(device, &job));
+        assert_counted(out, COUNT, 0, 1);
+    } else {
+        assert_fails(plait_run(device, &job), PLAIT_ERROR_UNSUPPORTED, "uniform control flow");
+    }
+}
+
 TEST(a_warm_indirect_dispatch_compiles_and_allocates_nothing) {
     plait_buffer counts = zeroed_buffer(8);
     plait_dispatch_desc job = {
@@ -95,6 +112,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_grid_can_come_from_an_earlier_kernel_with_no_wait),
         cmocka_unit_test(each_workgroup_runs_once_with_its_own_ids_and_fresh_variables),
         cmocka_unit_test(a_kernel_may_write_its_own_grid_and_take_uniforms_and_overlaps_as_ever),
+        cmocka_unit_test(a_barrier_that_some_invocations_skip_gives_the_right_answer_or_is_refused),
         cmocka_unit_test(a_warm_indirect_dispatch_compiles_and_allocates_nothing),
         cmocka_unit_test(ids_past_u32_run_nothing_and_are_reported_once),
         cmocka_unit_test(a_grid_outside_its_buffer_is_refused),
