@@ -63,7 +63,8 @@ PLAIT_API plait_status plait_buffer_read(plait_device *device, plait_buffer buff
                                          uint64_t size);
 
 // Queues the read and returns. `out_data` is borrowed until a wait on this queue ends other than by time-out, or the
-// device closes. On a GPU a read past 16 MiB waits as plait_buffer_read() does; a copy to pinned memory never waits.
+// device's last reference and queue are closed. On a GPU a read past 16 MiB waits as plait_buffer_read() does; a copy
+// to pinned memory never waits.
 PLAIT_API plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset,
                                                 void *out_data, uint64_t size);
 
