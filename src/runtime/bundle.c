@@ -153,10 +153,21 @@ static void fill_packs(bundle *jobs, const plait_dispatch_desc *descs) {
     EACH_LIVE_JOB(job, jobs) return_unused_outputs(job->work, &descs[job - jobs->jobs]);
 }
 
-static plait_status send_pack(work_queue *queue, const pack *full) {
+// Whether a download is yet to end the submission that the commands before it are gathered in.
+static bool fetches_pack(const bundle *jobs) {
+    return jobs->returning.resident != NULL;
+}
+
+static plait_status send_pack(const bundle *jobs, const pack *full, uint64_t deadline) {
     if (!full->resident) return PLAIT_OK;
-    if (!full->has_input) return transfer_fill(queue, full->resident, 0, 0, full->size);
-    return transfer_mapped(queue, COMMAND_UPLOAD, full->resident, 0, full->staging, full->size);
+    command work = {.kind = full->has_input ? COMMAND_UPLOAD : COMMAND_FILL,
+                    .to = address_in(full, 0),
+                    .size = full->size,
+                    .host = host_bytes_in(full, 0),
+                    .mapped = true,
+                    .continues = fetches_pack(jobs)};
+    plait_status status = queue_make_room(jobs->queue, deadline);
+    return status == PLAIT_OK ? queue_submit(jobs->queue, &work) : status;
 }
 
 static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
@@ -167,12 +178,13 @@ static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, u
     device_unlock(queue->device);
     fill_packs(jobs, descs);
     device_lock(queue->device);
-    status = send_pack(queue, &jobs->sent);
-    return status == PLAIT_OK ? send_pack(queue, &jobs->returning) : status;
+    status = send_pack(jobs, &jobs->sent, deadline);
+    return status == PLAIT_OK ? send_pack(jobs, &jobs->returning, deadline) : status;
 }
 
 static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, uint64_t deadline) {
     uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
+    job->work->continues = fetches_pack(jobs);
     plait_status status = job->work->is_empty ? PLAIT_OK : launch_enqueue(jobs->queue, job->work, grid_copy, deadline);
     EACH_SLOT(slot, job->work) {
         if (status != PLAIT_OK || !slot->staging) continue;

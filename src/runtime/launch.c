@@ -329,7 +329,7 @@ plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const pla
     work->compiled = compiled;
     work->slot_count = compiled->signature->slot_count;
     work->is_ready = true;
-    work->uses_buffers = false;
+    work->uses_buffers = work->continues = false;
     work->grid = NULL;
     work->slots = out_space->slots;
     work->arguments = (ir_arguments *)out_space->arguments;

@@ -28,6 +28,7 @@ typedef struct launch {
     bool is_ready;     // every slot's argument is, and the grid is known
     bool is_empty;     // the grid has no workgroup
     bool uses_buffers; // of the caller's
+    bool continues;    // as for its command
     block *grid;       // the buffer that holds the grid, or NULL
     uint64_t grid_offset;
     held_kernel own_kernel;
@@ -87,6 +88,7 @@ static inline command launch_command(const launch *work) {
     return (command){.kind = COMMAND_LAUNCH,
                      .program = compiled->loaded,
                      .arguments = work->arguments,
+                     .continues = work->continues,
                      .arguments_size = compiled->signature->arguments_size,
                      .label = work->kernel->label.text,
                      .workgroup_size = compiled->info.workgroup_size};

@@ -125,6 +125,22 @@ TEST(queued_dispatches_share_submissions) {
     assert_in_range(stats_now().submissions, 1, 500);
 }
 
+TEST(a_batch_is_one_submission_with_more_jobs_than_are_otherwise_gathered) {
+    enum { JOBS = 400 };
+    plait_kernel kernel = kernel_of("negate");
+    int32_t *in = counted(JOBS, 1, 1), *out = counted(JOBS, 0, 0);
+    plait_binding bindings[JOBS][2];
+    plait_dispatch_desc jobs[JOBS];
+    for (size_t i = 0; i < JOBS; i++) {
+        bindings[i][0] = (plait_binding)INPUT(NULL, in + i, 1);
+        bindings[i][1] = (plait_binding)OUTPUT(NULL, out + i, 1);
+        jobs[i] = (plait_dispatch_desc){.kernel = kernel, .bindings = bindings[i], .binding_count = 2};
+    }
+    assert_ok(plait_run_batch(device, &(plait_batch_desc){.jobs = jobs, .job_count = JOBS}));
+    assert_counted(out, JOBS, -1, -1);
+    assert_int_equal(stats_now().submissions, 1);
+}
+
 TEST(a_lone_dispatch_is_sent_with_no_wait) {
     plait_kernel kernel = kernel_of("increment");
     plait_buffer buffer = zeroed_buffer(4);
@@ -183,6 +199,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_cache_of_groups_is_bounded_and_evicts_the_least_recently_used),
         cmocka_unit_test(every_pattern_of_shared_buffers_gives_the_same_answer),
         cmocka_unit_test(queued_dispatches_share_submissions),
+        cmocka_unit_test(a_batch_is_one_submission_with_more_jobs_than_are_otherwise_gathered),
         cmocka_unit_test(a_lone_dispatch_is_sent_with_no_wait),
         cmocka_unit_test(a_timed_wait_returns_while_a_batch_waits_behind_a_running_one),
         cmocka_unit_test(staging_is_used_again_and_trim_gives_it_back),
