@@ -12,6 +12,132 @@
 
 #include "plait/tensor.h"
 
+// Pointwise ops. Inputs broadcast as in NumPy, and any may be a plait_tensor_constant(). "Numbers" are floats, i32 and
+// u32, and integers behave as in a kernel. Later releases may add kinds; the numbers stay.
+
+typedef enum plait_unary_kind {
+    // Of numbers.
+    PLAIT_NEG = 1,
+    PLAIT_ABS = 2,
+    PLAIT_RELU = 3,
+    // Of floats.
+    PLAIT_SIGMOID = 4,
+    PLAIT_TANH = 5,
+    PLAIT_EXP = 6,
+    PLAIT_LOG = 7,
+    PLAIT_SQRT = 8,
+    PLAIT_SILU = 9,
+    PLAIT_GELU = 10,      // by the error function
+    PLAIT_GELU_TANH = 11, // GPT-2's approximation
+} plait_unary_kind;
+
+PLAIT_API plait_status plait_unary(plait_device *device, plait_unary_kind kind, const plait_tensor *x,
+                                   plait_tensor *out);
+
+typedef enum plait_binary_kind {
+    // Of numbers.
+    PLAIT_ADD = 1,
+    PLAIT_SUB = 2,
+    PLAIT_MUL = 3,
+    PLAIT_DIV = 4,
+    PLAIT_MAXIMUM = 5, // these two give NaN if either side is
+    PLAIT_MINIMUM = 6,
+    // Of any type, giving a u8 that is 0 or 1.
+    PLAIT_EQUAL = 7,
+    PLAIT_NOT_EQUAL = 8,
+    PLAIT_LESS = 9,
+    PLAIT_LESS_EQUAL = 10,
+    PLAIT_GREATER = 11,
+    PLAIT_GREATER_EQUAL = 12,
+} plait_binary_kind;
+
+// `a` and `b` have one type.
+PLAIT_API plait_status plait_binary(plait_device *device, plait_binary_kind kind, const plait_tensor *a,
+                                    const plait_tensor *b, plait_tensor *out);
+
+// `a` where the u8 `condition` is not 0, and otherwise `b`.
+PLAIT_API plait_status plait_where(plait_device *device, const plait_tensor *condition, const plait_tensor *a,
+                                   const plait_tensor *b, plait_tensor *out);
+
+// Converts to out's type, as a kernel does: a float is truncated and clamped to 32 bits, and an integer wraps.
+PLAIT_API plait_status plait_cast(plait_device *device, const plait_tensor *x, plait_tensor *out);
+
+// Between any strides. Here and in a cast, `x` broadcasts to an `out` that has a buffer.
+PLAIT_API plait_status plait_copy(plait_device *device, const plait_tensor *x, plait_tensor *out);
+
+// `out` has a buffer, and its type can hold the value.
+PLAIT_API plait_status plait_fill(plait_device *device, double value, const plait_tensor *out);
+
+typedef enum plait_distribution {
+    PLAIT_RANDOM_UNIFORM = 0, // floats from 0 to below 1, or all the values of an i32 or a u32
+    PLAIT_RANDOM_NORMAL = 1,  // floats, with a mean of 0 and a variance of 1
+} plait_distribution;
+
+typedef struct plait_random_desc {
+    const plait_tensor *out; // has a buffer
+    plait_distribution distribution;
+    uint64_t seed;
+    const plait_tensor *step; // optional: an i32 or a u32 that is read when the op runs, so that replays can differ
+    uint64_t reserved[8];
+} plait_random_desc;
+
+// An element depends only on the seed, the step and its row-major index. Uniform ones are the same on every device.
+PLAIT_API plait_status plait_random(plait_device *device, const plait_random_desc *desc);
+
+// Reductions, and other ops along an axis. Where one of floats gives floats, `out` may be of any float type.
+
+typedef enum plait_reduction {
+    PLAIT_SUM = 1,  // of numbers
+    PLAIT_MEAN = 2, // of floats
+    // Of any type, and of at least one element. A NaN wins.
+    PLAIT_MAX = 3,
+    PLAIT_MIN = 4,
+    PLAIT_ARGMAX = 5, // a u32 or an i32: the first row-major place, among the axes that are reduced
+    PLAIT_ARGMIN = 6,
+} plait_reduction;
+
+typedef struct plait_reduce_desc {
+    plait_reduction kind;
+    const plait_tensor *x;
+    plait_tensor *out;
+    const int32_t *axes; // with NULL, all of them
+    size_t axis_count;
+    bool keep_axes; // with a length of 1
+    uint64_t reserved[8];
+} plait_reduce_desc;
+
+PLAIT_API plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc);
+
+// Of numbers. Each sum includes its own element.
+PLAIT_API plait_status plait_cumsum(plait_device *device, const plait_tensor *x, int32_t axis, plait_tensor *out);
+
+typedef struct plait_top_k_desc {
+    const plait_tensor *x;
+    uint64_t k; // at most the axis's length
+    int32_t axis;
+    bool smallest;         // in place of the largest
+    plait_tensor *values;  // x's shape, with k on the axis
+    plait_tensor *indices; // likewise, of u32 or i32
+    uint64_t reserved[8];
+} plait_top_k_desc;
+
+// In order, and equal ones by their place. A NaN counts as the largest.
+PLAIT_API plait_status plait_top_k(plait_device *device, const plait_top_k_desc *desc);
+
+PLAIT_API plait_status plait_softmax(plait_device *device, const plait_tensor *x, int32_t axis, plait_tensor *out);
+
+typedef struct plait_norm_desc {
+    const plait_tensor *x;             // floats, normalised along the last axis
+    const plait_tensor *weight, *bias; // optional: floats that broadcast to x
+    plait_tensor *out;
+    plait_number epsilon; // by default 1e-5
+    uint64_t reserved[8];
+} plait_norm_desc;
+
+// x / sqrt(mean(x^2) + epsilon) * weight + bias. The second takes x's mean from it first.
+PLAIT_API plait_status plait_rms_norm(plait_device *device, const plait_norm_desc *desc);
+PLAIT_API plait_status plait_layer_norm(plait_device *device, const plait_norm_desc *desc);
+
 // Products. An `implementation` is a name from the table in docs/ops.md; by default the first that takes the problem.
 
 typedef struct plait_gemm_desc {
@@ -87,5 +213,35 @@ typedef struct plait_attention_desc {
 
 // out = softmax(scale * q k^T + mask) v, without storing the scores. A query that sees no key gives zeros.
 PLAIT_API plait_status plait_attention(plait_device *device, const plait_attention_desc *desc);
+
+typedef struct plait_rope_desc {
+    const plait_tensor *x; // floats, [..., tokens, width]
+    // Optional: i32 or u32 that broadcast to [..., tokens], and are read when the op runs. By default 0, 1, 2 and so
+    // on.
+    const plait_tensor *positions;
+    plait_tensor *out;
+    double base;           // by default 10000
+    uint64_t rotary_width; // even; the elements past it are copied. By default the width
+    bool interleaved;      // pair i is elements 2i and 2i + 1, as in GGUF; otherwise i and i + rotary_width / 2
+    uint64_t reserved[8];
+} plait_rope_desc;
+
+// Turns pair i by the angle position * base^(-2i / rotary_width).
+PLAIT_API plait_status plait_rope(plait_device *device, const plait_rope_desc *desc);
+
+// Indices are i32 or u32. One that is out of range, as a negative one is, reads zero and writes nothing.
+
+// Rows of a [rows, width] table. `out` has the shape of the indices, and then the width.
+PLAIT_API plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
+                                       plait_tensor *out);
+
+// For axis 1, out[i][j] = x[i][indices[i][j]]. The two have one rank, and their other axes broadcast.
+PLAIT_API plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis,
+                                    const plait_tensor *indices, plait_tensor *out);
+
+// For axis 1, out[i][indices[i][j]] = x[i][j], and the rest of `out` stays. It has a buffer, and x's shape but for the
+// axis. The indices broadcast to x. Where several are equal, the last wins.
+PLAIT_API plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t axis,
+                                     const plait_tensor *indices, const plait_tensor *out);
 
 #endif

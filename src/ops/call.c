@@ -35,6 +35,11 @@ plait_status op_end(op_call *call) {
     return device_leave(call->queue, call->status);
 }
 
+plait_status op_refuse_kind(const char *function, int kind) {
+    return error_set(PLAIT_ERROR_ARGUMENT, "%s: there is no kind %d. Fix: give a value of the enum in plait/ops.h.",
+                     function, kind);
+}
+
 // What the checks need to know of a tensor's buffer.
 typedef struct placement {
     uint64_t size;
@@ -166,6 +171,12 @@ bool op_output(op_call *call, const char *role, plait_tensor *out, const plait_t
                      "`%s` is %s, with strides by which its elements may overlap. Fix: write to a tensor that "
                      "is not broadcast.",
                      role, SPELL(out));
+}
+
+bool op_target(op_call *call, const plait_tensor *out, uint32_t types) {
+    if (!op_input(call, "out", out, types)) return false;
+    plait_tensor target = *out;
+    return op_output(call, "out", &target, out, 0);
 }
 
 plait_tensor op_scratch(op_call *call, plait_scalar type, uint32_t rank, const uint64_t *shape) {

@@ -49,6 +49,9 @@ static inline bool op_note(op_call *call, plait_status status) {
      false)
 #define OP_REFUSE(call, ...) OP_FAIL(call, PLAIT_ERROR_ARGUMENT, __VA_ARGS__)
 
+// The error for a value that its enum lacks.
+plait_status op_refuse_kind(const char *function, int kind);
+
 // Checks a tensor against a set of types and against its buffer. `role` is the argument's name.
 bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types);
 
@@ -62,6 +65,23 @@ plait_tensor op_broadcast(op_call *call, const char *role, const plait_tensor *t
 
 // Checks an output against the result's shape, or creates it. It may have the result's type, or one of `other_types`.
 bool op_output(op_call *call, const char *role, plait_tensor *out, const plait_tensor *result, uint32_t other_types);
+
+// The other types for a result that is made of x's values, and for one that holds places among that many.
+static inline uint32_t op_types_like(const plait_tensor *x) {
+    return type_is_in(x->type, TYPES_FLOAT) ? TYPES_FLOAT : 0;
+}
+
+static inline uint32_t op_place_types(uint64_t length) {
+    return length <= INT32_MAX ? TYPES_INDEX : 0;
+}
+
+// Checks an output that must have a buffer, and takes its own shape.
+bool op_target(op_call *call, const plait_tensor *out, uint32_t types);
+
+// Checks an axis of a tensor that has been checked.
+static inline bool op_axis(op_call *call, const plait_tensor *tensor, int32_t axis, uint32_t *out_axis) {
+    return op_note(call, tensor_find_axis(call->name, tensor, axis, out_axis));
+}
 
 // Uninitialised row-major memory of that type and shape, until the call ends. In a recording it is a temporary.
 plait_tensor op_scratch(op_call *call, plait_scalar type, uint32_t rank, const uint64_t *shape);

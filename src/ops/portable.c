@@ -76,8 +76,15 @@ static void declare_operand(text *out, const portable_operand *operand, uint32_t
     const char *value = plait_scalar_name(type_widened(type));
     text_format(out, "const %s_given = %s;\n", name, is_given(operand) ? "true" : "false");
     text_format(out, "alias %s_value = %s;\n", name, value);
+    if (!is_given(operand) && operand->atomic)
+        text_format(out, "var<workgroup> %s_data: array<atomic<%s>, 1>;\n", name, value);
     if (!is_given(operand)) {
         append_with(out, absent_wgsl, "NAME", name);
+        return;
+    }
+    if (operand->atomic) {
+        text_format(out, "@group(0) @binding(%u) var<storage, read_write> %s_data: array<atomic<%s>>;\n", binding, name,
+                    value);
         return;
     }
     text_format(out, "alias %s_rounded = %s;\n", name, type == PLAIT_F16 ? "f16" : value);
@@ -105,14 +112,15 @@ static plait_kernel_desc describe(arena *memory, const void *context) {
 
 // The files decide the names of the constants and of the operands.
 typedef struct portable_key {
-    const void *files[2], *function;
+    const void *files[3], *function;
     uint32_t constants[PORTABLE_CONSTANTS], operands[PORTABLE_OPERANDS];
     uint64_t rank;
 } portable_key;
 
 bool portable_run(op_call *call, const portable_launch *launch) {
     static const portable_walk no_walk;
-    portable_key key = {{launch->files[0], launch->files[1]}, launch->function, .rank = rank_of(launch)};
+    portable_key key = {
+        {launch->files[0], launch->files[1], launch->files[2]}, launch->function, .rank = rank_of(launch)};
     plait_binding bindings[PORTABLE_OPERANDS + 2];
     size_t count = 0;
     for (uint32_t i = 0; i < PORTABLE_CONSTANTS; i++) key.constants[i] = launch->constants[i].value;

@@ -11,7 +11,8 @@ typedef struct portable_operand {
     const char *name;
     const plait_tensor *tensor; // with NULL or no buffer, it reads as zeros and NAME_given is false
     bool written;
-    bool wide; // see portable_is_wide()
+    bool wide;   // see portable_is_wide()
+    bool atomic; // the kernel uses the array NAME_data itself
 } portable_operand;
 
 // Where the same index lies in each of several views; `locate` in kernels/common.wgsl.
@@ -33,7 +34,7 @@ typedef struct portable_constant {
 
 typedef struct portable_launch {
     const char *name;              // for messages
-    const unsigned char *files[2]; // after common.wgsl
+    const unsigned char *files[3]; // after common.wgsl
     bool has_teams;                // and team.wgsl, which needs the constant TEAM
     const char *function;          // static text, for the word FUNCTION in the files
     portable_constant constants[PORTABLE_CONSTANTS];

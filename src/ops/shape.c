@@ -163,6 +163,11 @@ plait_tensor view_leading(plait_tensor view, uint32_t rank) {
     return view;
 }
 
+plait_tensor view_moved_last(plait_tensor view, uint32_t axis) {
+    for (; axis + 1 < view.rank; axis++) view = view_swapped(view, axis, axis + 1);
+    return view;
+}
+
 static bool axis_joins_previous(const plait_tensor *views, size_t count, uint32_t axis) {
     for (const plait_tensor *view = views; view < views + count; view++)
         if ((uint64_t)view->strides[axis - 1] != (uint64_t)view->strides[axis] * view->shape[axis]) return false;

@@ -55,6 +55,7 @@ plait_tensor view_swapped(plait_tensor view, uint32_t axis, uint32_t other_axis)
 plait_tensor view_without(plait_tensor view, uint32_t axis);               // at index 0 of it
 plait_tensor view_with(plait_tensor view, uint32_t axis, uint64_t length); // repeated along a new axis
 plait_tensor view_leading(plait_tensor view, uint32_t rank);               // at index 0 of the later axes
+plait_tensor view_moved_last(plait_tensor view, uint32_t axis);
 
 // Among the first `rank` axes, which the views share, drops those of length 1 and merges neighbours where every view
 // allows it. At least one is left. Gives how many.

@@ -1,0 +1,144 @@
+// The ops that take places from a tensor: gather, embedding and scatter.
+#include "ops/portable.h"
+#include "plait/ops.h"
+
+static const unsigned char gather_wgsl[] = {
+#include "embedded/gather.wgsl.inc"
+};
+static const unsigned char scatter_wgsl[] = {
+#include "embedded/scatter.wgsl.inc"
+};
+
+enum { WORKGROUP = 256 }; // as in the kernels
+
+typedef struct index_params {
+    uint32_t count;
+    uint32_t length, step; // of the axis that is indexed
+    uint32_t claim_step;
+} index_params;
+
+// The view that the walk takes through a tensor whose axis is indexed.
+static plait_tensor held_still(plait_tensor view, uint32_t axis) {
+    return view_with(view_without(view, axis), axis, 1);
+}
+
+// `still` is the walk's view of x. It and the indices broadcast to the result.
+static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor still, plait_tensor indices,
+                   plait_tensor *out) {
+    plait_tensor result = still;
+    if (still.rank != indices.rank || !shape_include(&result, &indices))
+        (void)OP_REFUSE(call,
+                        "`x` is %s and `indices` is %s. Fix: give them one rank, and make their lengths match or "
+                        "be 1, but for axis %u.",
+                        SPELL(&x), SPELL(&indices), axis);
+    if (!op_output(call, "out", out, &result, 0) || !plait_tensor_count(&result)) return;
+    plait_tensor views[] = {still, indices, *out};
+    for (int i = 0; i < 2; i++) view_broadcast(&views[i], &result);
+    index_params params = {(uint32_t)plait_tensor_count(&result), (uint32_t)x.shape[axis],
+                           .step = (uint32_t)x.strides[axis]};
+    portable_walk walk = walk_over(views, COUNT_OF(views), result.rank);
+    portable_run(call, &(portable_launch){"gather",
+                                          {gather_wgsl},
+                                          .operands = {{"x", &x}, {"indices", &indices}, {"out", out, .written = true}},
+                                          .params = &params,
+                                          .params_size = sizeof params,
+                                          .walk = &walk,
+                                          .groups = divide_up(params.count, WORKGROUP),
+                                          .is_row = true});
+}
+
+plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
+                          plait_tensor *out) {
+    op_call call = op_begin(device, __func__);
+    uint32_t at;
+    if (op_input(&call, "x", x, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INDEX) &&
+        op_axis(&call, x, axis, &at))
+        gather(&call, *x, at, held_still(*x, at), *indices, out);
+    return op_end(&call);
+}
+
+static void embed(op_call *call, plait_tensor table, plait_tensor indices, plait_tensor *out) {
+    if (table.rank != 2 || indices.rank == PLAIT_MAX_RANK) {
+        (void)OP_REFUSE(call,
+                        "`table` is %s and `indices` is %s. Fix: give [rows, width], and indices of at most 7 axes.",
+                        SPELL(&table), SPELL(&indices));
+        return;
+    }
+    plait_tensor still = view_without(table, 0);
+    while (still.rank <= indices.rank) still = view_with(still, 0, 1);
+    gather(call, table, 0, still, view_with(indices, indices.rank, 1), out);
+}
+
+plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
+                             plait_tensor *out) {
+    op_call call = op_begin(device, __func__);
+    if (op_input(&call, "table", table, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INDEX))
+        embed(&call, *table, *indices, out);
+    return op_end(&call);
+}
+
+typedef enum scatter_pass { CLEAR, CLAIM, WRITE_CLAIMED, WRITE } scatter_pass; // as in the kernel
+
+typedef struct scattering {
+    plait_tensor x, indices, out;
+    plait_tensor claims; // the indices' shape, with out's length on the axis
+    uint32_t axis;
+} scattering;
+
+static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
+    if (!op_is_good(call)) return;
+    bool writes = pass >= WRITE_CLAIMED;
+    const plait_tensor *shape = writes ? &work->x : &work->indices;
+    plait_tensor views[] = {work->indices, held_still(work->claims, work->axis), *shape,
+                            writes ? held_still(work->out, work->axis) : *shape};
+    for (size_t i = 0; i < COUNT_OF(views); i++) view_broadcast(&views[i], shape);
+    index_params params = {(uint32_t)plait_tensor_count(shape), (uint32_t)work->out.shape[work->axis],
+                           (uint32_t)work->out.strides[work->axis], (uint32_t)work->claims.strides[work->axis]};
+    portable_walk walk = walk_over(views, COUNT_OF(views), shape->rank);
+    portable_run(call, &(portable_launch){"scatter",
+                                          {scatter_wgsl},
+                                          .constants = {{"PASS", pass}},
+                                          .operands = {{"indices", &work->indices},
+                                                       {"claims", &work->claims, .written = true, .atomic = true},
+                                                       {"x", writes ? &work->x : NULL},
+                                                       {"out", writes ? &work->out : NULL, .written = true}},
+                                          .params = &params,
+                                          .params_size = sizeof params,
+                                          .walk = &walk,
+                                          .groups = divide_up(params.count, WORKGROUP),
+                                          .is_row = true});
+}
+
+// Where indices may be equal, each first claims its target, which touches no more memory than the writing does.
+static void scatter(op_call *call, scattering work) {
+    uint32_t axis = work.axis;
+    plait_tensor claims = work.indices;
+    if (!work.indices.strides[axis]) {
+        plait_tensor_slice(&work.x, (int32_t)axis, work.x.shape[axis] - 1, work.x.shape[axis], 1, &work.x);
+        work.indices.shape[axis] = 1;
+    }
+    for (uint32_t i = 0; i < claims.rank; i++)
+        if (!claims.strides[i]) claims.shape[i] = work.indices.shape[i] = 1;
+    bool may_repeat = work.x.shape[axis] > 1;
+    claims.shape[axis] = work.out.shape[axis];
+    work.claims = may_repeat ? op_scratch(call, PLAIT_U32, claims.rank, claims.shape) : tensor_like(&claims, PLAIT_U32);
+    if (may_repeat) run_pass(call, &work, CLEAR);
+    if (may_repeat) run_pass(call, &work, CLAIM);
+    run_pass(call, &work, may_repeat ? WRITE_CLAIMED : WRITE);
+}
+
+plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
+                           const plait_tensor *out) {
+    op_call call = op_begin(device, __func__);
+    uint32_t at;
+    if (!op_target(&call, out, TYPES_ALL) || !op_input_like(&call, "x", x, "out", out) || !op_axis(&call, x, axis, &at))
+        return op_end(&call);
+    plait_tensor fitting = *x;
+    fitting.shape[at] = out->shape[at];
+    if (!shapes_equal(&fitting, out))
+        (void)OP_REFUSE(&call, "`x` is %s and `out` is %s. Fix: make their lengths match, but for axis %u.", SPELL(x),
+                        SPELL(out), at);
+    scattering work = {*x, op_broadcast(&call, "indices", indices, TYPES_INDEX, x), *out, .axis = at};
+    if (op_is_good(&call) && plait_tensor_count(x) && plait_tensor_count(out)) scatter(&call, work);
+    return op_end(&call);
+}

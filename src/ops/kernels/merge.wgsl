@@ -1,0 +1,42 @@
+// Merges each WAYS sorted runs into one, and keeps its first k. An invocation finds one element's rank by a binary
+// search in each of the other runs. A run stands for `span` elements of the line; `held` is what the runs hold together.
+struct Params { steps: vec4u, lines: u32, length: u32, k: u32, span: u32, held: u32 }
+
+const WAYS = 16u;
+const WORKGROUP = 64u;
+
+// How many of a run's elements come before one with this key.
+fn count_before(start: u32, run: u32, key: u32, wins_ties: bool) -> u32 {
+  let room = min(params.k, params.span);
+  var low = 0u;
+  var high = min(room, params.length - run * params.span);
+  while low < high {
+    let middle = low + (high - low) / 2;
+    let other = key_of(x_load(start + (run * room + middle) * params.steps.x));
+    if other > key || (other == key && wins_ties) { low = middle + 1; } else { high = middle; }
+  }
+  return low;
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
+        @builtin(local_invocation_index) local: u32) {
+  let job = group_number(group, groups) * WORKGROUP + local;
+  if job / params.held >= params.lines { return; }
+  let start = locate(job / params.held);
+  let own = job % params.held;
+  let value = x_load(start.x + own * params.steps.x);
+  let room = min(params.k, params.span);
+  let run = own / room;
+  let merged = run / WAYS;
+  let end = min(merged * WAYS + WAYS, divide_up(params.length, params.span));
+  var rank = own % room;
+  for (var other = merged * WAYS; other < end && rank < params.k; other++) {
+    if other != run { rank += count_before(start.x, other, key_of(value), other < run); }
+  }
+  if rank >= params.k { return; }
+  // The span of a merged run can pass u32 only where there is just one.
+  let at = start + (merged * min(params.k, params.span * WAYS) + rank) * params.steps;
+  out_store(at.y, out_value(value));
+  out_places_store(at.w, out_places_value(select(own, u32(places_load(start.z + own * params.steps.z)), places_given)));
+}

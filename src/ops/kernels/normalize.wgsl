@@ -1,0 +1,70 @@
+// Softmax and the norms: find a line's centre, sum something of the distances from it, and scale. Each member keeps its
+// first KEPT quads in registers, and reads any later ones again for each of the three steps.
+const SOFTMAX = 0u;
+const RMS_NORM = 1u;
+const LAYER_NORM = 2u;
+
+fn toward_centre(so_far: vec4f, quad: vec4f, exists: vec4<bool>) -> vec4f {
+  if KIND == SOFTMAX { return select(so_far, max(so_far, quad), exists); }
+  return so_far + quad;
+}
+
+// The greatest element, zero, or the mean.
+fn find_centre(me: Member, own: vec4f) -> f32 {
+  if KIND == RMS_NORM { return 0; }
+  if KIND == LAYER_NORM { return team_sum(me, total(own)) / f32(params.length); }
+  let bits = bitcast<u32>(max(max(own.x, own.y), max(own.z, own.w)));
+  let key = team_max(me, select(bits | 0x80000000, ~bits, bits >= 0x80000000));
+  return bitcast<f32>(select(~key, key & 0x7fffffff, key >= 0x80000000));
+}
+
+fn unscaled(quad: vec4f, exists: vec4<bool>, centre: f32) -> vec4f {
+  if KIND == SOFTMAX { return select(vec4f(), exp(quad - centre), exists); }
+  return select(vec4f(), quad - centre, exists);
+}
+
+fn term(quad: vec4f) -> vec4f { return select(quad * quad, quad, KIND == SOFTMAX); }
+
+fn finish(job: Job, place: u32, scaled: vec4f) {
+  let at = job.start + place * params.steps;
+  let steps = SPREAD * params.steps;
+  let count = quad_count(job, place);
+  var result = scaled;
+  if weight_given { result *= weight_load4(at.z, steps.z, count); }
+  if bias_given { result += bias_load4(at.w, steps.w, count); }
+  out_store4(at.y, steps.y, count, result);
+}
+
+@compute @workgroup_size(WORKGROUP)
+fn main(me: Member) {
+  let job = find_job(me);
+  if !job.exists { return; }
+  let own = own_place(me);
+  let rest = own + KEPT * ROUND;
+  var kept: array<vec4f, KEPT>;
+  var partial = vec4(select(0, LOWEST, KIND == SOFTMAX));
+  for (var i = 0u; i < KEPT; i++) {
+    kept[i] = x_quad(job, own + i * ROUND);
+    partial = toward_centre(partial, kept[i], quad_exists(job, own + i * ROUND));
+  }
+  for (var place = rest; KIND != RMS_NORM && place < job.end; place += ROUND) {
+    partial = toward_centre(partial, x_quad(job, place), quad_exists(job, place));
+  }
+  let centre = find_centre(me, partial);
+
+  partial = vec4f();
+  for (var i = 0u; i < KEPT; i++) {
+    kept[i] = unscaled(kept[i], quad_exists(job, own + i * ROUND), centre);
+    partial += term(kept[i]);
+  }
+  for (var place = rest; place < job.end; place += ROUND) {
+    partial += term(unscaled(x_quad(job, place), quad_exists(job, place), centre));
+  }
+  let sum = team_sum(me, total(partial));
+  let scale = 1 / select(sqrt(sum / f32(params.length) + params.number), sum, KIND == SOFTMAX);
+
+  for (var i = 0u; i < KEPT; i++) { finish(job, own + i * ROUND, kept[i] * scale); }
+  for (var place = rest; place < job.end; place += ROUND) {
+    finish(job, place, unscaled(x_quad(job, place), vec4(true), centre) * scale);
+  }
+}

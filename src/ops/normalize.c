@@ -1,0 +1,57 @@
+// Softmax and the norms, which read a line once and keep as much of it as they can in registers.
+#include "ops/lines.h"
+#include "plait/ops.h"
+#include "runtime/arguments.h"
+
+static const unsigned char normalize_wgsl[] = {
+#include "embedded/normalize.wgsl.inc"
+};
+
+typedef enum norm_kind { SOFTMAX, RMS_NORM, LAYER_NORM } norm_kind; // as in the kernel
+
+enum { MOST_KEPT = 8, MOST_KEPT_IN_SOFTWARE = 2, LARGEST_TEAM = 1024 };
+
+static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc, int32_t axis) {
+    plait_tensor x, out, weight = {0}, bias = {0};
+    if (!op_input(call, "x", desc->x, TYPES_FLOAT)) return;
+    if (desc->weight) weight = op_broadcast(call, "weight", desc->weight, TYPES_FLOAT, desc->x);
+    if (desc->bias) bias = op_broadcast(call, "bias", desc->bias, TYPES_FLOAT, desc->x);
+    if (!lines_take(call, desc->x, TYPES_FLOAT, axis, desc->out, &x, &out)) return;
+    uint64_t quads = divide_up(line_length(&x), 4);
+    uint32_t team = lines_team(call, &x), kept = 1;
+    bool is_gpu = call->info->is_gpu;
+    if (is_gpu && team > 1 && quads > (uint64_t)team * MOST_KEPT &&
+        call->info->limits.max_workgroup_invocations >= LARGEST_TEAM)
+        team = LARGEST_TEAM;
+    while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept *= 2;
+    bool wide = lines_are_wide(call, &x);
+    portable_launch launch = {call->name,
+                              {[1] = normalize_wgsl},
+                              .constants = {[2] = {"KIND", kind}, {"KEPT", kept}},
+                              .operands = {{"x", &x, .wide = wide},
+                                           {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
+                                           {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
+                                           {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
+    lines_run(call, &launch, team, line_length(&x), desc->epsilon.given ? (float)desc->epsilon.value : 1e-5F);
+}
+
+static plait_status call_norm(plait_device *device, const char *name, norm_kind kind, const plait_norm_desc *desc,
+                              int32_t axis) {
+    if (!desc) return refuse_null(name, "desc");
+    if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_norm_desc");
+    op_call call = op_begin(device, name);
+    normalize(&call, kind, desc, axis);
+    return op_end(&call);
+}
+
+plait_status plait_softmax(plait_device *device, const plait_tensor *x, int32_t axis, plait_tensor *out) {
+    return call_norm(device, __func__, SOFTMAX, &(plait_norm_desc){.x = x, .out = out}, axis);
+}
+
+plait_status plait_rms_norm(plait_device *device, const plait_norm_desc *desc) {
+    return call_norm(device, __func__, RMS_NORM, desc, -1);
+}
+
+plait_status plait_layer_norm(plait_device *device, const plait_norm_desc *desc) {
+    return call_norm(device, __func__, LAYER_NORM, desc, -1);
+}

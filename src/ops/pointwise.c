@@ -1,0 +1,250 @@
+// The pointwise ops, which are one kernel with a different function in it.
+#include "ops/pointwise.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "ops/portable.h"
+#include "plait/ops.h"
+#include "runtime/arguments.h"
+
+static const unsigned char pointwise_wgsl[] = {
+#include "embedded/pointwise.wgsl.inc"
+};
+static const unsigned char functions_wgsl[] = {
+#include "embedded/functions.wgsl.inc"
+};
+static const unsigned char random_wgsl[] = {
+#include "embedded/random.wgsl.inc"
+};
+
+enum { A, B, C, OUT, OPERANDS };
+enum { WORKGROUP = 256, LEAST_WORTH_VECTORS = 4096 };
+
+typedef struct pointwise_function {
+    const char *name; // in the WGSL
+    uint32_t types;
+    bool compares;
+} pointwise_function;
+
+static const pointwise_function unary_functions[] = {
+    [PLAIT_NEG] = {"neg_of", TYPES_NUMBER, false},
+    [PLAIT_ABS] = {"abs_of", TYPES_NUMBER, false},
+    [PLAIT_RELU] = {"relu_of", TYPES_NUMBER, false},
+    [PLAIT_SIGMOID] = {"sigmoid_of", TYPES_FLOAT, false},
+    [PLAIT_TANH] = {"tanh_of", TYPES_FLOAT, false},
+    [PLAIT_EXP] = {"exp_of", TYPES_FLOAT, false},
+    [PLAIT_LOG] = {"log_of", TYPES_FLOAT, false},
+    [PLAIT_SQRT] = {"sqrt_of", TYPES_FLOAT, false},
+    [PLAIT_SILU] = {"silu_of", TYPES_FLOAT, false},
+    [PLAIT_GELU] = {"gelu_of", TYPES_FLOAT, false},
+    [PLAIT_GELU_TANH] = {"gelu_tanh_of", TYPES_FLOAT, false},
+};
+
+static const pointwise_function binary_functions[] = {
+    [PLAIT_ADD] = {"add_of", TYPES_NUMBER, false},
+    [PLAIT_SUB] = {"sub_of", TYPES_NUMBER, false},
+    [PLAIT_MUL] = {"mul_of", TYPES_NUMBER, false},
+    [PLAIT_DIV] = {"div_of", TYPES_NUMBER, false},
+    [PLAIT_MAXIMUM] = {"maximum_of", TYPES_NUMBER, false},
+    [PLAIT_MINIMUM] = {"minimum_of", TYPES_NUMBER, false},
+    [PLAIT_EQUAL] = {"equal_of", TYPES_ALL, true},
+    [PLAIT_NOT_EQUAL] = {"not_equal_of", TYPES_ALL, true},
+    [PLAIT_LESS] = {"less_of", TYPES_ALL, true},
+    [PLAIT_LESS_EQUAL] = {"less_equal_of", TYPES_ALL, true},
+    [PLAIT_GREATER] = {"greater_of", TYPES_ALL, true},
+    [PLAIT_GREATER_EQUAL] = {"greater_equal_of", TYPES_ALL, true},
+};
+
+static const pointwise_function where_function = {"where_of", TYPES_ALL, false},
+                                copy_function = {"copy_of", TYPES_ALL, false};
+
+typedef struct pointwise_work {
+    const unsigned char *file;
+    const char *function;
+    plait_tensor views[OPERANDS]; // an input with no buffer is its word of `constants`
+    uint32_t precision;           // of random floats, in bits
+    struct {
+        uint32_t constants[4], seed[2], count, unused;
+    } params;
+} pointwise_work;
+
+// Neighbouring invocations then write neighbouring elements, and tensors that are permuted alike become contiguous.
+static void follow_the_output(plait_tensor *views) {
+    for (uint32_t sorted = 1; sorted < views[OUT].rank; sorted++)
+        for (uint32_t axis = sorted; axis && views[OUT].strides[axis - 1] < views[OUT].strides[axis]; axis--)
+            for (int i = 0; i < OPERANDS; i++) views[i] = view_swapped(views[i], axis - 1, axis);
+}
+
+// In a recording an invocation takes one element, as in a user's kernel, so that the two can fuse.
+static void run(op_call *call, pointwise_work *work) {
+    static const char *const names[] = {"a", "b", "c", "out"};
+    plait_tensor *views = work->views;
+    uint64_t count = plait_tensor_count(&views[OUT]);
+    if (!op_is_good(call) || !count) return;
+    for (int i = 0; i < OUT; i++) view_broadcast(&views[i], &views[OUT]);
+    if (work->file != random_wgsl) follow_the_output(views);
+    portable_walk walk = walk_over(views, OPERANDS, views[OUT].rank);
+    uint32_t last = walk.rank - 1, own = 0;
+    bool by_quads = !call->is_recorded && count >= LEAST_WORTH_VECTORS && portable_is_wide(call, &views[OUT], last);
+    portable_launch launch = {work->function,          {work->file, pointwise_wgsl},       .function = work->function,
+                              .params = &work->params, .params_size = sizeof work->params, .walk = &walk,
+                              .is_row = true};
+    for (int i = 0; i < OPERANDS; i++) {
+        bool wide = by_quads && portable_is_wide(call, &views[i], last);
+        launch.operands[i] = (portable_operand){names[i], &views[i], .written = i == OUT, .wide = wide};
+        own |= (uint32_t)(wide == by_quads && plait_tensor_is_contiguous(&views[i])) << i;
+    }
+    work->params.count = (uint32_t)(by_quads ? count / 4 : count);
+    launch.constants[0] = (portable_constant){"WIDTH", by_quads ? 4 : 1};
+    launch.constants[1] = (portable_constant){"OWN", own};
+    launch.constants[2] = (portable_constant){"PRECISION", work->precision};
+    launch.groups = divide_up(work->params.count, WORKGROUP);
+    portable_run(call, &launch);
+}
+
+void pointwise_copy(op_call *call, const plait_tensor *from, const plait_tensor *to) {
+    run(call, &(pointwise_work){functions_wgsl, copy_function.name, .views = {[A] = *from, [OUT] = *to}});
+}
+
+static bool is_constant(const plait_tensor *tensor) {
+    return tensor && tensor->constant.given;
+}
+
+static bool take_constant(op_call *call, const char *role, double value, plait_scalar type, uint32_t *out_bits) {
+    if (type_is_in(type, TYPES_FLOAT)) {
+        float rounded = (float)value;
+        memcpy(out_bits, &rounded, sizeof rounded);
+        return true;
+    }
+    double values = type_is_in(type, TYPES_INDEX) ? 0x1p32 : 256,
+           least = type_widened(type) == PLAIT_I32 ? -values / 2 : 0;
+    if (value != floor(value) || value < least || value >= least + values)
+        return OP_REFUSE(call, "`%s` is a constant that %s cannot hold. Fix: give a whole number from %.0f to %.0f.",
+                         role, plait_scalar_name(type), least, least + values - 1);
+    *out_bits = (uint32_t)(int64_t)value;
+    return true;
+}
+
+// The inputs of a call, of which the first two share a type and the third is a condition.
+typedef struct inputs {
+    int count;
+    const plait_tensor *tensors[OUT];
+    const char *roles[OUT];
+} inputs;
+
+// Among constants alone, it is the output's, or else f32.
+static plait_scalar check_types(op_call *call, const inputs *given, const pointwise_function *function,
+                                const plait_tensor *out) {
+    int typed = -1;
+    for (int i = 0; i < given->count; i++) {
+        if (is_constant(given->tensors[i])) continue;
+        if (i == B && typed == A)
+            op_input_like(call, given->roles[B], given->tensors[B], given->roles[A], given->tensors[A]);
+        else
+            op_input(call, given->roles[i], given->tensors[i], i == C ? 1 << PLAIT_U8 : function->types);
+        if (i != C) typed = i;
+    }
+    if (op_is_good(call) && typed >= 0) return given->tensors[typed]->type;
+    return out && !function->compares && type_is_in(out->type, function->types) ? out->type : PLAIT_F32;
+}
+
+static bool take_inputs(op_call *call, const inputs *given, plait_scalar type, pointwise_work *work,
+                        plait_tensor *out_shape) {
+    for (int i = 0; op_is_good(call) && i < given->count; i++) {
+        const plait_tensor *tensor = given->tensors[i];
+        if (is_constant(tensor)) {
+            work->views[i].type = i == C ? PLAIT_U8 : type;
+            take_constant(call, given->roles[i], tensor->constant.value, work->views[i].type,
+                          &work->params.constants[i]);
+            continue;
+        }
+        plait_tensor before = tensor_like(out_shape, type);
+        work->views[i] = *tensor;
+        if (!shape_include(out_shape, tensor))
+            return OP_REFUSE(
+                call, "`%s` is %s, which does not broadcast with %s. Fix: make their last lengths match, or be 1.",
+                given->roles[i], SPELL(tensor), SPELL(&before));
+    }
+    return op_is_good(call);
+}
+
+// Only a copy broadcasts to its output.
+static void apply(op_call *call, const pointwise_function *function, const inputs *given, plait_tensor *out,
+                  uint32_t out_types) {
+    pointwise_work work = {functions_wgsl, .function = function->name};
+    plait_tensor result = {0};
+    plait_scalar type = check_types(call, given, function, out);
+    if (!take_inputs(call, given, type, &work, &result)) return;
+    result.type = function->compares ? PLAIT_U8 : type;
+    if (function == &copy_function && out && out->buffer.id && out->rank <= PLAIT_MAX_RANK)
+        view_broadcast(&result, out);
+    if (!op_output(call, "out", out, &result, out_types)) return;
+    work.views[OUT] = *out;
+    run(call, &work);
+}
+
+static plait_status call_function(plait_device *device, const char *name, const pointwise_function *function,
+                                  inputs given, plait_tensor *out, uint32_t out_types) {
+    op_call call = op_begin(device, name);
+    apply(&call, function, &given, out, out_types);
+    return op_end(&call);
+}
+
+plait_status plait_unary(plait_device *device, plait_unary_kind kind, const plait_tensor *x, plait_tensor *out) {
+    if (!kind || (size_t)kind >= COUNT_OF(unary_functions)) return op_refuse_kind(__func__, (int)kind);
+    return call_function(device, __func__, &unary_functions[kind], (inputs){1, {x}, {"x"}}, out, 0);
+}
+
+plait_status plait_binary(plait_device *device, plait_binary_kind kind, const plait_tensor *a, const plait_tensor *b,
+                          plait_tensor *out) {
+    if (!kind || (size_t)kind >= COUNT_OF(binary_functions)) return op_refuse_kind(__func__, (int)kind);
+    return call_function(device, __func__, &binary_functions[kind], (inputs){2, {a, b}, {"a", "b"}}, out, 0);
+}
+
+plait_status plait_where(plait_device *device, const plait_tensor *condition, const plait_tensor *a,
+                         const plait_tensor *b, plait_tensor *out) {
+    return call_function(device, __func__, &where_function, (inputs){3, {a, b, condition}, {"a", "b", "condition"}},
+                         out, 0);
+}
+
+plait_status plait_cast(plait_device *device, const plait_tensor *x, plait_tensor *out) {
+    return call_function(device, __func__, &copy_function, (inputs){1, {x}, {"x"}}, out, TYPES_ALL);
+}
+
+plait_status plait_copy(plait_device *device, const plait_tensor *x, plait_tensor *out) {
+    return call_function(device, __func__, &copy_function, (inputs){1, {x}, {"x"}}, out, 0);
+}
+
+plait_status plait_fill(plait_device *device, double value, const plait_tensor *out) {
+    op_call call = op_begin(device, __func__);
+    if (op_target(&call, out, TYPES_ALL)) {
+        plait_tensor constant = plait_tensor_constant(value), target = *out;
+        apply(&call, &copy_function, &(inputs){1, {&constant}, {"value"}}, &target, 0);
+    }
+    return op_end(&call);
+}
+
+plait_status plait_random(plait_device *device, const plait_random_desc *desc) {
+    REQUIRE(desc);
+    if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_random_desc");
+    if ((unsigned)desc->distribution > PLAIT_RANDOM_NORMAL) return op_refuse_kind(__func__, (int)desc->distribution);
+    bool is_normal = desc->distribution == PLAIT_RANDOM_NORMAL;
+    op_call call = op_begin(device, __func__);
+    if (!op_target(&call, desc->out, is_normal ? TYPES_FLOAT : TYPES_NUMBER)) return op_end(&call);
+    plait_scalar type = desc->out->type;
+    pointwise_work work = {random_wgsl,
+                           is_normal                       ? "normal_of"
+                           : type_is_in(type, TYPES_FLOAT) ? "uniform_of"
+                                                           : "bits_of",
+                           .views[OUT] = *desc->out,
+                           .precision = type == PLAIT_F16    ? 11
+                                        : type == PLAIT_BF16 ? 8
+                                                             : 24,
+                           .params.seed = {(uint32_t)desc->seed, (uint32_t)(desc->seed >> 32)}};
+    if (desc->step)
+        work.views[C] = op_broadcast(&call, "step", desc->step, TYPES_INDEX, &(plait_tensor){.rank = 1, .shape = {1}});
+    work.views[C].rank = 0;
+    run(&call, &work);
+    return op_end(&call);
+}

@@ -1,0 +1,205 @@
+// The ops along an axis against plain loops, on random problems.
+#ifndef PLAIT_TESTS_OPS_LINES_H
+#define PLAIT_TESTS_OPS_LINES_H
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "support/tensors.h"
+
+static const plait_scalar numbers[] = {PLAIT_F32, PLAIT_F16, PLAIT_BF16, PLAIT_I32, PLAIT_U32};
+
+// A tensor of [outer, length, inner], whose lines run along the middle axis.
+typedef struct lines {
+    uint64_t outer, length, inner;
+    sample_layout layout;
+} lines;
+
+// The first few reach a team's several passes, lone invocations' several passes, and an odd line of one chunk.
+static lines lines_for(uint32_t round) {
+    static const lines chosen[] = {
+        {2, 4100, 1, LAYOUT_PLAIN}, {1, 150, 37, LAYOUT_PLAIN}, {3, 131, 1, LAYOUT_SCATTERED}};
+    if (round < COUNT_OF(chosen)) return chosen[round];
+    uint64_t length = 1 + random_below(round % 5 ? 1u << (1 + random_below(12)) : 40000);
+    return (lines){1 + random_below(3), length, length > 300 || random_below(2) ? 1 : 1 + random_below(40),
+                   random_below(3)};
+}
+
+static uint64_t place_in(lines shape, uint64_t length, uint64_t line, uint64_t at) {
+    return (line / shape.inner * length + at) * shape.inner + line % shape.inner;
+}
+
+static double reduction_of(plait_reduction kind, const double *values, uint64_t length, uint64_t step) {
+    double sum = 0, sign = kind == PLAIT_MIN || kind == PLAIT_ARGMIN ? -1 : 1;
+    uint64_t best = 0;
+    for (uint64_t i = 0; i < length; i++) {
+        sum += values[i * step];
+        if (!isnan(values[best * step]) && !(sign * values[i * step] <= sign * values[best * step])) best = i;
+    }
+    return kind == PLAIT_SUM    ? sum
+           : kind == PLAIT_MEAN ? sum / (double)length
+           : kind <= PLAIT_MIN  ? values[best * step]
+                                : (double)best;
+}
+
+TEST(each_reduction_matches_plain_loops) {
+    samples_seed(1);
+    EACH_ROUND(round, 6) {
+        static const plait_reduction kinds[] = {PLAIT_SUM,    PLAIT_ARGMAX, PLAIT_MIN,
+                                                PLAIT_ARGMIN, PLAIT_MEAN,   PLAIT_MAX};
+        plait_reduction kind = kinds[round % 6];
+        lines shape = lines_for(round < 6 ? round % 3 : round);
+        plait_scalar type = numbers[random_below(kind == PLAIT_MEAN ? 3 : 5)];
+        sample *x = sample_random(type, shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        sample *out =
+            sample_blank(kind >= PLAIT_ARGMAX ? PLAIT_I32 : type, random_below(3), SHAPE(shape.outer, shape.inner));
+        if (kind >= PLAIT_MAX && type == PLAIT_F32) x->values[random_below((uint32_t)x->count)] = NAN, sample_send(x);
+        maybe_record(round);
+        assert_ok(plait_reduce(device,
+                               &(plait_reduce_desc){kind, &x->tensor, &out->tensor, (int32_t[]){-2}, .axis_count = 1}));
+        maybe_replay();
+        for (uint64_t i = 0; i < out->count; i++)
+            out->values[i] =
+                reduction_of(kind, x->values + place_in(shape, shape.length, i, 0), shape.length, shape.inner);
+        assert_holds(out, kind <= PLAIT_MEAN && type != PLAIT_I32 && type != PLAIT_U32 ? 1e-4 : 0);
+        samples_free();
+    }
+}
+
+TEST(a_sum_takes_any_axes_or_all_or_no_element) {
+    samples_seed(2);
+    sample *x = sample_random(PLAIT_I32, LAYOUT_PLAIN, SHAPE(3, 5, 7)),
+           *none = sample_blank(PLAIT_I32, LAYOUT_PLAIN, SHAPE(0, 5));
+    sample *middle = sample_blank(PLAIT_I32, LAYOUT_SCATTERED, SHAPE(1, 5, 1)),
+           *all = sample_blank(PLAIT_I32, LAYOUT_PLAIN, 0, NULL);
+    sample *zeros = sample_blank(PLAIT_I32, LAYOUT_PLAIN, SHAPE(5));
+    assert_ok(plait_reduce(
+        device, &(plait_reduce_desc){PLAIT_SUM, &x->tensor, &middle->tensor, (int32_t[]){2, 0}, 2, .keep_axes = true}));
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &x->tensor, .out = &all->tensor}));
+    assert_ok(plait_reduce(
+        device, &(plait_reduce_desc){PLAIT_SUM, &none->tensor, &zeros->tensor, (int32_t[]){0}, .axis_count = 1}));
+    for (uint64_t i = 0; i < x->count; i++) middle->values[i / 7 % 5] += x->values[i], all->values[0] += x->values[i];
+    assert_holds(middle, 0);
+    assert_holds(all, 0);
+    assert_holds(zeros, 0);
+    samples_free();
+}
+
+TEST(cumsum_matches_plain_loops_and_works_in_place) {
+    samples_seed(3);
+    EACH_ROUND(round, 2) {
+        lines shape = lines_for(round);
+        plait_scalar type = numbers[round * 3 % 5];
+        sample *x = sample_random(type, shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        sample *out =
+            round % 3 == 1 ? x : sample_blank(type, shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        maybe_record(round);
+        assert_ok(plait_cumsum(device, &x->tensor, 1, &out->tensor));
+        maybe_replay();
+        for (uint64_t i = 0; i < x->count; i++)
+            out->values[i] = x->values[i] + (i / shape.inner % shape.length ? out->values[i - shape.inner] : 0);
+        assert_holds(out, type == PLAIT_I32 || type == PLAIT_U32 ? 0 : 5e-4);
+        samples_free();
+    }
+}
+
+typedef struct ranked {
+    double value, place;
+} ranked;
+
+static int largest_first(const void *left, const void *right) {
+    const ranked *a = left, *b = right;
+    return a->value != b->value ? a->value < b->value ? 1 : -1 : a->place > b->place ? 1 : -1;
+}
+
+TEST(top_k_is_sorted_and_keeps_equal_values_in_their_order) {
+    samples_seed(4);
+    EACH_ROUND(round, 2) {
+        lines shape = round ? round == 1 ? (lines){1, 300, 2, LAYOUT_SCATTERED} : lines_for(round)
+                            : (lines){2, 270, 1, LAYOUT_PLAIN};
+        uint64_t k = round % 2 ? 1 + random_below((uint32_t)shape.length) : shape.length < 5 ? shape.length : 5;
+        plait_scalar type = numbers[round * 3 % 5];
+        double sign = round % 3 == 1 ? -1 : 1;
+        sample *x = sample_random(type, shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        sample *values = sample_blank(type, random_below(3), SHAPE(shape.outer, k, shape.inner));
+        sample *indices = sample_blank(PLAIT_U32, random_below(3), SHAPE(shape.outer, k, shape.inner));
+        maybe_record(round);
+        assert_ok(plait_top_k(
+            device, &(plait_top_k_desc){&x->tensor, k, 1, sign < 0, &values->tensor, .indices = &indices->tensor}));
+        maybe_replay();
+        ranked *sorted = calloc(shape.length, sizeof *sorted);
+        assert_non_null(sorted);
+        for (uint64_t line = 0; line < shape.outer * shape.inner; line++) {
+            for (uint64_t i = 0; i < shape.length; i++)
+                sorted[i] = (ranked){sign * x->values[place_in(shape, shape.length, line, i)], (double)i};
+            qsort(sorted, shape.length, sizeof *sorted, largest_first);
+            for (uint64_t i = 0; i < k; i++) {
+                values->values[place_in(shape, k, line, i)] = sign * sorted[i].value;
+                indices->values[place_in(shape, k, line, i)] = sorted[i].place;
+            }
+        }
+        free(sorted);
+        assert_holds(values, 0);
+        assert_holds(indices, 0);
+        samples_free();
+    }
+}
+
+TEST(softmax_matches_plain_loops_far_from_zero) {
+    samples_seed(5);
+    EACH_ROUND(round, 2) {
+        lines shape = lines_for(round);
+        sample *x = sample_random(numbers[round % 3], shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        sample *out = sample_blank(PLAIT_F32, shape.layout, SHAPE(shape.outer, shape.length, shape.inner));
+        for (uint64_t i = 0; i < x->count; i++) x->values[i] = 4 * x->values[i] + (round % 2 ? 200 : -200);
+        if (shape.length > 1) x->values[0] = -INFINITY;
+        sample_send(x);
+        maybe_record(round);
+        assert_ok(plait_softmax(device, &x->tensor, 1, &out->tensor));
+        maybe_replay();
+        for (uint64_t line = 0; line < shape.outer * shape.inner; line++) {
+            uint64_t first = place_in(shape, shape.length, line, 0), end = first + shape.length * shape.inner;
+            double sum = 0;
+            for (uint64_t i = first; i < end; i += shape.inner) sum += exp(x->values[i]);
+            for (uint64_t i = first; i < end; i += shape.inner) out->values[i] = exp(x->values[i]) / sum;
+        }
+        assert_holds(out, 1e-6);
+        samples_free();
+    }
+}
+
+TEST(the_norms_match_plain_loops) {
+    samples_seed(6);
+    EACH_ROUND(round, 2) {
+        lines shape = lines_for(round == 1 ? 2 : round);
+        bool centres = round % 2, has_bias = round % 3;
+        uint64_t length = shape.length;
+        sample *x = sample_random(numbers[round % 3], shape.layout, SHAPE(shape.outer, length));
+        sample *out = sample_blank(x->tensor.type, shape.layout, SHAPE(shape.outer, length));
+        sample *weight = sample_random(PLAIT_F32, shape.layout, SHAPE(length)),
+               *bias = sample_random(PLAIT_F16, random_below(3), SHAPE(length));
+        plait_norm_desc desc = {&x->tensor, &weight->tensor, has_bias ? &bias->tensor : NULL, &out->tensor,
+                                .epsilon = plait_value_of(0.01)};
+        maybe_record(round);
+        assert_ok((centres ? plait_layer_norm : plait_rms_norm)(device, &desc));
+        maybe_replay();
+        for (uint64_t first = 0; first < x->count; first += length) {
+            double mean = centres ? reduction_of(PLAIT_MEAN, x->values + first, length, 1) : 0, squares = 0;
+            for (uint64_t i = 0; i < length; i++) squares += pow(x->values[first + i] - mean, 2);
+            for (uint64_t i = 0; i < length; i++)
+                out->values[first + i] =
+                    (x->values[first + i] - mean) / sqrt(squares / (double)length + 0.01) * weight->values[i] +
+                    (has_bias ? bias->values[i] : 0);
+        }
+        assert_holds(out, 1e-5);
+        samples_free();
+    }
+}
+
+#define LINE_TESTS                                                                                                     \
+    cmocka_unit_test(each_reduction_matches_plain_loops), cmocka_unit_test(a_sum_takes_any_axes_or_all_or_no_element), \
+        cmocka_unit_test(cumsum_matches_plain_loops_and_works_in_place),                                               \
+        cmocka_unit_test(top_k_is_sorted_and_keeps_equal_values_in_their_order),                                       \
+        cmocka_unit_test(softmax_matches_plain_loops_far_from_zero), cmocka_unit_test(the_norms_match_plain_loops)
+
+#endif

@@ -1,0 +1,7 @@
+// The ops along an axis, on a few problems each.
+#include "lines.h"
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {LINE_TESTS};
+    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+}
