@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/float_modes.h"
 #include "base/memory.h"
 
 static _Thread_local char message[ERROR_CAPACITY];
@@ -45,7 +46,7 @@ plait_status error_host_memory(size_t size) {
                      size);
 }
 
-plait_status attempt(void (*work)(void *context), void *context) {
+static plait_status run_until_abandoned(void (*work)(void *context), void *context) {
     jmp_buf here;
     jmp_buf *const outer = innermost_attempt;
     innermost_attempt = &here;
@@ -56,6 +57,14 @@ plait_status attempt(void (*work)(void *context), void *context) {
     work(context);
     innermost_attempt = outer;
     return PLAIT_OK;
+}
+
+plait_status attempt(void (*work)(void *context), void *context) {
+    if (innermost_attempt) return run_until_abandoned(work, context);
+    femode_t hosts = float_modes_reset();
+    plait_status status = run_until_abandoned(work, context);
+    fesetmode(&hosts);
+    return status;
 }
 
 _Noreturn void abandon(plait_status status) {

@@ -24,7 +24,8 @@ PRINTF_LIKE(2) plait_status error_set(plait_status status, const char *format, .
 plait_status error_host_memory(size_t size);
 
 // Runs `work`, and gives PLAIT_OK or the status that it abandoned with. Attempts nest. Whatever `work` allocates
-// must belong to an arena that the caller releases, and it may hold no lock that it took itself.
+// must belong to an arena that the caller releases, and it may hold no lock that it took itself. It computes in
+// the default floating-point modes.
 plait_status attempt(void (*work)(void *context), void *context);
 
 // Ends the innermost attempt: `abandon(error_set(...))`.

@@ -1,5 +1,8 @@
-// Being a guest in someone's process: its threads, its forks, and its own CUDA work.
+// Being a guest in someone's process: its threads, its forks, its locale and modes, and its own CUDA work.
 #include <errno.h>
+#include <fenv.h>
+#include <locale.h>
+#include <math.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <string.h>
@@ -8,6 +11,7 @@
 
 #include "backends/cuda/driver.h"
 #include "runtime/endurance.h"
+#include "support/process.h"
 
 #define FORK_FIRST "--fork-first"
 
@@ -106,9 +110,9 @@ static bool ends_well(pid_t process) {
 // What the program does in place of its tests, in a process that has opened nothing.
 static int fork_first(const char *name) {
     plait_kernel_desc increment = source_of("increment");
-    pid_t child = fork();
-    if (child == 0) _exit(!opens_and_runs(name, &increment));
-    return !(opens_and_runs(name, &increment) && ends_well(child));
+    pid_t forked = fork();
+    if (forked == 0) _exit(!opens_and_runs(name, &increment));
+    return !(opens_and_runs(name, &increment) && ends_well(forked));
 }
 
 TEST(a_fork_before_a_device_is_opened_is_harmless) {
@@ -130,16 +134,85 @@ TEST(a_device_gives_a_forked_child_a_clear_error_and_the_parent_goes_on) {
     plait_device *other;
     const char *name = text_of(&test_memory, "%s", device_info->name);
     assert_ok(plait_dispatch(device, &job));
-    pid_t child = fork();
-    if (child == 0) {
+    pid_t forked = fork();
+    if (forked == 0) {
         bool good = says_forked(plait_dispatch(device, &job)) && says_forked(plait_wait(device, PLAIT_FOREVER)) &&
                     says_forked(plait_queue_open(device, NULL, &other)) && plait_device_close(device) == PLAIT_OK;
         if (!device_is_host()) good = good && says_forked(plait_device_open(name, &other));
         _exit(!(good && opens_and_runs("reference", &source)));
     }
-    assert_true(ends_well(child));
+    assert_true(ends_well(forked));
     assert_ok(plait_dispatch(device, &job));
     assert_buffer_counted(buffer, 1, 2, 0);
+}
+
+// The thread's settings
+
+static plait_status run_fractions(float *numbers) {
+    plait_kernel_desc source = source_of("fractions");
+    memcpy(numbers, (float[]){1, 0, 0, 0, 0x1p-140f}, 5 * sizeof *numbers);
+    return RUN_KERNEL(device, &source, plait_groups(1, 1, 1), IN_OUT(NULL, numbers, 5));
+}
+
+// WebGPU leaves the last two open.
+static void assert_fractions(const float *numbers) {
+    static const float expected[] = {1.1f, 0.1f, 1e-40f, INFINITY, 0x1.4p-139f};
+    assert_memory_equal(numbers, expected, (device_is("webgpu") ? 3 : 5) * sizeof *numbers);
+}
+
+TEST(the_threads_floating_point_modes_change_no_result_and_are_left_as_they_were) {
+    enum { FLUSHES_SUBNORMALS = 0x8040 };
+    float numbers[5];
+    fenv_t before;
+    fegetenv(&before);
+    fesetround(FE_TOWARDZERO);
+    if (device_is_host()) feenableexcept(FE_DIVBYZERO); // a driver's compiler may divide as it likes
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FLUSHES_SUBNORMALS);
+#endif
+    plait_status status = run_fractions(numbers);
+    int rounding = fegetround();
+    fesetenv(&before);
+    assert_ok(status);
+    assert_int_equal(rounding, FE_TOWARDZERO);
+    assert_fractions(numbers);
+}
+
+// localedef warns of the categories that are left out, and so fails, but writes them all.
+static void set_comma_locale(void) {
+    char *folder = scratch_folder();
+    text characters = {.memory = &test_memory};
+    text_format(&characters, "<code_set_name> ANSI_X3.4-1968\nCHARMAP\n");
+    for (int code = 0; code < 128; code++) text_format(&characters, "<U%04X> \\x%02x\n", code, code);
+    text_format(&characters, "END CHARMAP\n");
+    const char *numeric = "LC_NUMERIC\ndecimal_point \",\"\nthousands_sep \".\"\ngrouping 3\nEND LC_NUMERIC\n";
+    char *arguments[] = {"localedef",
+                         "--quiet",
+                         "-c",
+                         "-i",
+                         write_file(folder, "comma.def", numeric, 0600),
+                         "-f",
+                         write_file(folder, "ascii.map", characters.bytes, 0600),
+                         path_in(folder, "comma"),
+                         NULL};
+    pid_t process;
+    assert_int_equal(posix_spawnp(&process, *arguments, NULL, NULL, arguments, environ), 0);
+    waitpid(process, NULL, 0);
+    set_variable("LOCPATH", folder);
+    setlocale(LC_NUMERIC, "comma");
+    restore_environment(NULL);
+}
+
+TEST(a_locale_with_a_decimal_comma_changes_no_result) {
+    float numbers[5];
+    char half[8];
+    set_comma_locale();
+    plait_status status = run_fractions(numbers);
+    snprintf(half, sizeof half, "%.1f", 0.5);
+    setlocale(LC_NUMERIC, "C");
+    assert_ok(status);
+    assert_string_equal(half, "0,5");
+    assert_fractions(numbers);
 }
 
 // The caller's own CUDA. tests/backends checks that its current context is left as it was.
@@ -197,6 +270,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_thread_that_waits_holds_up_no_other_and_writes_nothing_once_its_ticket_is_dropped),
         cmocka_unit_test(a_fork_before_a_device_is_opened_is_harmless),
         cmocka_unit_test(a_device_gives_a_forked_child_a_clear_error_and_the_parent_goes_on),
+        cmocka_unit_test(the_threads_floating_point_modes_change_no_result_and_are_left_as_they_were),
+        cmocka_unit_test(a_locale_with_a_decimal_comma_changes_no_result),
         cmocka_unit_test(on_cuda_work_runs_in_the_primary_context_on_the_callers_stream_and_memory),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);

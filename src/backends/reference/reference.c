@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "backends/reference/subgroup.h"
+#include "base/float_modes.h"
 #include "base/memory.h"
 
 // Of the invocations that wait at a barrier, together. It keeps a huge kernel from exhausting the host.
@@ -119,9 +120,7 @@ static bool run_workgroup(reference_program *program) {
     return true;
 }
 
-static plait_status reference_execute(__attribute__((unused)) backend_device *device, backend_program *loaded,
-                                      const ir_arguments *arguments, const _Atomic int *cancel) {
-    reference_program *program = loaded;
+static plait_status run_grid(reference_program *program, const ir_arguments *arguments, const _Atomic int *cancel) {
     program->group.arguments = arguments;
     program->group.cancel = cancel;
     uint32_t *id = program->group.id;
@@ -136,6 +135,14 @@ static plait_status reference_execute(__attribute__((unused)) backend_device *de
         }
     }
     return PLAIT_OK;
+}
+
+static plait_status reference_execute(__attribute__((unused)) backend_device *device, backend_program *loaded,
+                                      const ir_arguments *arguments, const _Atomic int *cancel) {
+    femode_t hosts = float_modes_reset();
+    plait_status status = run_grid(loaded, arguments, cancel);
+    fesetmode(&hosts);
+    return status;
 }
 
 const backend reference_backend = {
