@@ -1,18 +1,23 @@
 // What the tests of recordings share.
 #include "graph/steps.h"
 
+#include <string.h>
+
 plait_status try_step(const step *next) {
-    static const char *source;
-    if (!source) source = read_source("tests/graph/steps.wgsl");
+    static const char *usual;
+    if (!usual) usual = read_source("tests/graph/steps.wgsl");
+    const char *source = next->path ? read_source(next->path) : usual;
     plait_override size = {.name = "size", .value = next->size ? next->size : 64};
     plait_kernel_desc kernel = {source, .name = "steps", .entry = next->entry, .overrides = &size, .override_count = 1};
     step_params params = next->params;
     if (!params.count) params.count = UINT32_MAX;
+    plait_binding bindings[] = {{.buffer = next->a, .range = next->ranges[0]},
+                                {.buffer = next->b, .range = next->ranges[1]},
+                                {.buffer = next->out, .range = next->ranges[2]},
+                                INPUT(NULL, &params, 1)};
+    for (uint32_t i = 0; i < COUNT_OF(bindings); i++) bindings[i].location = plait_at(0, i);
     return plait_dispatch(
-        device,
-        JOB(.source = &kernel, .grid = next->grid,
-            BINDINGS({.buffer = next->a, .range = next->ranges[0]}, {.buffer = next->b, .range = next->ranges[1]},
-                     {.buffer = next->out, .range = next->ranges[2]}, INPUT(NULL, &params, 1))));
+        device, JOB(.source = &kernel, .grid = next->grid, .bindings = bindings, .binding_count = COUNT_OF(bindings)));
 }
 
 plait_buffer ramp(size_t count, float first, float rise) {
@@ -36,6 +41,11 @@ void assert_ramp(plait_buffer buffer, size_t count, float first, float rise) {
         if (values[i] != first + (float)i * rise)
             fail_msg("element %zu is %g, not %g", i, values[i], first + (float)i * rise);
     }
+}
+
+bool have_same_bits(plait_buffer a, plait_buffer b, size_t count) {
+    const void *first = read_floats(a, count), *second = read_floats(b, count);
+    return memcmp(first, second, count * sizeof(float)) == 0;
 }
 
 plait_buffer temporary(size_t count) {

@@ -19,6 +19,7 @@ typedef struct step {
     uint32_t size;
     plait_grid grid;
     plait_range ranges[3];
+    const char *path; // of its source, unless that is steps.wgsl
 } step;
 
 plait_status try_step(const step *next);
@@ -28,6 +29,7 @@ plait_status try_step(const step *next);
 plait_buffer ramp(size_t count, float first, float rise);
 void assert_ramp(plait_buffer buffer, size_t count, float first, float rise);
 float *read_floats(plait_buffer buffer, size_t count);
+bool have_same_bits(plait_buffer a, plait_buffer b, size_t count);
 
 plait_buffer temporary(size_t count);
 
