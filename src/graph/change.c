@@ -27,7 +27,7 @@ static plait_status find_dispatch(const graph *kept, const char *call, uint64_t 
 
 static void note_change(work_queue *queue, graph *kept, uint64_t step) {
     if (kept->ready && survey_still_holds(&kept->seen, (uint32_t)step)) {
-        playback_rebind(queue->device, kept->ready, (uint32_t)step);
+        playback_note_change(kept->ready, (uint32_t)step);
     } else {
         graph_unsettle(queue, kept);
     }

@@ -16,6 +16,8 @@ typedef struct bound_node {
     const kernel_label *label;
     uint32_t stretch;
     uint32_t place; // in its stretch's graph
+    bool is_stale;
+    struct bound_node *next_stale;
 } bound_node;
 
 // The nodes between two fences, or a fence.
@@ -31,6 +33,7 @@ struct playback {
     plan *shared;
     const survey *seen;
     bound_node *nodes;
+    bound_node *stale; // the first whose steps have changed since it was bound
     LIST(stretch) stretches;
     block **homes;
     uint64_t *home_sizes;
@@ -145,8 +148,12 @@ void playback_free(device_state *device, playback *spare) {
     host_free(spare);
 }
 
-void playback_rebind(device_state *device, playback *ready, uint32_t step) {
-    bind(device, ready, ready->shared->order.node_of[ready->seen->item_of[step]]);
+void playback_note_change(playback *ready, uint32_t step) {
+    bound_node *held = &ready->nodes[ready->shared->order.node_of[ready->seen->item_of[step]]];
+    if (held->is_stale) return;
+    held->is_stale = true;
+    held->next_stale = ready->stale;
+    ready->stale = held;
 }
 
 static plait_status make_native(work_queue *queue, playback *ready, stretch *part) {
@@ -169,6 +176,10 @@ static plait_status make_native(work_queue *queue, playback *ready, stretch *par
 }
 
 plait_status playback_prepare(work_queue *queue, playback *ready) {
+    for (; ready->stale; ready->stale = ready->stale->next_stale) {
+        ready->stale->is_stale = false;
+        bind(queue->device, ready, (uint32_t)(ready->stale - ready->nodes));
+    }
     plait_status status = PLAIT_OK;
     for (size_t i = 0; queue->device->driver->graph_create && status == PLAIT_OK && i < ready->stretches.count; i++) {
         stretch *part = &ready->stretches.items[i];

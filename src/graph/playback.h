@@ -1,4 +1,5 @@
-// A plan's commands for one recording, ready to be queued again and again, as the device's own graphs where it has them.
+// A plan's commands for one recording, ready to be queued again and again, as the device's own graphs where it has
+// them.
 #ifndef PLAIT_GRAPH_PLAYBACK_H
 #define PLAIT_GRAPH_PLAYBACK_H
 
@@ -16,10 +17,10 @@ void playback_return(work_queue *queue, playback *ready);
 // For a spare. NULL does nothing.
 void playback_free(device_state *device, playback *spare);
 
-// After a change to a step for which the survey still holds.
-void playback_rebind(device_state *device, playback *ready, uint32_t step);
+// After a change to a step for which the survey still holds. playback_prepare() must come before the next run.
+void playback_note_change(playback *ready, uint32_t step);
 
-// Makes the device's graphs that are missing, which is worth it for what will run again.
+// Binds what has changed, and makes the device's graphs that are missing, which is worth it for what will run again.
 plait_status playback_prepare(work_queue *queue, playback *ready);
 
 // May unlock.
