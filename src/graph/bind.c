@@ -54,7 +54,7 @@ static uint32_t length_of(const binder *self, uint32_t item, uint32_t use) {
 // The GRID_ parameters, and so how far the fused grid goes on each axis.
 static void measure_grid(const binder *self, const launch_group *fused, uint64_t *out_grid) {
     uint64_t row = fused->numbering.row, plane = fused->numbering.plane;
-    uint64_t most[3] = {row ? row : UINT64_MAX, plane ? plane / row : row ? UINT64_MAX : 1, plane ? UINT64_MAX : 1};
+    uint64_t most[3] = {row ? row : UINT64_MAX, !row ? 1 : plane ? plane / row : UINT64_MAX, plane ? UINT64_MAX : 1};
     for (int i = 0; i < GRID_PARAMETERS; i++)
         out_grid[i] = i == GRID_COMMON_ELEMENTS || i >= GRID_COMMON_END ? UINT32_MAX : 0;
     out_grid[GRID_ROW] = row, out_grid[GRID_PLANE] = plane;

@@ -28,7 +28,7 @@ typedef struct scheduler {
     LIST(node) placed; // those, with their waves, and the zeroings
     uint32_t fence;    // the wave of the last one that was placed
     life *lives;
-    LIST(home) homes;
+    home *homes;                       // with room for one for each memory
     uint32_t free_homes[SIZE_CLASSES]; // each is 1 more than the first of a list
 } scheduler;
 
@@ -118,12 +118,12 @@ static uint32_t take_home(scheduler *self, uint32_t size_class) {
             &self->free_homes[size_class + step < SIZE_CLASSES ? size_class + step : SIZE_CLASSES - 1 - step];
         if (!*list) continue;
         uint32_t index = *list - 1;
-        *list = self->homes.items[index].next_free;
-        self->homes.items[index].size_class = MAX(self->homes.items[index].size_class, size_class);
+        *list = self->homes[index].next_free;
+        self->homes[index].size_class = MAX(self->homes[index].size_class, size_class);
         return index;
     }
-    LIST_PUSH(self->scratch, &self->homes, (home){.size_class = size_class});
-    return (uint32_t)self->homes.count - 1;
+    self->homes[self->result.home_count].size_class = size_class;
+    return self->result.home_count++;
 }
 
 static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
@@ -133,7 +133,7 @@ static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
     uint32_t *place = &self->result.homes[use->memory];
     if (*place == NONE) {
         *place = take_home(self, kind->size_class);
-        span->ready = self->homes.items[*place].last_wave;
+        span->ready = self->homes[*place].last_wave;
         if (kind->needs_zeros) {
             span->ready = MAX(span->ready, self->fence) + 1;
             LIST_PUSH(self->scratch, &self->placed, (node){NONE, use->memory, .wave = span->ready});
@@ -145,7 +145,7 @@ static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
 static void move_out(scheduler *self, uint32_t index, const outline_use *use) {
     uint32_t place = self->result.homes[use->memory];
     if (place == NONE) return;
-    home *left = &self->homes.items[place];
+    home *left = &self->homes[place];
     left->last_wave = MAX(left->last_wave, self->nodes.items[index].wave);
     if (self->lives[use->memory].last != index + 1) return;
     self->lives[use->memory].last = 0;
@@ -198,7 +198,8 @@ schedule schedule_create(arena *memory, const outline *shape, fusion_target targ
                       .result = {.node_of = ARENA_NEW(memory, uint32_t, shape->items.count),
                                  .refusals = ARENA_NEW(memory, refusal, shape->items.count),
                                  .homes = ARENA_NEW(memory, uint32_t, shape->memories.count)},
-                      .lives = ARENA_NEW(scratch, life, shape->memories.count)};
+                      .lives = ARENA_NEW(scratch, life, shape->memories.count),
+                      .homes = ARENA_NEW(scratch, home, shape->memories.count)};
     for (size_t i = 0; i < shape->memories.count; i++) self.result.homes[i] = NONE;
     LIST_RESERVE(scratch, &self.nodes, shape->items.count);
     group_items(&self);
@@ -208,7 +209,6 @@ schedule schedule_create(arena *memory, const outline *shape, fusion_target targ
         if (self.nodes.items[i].fused) choose_loads_and_stores(&self, self.nodes.items[i].fused, i + 1);
     }
     sort_by_wave(&self, place_in_waves(&self));
-    self.result.home_count = (uint32_t)self.homes.count;
     arena_release(scratch);
     return self.result;
 }

@@ -109,10 +109,7 @@ bool ir_writes_every_element(const ir_footprint *footprint, const ir_arguments *
     trail way = whole_grid(footprint, arguments);
     way.sought = footprint->signature->slots[slot].variable;
     way.depth = footprint->slots[slot].depth + 1;
-    uint64_t owners[3] = {row ? row : length,
-                          plane ? plane / row
-                          : row ? (length + row - 1) / row
-                                : 1,
+    uint64_t owners[3] = {row ? row : length, row ? ((plane ? plane : length) + row - 1) / row : 1,
                           plane ? (length + plane - 1) / plane : 1};
     for (int axis = 0; axis < 3; axis++) {
         if (owners[axis] > way.box.end[axis]) return false;

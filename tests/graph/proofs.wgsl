@@ -42,7 +42,9 @@ fn put(i: u32) {
 
 @compute @workgroup_size(size) fn breaks(@builtin(global_invocation_id) id: vec3u) { put(id.x); }
 
-@compute @workgroup_size(size) fn one_lane(@builtin(global_invocation_id) id: vec3u) { out_quads[id.x].y = 1; }
+@compute @workgroup_size(size) fn one_lane(@builtin(global_invocation_id) id: vec3u) {
+  out_quads[id.x].y = a[id.x + 1];
+}
 
 @compute @workgroup_size(size) fn padded(@builtin(global_invocation_id) id: vec3u) { out_triples[id.x] = vec3f(1); }
 

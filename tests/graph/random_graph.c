@@ -73,7 +73,7 @@ static planned_step random_step(scenario *game) {
 }
 
 static plait_status try_transfer(const step *given, transfer moves) {
-    static const float words[MAX_UNITS * UNIT / sizeof(float)] = {1, -2, 3, [40] = 4};
+    static const float words[MAX_UNITS * UNIT / 4] = {1, -2, 3, [40] = 4};
     plait_range from = given->ranges[0], to = given->ranges[2];
     if (moves == FILL) return plait_buffer_fill(device, given->out, to.offset, 0x3C, to.size);
     if (moves == WRITE) return plait_buffer_write(device, given->out, to.offset, words, to.size);

@@ -164,7 +164,7 @@ TEST(temporaries_between_fused_steps_take_no_memory) {
     STEP("add", declared, x, out);
     assert_ok(plait_buffer_free(device, born));
     assert_launches(graph, 1);
-    assert_int_equal(info_of(graph).temporary_bytes, device_fuses() ? 0 : 2 * LENGTH * sizeof(float));
+    assert_int_equal(info_of(graph).temporary_bytes, device_fuses() ? 0 : 2 * sizeof(float[LENGTH]));
     const float *got = read_floats(out, LENGTH);
     assert_true(got[99] == 5 * 99 && got[100] == 100);
 }
@@ -179,7 +179,7 @@ TEST(temporaries_whose_lives_do_not_overlap_share_memory_and_start_as_zeros) {
     }
     STEP("add", last, x, out);
     assert_launches(graph, 21);
-    assert_int_equal(info_of(graph).temporary_bytes, 2 * LENGTH * sizeof(float));
+    assert_int_equal(info_of(graph).temporary_bytes, 2 * sizeof(float[LENGTH]));
     assert_ok(plait_graph_replay(device, graph));
     const float *got = read_floats(out, LENGTH);
     for (int i = 0; i < LENGTH; i++) assert_true(got[i] == (i < 16 ? 2 : 1));
