@@ -2,6 +2,22 @@
 #include <inttypes.h>
 
 #include "emit/c_writer.h"
+#include "ir/print.h"
+
+void c_declare_tables(c_writer *writer) {
+    ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
+    bool *declared = ARENA_NEW(writer->scratch, bool, writer->kernel->variables.count);
+    for (size_t i = 0; i < all.count; i++) {
+        const ir_variable *table = all.items[i]->op == IR_LOAD ? all.items[i]->variable : NULL;
+        if (!table || !table->contents || declared[table->index]) continue;
+        declared[table->index] = true;
+        text words = {.memory = writer->scratch};
+        ir_print_contents(&words, table);
+        c_line(writer, "__attribute__((aligned(16))) static const u32 table%" PRIu32 "[] = {%s};", table->index,
+               words.bytes);
+        c_line(writer, "char *const m%" PRIu32 " = (char *)table%" PRIu32 ";", table->index, table->index);
+    }
+}
 
 const char *c_offset(c_writer *writer, const ir_inst *access) {
     text out = {.memory = writer->scratch};

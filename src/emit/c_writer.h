@@ -34,6 +34,9 @@ const char *c_definition(c_writer *writer, const ir_value *value); // the left s
 const char *c_expression(c_writer *writer, const ir_inst *pure);
 const char *c_offset(c_writer *writer, const ir_inst *access); // in bytes, from its variable's start
 
+// Inside the function: the tables that it reads.
+void c_declare_tables(c_writer *writer);
+
 // An access in three steps: gives its results what they are where its condition fails, and opens a scope that runs
 // only where it holds; does it at `address`, a `char *`; and closes the scope.
 void c_begin_guard(c_writer *writer, const ir_inst *access);

@@ -102,7 +102,7 @@ static void count_barriers(cpu_writer *writer) {
     writer->barriers_before = ARENA_NEW(writer->base.scratch, uint32_t, (size_t)kernel->inst_count + 1);
     if (invocations_of(kernel) <= writer->gang.lanes) return;
     for (size_t i = 0; i < writer->all.count; i++)
-        writer->barriers_before[writer->all.items[i]->id + 1] = writer->all.items[i]->op == IR_BARRIER;
+        writer->barriers_before[writer->all.items[i]->id + 1] = ir_holds_workgroup(writer->all.items[i]);
     for (uint32_t id = 0; id < kernel->inst_count; id++) writer->barriers_before[id + 1] += writer->barriers_before[id];
 }
 
@@ -190,6 +190,7 @@ static void write_functions(cpu_writer *writer, layout at) {
     LINE(writer, "    struct frame *restrict frames, const volatile int *cancel, u32 group_x, u32 group_y, u32 "
                  "group_z, u32 count) {");
     write_bindings(writer);
+    c_declare_tables(&writer->base);
     cpu_write_invariants(writer, CPU_EACH_CALL);
     cpu_open_tallies(writer);
     LINE(writer, "vbool %s;", cpu_joined(writer, "on_#", ", "));

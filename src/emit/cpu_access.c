@@ -84,7 +84,7 @@ static void end_if_full(cpu_writer *writer, const window *in, bool needs_test) {
 // Whether any address near a lane's may be read: some lane near it is in range, and scratch memory has margins.
 static bool may_read_around(const cpu_writer *writer, const window *in) {
     const ir_inst *access = in->at->access;
-    if (!in->at->is_fixed || ir_is_binding(access->variable) || !ir_is_constant(access->operands[0])) return false;
+    if (!in->at->is_fixed || ir_is_global(access->variable) || !ir_is_constant(access->operands[0])) return false;
     int32_t lowest, span;
     measure(in->at->offsets, writer->gang.lanes, in->count, &lowest, &span);
     return in->at->is_full || span + 2 * MAX_CHUNKS * MAX_WIDTH <= CPU_MARGIN / CPU_WORD;
@@ -226,7 +226,7 @@ static packing packing_of(const ir_inst *access) {
     const plait_type *type = ir_access_type(access);
     packing how = {type->scalar, type->kind == PLAIT_TYPE_VECTOR ? type->count : 1, 8 * ir_scalars[type->scalar].size,
                    1, 0};
-    if (how.bits < 32 && ir_is_binding(access->variable)) how.per_word = 32 / how.bits;
+    if (how.bits < 32 && ir_is_global(access->variable)) how.per_word = 32 / how.bits;
     if (how.scalars % how.per_word == 0) how.words = how.bits == 64 ? 2 * how.scalars : how.scalars / how.per_word;
     return how;
 }
@@ -321,13 +321,13 @@ static bool is_scalar(const cpu_writer *writer, const ir_inst *access) {
 static bool is_plain(const ir_inst *access) {
     bool only_moves = access->op == IR_ATOMIC_LOAD || access->op == IR_ATOMIC_STORE;
     return access->op == IR_LOAD || access->op == IR_STORE ||
-           (only_moves && access->variable->space == IR_SPACE_WORKGROUP);
+           (only_moves && access->variable->space == IR_SPACE_WORKGROUP && !cpu_is_wide_atomic(access));
 }
 
 // In a variable that is spread out, a scalar lies as a vector's words do.
 static void write_scalar(cpu_writer *writer, const ir_inst *access) {
     const char *start = cpu_follow_path(writer, access).start;
-    bool is_spread = writer->variables[access->variable->index].scale > 1;
+    bool is_spread = writer->variables[access->variable->index].scale > 1 && !cpu_is_wide_atomic(access);
     c_begin_guard(&writer->base, access);
     if (!is_spread) c_write_access(&writer->base, access, start);
     packing how = packing_of(access);

@@ -9,7 +9,7 @@ static cpu_level level_of(const cpu_writer *writer, const ir_inst *inst) {
         if (source && inst->op == IR_LOAD) return CPU_EACH_GANG; // its index may be in range only where it stands
         if (source && writer->levels[source->id] > level) level = writer->levels[source->id];
     }
-    if (inst->op == IR_LOAD) return ir_is_binding(inst->variable) && !inst->variable->written ? level : CPU_EACH_GANG;
+    if (inst->op == IR_LOAD) return ir_is_global(inst->variable) && !inst->variable->written ? level : CPU_EACH_GANG;
     if (ir_op_is_pure(inst->op) || inst->op == IR_LENGTH || inst->op == IR_WORKGROUP_COUNT) return level;
     return ir_ops[inst->op].rule == IR_RULE_ID && !ir_is_position(writer->gang, inst) ? CPU_EACH_ROW : CPU_EACH_GANG;
 }

@@ -11,7 +11,7 @@ cpu_path cpu_follow_path(cpu_writer *writer, const ir_inst *access) {
     cpu_variable placed = writer->variables[access->variable->index];
     cpu_path path = {ARENA_NEW(writer->base.scratch, struct cpu_term, access->immediate), .count = 0};
     text start = {.memory = writer->base.scratch};
-    if (ir_is_binding(access->variable)) text_format(&start, "m%u", access->variable->index);
+    if (ir_is_global(access->variable)) text_format(&start, "m%u", access->variable->index);
     if (access->variable->space == IR_SPACE_WORKGROUP) text_format(&start, "workgroup");
     if (access->variable->space == IR_SPACE_PRIVATE) text_format(&start, "frame->memory");
     uint64_t fixed = placed.offset;
@@ -96,7 +96,7 @@ static void add_scattered_terms(cpu_writer *writer, cpu_place *at, const cpu_pat
 }
 
 int32_t cpu_step(const cpu_writer *writer, const ir_inst *access) {
-    if (ir_is_binding(access->variable)) return 1;
+    if (ir_is_global(access->variable)) return 1;
     if (access->op == IR_ZERO) return (int32_t)writer->gang.lanes;
     uint32_t size = ir_scalars[ir_access_type(access)->scalar].size;
     return (int32_t)(writer->variables[access->variable->index].scale * (size < CPU_WORD ? size : CPU_WORD) / CPU_WORD);

@@ -14,6 +14,7 @@ typedef struct usage {
 static void note(usage *seen, const ir_inst *access) {
     const plait_type *type = ir_access_type(access);
     seen->sizes |= WORD | (access->op == IR_ZERO ? type->size | type->align : ir_scalars[type->scalar].size);
+    seen->keeps_elements |= cpu_is_wide_atomic(access);
     for (uint32_t i = 1; i < access->immediate; i++) seen->keeps_elements |= !ir_is_constant(ir_access_path(access)[i]);
 }
 
@@ -40,7 +41,7 @@ void cpu_lay_out_variables(cpu_writer *writer) {
     }
     for (size_t i = 0; i < kernel->variables.count; i++) {
         writer->variables[i].scale = 1;
-        if (seen[i].sizes && !ir_is_binding(kernel->variables.items[i]))
+        if (seen[i].sizes && !ir_is_global(kernel->variables.items[i]))
             place(writer, kernel->variables.items[i], seen[i]);
     }
 }

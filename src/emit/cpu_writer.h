@@ -90,6 +90,11 @@ static inline const ir_flow *cpu_flow(const cpu_writer *writer, const ir_inst *i
     return &writer->lanes.uniformity.flow[inst->id];
 }
 
+// Its two words stay together, however its variable is laid out.
+static inline bool cpu_is_wide_atomic(const ir_inst *access) {
+    return ir_ops[access->op].rule == IR_RULE_ATOMIC && ir_access_type(access)->size == sizeof(uint64_t);
+}
+
 // Whether the gang may give way to others at the instruction, or inside it.
 static inline bool cpu_pauses(const cpu_writer *writer, const ir_inst *inst) {
     return writer->barriers_before[ir_last_id(inst) + 1] > writer->barriers_before[inst->id];

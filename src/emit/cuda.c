@@ -98,6 +98,7 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     write_head(writer, threads);
     c_line(writer, "FOLLOW_EARLIER_KERNEL();");
     write_ids(writer, threads);
+    c_declare_tables(writer);
     result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
     if (signature->private_bytes) {
         c_line(writer, "value<%" PRIu64 "> memory = {};", ir_round_up(signature->private_bytes, 16));

@@ -23,14 +23,17 @@ static void write_barrier(c_writer *writer) {
     c_line(writer, flow_of(writer)->barriers_are_uniform ? "__syncthreads();" : "__barrier_sync(0);");
 }
 
-static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
+static const char *active_lanes(c_writer *writer, const ir_inst *call) {
     const flow_writer *cuda = flow_of(writer);
     // Naming a lane that waits at a barrier instead would hang.
     bool takes_all = cuda->warps_are_full && cuda->barriers_are_uniform && ir_runs_together(&cuda->uniformity, call);
-    const char *active = takes_all ? "~0u" : "__activemask()";
+    return takes_all ? "~0u" : "__activemask()";
+}
+
+static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
     const char *name = ir_ops[call->op].name, *x = c_value(writer, call->operands[0]);
     const char *result = c_definition(writer, call->results);
-    c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active);
+    c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active_lanes(writer, call));
     if (ir_op_combines(call->op)) {
         plait_scalar type = call->results->type;
         const char *cast = call->immediate == IR_MIN || call->immediate == IR_MAX ? c_signed_type(type) : c_type(type);
@@ -168,8 +171,10 @@ static void write_region(c_writer *writer, const ir_region *region, const ir_ins
     for (const ir_inst *inst = region->first; inst != region->last; inst = inst->next) {
         if (ir_op_is_access(inst->op)) {
             cuda_write_access(writer, inst);
-        } else if (inst->op == IR_BARRIER) {
+        } else if (ir_holds_workgroup(inst)) {
             write_barrier(writer);
+        } else if (inst->op == IR_BARRIER) {
+            c_line(writer, "__syncwarp(%s);", active_lanes(writer, inst));
         } else if (ir_op_is_subgroup_call(inst->op)) {
             write_subgroup_call(writer, inst);
         } else if (ir_is_construct(inst)) {
@@ -190,7 +195,7 @@ static void study_flow(flow_writer *cuda, uint64_t threads) {
     cuda->barriers_are_uniform = true;
     ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
     for (size_t i = 0; i < all.count; i++) {
-        if (all.items[i]->op == IR_BARRIER)
+        if (ir_holds_workgroup(all.items[i]))
             cuda->barriers_are_uniform &= ir_runs_together(&cuda->uniformity, all.items[i]);
     }
 }

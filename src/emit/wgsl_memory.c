@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "emit/wgsl_writer.h"
+#include "ir/print.h"
 
 enum { WORD = sizeof(uint32_t), WIDEST = 4, MAX_UNROLLED_ZEROING = 16 };
 
@@ -150,7 +151,8 @@ static void zero_workgroup_array(wgsl_writer *writer, const wgsl_array *array) {
 static void declare(wgsl_writer *writer, wgsl_array *array) {
     const ir_variable *owner = array->owner;
     array->by_value = ir_is_binding(owner) && writer->placements[slot_number(writer, owner)] == WGSL_BY_VALUE;
-    bool is_narrow = array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE;
+    bool is_narrow =
+        array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE || owner->contents;
     array->width = is_narrow ? 1 : 1u << __builtin_ctz(array->widest | array->strides / WORD);
     array->in_quads =
         writer->options->is_vulkan && !is_narrow && array->width == 1 && array->spared_count * 2 > array->load_count;
@@ -162,6 +164,11 @@ static void declare(wgsl_writer *writer, wgsl_array *array) {
     const char *type = text_of(writer->scratch, "array<%s, %" PRIu64 ">", element_type(array), element_count(array));
     if (owner->space == IR_SPACE_PRIVATE) {
         wgsl_var(writer, name, type);
+    } else if (owner->contents) {
+        // wgpu copies a `const` to index it. A driver can see that this is never written.
+        text_format(&writer->module, "var<private> %s = %s(", name, type);
+        ir_print_contents(&writer->module, owner);
+        text_format(&writer->module, ");\n");
     } else {
         text_format(&writer->module, "var<workgroup> %s: %s;\n", name, type);
         zero_workgroup_array(writer, array);

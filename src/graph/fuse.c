@@ -30,6 +30,7 @@ typedef struct fuser {
     const fusion *recipe;
     const ir_footprint *const *footprints;
     ir_variable **slots, *parameters;
+    map tables; // by the steps' own, which are copied several times
     ir_value *grid_id[3];
     bool is_common; // the steps are being copied for elements that need no tests
     strand *own;
@@ -237,12 +238,19 @@ static void choose_step(fuser *self, size_t number) {
     self->code = ir_list_instructions(self->base.scratch, self->footprint->kernel);
 }
 
+static ir_variable *table_like(fuser *self, const ir_variable *model) {
+    void **known = map_slot(&self->tables, &model->contents, sizeof model->contents);
+    if (!*known) *known = ir_declare_table(&self->base.out, model->name, model->type, model->contents);
+    return *known;
+}
+
 static void declare_privates(fuser *self) {
     self->privates = ARENA_NEW(self->base.scratch, ir_variable *, self->footprint->kernel->variables.count);
     for (size_t i = 0; i < self->code.count; i++) {
         const ir_variable *model = ir_op_is_access(self->code.items[i]->op) ? self->code.items[i]->variable : NULL;
-        if (model && !ir_is_binding(model) && !self->privates[model->index])
-            self->privates[model->index] = new_private(self, model->name, model->type).variable;
+        if (!model || ir_is_binding(model) || self->privates[model->index]) continue;
+        self->privates[model->index] =
+            model->contents ? table_like(self, model) : new_private(self, model->name, model->type).variable;
     }
 }
 
@@ -377,6 +385,7 @@ const ir_kernel *fuse(arena *memory, const fusion *recipe, const ir_footprint *c
     fuser self = {.base = {ir_begin(memory, "fused", recipe->shape.workgroup_size), scratch, .visit = copy_instruction},
                   .recipe = recipe,
                   .footprints = footprints,
+                  .tables = {.memory = scratch},
                   .is_common = true};
     ir_builder *out = &self.base.out;
     declare_slots(&self);

@@ -29,6 +29,18 @@ ir_variable *ir_declare(ir_builder *builder, const char *name, ir_space space, c
     return variable;
 }
 
+ir_variable *ir_declare_table(ir_builder *builder, const char *name, const plait_type *type, const void *contents) {
+    ir_variable *table = ir_declare(builder, name, IR_SPACE_CONSTANT, type);
+    table->read_only = true;
+    ir_copy_contents(builder->memory, table, contents);
+    return table;
+}
+
+void ir_copy_contents(arena *memory, ir_variable *table, const void *contents) {
+    if (contents)
+        table->contents = memcpy(ARENA_NEW(memory, uint32_t, ir_table_words(table)), contents, table->type->size);
+}
+
 bool ir_is_reachable(const ir_builder *builder) {
     return !builder->region->last || ir_ops[builder->region->last->op].rule != IR_RULE_JUMP;
 }

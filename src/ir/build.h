@@ -21,6 +21,9 @@ ir_kernel *ir_finish(ir_builder *builder);
 
 // For a binding, the caller then sets `group`, `binding` and `read_only`. The name is copied; the type is not.
 ir_variable *ir_declare(ir_builder *builder, const char *name, ir_space space, const plait_type *type);
+// Both copy the contents. The second does nothing with NULL, which is what any other variable has.
+ir_variable *ir_declare_table(ir_builder *builder, const char *name, const plait_type *type, const void *contents);
+void ir_copy_contents(arena *memory, ir_variable *table, const void *contents);
 
 // Values.
 ir_value *ir_constant(ir_builder *builder, plait_scalar type, uint64_t bits); // cut to the type's width

@@ -15,6 +15,7 @@ enum {
 typedef enum ir_space {
     IR_SPACE_PRIVATE, // each invocation's own, WGSL's function variables included; starts at zero
     IR_SPACE_WORKGROUP,
+    IR_SPACE_CONSTANT, // a table that is part of the kernel
     IR_SPACE_UNIFORM,
     IR_SPACE_STORAGE,
 } ir_space;
@@ -29,6 +30,7 @@ typedef struct ir_variable {
     bool by_value;           // a uniform that always travels among the arguments, which have room for it
     // As the kernel was written, whatever passes remove later, so that every device asks for the same bindings.
     bool used, written, atomic;
+    const void *contents; // of a table: its type's bytes, then zeros to a whole word
 } ir_variable;
 
 typedef struct ir_inst ir_inst;
@@ -46,7 +48,9 @@ typedef struct ir_region {
     ir_inst *first, *last;
 } ir_region;
 
-enum { IR_BARRIER_WORKGROUP = 1, IR_BARRIER_STORAGE = 2 }; // the memory that a barrier orders, in `immediate`
+// The memory that a barrier orders, in `immediate`. The last stands alone: it orders both, and holds only the active
+// lanes of a subgroup.
+enum { IR_BARRIER_WORKGROUP = 1, IR_BARRIER_STORAGE = 2, IR_BARRIER_SUBGROUP = 4 };
 
 // A block runs its region; an if runs one of its two; a loop runs its region with `parameters` set to its operands.
 // `break` leaves any enclosing construct and gives it its results. `continue` starts an enclosing loop again with new
@@ -101,8 +105,25 @@ static inline uint32_t ir_region_count(const ir_inst *inst) {
     return inst->op == IR_IF ? 2 : ir_is_construct(inst);
 }
 
+static inline bool ir_holds_workgroup(const ir_inst *inst) {
+    return inst->op == IR_BARRIER && inst->immediate != IR_BARRIER_SUBGROUP;
+}
+
+static inline bool ir_meets_subgroup(const ir_inst *inst) {
+    return ir_op_is_subgroup_call(inst->op) || (inst->op == IR_BARRIER && !ir_holds_workgroup(inst));
+}
+
 static inline bool ir_is_binding(const ir_variable *variable) {
     return variable->space >= IR_SPACE_UNIFORM;
+}
+
+// A binding or a table: the whole grid shares it, and its bytes lie as its type says.
+static inline bool ir_is_global(const ir_variable *variable) {
+    return variable->space >= IR_SPACE_CONSTANT;
+}
+
+static inline size_t ir_table_words(const ir_variable *table) {
+    return (table->type->size - 1) / sizeof(uint32_t) + 1;
 }
 
 static inline ir_value **ir_access_path(const ir_inst *access) {

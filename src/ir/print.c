@@ -85,9 +85,17 @@ static void declare_structs(printer *print, const plait_type *type) {
     put(print->out, "}\n");
 }
 
+void ir_print_contents(text *out, const ir_variable *table) {
+    enum { WORDS_IN_LINE = 8 };
+    const uint32_t *words = table->contents;
+    for (size_t i = 0; i < ir_table_words(table); i++)
+        text_format(out, "%s0x%" PRIX32 "u", !i ? "" : i % WORDS_IN_LINE ? ", " : ",\n        ", words[i]);
+}
+
 static void declare_variable(printer *print, const ir_variable *variable) {
     static const char *const spaces[] = {[IR_SPACE_PRIVATE] = "private",
                                          [IR_SPACE_WORKGROUP] = "workgroup",
+                                         [IR_SPACE_CONSTANT] = "constant",
                                          [IR_SPACE_UNIFORM] = "uniform",
                                          [IR_SPACE_STORAGE] = "storage"};
     text_format(print->out, "%s ", spaces[variable->space]);
@@ -98,6 +106,10 @@ static void declare_variable(printer *print, const ir_variable *variable) {
         text_format(print->out, " group(%" PRIu32 ") binding(%" PRIu32 ") %s%s%s%s", variable->group, variable->binding,
                     variable->read_only ? "read" : "read_write", variable->used ? "" : " unused",
                     variable->written ? " written" : "", variable->atomic ? " atomic" : "");
+    }
+    if (variable->contents) {
+        put(print->out, " = ");
+        ir_print_contents(print->out, variable);
     }
     put(print->out, "\n");
 }
@@ -191,6 +203,7 @@ static void print_inst(text *out, const ir_inst *inst, uint32_t depth) {
     } else if (rule == IR_RULE_BARRIER) {
         if (inst->immediate & IR_BARRIER_WORKGROUP) put(out, " workgroup");
         if (inst->immediate & IR_BARRIER_STORAGE) put(out, " storage");
+        if (inst->immediate & IR_BARRIER_SUBGROUP) put(out, " subgroup");
     } else if (rule == IR_RULE_CONSTRUCT) {
         print_construct(out, inst, depth);
     } else {

@@ -205,7 +205,7 @@ static void check_rule(verifier *check, const ir_inst *inst) {
     case IR_RULE_LENGTH: check_query(check, inst); break;
     case IR_RULE_BARRIER:
         check_counts(check, 0, 0);
-        REQUIRE(check, inst->immediate <= (IR_BARRIER_WORKGROUP | IR_BARRIER_STORAGE), "the memory is unknown");
+        REQUIRE(check, inst->immediate <= IR_BARRIER_SUBGROUP, "the memory is unknown");
         break;
     case IR_RULE_CONSTRUCT: check_construct(check, inst); break;
     case IR_RULE_JUMP: check_jump(check, inst); break;
@@ -247,6 +247,8 @@ static void check_declarations(const verifier *check) {
         REQUIRE(check, variable->space == IR_SPACE_STORAGE || !variable->type->runtime_sized,
                 "a variable outside storage is runtime-sized");
         REQUIRE(check, variable->space != IR_SPACE_UNIFORM || variable->read_only, "a uniform is writable");
+        REQUIRE(check, variable->space != IR_SPACE_CONSTANT || (variable->read_only && variable->contents),
+                "a table is writable, or has no contents");
     }
 }
 

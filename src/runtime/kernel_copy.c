@@ -39,6 +39,7 @@ const ir_kernel *kernel_copy(arena *memory, const ir_kernel *kernel) {
         variables[i] = arena_copy(memory, kernel->variables.items[i], sizeof *variables[i]);
         variables[i]->name = arena_copy_string(memory, variables[i]->name);
         variables[i]->type = copy_type(memory, &copies, variables[i]->type);
+        ir_copy_contents(memory, variables[i], variables[i]->contents);
     }
     const ir_kernel *copy = rewrite_kernel(&base, kernel);
     arena_release(scratch);

@@ -191,8 +191,7 @@ const wgsl_builtin wgsl_builtins[] = {
     VOTE("subgroupBallot", "v:T", BALLOT),
     SUBGROUP("subgroupBroadcastFirst", "T:T", NUMBER, FIRST, .agreed = true),
     SPECIAL("subgroupElect", "b:", SUBGROUP, .exchange = EXCHANGE_ELECT),
-    // wgpu's. The IR's one barrier is the workgroup's, which orders all that this must.
-    SPECIAL("subgroupBarrier", "-:", BARRIER, .barrier = IR_BARRIER_WORKGROUP | IR_BARRIER_STORAGE),
+    SPECIAL("subgroupBarrier", "-:", BARRIER, .barrier = IR_BARRIER_SUBGROUP), // wgpu's
 
     SPECIAL("bufferArrayView", "buffer views", MISSING, ),
     SPECIAL("bufferLength", "buffer views", MISSING, ),

@@ -135,9 +135,6 @@ static void check_index(wgsl_checker *checker, wgsl_expression *node) {
                   SPELL(checker, index->type),
                   index->type->kind == TYPE_VECTOR ? "take one component, such as .x" : "convert it with u32(...)");
     if (index->phase != PHASE_CONST && wgsl_is_abstract(whole->type)) wgsl_make_concrete(checker, whole);
-    if (whole->phase == PHASE_CONST && index->phase == PHASE_RUNTIME && kind != TYPE_VECTOR &&
-        checker->global->function)
-        LIST_PUSH(checker->module->memory, &checker->global->function->tables, whole);
     node->harmless &= index->phase == PHASE_CONST && whole_of(checker, node)->count;
     select_part(checker, node, whole_of(checker, node)->element);
 }

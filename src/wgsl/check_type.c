@@ -124,8 +124,9 @@ static const wgsl_type *resolve_atomic(wgsl_checker *checker, const wgsl_express
     const wgsl_type *scalar = resolve_component(checker, name, IR_CLASS_NUMBER, "<u32>");
     const wgsl_type *type =
         wgsl_type_of(checker->module, (wgsl_type){.kind = TYPE_ATOMIC, .count = 1, .element = scalar});
-    if (ir_scalar_width(scalar->stored) == 32) return type;
-    wgsl_lack(checker->module, name->at, SPELL(checker, type), "atomics of other than 32 bits");
+    if (scalar->stored == PLAIT_F32 || ir_scalar_is(scalar->stored, IR_CLASS_INTEGER)) return type;
+    wgsl_lack(checker->module, name->at, SPELL(checker, type),
+              "atomics of other types than u32, i32, u64, i64 and f32");
 }
 
 static const wgsl_type *resolve_array(wgsl_checker *checker, const wgsl_expression *name) {

@@ -28,6 +28,8 @@ static void lower_declaration(wgsl_lowering *lowering, wgsl_declaration *local) 
     if (local->kind == DECLARATION_LET) local->value = wgsl_lower_expression(lowering, local->initializer, false);
     if (local->kind != DECLARATION_VAR) return;
     const wgsl_value *initial = local->initializer ? wgsl_lower_expression(lowering, local->initializer, true) : NULL;
+    local->value = initial && !(local->access & ACCESS_WRITE) ? wgsl_table(lowering, local->name, initial) : NULL;
+    if (local->value) return;
     local->value = wgsl_private(lowering, &local->variable, local->name, local->type->element, local->at);
     if (initial)
         wgsl_store(lowering, local->value, initial);
@@ -202,6 +204,9 @@ static void declare_global(wgsl_lowering *lowering, wgsl_declaration *global) {
                                       [SPACE_UNIFORM] = IR_SPACE_UNIFORM,
                                       [SPACE_STORAGE] = IR_SPACE_STORAGE};
     const wgsl_type *view = global->type;
+    const wgsl_value *initial = global->initializer ? wgsl_evaluate(lowering->module, global->initializer) : NULL;
+    global->value = initial && !(global->access & ACCESS_WRITE) ? wgsl_table(lowering, global->name, initial) : NULL;
+    if (global->value) return;
     ir_variable *variable = ir_declare(&lowering->builder, global->name->text, spaces[view->space],
                                        wgsl_layout(lowering->module, view->element, global->at));
     variable->group = global->group;
@@ -209,19 +214,7 @@ static void declare_global(wgsl_lowering *lowering, wgsl_declaration *global) {
     variable->read_only = view->access == ACCESS_READ;
     variable->used = global->used;
     global->value = wgsl_place(lowering, view->element, ir_place_of(variable));
-    if (global->initializer) wgsl_store(lowering, global->value, wgsl_evaluate(lowering->module, global->initializer));
-}
-
-// A constant that is indexed at run time goes into memory once, where the invocation starts.
-static void declare_tables(wgsl_lowering *lowering, const wgsl_function *function) {
-    for (size_t i = 0; i < function->tables.count; i++) {
-        wgsl_expression *table = function->tables.items[i];
-        void **slot = wgsl_pair(lowering->module, table->value, lowering);
-        if (*slot || table->value->form == FORM_ZERO) continue;
-        const wgsl_value *place = wgsl_private(lowering, &table->temporary, table->name, table->type, table->at);
-        wgsl_store(lowering, place, table->value);
-        *slot = (void *)place;
-    }
+    if (initial) wgsl_store(lowering, global->value, initial);
 }
 
 static void mark_used(wgsl_module *module, wgsl_declaration *entry) {
@@ -231,8 +224,10 @@ static void mark_used(wgsl_module *module, wgsl_declaration *entry) {
         user->used = true;
         for (size_t j = 0; j < user->uses.count; j++) {
             const wgsl_expression *use = user->uses.items[j];
-            const wgsl_declaration *used = use->declaration;
-            if (!used || used->kind != DECLARATION_VAR || used->type->space != SPACE_HANDLE) continue;
+            wgsl_declaration *used = use->declaration;
+            if (!used || used->kind != DECLARATION_VAR) continue;
+            used->access |= use->access;
+            if (used->type->space != SPACE_HANDLE) continue;
             wgsl_refuse(
                 module, PLAIT_ERROR_UNSUPPORTED, use->at,
                 "'%s' uses '%s', a %s, and plait does not support textures or samplers. Fix: keep the data in a "
@@ -263,9 +258,8 @@ const ir_kernel *wgsl_lower_entry(wgsl_module *module, wgsl_declaration *entry) 
         lowering.builder.line = global->at.line;
         if (global->kind == DECLARATION_VAR && (global->used || wgsl_is_buffer(global)))
             declare_global(&lowering, global);
-        if (!global->function || !global->used) continue;
-        declare_tables(&lowering, global->function);
-        lowering.builder.kernel->may_miss_barriers |= global->function->may_miss_barriers;
+        if (global->function && global->used)
+            lowering.builder.kernel->may_miss_barriers |= global->function->may_miss_barriers;
     }
     lowering.builder.line = entry->at.line;
     for (size_t i = 0; i < entry->children.count; i++)

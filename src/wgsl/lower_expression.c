@@ -41,8 +41,7 @@ static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *n
         }
         return scalar_value(lowering, picked);
     }
-    const wgsl_value *table =
-        node->operands.items[0]->phase == PHASE_CONST ? *wgsl_pair(module, whole, lowering) : NULL;
+    const wgsl_value *table = wgsl_table(lowering, node->operands.items[0]->name, whole);
     return wgsl_place_part(lowering, table ? table : spill(lowering, node, whole), index);
 }
 

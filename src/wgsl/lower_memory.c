@@ -1,5 +1,10 @@
 // Moving values between memory and loose scalars.
+#include <string.h>
+
+#include "ir/evaluate.h"
 #include "wgsl/lowering.h"
+
+enum { MAX_TABLE_MIB = 1 }; // of all that a kernel has
 
 const wgsl_value *wgsl_place(wgsl_lowering *lowering, const wgsl_type *type, ir_place place) {
     struct placed {
@@ -19,6 +24,47 @@ const wgsl_value *wgsl_private(wgsl_lowering *lowering, ir_variable **home, cons
                            wgsl_layout(lowering->module, type, at));
     }
     return wgsl_place(lowering, type, ir_place_of(*home));
+}
+
+static bool is_constant(wgsl_lowering *lowering, const wgsl_value *value) {
+    wgsl_spend(lowering->module, lowering->at, 1);
+    for (uint32_t i = 0; value->form == FORM_LANES && i < value->type->lanes; i++)
+        if (!ir_is_constant(value->lanes[i])) return false;
+    for (uint32_t i = 0; value->form == FORM_PARTS && i < value->type->count; i++)
+        if (!is_constant(lowering, value->parts[i])) return false;
+    return value->form != FORM_PLACE;
+}
+
+static void write_constant(wgsl_module *module, char *bytes, const plait_type *layout, const wgsl_value *value) {
+    if (value->form == FORM_ZERO) return;
+    for (uint32_t i = 0; layout->kind != PLAIT_TYPE_SCALAR && i < layout->count; i++)
+        write_constant(module, bytes + ir_type_child_offset(layout, i), ir_type_child(layout, i),
+                       wgsl_part(module, value, i));
+    if (layout->kind != PLAIT_TYPE_SCALAR) return;
+    uint64_t bits = value->lanes[0]->bits;
+    if (layout->scalar == PLAIT_F16) bits = ir_evaluate(IR_PACK_HALF, PLAIT_F32, PLAIT_U32, (uint64_t[3]){bits});
+    memcpy(bytes, &bits, layout->size);
+}
+
+const wgsl_value *wgsl_table(wgsl_lowering *lowering, const wgsl_symbol *name, const wgsl_value *value) {
+    wgsl_module *module = lowering->module;
+    if (value->type->kind <= TYPE_VECTOR || value->form == FORM_ZERO) return NULL;
+    const wgsl_value *place = *wgsl_pair(module, value, lowering);
+    if (place || !is_constant(lowering, value)) return place;
+    const plait_type *layout = wgsl_layout(module, value->type, lowering->at);
+    lowering->table_bytes += layout->size;
+    if (lowering->table_bytes > (uint64_t)MAX_TABLE_MIB << 20)
+        wgsl_refuse(
+            module, PLAIT_ERROR_LIMIT, lowering->at,
+            "the kernel's constant tables are past the limit of %d MiB. Fix: keep the large ones in a storage buffer.",
+            MAX_TABLE_MIB);
+    char *bytes = ARENA_NEW(module->memory, char, layout->size);
+    write_constant(module, bytes, layout, value);
+    wgsl_spend(module, lowering->at, name ? name->size / 8 : 0);
+    ir_variable *table = ir_declare_table(&lowering->builder, name ? name->text : "table", layout, bytes);
+    place = wgsl_place(lowering, value->type, ir_place_of(table));
+    *wgsl_pair(module, value, lowering) = (void *)place;
+    return place;
 }
 
 const wgsl_value *wgsl_place_part(wgsl_lowering *lowering, const wgsl_value *whole, ir_value *index) {

@@ -19,6 +19,7 @@ typedef struct wgsl_lowering {
     wgsl_expansion *expansion;
     wgsl_position at; // of the statement under way
     uint32_t depth;
+    uint64_t table_bytes;
 } wgsl_lowering;
 
 // Memory. A value with more scalars than this stays there, and is moved by loops.
@@ -29,6 +30,9 @@ const wgsl_value *wgsl_place(wgsl_lowering *lowering, const wgsl_type *type, ir_
 // The place of a private variable, which `home` remembers for a function's later expansions.
 const wgsl_value *wgsl_private(wgsl_lowering *lowering, ir_variable **home, const wgsl_symbol *name,
                                const wgsl_type *type, wgsl_position at);
+
+// A read-only place that holds the value for all invocations, or NULL unless it is a constant that needs memory.
+const wgsl_value *wgsl_table(wgsl_lowering *lowering, const wgsl_symbol *name, const wgsl_value *value);
 
 // A member or an element of a place.
 const wgsl_value *wgsl_place_part(wgsl_lowering *lowering, const wgsl_value *whole, ir_value *index);

@@ -187,10 +187,9 @@ typedef struct wgsl_function {
 
     const char *fragment_only; // something that it uses, here or in what it calls
     wgsl_position fragment_only_at;
-    LIST(wgsl_expression *) tables; // constant arrays and matrices that it indexes at run time
-    wgsl_declarations writes;       // the local variable or parameter behind each of its writes to one
-    struct wgsl_summary *summary;   // from the uniformity analysis: what a call needs and gives
-    bool may_miss_barriers;         // likewise: it was reported for one
+    wgsl_declarations writes;     // the local variable or parameter behind each of its writes to one
+    struct wgsl_summary *summary; // from the uniformity analysis: what a call needs and gives
+    bool may_miss_barriers;       // likewise: it was reported for one
 } wgsl_function;
 
 struct wgsl_declaration {

@@ -110,8 +110,9 @@ static wgsl_fact *analyse_subgroup_call(analysis *state, const wgsl_expression *
 // `operands` is about the control flow and all its operands.
 static wgsl_fact *analyse_builtin(analysis *state, const wgsl_expression *call, wgsl_fact *operands) {
     wgsl_builtin_kind kind = call->builtin->kind;
+    if (kind == BUILTIN_SUBGROUP || call->builtin->barrier == IR_BARRIER_SUBGROUP)
+        return analyse_subgroup_call(state, call);
     if (call->builtin->barrier && state->scope == SCOPE_WORKGROUP) want(state, call, call, operands);
-    if (kind == BUILTIN_SUBGROUP) return analyse_subgroup_call(state, call);
     return kind == BUILTIN_ATOMIC || kind == BUILTIN_DERIVATIVE ? deny(state, call) : operands;
 }
 

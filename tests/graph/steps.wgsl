@@ -174,3 +174,10 @@ fn place(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) g: vec
   workgroupBarrier();
   out[id.x] = tile[size - 1 - l];
 }
+
+const GAINS = array(0.5, -1.25, 3.0, 0.75, -2.0);
+
+@compute @workgroup_size(size) fn add_by_table(@builtin(global_invocation_id) id: vec3u) {
+  _ = params;
+  out[id.x] = a[id.x] + b[id.x] * GAINS[id.x % 6];
+}

@@ -35,6 +35,16 @@ TEST(a_chain_among_three_buffers_is_one_launch_with_the_same_bits) {
     }
 }
 
+TEST(fused_steps_keep_their_constant_tables) {
+    static const float gains[6] = {0.5f, -1.25f, 3, 0.75f, -2};
+    plait_buffer ones = ramp(LENGTH, 1, 0), sums = ramp(LENGTH, 0, 0);
+    plait_graph graph = begin_graph();
+    for (int i = 0; i < 3; i++) STEP("add_by_table", sums, ones, sums);
+    assert_launches(graph, 1);
+    const float *got = read_floats(sums, LENGTH);
+    for (int i = 0; i < LENGTH; i++) assert_true(got[i] == 3 * gains[i % 6]);
+}
+
 TEST(a_value_between_steps_is_rounded_to_its_stored_type) {
     plait_buffer x, results[2] = {zeroed_buffer(4), zeroed_buffer(4)};
     assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .data = (uint16_t[]){0x3C03, 0x4705}}, &x));
@@ -250,6 +260,7 @@ TEST(a_fusion_is_split_where_it_would_pass_the_devices_limits) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chain_among_three_buffers_is_one_launch_with_the_same_bits),
+        cmocka_unit_test(fused_steps_keep_their_constant_tables),
         cmocka_unit_test(a_value_between_steps_is_rounded_to_its_stored_type),
         cmocka_unit_test(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding),
         cmocka_unit_test(an_id_that_a_fusion_knows_changes_no_rounding),

@@ -7,6 +7,7 @@
 //     // set n: 4                  an override
 //     // workgroup bytes: 65536    a device with fewer must refuse the kernel
 //     // WebGPU leaves this open.  there the kernel need only run
+//     // WebGPU refuses: words     there the kernel is refused, with these words
 //
 // A word is an integer, or an f32 if it has a point or is inf or nan. cases_prelude.wgsl has put() and the rest.
 // Every case runs twice: with U(), I() and F() hiding their arguments from the compilers, and with them plain, so that
@@ -42,6 +43,7 @@ typedef struct test_case {
     plait_grid grid;
     uint64_t workgroup_bytes;
     bool is_open_on_webgpu;
+    const char *webgpu_refusal;
 } test_case;
 
 static void parse_words(char *list, int line, words *out) {
@@ -85,6 +87,7 @@ static void parse_line(test_case *test, char *line, int number) {
     if (changed) parse_words(values, number, &variable_named(test, changed)->after);
     if (set) LIST_PUSH(&test_memory, &test->overrides, (plait_override){.name = set, .value = strtod(values, NULL)});
     if (strcmp(line, "// workgroup bytes") == 0) test->workgroup_bytes = strtoul(values, NULL, 10);
+    if (strcmp(line, "// WebGPU refuses") == 0) test->webgpu_refusal = values + 1;
     if (strcmp(line, "// groups") == 0) {
         uint32_t *axes[] = {&test->grid.x, &test->grid.y, &test->grid.z};
         for (size_t i = 0; i < COUNT_OF(axes); i++) *axes[i] = (uint32_t)strtoul(values, &values, 10);
@@ -148,6 +151,11 @@ static void run_case(const test_case *test, bool hidden) {
     const plait_kernel_info *info = NULL;
     if (test->workgroup_bytes > device_info->limits.max_workgroup_bytes) {
         assert_fails(plait_kernel_create(device, &desc, &dispatch.kernel), PLAIT_ERROR_LIMIT, "max_workgroup_bytes");
+        return;
+    }
+    if (test->webgpu_refusal && device_is("webgpu")) {
+        assert_fails(plait_kernel_create(device, &desc, &dispatch.kernel), PLAIT_ERROR_UNSUPPORTED,
+                     test->webgpu_refusal);
         return;
     }
     assert_ok(plait_kernel_create(device, &desc, &dispatch.kernel));

@@ -30,6 +30,32 @@ TEST(constant_expressions_have_the_values_that_wgsl_gives_them) {
     plait_source_info_free(describe((plait_kernel_desc){.wgsl = read_source("tests/wgsl/constants.wgsl")}));
 }
 
+TEST(a_table_that_nothing_writes_is_shared_and_not_built_by_each_invocation) {
+    static const char *const declarations[][2] = {
+        {"const t = array(70u, 80u, 90u);", ""},
+        {"var<private> t = array(70u, 80u, 90u);", ""},
+        {"", "var t = array(70u, 80u, 90u);"},
+        {"", "let t = array(70u, 80u, 90u);"},
+    };
+    for (size_t i = 0; i < COUNT_OF(declarations); i++) {
+        const char *emitted_text = NULL;
+        const char *source = text_of(&test_memory,
+                                     "%s @group(0) @binding(0) var<storage, read_write> out: u32;"
+                                     "@compute @workgroup_size(1) fn main() { %s out = t[out]; }",
+                                     declarations[i][0], declarations[i][1]);
+        assert_ok(translate((plait_kernel_desc){.wgsl = source}, &emitted_text));
+        assert_contains(emitted_text, "[] = {0x46u, 0x50u, 0x5Au};");
+    }
+}
+
+TEST(tables_past_their_limit_are_refused) {
+    const char *source =
+        "alias Row = array<u32, 200000>; const t = array(Row(), Row());"
+        "@compute @workgroup_size(1) fn main(@builtin(local_invocation_index) i: u32) { _ = t[i][i]; }";
+    assert_int_equal(translate((plait_kernel_desc){.wgsl = source}, NULL), PLAIT_ERROR_LIMIT);
+    assert_contains(plait_last_error(), "constant tables are past the limit of 1 MiB");
+}
+
 static void check_layout(const plait_source_info *info, char *line) {
     char *path = strsep(&line, " ");
     const plait_type *type = find_binding(info, strsep(&path, "."))->type;
@@ -205,6 +231,8 @@ TEST(a_kernel_in_the_cache_is_still_refused_to_a_strict_caller) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(constant_expressions_have_the_values_that_wgsl_gives_them),
+        cmocka_unit_test(a_table_that_nothing_writes_is_shared_and_not_built_by_each_invocation),
+        cmocka_unit_test(tables_past_their_limit_are_refused),
         cmocka_unit_test(members_and_elements_lie_where_wgsl_puts_them),
         cmocka_unit_test(a_description_has_what_the_given_overrides_decide),
         cmocka_unit_test(an_override_that_does_not_fit_is_refused),

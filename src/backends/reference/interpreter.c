@@ -36,6 +36,7 @@ static uintptr_t address_of(const reference_workgroup *group, const reference_in
                             const ir_variable *variable) {
     uint64_t location = group->signature->locations[variable->index];
     if (variable->space == IR_SPACE_PRIVATE) return (uintptr_t)self->memory + location;
+    if (variable->space == IR_SPACE_CONSTANT) return (uintptr_t)variable->contents;
     if (variable->space == IR_SPACE_WORKGROUP) return (uintptr_t)group->memory + location;
     uint64_t address = group->arguments->slots[location].address;
     return address ? address : (uintptr_t)group->arguments + group->signature->slots[location].value_offset;
@@ -151,7 +152,7 @@ reference_stop reference_resume(const reference_workgroup *group, reference_invo
     while (self->next) {
         if (atomic_load_explicit(group->cancel, memory_order_relaxed)) return STOP_CANCELLED;
         const ir_inst *inst = self->last = self->next;
-        if (ir_op_is_subgroup_call(inst->op)) {
+        if (ir_meets_subgroup(inst)) {
             self->next = inst->next;
             return STOP_FOR_SUBGROUP;
         }

@@ -43,6 +43,7 @@ static void read_features(webgpu_adapter *adapter) {
         {wgpu_NativeFeature_ShaderF64, PLAIT_FEATURE_F64},
         {wgpu_FeatureName_TimestampQuery, PLAIT_FEATURE_TIMING},
         {wgpu_NativeFeature_Subgroup, PLAIT_FEATURE_SUBGROUPS},
+        {wgpu_NativeFeature_SubgroupBarrier, 0},
         {wgpu_NativeFeature_PushConstants, 0},
     };
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {

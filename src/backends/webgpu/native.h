@@ -27,7 +27,7 @@ enum { WGPU_NATIVE_VERSION = 27 << 24 | 0 << 16 | 4 << 8 }; // its last byte cou
     X(MapAsyncStatus_Success, 1) \
     X(MapMode_Read, 1) X(MapMode_Write, 2) \
     X(NativeFeature_PushConstants, 0x30001) X(NativeFeature_ShaderF64, 0x3001D) X(NativeFeature_Subgroup, 0x30021) \
-    X(NativeFeature_ShaderInt64, 0x30026) \
+    X(NativeFeature_SubgroupBarrier, 0x30023) X(NativeFeature_ShaderInt64, 0x30026) \
     X(QueryType_Timestamp, 2) \
     X(SType_ShaderSourceWGSL, 2) X(SType_NativeLimits, 0x30002) X(SType_PipelineLayoutExtras, 0x30003) \
     X(SType_InstanceExtras, 0x30006) \

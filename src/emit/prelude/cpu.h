@@ -63,6 +63,7 @@ static inline u64 reverse_bits_u64(u64 x) {
         was;                                                                                                           \
     })
 #define plain_atomic_load(at) (*(at))
+#define plain_atomic_store(at, x) (*(at) = (x))
 #define plain_atomic_add(at, x) plain_update(at, was + (x))
 #define plain_atomic_sub(at, x) plain_update(at, was - (x))
 #define plain_atomic_min(at, x) plain_update(at, (x) < was ? (x) : was)

@@ -1,5 +1,7 @@
 // Computes what is constant, applies identities, reuses equal values, takes the known arm of an if, and turns a short
 // pure if into selects. Nothing here changes a float's bits: `x + 0.0` and `x * 0.0` stay as they are.
+#include <string.h>
+
 #include "base/map.h"
 #include "ir/evaluate.h"
 #include "ir/passes/passes.h"
@@ -150,10 +152,22 @@ static void reuse(folder *pass, const ir_inst *inst, ir_value *const *operands) 
     for (uint32_t i = 0; i < inst->result_count; i++) pass->base.values[inst->results[i].id] = &copy->results[i];
 }
 
+static void read_table(folder *pass, const ir_inst *load, uint64_t offset) {
+    size_t size = ir_scalars[ir_access_type(load)->scalar].size;
+    for (uint32_t i = 0; i < load->result_count; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)load->variable->contents + offset + i * size, size);
+        pass->base.values[load->results[i].id] = ir_constant(&pass->base.out, load->results[i].type, bits);
+    }
+}
+
 static void fold_access(folder *pass, const ir_inst *inst) {
     ir_value **operands = rewrite_operands(&pass->base, inst, 0);
     uint64_t offset;
-    if (ir_classify_path(inst->variable, operands, inst->immediate, &offset) == IR_PATH_OUT_OF_RANGE) {
+    ir_path_kind path = ir_classify_path(inst->variable, operands, inst->immediate, &offset);
+    if (path == IR_PATH_FIXED && inst->variable->contents) {
+        read_table(pass, inst, offset);
+    } else if (path == IR_PATH_OUT_OF_RANGE) {
         for (uint32_t i = 0; i < inst->result_count; i++) {
             bool exchanged = inst->op == IR_ATOMIC_COMPARE_EXCHANGE && i == 1;
             pass->base.values[inst->results[i].id] = ir_constant(&pass->base.out, inst->results[i].type, exchanged);

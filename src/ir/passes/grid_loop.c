@@ -66,7 +66,7 @@ static void clear_variables(ir_builder *out, arena *scratch, const ir_kernel *ke
     bool *cleared = ARENA_NEW(scratch, bool, kernel->variables.count), shares_memory = false;
     for (size_t i = 0; i < all.count; i++) {
         ir_variable *variable = ir_op_is_access(all.items[i]->op) ? all.items[i]->variable : NULL;
-        if (!variable || ir_is_binding(variable) || cleared[variable->index]) continue;
+        if (!variable || ir_is_global(variable) || cleared[variable->index]) continue;
         cleared[variable->index] = true;
         if (variable->space == IR_SPACE_PRIVATE) {
             ir_zero(out, ir_place_of(variable));

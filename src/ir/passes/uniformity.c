@@ -153,7 +153,7 @@ static bool varies_by_itself(const uint32_t *size, const ir_inst *inst) {
     case IR_SUBGROUP_SIZE:
     case IR_SUBGROUP_COUNT:
     case IR_LENGTH: return false;
-    case IR_LOAD: return !ir_is_binding(inst->variable) || inst->variable->written;
+    case IR_LOAD: return !ir_is_global(inst->variable) || inst->variable->written;
     default: return !ir_op_is_pure(inst->op);
     }
 }

@@ -131,7 +131,7 @@ static int64_t plan_loop(unroller *pass, const ir_inst *loop, int64_t size) {
 static int64_t plan_region(unroller *pass, const ir_region *region) {
     int64_t size = 0;
     for (const ir_inst *inst = region->first; inst; inst = inst->next) {
-        if (ir_op_is_access(inst->op) && inst->variable->space == IR_SPACE_PRIVATE &&
+        if (ir_op_is_access(inst->op) && (inst->variable->space == IR_SPACE_PRIVATE || inst->variable->contents) &&
             inst->variable->type->size <= IR_MAX_PROMOTED_SIZE) {
             for (uint32_t i = 0; i < inst->immediate; i++)
                 mark_indexing(pass, ir_access_path(inst)[i], MAX_EXPRESSION_DEPTH);
