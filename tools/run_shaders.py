@@ -1,7 +1,8 @@
 """Runs folders of WGSL shaders through every device, with wgpu as the judge of which count and of their results.
 
 Each shader that wgpu accepts must be accepted and compiled, and one workgroup of each compute entry point, on seeded
-inputs, must give what the reference device gives. It needs NumPy and wgpu-py. The exit status is 1 for any miss.
+inputs, must give what the reference device gives. It needs NumPy, and wgpu-py unless --no-wgpu is given. The exit
+status is 1 for any miss.
 """
 
 from __future__ import annotations
@@ -9,13 +10,16 @@ from __future__ import annotations
 import argparse
 import ctypes.util
 import dataclasses
+import importlib.util
 import json
 import multiprocessing
 import subprocess
 import sys
 import sysconfig
+import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -69,6 +73,22 @@ def try_all(settings: Settings, paths: list[Path]) -> Iterator[Outcome]:
             yield outcome
 
 
+def try_in_parallel(settings: Settings, paths: list[Path], jobs: int, record: Callable[[Outcome], None]) -> None:
+    """Neighbours are often alike and as slow, so they go to different jobs."""
+    turn = threading.Lock()
+
+    def job(first: int) -> None:
+        for outcome in try_all(settings, paths[first::jobs]):
+            with turn:
+                record(outcome)
+
+    if jobs == 1:
+        job(0)
+        return
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(job, range(jobs)))
+
+
 def list_devices(build: Path) -> list[str]:
     listed = subprocess.run([build / "plait", "devices", "--json"], check=True, stdout=subprocess.PIPE).stdout
     return [device["name"] for device in json.loads(listed)["devices"] if device["name"] != "reference"]
@@ -86,6 +106,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--devices", help="names between commas, besides reference; by default all")
     parser.add_argument("--nvrtc", default=find_nvrtc(), help="NVRTC's library, or '' for none")
     parser.add_argument("--accept-only", action="store_true", help="translate, and neither compile nor run")
+    parser.add_argument("--no-wgpu", action="store_true", help="compare only plait's devices; skip invalid shaders")
+    parser.add_argument("--jobs", type=int, default=1, help="processes at once, each with its own devices")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--timeout", type=float, default=2, help="seconds for a run on reference")
     parser.add_argument("--report", type=argparse.FileType("w", 1), help="a file for a line of JSON on each shader")
@@ -93,6 +115,10 @@ def parse_arguments() -> argparse.Namespace:
     for needed in (*arguments.paths, arguments.build / "libplait.so"):
         if not needed.exists():
             parser.error(f"{needed} does not exist. Fix: name shaders that do, and run `make` first.")
+    if arguments.jobs < 1:
+        parser.error("--jobs is below 1. Fix: give the number of processes.")
+    if not arguments.no_wgpu and not importlib.util.find_spec("wgpu"):
+        parser.error("wgpu-py is not installed. Fix: run `make test`, which installs it, or pass --no-wgpu.")
     return arguments
 
 
@@ -104,19 +130,24 @@ def main() -> int:
     named = list_devices(arguments.build) if arguments.devices is None else arguments.devices.split(",")
     devices = () if arguments.accept_only else tuple(filter(None, named))
     library = (arguments.build / "libplait.so").resolve()
-    settings = Settings(library, devices, arguments.nvrtc, arguments.accept_only, arguments.seed, arguments.timeout)
-    verdicts: Counter[str] = Counter()
-    wrote = 0
-    for outcome in try_all(settings, paths):
+    wgpu = not arguments.no_wgpu
+    settings = Settings(
+        library, devices, wgpu, arguments.nvrtc, arguments.accept_only, arguments.seed, arguments.timeout
+    )
+    counted: list[Outcome] = []
+
+    def record(outcome: Outcome) -> None:
         if arguments.report:
             print(json.dumps(dataclasses.asdict(outcome)), file=arguments.report)
-        if not outcome.counts:
-            continue
-        verdicts[outcome.verdict] += 1
-        wrote += outcome.wrote
-        if outcome.notes:
+        if outcome.counts:
+            counted.append(outcome)
+        if outcome.notes and (outcome.counts or not wgpu):
             print(f"{outcome.path}: {outcome.verdict}: {outcome.notes[0].splitlines()[0]}", flush=True)
-    print(f"{len(paths)} shaders; wgpu accepts {sum(verdicts.values())}; {wrote} of those changed a binding")
+
+    try_in_parallel(settings, paths, arguments.jobs, record)
+    verdicts = Counter(outcome.verdict for outcome in counted)
+    judged, wrote = "wgpu accepts" if wgpu else "plait finds valid", sum(outcome.wrote for outcome in counted)
+    print(f"{len(paths)} shaders; {judged} {len(counted)}; {wrote} of those changed a binding")
     print(f"devices: {', '.join(('reference', *devices))}; NVRTC: {arguments.nvrtc or 'not tried'}")
     for verdict, meaning in VERDICTS.items():
         if verdicts[verdict]:

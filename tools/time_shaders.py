@@ -29,7 +29,7 @@ from typing import Any
 import numpy as np
 from shaders.data import FORMATS, Contents
 from shaders.library import Device, Kernel, Library
-from shaders.peers import Wgpu
+from shaders.wgpu_peer import Wgpu
 
 SHARE_DIFFERING = 0.005  # of the words: near an edge, one rounding changes a branch
 UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0}

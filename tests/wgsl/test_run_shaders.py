@@ -19,12 +19,12 @@ SHADERS = {
 }
 
 
-def run_shaders(shaders, status=0):
+def run_shaders(shaders, *options, status=0):
     Path("folder").mkdir()
     for name, text in shaders.items():
         Path(f"folder/{name}.wgsl").write_text(text)
     tool = (sys.executable, ROOT / "tools/run_shaders.py", "--build", BUILD, "--timeout", "0.5")
-    printed = call(*tool, "folder", "--report", "report.jsonl", status=status).stdout
+    printed = call(*tool, *options, "folder", "--report", "report.jsonl", status=status).stdout
     outcomes = [json.loads(line) for line in Path("report.jsonl").read_text().splitlines()]
     return printed, {Path(each["path"]).stem: each["verdict"] for each in outcomes if each["counts"]}
 
@@ -34,6 +34,16 @@ def test_each_shader_that_wgpu_accepts_gets_its_verdict():
     assert verdicts == {name: name for name in SHADERS}
     assert "8 shaders; wgpu accepts 7" in printed
     assert "out+0: 8, not 0" in printed
+
+
+def test_without_wgpu_several_jobs_compare_plaits_devices_alone(monkeypatch):
+    Path("wgpu.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    shaders = {name: SHADERS[name] for name in ("agreed", "compiled", "wgpu differs")} | {"invalid": "const a = b;"}
+    printed, verdicts = run_shaders(shaders, "--no-wgpu", "--jobs", "2", "--devices", "cpu")
+    assert verdicts == {"agreed": "agreed alone", "compiled": "compiled", "wgpu differs": "agreed alone"}
+    assert "4 shaders; plait finds valid 3" in printed
+    assert "invalid.wgsl: refused" in printed
 
 
 def test_a_shader_that_only_wgpu_accepts_is_a_miss():

@@ -12,7 +12,7 @@ from typing import Any
 
 from shaders.data import Contents, find_difference, make_contents
 from shaders.library import Binding, Device, Kernel, Library, PlaitError
-from shaders.peers import Nvrtc, PeerError, Wgpu
+from shaders.peers import Nvrtc, PeerError
 
 # From the best to the worst. A shader has the worst verdict of its entry points.
 VERDICTS = {
@@ -21,7 +21,7 @@ VERDICTS = {
     "accepted": "accepted and translated; nothing more was asked",
     "compiled": "compiled everywhere; it has no storage to write",
     "agreed": "compiled everywhere; every device and wgpu agree with reference",
-    "agreed alone": "compiled everywhere; every device agrees with reference, and wgpu could not run it",
+    "agreed alone": "compiled everywhere; every device agrees with reference, and wgpu did not run it",
     "endless": "compiled everywhere; on these inputs reference ran out of time",
     "past a limit": "a device has too little of something for it",
     "split": "each device agrees with reference or with wgpu, as races and subgroup sizes make them",
@@ -39,6 +39,7 @@ MISSES = ("devices differ", "failed", "refused", "crashed")
 class Settings:
     library: Path
     devices: tuple[str, ...]
+    wgpu: bool
     nvrtc: str | None
     accept_only: bool
     seed: int
@@ -48,7 +49,7 @@ class Settings:
 @dataclass
 class Outcome:
     path: str
-    counts: bool = False  # wgpu accepts it
+    counts: bool = False  # wgpu accepts it; without wgpu, plait finds it valid
     verdict: str = "no kernel"
     notes: list[str] = field(default_factory=list)
     wrote: bool = False  # some run changed a binding
@@ -67,20 +68,27 @@ class Bench:
         self.library = Library(settings.library)
         self.reference = Device(self.library, "reference")
         self.devices = {name: Device(self.library, name) for name in settings.devices}
-        self.wgpu = Wgpu()
+        self.wgpu = None
+        if settings.wgpu:
+            from shaders.wgpu_peer import Wgpu  # it needs wgpu-py, which nothing else does
+
+            self.wgpu = Wgpu()
         self.nvrtc = Nvrtc(settings.nvrtc) if settings.nvrtc else None
         self.compiled: set[bytes] = set()  # the digests of texts that NVRTC has taken
 
     def try_shader(self, path: Path) -> Outcome:
         outcome, text, module = Outcome(str(path)), path.read_bytes(), None
-        self.announce(outcome, "wgpu")
-        with contextlib.suppress(PeerError):
-            module, outcome.counts = self.wgpu.load(text), True
+        outcome.counts = not self.wgpu
+        if self.wgpu:
+            self.announce(outcome, "wgpu")
+            with contextlib.suppress(PeerError):
+                module, outcome.counts = self.wgpu.load(text), True
         self.announce(outcome, "plait")
         try:
             for kernel in self.library.kernels(str(path), text):
                 self.try_kernel(outcome, kernel, module)
         except PlaitError as error:
+            outcome.counts &= bool(self.wgpu) or error.kind not in ("syntax", "validation")
             outcome.judge("refused", str(error))
         return outcome
 
@@ -140,11 +148,14 @@ class Bench:
         for name, device in self.devices.items():
             self.announce(outcome, name)
             results[name] = device.run(kernel, inputs, groups, DEVICE_SECONDS)
-        self.announce(outcome, "wgpu's run")
-        try:
-            results["wgpu"] = self.wgpu.run(module, kernel, inputs, groups)
-        except PeerError as error:
-            outcome.judge("agreed alone", f"wgpu: {error}")
+        if self.wgpu:
+            self.announce(outcome, "wgpu's run")
+            try:
+                results["wgpu"] = self.wgpu.run(module, kernel, inputs, groups)
+            except PeerError as error:
+                outcome.judge("agreed alone", f"wgpu: {error}")
+        else:
+            outcome.judge("agreed alone")
         self.judge_results(outcome, expected, results)
 
     def judge_results(self, outcome: Outcome, expected: Contents, results: dict[str, Contents]) -> None:
