@@ -61,6 +61,9 @@ void wgsl_coerce(wgsl_checker *checker, wgsl_expression *node, const wgsl_type *
     if (from->lanes && from->lanes == to->lanes && from->rows == to->rows)
         fix = to->scalar == PLAIT_BOOL ? "compare it, as in x != 0"
                                        : text_of(module->memory, "convert it with %s(...)", wanted);
+    if (wgsl_widened(module, to) != to)
+        fix = text_of(module->memory, "keep %s in memory alone, and compute with %s", wanted,
+                      SPELL(checker, wgsl_widened(module, to)));
     if (to->kind == TYPE_POINTER && node->loaded) fix = "take its address with '&'";
     if (from->kind == TYPE_POINTER && from->element == to) fix = "read through the pointer with '*'";
     wgsl_fail(module, wgsl_start(node), "%s must be %s, and this is %s. Fix: %s.", what, wanted, SPELL(checker, from),
