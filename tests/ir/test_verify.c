@@ -38,7 +38,7 @@ TEST(ops_keep_to_their_type_rules) {
     REFUSES(ir.load->next->op = IR_BITCAST, "the result has the wrong type");
     REFUSES(ir.next->operands[1]->bits = UINT64_MAX, "past its width");
     REFUSES(ir.branch->operands[0] = one(PLAIT_U32), "not a bool");
-    REFUSES(ir.barrier->immediate = 4, "memory is unknown");
+    REFUSES(ir.barrier->immediate = 5, "memory is unknown");
 }
 
 TEST(a_value_is_visible_only_after_its_definition_and_inside_its_region) {
