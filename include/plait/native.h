@@ -9,8 +9,25 @@ typedef struct plait_cuda_parameter {
     const char *name;    // what a dispatch may call it
     plait_access access; // a pointer to a binding's first byte, or with PLAIT_UNIFORM its `input`, by value
     uint32_t size;       // of such a value
+    bool is_tensor_map;  // the value is a plait_tensor_map, and the kernel gets a CUtensorMap; at most 8 are
     uint64_t reserved[2];
 } plait_cuda_parameter;
+
+// A CUtensorMap, less its address, which can change between the replays of a recording. It is as large as one. The
+// members are those of cuTensorMapEncodeTiled(), with the innermost axis first; a launch fails if the driver refuses them.
+typedef struct plait_tensor_map {
+    uint64_t strides[4]; // in bytes, from the second axis on
+    uint32_t sizes[5];
+    uint16_t box[5];
+    uint8_t steps[5];
+    uint8_t rank;
+    uint8_t parameter;     // the number of the pointer that it lies over
+    uint8_t type, swizzle; // a CUtensorMapDataType and a CUtensorMapSwizzle
+    // As cuTensorMapEncodeIm2col() instead, with the channels in box[0] and the pixels in box[1].
+    bool is_im2col;
+    int32_t lower_corner[3], upper_corner[3];
+    uint64_t reserved[4];
+} plait_tensor_map;
 
 // For plait_kernel_desc.cuda, whose `entry` names the `extern "C" __global__` function. It is dispatched as any kernel
 // is, with a grid that is given. Its parameters are group 0, numbered in order.

@@ -28,6 +28,7 @@ typedef struct ir_variable {
     uint32_t group, binding; // in uniform and storage space
     bool read_only;          // likewise
     bool by_value;           // a uniform that always travels among the arguments, which have room for it
+    bool is_tensor_map;      // such a value of a native kernel's, which its launch turns into the driver's form
     // As the kernel was written, whatever passes remove later, so that every device asks for the same bindings.
     bool used, written, atomic;
     const void *contents; // of a table: its type's bytes, then zeros to a whole word

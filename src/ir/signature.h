@@ -8,6 +8,7 @@ enum {
     IR_MAX_BINDINGS = 128,        // that one kernel uses
     IR_MAX_VALUE_SIZE = 512,      // of one uniform that can travel in the arguments
     IR_MAX_ARGUMENTS_SIZE = 4096, // the least that any CUDA device takes
+    IR_MAX_TENSOR_MAPS = 8,       // among a native kernel's parameters
 };
 
 typedef struct ir_argument {

@@ -24,10 +24,14 @@ static const char *find_fault(const plait_cuda_desc *cuda, size_t index) {
         return "has an unknown access. Fix: give PLAIT_READ, PLAIT_READ_WRITE or PLAIT_UNIFORM";
     if ((given->access == PLAIT_UNIFORM) != (given->size != 0))
         return "is a value with no size, or a pointer with one. Fix: give `size` with PLAIT_UNIFORM, and only then";
+    if (given->is_tensor_map && given->size != sizeof(plait_tensor_map))
+        return "is a tensor map of another size. Fix: give PLAIT_UNIFORM and sizeof(plait_tensor_map)";
+    size_t maps = given->is_tensor_map;
     for (size_t i = 0; i < index; i++) {
+        maps += cuda->parameters[i].is_tensor_map;
         if (strcmp(cuda->parameters[i].name, given->name) == 0) return "has the name of an earlier one. Fix: rename it";
     }
-    return NULL;
+    return maps > IR_MAX_TENSOR_MAPS ? "is a ninth tensor map. Fix: split the kernel" : NULL;
 }
 
 plait_status native_check(const plait_kernel_desc *desc) {
@@ -67,6 +71,7 @@ const ir_kernel *native_declare(arena *memory, const plait_kernel_desc *desc) {
         variable->written = given->access == PLAIT_READ_WRITE;
         variable->read_only = !variable->written;
         variable->by_value = given->size != 0;
+        variable->is_tensor_map = given->is_tensor_map;
     }
     if (cuda->shared_bytes)
         ir_declare(&builder, "shared", IR_SPACE_WORKGROUP, ir_type_array(memory, byte, cuda->shared_bytes))->used =

@@ -32,6 +32,8 @@ static _Thread_local int depth;
 TRIVIAL(cuStreamQuery, nv_stream stream)
 TRIVIAL(cuStreamWaitEvent, nv_stream stream, nv_event event, unsigned flags)
 TRIVIAL(cuEventRecord, nv_event event, nv_stream stream)
+TRIVIAL(cuTensorMapEncodeTiled, nv_tensor_map *map)
+TRIVIAL(cuTensorMapEncodeIm2col, nv_tensor_map *map)
 TRIVIAL(cuEventQuery, nv_event event)
 TRIVIAL(cuEventSynchronize, nv_event event)
 

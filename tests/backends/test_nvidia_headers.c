@@ -10,6 +10,7 @@ typedef CUDA_KERNEL_NODE_PARAMS nv_kernel_node;
 typedef CUDA_MEMSET_NODE_PARAMS nv_fill_node;
 typedef CUDA_MEMCPY3D nv_copy_node;
 typedef CUgraphEdgeData nv_edge;
+typedef CUtensorMap nv_tensor_map;
 typedef unsigned char nv_padding[5];
 #endif
 

@@ -77,18 +77,30 @@ static nv_result build(const cuda_device *device, cuda_graph *graph, const graph
     return result ? result : driver.graph_instantiate(&graph->ready, graph->model, 0);
 }
 
-plait_status cuda_graph_create(backend_device *device, const graph_command *commands, uint32_t count,
-                               backend_graph **out_graph) {
-    *out_graph = NULL;
+static bool fits_a_graph(const graph_command *commands, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         launch_form form;
         const command *work = commands[i].work;
-        if (work->kind == COMMAND_LAUNCH && !launch_describe(work->program, work->arguments, &form)) return PLAIT_OK;
+        if (work->kind == COMMAND_LAUNCH && !launch_describe(work->program, work->arguments, &form)) return false;
     }
+    return true;
+}
+
+static nv_result set_node(cuda_graph *graph, uint32_t index, const command *work) {
+    launch_form form;
+    if (!launch_describe(work->program, work->arguments, &form)) return NV_CUDA_ERROR_INVALID_VALUE;
+    return driver.graph_set_kernel(graph->ready, graph->nodes[index], &form.node);
+}
+
+plait_status cuda_graph_create(backend_device *device, const graph_command *commands, uint32_t count,
+                               backend_graph **out_graph) {
+    *out_graph = NULL;
+    nv_result result;
+    IN_CONTEXT(result, device, fits_a_graph(commands, count) ? 0 : NV_CUDA_ERROR_INVALID_VALUE);
+    if (result) return PLAIT_OK; // its commands are sent one by one, and tell of their own failures
     size_t size = sizeof(cuda_graph) + count * sizeof(nv_graph_node);
     cuda_graph *graph = host_allocate(size);
     if (!graph) return error_host_memory(size);
-    nv_result result;
     IN_CONTEXT(result, device, build(device, graph, commands, count));
     if (result) cuda_graph_destroy(device, graph);
     if (!result) *out_graph = graph;
@@ -96,11 +108,8 @@ plait_status cuda_graph_create(backend_device *device, const graph_command *comm
 }
 
 bool cuda_graph_update(backend_device *device, backend_graph *made, uint32_t index, const command *work) {
-    cuda_graph *graph = made;
-    launch_form form;
-    if (!launch_describe(work->program, work->arguments, &form)) return false;
     nv_result result;
-    IN_CONTEXT(result, device, driver.graph_set_kernel(graph->ready, graph->nodes[index], &form.node));
+    IN_CONTEXT(result, device, set_node(made, index, work));
     return !result;
 }
 

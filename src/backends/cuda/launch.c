@@ -4,7 +4,40 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "plait/native.h"
+#include "runtime/arguments.h"
+
 enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535 };
+
+_Static_assert(sizeof(plait_tensor_map) == sizeof(nv_tensor_map), "one stands for the other among a kernel's parameters");
+
+static nv_result make_map(const ir_signature *signature, const ir_arguments *arguments, const plait_tensor_map *given,
+                          nv_tensor_map *out_map) {
+    enum { AXES = COUNT_OF(given->sizes), PROMOTION = NV_CU_TENSOR_MAP_L2_PROMOTION_L2_128B };
+    if (given->rank > AXES || given->parameter >= signature->slot_count || RESERVED_IS_SET(given))
+        return NV_CUDA_ERROR_INVALID_VALUE;
+    void *base;
+    memcpy(&base, &arguments->slots[given->parameter].address, sizeof base);
+    uint64_t sizes[AXES];
+    uint32_t box[AXES], steps[AXES];
+    for (int i = 0; i < AXES; i++) sizes[i] = given->sizes[i], box[i] = given->box[i], steps[i] = given->steps[i];
+    if (given->is_im2col)
+        return driver.map_windows(out_map, given->type, given->rank, base, sizes, given->strides, given->lower_corner,
+                                  given->upper_corner, box[0], box[1], steps, 0, given->swizzle, PROMOTION, 0);
+    return driver.map_tiles(out_map, given->type, given->rank, base, sizes, given->strides, box, steps, 0,
+                            given->swizzle, PROMOTION, 0);
+}
+
+static void point_at_parameters(const ir_signature *signature, const ir_arguments *arguments, launch_form *form) {
+    nv_tensor_map *map = form->maps;
+    for (uint32_t i = 0; i < signature->slot_count && !form->failure; i++) {
+        uint32_t offset = signature->slots[i].value_offset;
+        form->pointers[i] = offset ? (char *)arguments + offset : (char *)&arguments->slots[i].address;
+        if (!signature->slots[i].variable->is_tensor_map) continue;
+        form->failure = make_map(signature, arguments, form->pointers[i], map);
+        form->pointers[i] = map++;
+    }
+}
 
 // Our kernels take the arguments whole, and the caller's own take an address or a value from each slot.
 bool launch_describe(const cuda_program *program, const ir_arguments *arguments, launch_form *out_form) {
@@ -19,11 +52,10 @@ bool launch_describe(const cuda_program *program, const ir_arguments *arguments,
                              .blockDimY = program->block[1],
                              .blockDimZ = program->block[2],
                              .sharedMemBytes = program->dynamic_shared_bytes};
+    out_form->failure = 0;
     if (program->native) {
-        for (uint32_t i = 0; i < program->native->slot_count; i++) {
-            uint32_t offset = program->native->slots[i].value_offset;
-            pointers[i] = offset ? (char *)arguments + offset : (char *)&arguments->slots[i].address;
-        }
+        point_at_parameters(program->native, arguments, out_form);
+        if (out_form->failure) return false;
         node->kernelParams = pointers;
     } else {
         void *extra[] = {(void *)NV_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, (void *)arguments,
@@ -63,5 +95,6 @@ __attribute__((noinline)) static nv_result send_in_parts(const cuda_program *pro
 nv_result launch_on_stream(const cuda_program *program, const ir_arguments *arguments, nv_stream stream) {
     launch_form form;
     bool is_whole = launch_describe(program, arguments, &form) || program->native;
+    if (form.failure) return form.failure;
     return is_whole ? send(&form.node, stream) : send_in_parts(program, arguments, stream);
 }

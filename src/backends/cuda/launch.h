@@ -8,9 +8,11 @@
 typedef struct launch_form {
     nv_kernel_node node;
     void *pointers[IR_MAX_BINDINGS];
+    nv_result failure; // of making the maps
+    nv_tensor_map maps[IR_MAX_TENSOR_MAPS];
 } launch_form;
 
-// False where the grid is past what one launch takes.
+// With the context current. False where the grid is past what one launch takes, or a tensor map cannot be made.
 bool launch_describe(const cuda_program *program, const ir_arguments *arguments, launch_form *out_form);
 
 // For any grid, with the context current.

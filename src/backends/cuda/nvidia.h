@@ -4,6 +4,7 @@
 #define PLAIT_BACKENDS_CUDA_NVIDIA_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef unsigned nv_result; // 0 is success
 typedef unsigned long long nv_address;
@@ -41,6 +42,7 @@ typedef struct { KERNEL_NODE_MEMBERS(NV_MEMBER) } nv_kernel_node;
 typedef struct { FILL_NODE_MEMBERS(NV_MEMBER) } nv_fill_node;
 typedef struct { COPY_NODE_MEMBERS(NV_MEMBER) } nv_copy_node;
 typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
+typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
 #endif
 // clang-format on
 
@@ -67,6 +69,11 @@ typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
     X(function_set, cuFuncSetAttribute, "", nv_function, unsigned, int) \
     X(launch, cuLaunchKernel, "", nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
       nv_stream, void **, void **) \
+    X(map_tiles, cuTensorMapEncodeTiled, "", nv_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, \
+      const uint64_t *, const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned) \
+    X(map_windows, cuTensorMapEncodeIm2col, "", nv_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, \
+      const uint64_t *, const int *, const int *, uint32_t, uint32_t, const uint32_t *, unsigned, unsigned, unsigned, \
+      unsigned) \
     X(allocate, cuMemAlloc, "_v2", nv_address *, size_t) \
     X(release, cuMemFree, "_v2", nv_address) \
     X(mapped_allocate, cuMemHostAlloc, "", void **, size_t, unsigned) \
@@ -124,6 +131,7 @@ typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
 
 // X(NVIDIA's name, value). Our name for each has NV_ before it.
 #define NVIDIA_CONSTANTS(X) \
+    X(CUDA_ERROR_INVALID_VALUE, 1) \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
     X(CUDA_ERROR_NOT_INITIALIZED, 3) \
     X(CUDA_ERROR_STUB_LIBRARY, 34) \
@@ -149,6 +157,7 @@ typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
     X(CU_MEMORYTYPE_UNIFIED, 4) \
     X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1) \
     X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1) \
+    X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
