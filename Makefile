@@ -46,8 +46,10 @@ test-long: test-programs
 	$(CTEST) -L long
 	$(VENV)/python -m pytest -m long || [ $$? = 5 ]
 
+# Status 2 says that the filter matches none of a program's rows.
 bench: all
-	build/plait-bench '$(FILTER)'
+	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; \
+	case $$native$$? in 00 | 02 | 20) ;; *) exit 1 ;; esac
 
 SOURCES = $(shell find include src cli examples bench tests tools -name '*.[ch]' -o -name '*.cu')
 

@@ -1,0 +1,117 @@
+"""The work that the benchmark of ops times, for plait and for PyTorch."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from ops_library import Attention, Conv2d, Plait, Quantized
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+TYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32}
+
+
+@dataclass
+class Work:
+    """One set of operands, and what each side does with it."""
+
+    ours: Callable[[], None]
+    theirs: Callable[[], Any]  # gives the result
+    out: Any  # where `ours` puts it
+    inputs: list[Any]
+
+
+@dataclass
+class Row:
+    name: str
+    make: Callable[[Plait], Work]
+    target: float | None = None  # the least that our speed over theirs should be
+
+
+def normal(kind: str, *shape: int) -> Any:
+    return torch.randn(shape, device="cuda", dtype=TYPES[kind])
+
+
+def product(kind: str, m: int, n: int, k: int, target: float | None = None, turned: bool = False) -> Row:
+    def make(plait: Plait) -> Work:
+        a, b, out = normal(kind, m, k), normal(kind, n, k).T if turned else normal(kind, k, n), normal(kind, m, n)
+        return Work(partial(plait.call, "matmul", *map(plait.wrap, (a, b, out))), lambda: a @ b, out, [a, b])
+
+    return Row(f"product {kind} {m}x{n}x{k}{', b transposed' if turned else ''}", make, target)
+
+
+def quantized(bits: int, n: int, k: int, target: float | None = None) -> Row:
+    def make(plait: Plait) -> Work:
+        codes = torch.randint(256, (n, k // 32, 4 * bits), device="cuda", dtype=torch.uint8)
+        scales = normal("f16", n, k // 32, 1) / 2**bits
+        levels = codes.view(torch.int8).half() if bits == 8 else torch.cat([codes & 15, codes >> 4], 2).half() - 8
+        blocks, weights = torch.cat([scales.view(torch.uint8), codes], 2).view(n, -1), (levels * scales).view(n, k)
+        x, out = normal("f16", 1, k), normal("f16", 1, n)
+        desc = Quantized(plait.wrap(x), plait.wrap(blocks), {8: 1, 4: 2}[bits], plait.wrap(out))
+        ours = partial(plait.call, "quantized_matmul", ctypes.byref(desc))
+        return Work(ours, lambda: functional.linear(x, weights), out, [x, blocks])
+
+    return Row(f"product Q{bits}_0 {n}x{k} by a vector, against f16", make, target)
+
+
+def attention(shape: tuple[int, int, int, int], causal: bool, peer: str, target: float | None = None) -> Row:
+    def make(plait: Plait) -> Work:
+        q, k, v, out = (normal("f16", *shape) for _ in range(4))
+        desc = Attention(*map(plait.wrap, (q, k, v, out)), causal=causal)
+
+        def theirs() -> Any:
+            with sdpa_kernel(SDPBackend.CUDNN_ATTENTION if peer == "cuDNN" else SDPBackend.FLASH_ATTENTION):
+                return functional.scaled_dot_product_attention(q, k, v, is_causal=causal)
+
+        return Work(partial(plait.call, "attention", ctypes.byref(desc)), theirs, out, [q, k, v])
+
+    return Row(f"attention f16 {'x'.join(map(str, shape))}{', causal' if causal else ''}, against {peer}", make, target)
+
+
+def convolution(kind: str, images: int, channels: int, side: int, last: bool, target: float | None = None) -> Row:
+    def make(plait: Plait) -> Work:
+        layout = torch.channels_last if last else torch.contiguous_format
+        shapes = [(images, channels, side, side), (channels, channels, 3, 3), (images, channels, side, side)]
+        x, weight, out = (normal(kind, *shape).contiguous(memory_format=layout) for shape in shapes)
+        desc = Conv2d(plait.wrap(x), plait.wrap(weight), out=plait.wrap(out), padding=(1, 1))
+        ours = partial(plait.call, "conv2d", ctypes.byref(desc))
+        return Work(ours, lambda: functional.conv2d(x, weight, padding=1), out, [x, weight])
+
+    layout = "channels last" if last else "NCHW"
+    return Row(f"convolution 3x3 {kind} {images}x{channels}x{side}x{side}, {layout}", make, target)
+
+
+# Rows with no target are shapes beside those that the kernels were tuned on.
+ROWS = [
+    product("f16", 4096, 4096, 4096, 0.95),
+    product("f16", 8192, 8192, 8192, 0.95),
+    product("bf16", 4096, 4096, 4096, turned=True),
+    product("f16", 1024, 1024, 1024),
+    product("f16", 3000, 5000, 2000),
+    product("f16", 256, 256, 16384),
+    product("f16", 1000, 1001, 999, 1.5),
+    product("f16", 1, 4096, 4096, 1.1),
+    product("f16", 1, 4096, 4096, turned=True),
+    product("f16", 16, 4096, 4096),
+    product("f32", 16, 4096, 4096, 2),
+    product("f32", 16, 4096, 4096, turned=True),
+    product("f32", 64, 4096, 4096),
+    product("f32", 4096, 4096, 4096, 0.9),
+    product("f32", 4096, 4096, 4096, turned=True),
+    product("f32", 1000, 1001, 999),
+    quantized(4, 16384, 16384, 2.5),
+    quantized(4, 11008, 4096),
+    quantized(8, 16384, 16384),
+    *(attention((4, 16, 4096, 128), causal, "FlashAttention-2", 1.4) for causal in (False, True)),
+    *(attention((4, 16, 4096, 128), causal, "cuDNN") for causal in (False, True)),
+    attention((8, 12, 1000, 64), True, "FlashAttention-2"),
+    *(convolution(kind, 32, 128, 28, last, 0.8) for kind in ("f16", "f32") for last in (False, True)),
+    convolution("f16", 32, 64, 56, True),
+    convolution("f16", 32, 512, 7, True),
+    convolution("f32", 32, 256, 14, False),
+]
