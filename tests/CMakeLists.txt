@@ -44,5 +44,6 @@ endforeach()
 
 include(runtime/runtime.cmake)
 include(graph/graph.cmake)
+include(ops/tuned.cmake)
 include(webgpu/webgpu.cmake)
 include(backends/backends.cmake)

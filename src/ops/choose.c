@@ -4,12 +4,17 @@
 #include <string.h>
 
 #include "ops/problem.h"
+#include "ops/tuned/problems.h"
 
 // For each kind, the fastest first. Several rows may share a name.
 static const op_implementation implementations[] = {
+    {PROBLEM_GEMM, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
     {PROBLEM_GEMM, "portable", NULL, NULL, gemm_portable},
+    {PROBLEM_QUANTIZED, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
     {PROBLEM_QUANTIZED, "portable", NULL, NULL, quantized_portable},
+    {PROBLEM_CONV2D, "tuned", "cuda", conv2d_tuned_takes, conv2d_tuned},
     {PROBLEM_CONV2D, "portable", NULL, NULL, conv2d_portable},
+    {PROBLEM_ATTENTION, "tuned", "cuda", attention_tuned_takes, attention_tuned},
     {PROBLEM_ATTENTION, "portable", NULL, NULL, attention_portable},
 };
 

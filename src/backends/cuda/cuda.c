@@ -98,7 +98,7 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     if (status != PLAIT_OK) return status;
     cuda_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
-    *device = (cuda_device){.handle = card.handle, .ordinal = (int)ordinal};
+    *device = (cuda_device){.handle = card.handle, .ordinal = (int)ordinal, .multiprocessors = card.multiprocessors};
     status = find_compiler(&card, &device->compiler);
     nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
     if (result) status = driver_error(result, "open GPU %u", ordinal);
@@ -108,6 +108,12 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     }
     *out_device = device;
     return PLAIT_OK;
+}
+
+void cuda_get_card(const backend_device *opened, unsigned *out_architecture, unsigned *out_multiprocessors) {
+    const cuda_device *device = opened;
+    *out_architecture = (unsigned)device->compiler.architecture;
+    *out_multiprocessors = device->multiprocessors;
 }
 
 static void cuda_close(backend_device *opened) {

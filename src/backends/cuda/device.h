@@ -9,6 +9,7 @@
 typedef struct cuda_device {
     nv_context context; // the primary one, which the CUDA runtime and its users share
     int handle, ordinal;
+    uint32_t multiprocessors;
     nvrtc_compiler compiler;
 } cuda_device;
 

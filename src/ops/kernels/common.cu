@@ -1,0 +1,92 @@
+// What every tuned kernel starts with, after its settings and shapes.h: element types, and copies to shared memory.
+#define INLINE __device__ __forceinline__
+#define UNROLLED _Pragma("unroll") for
+#define ROLLED _Pragma("unroll 1") for
+
+typedef float f32;
+struct f16 {
+    unsigned short bits;
+};
+struct bf16 {
+    unsigned short bits;
+};
+
+INLINE float widen(f32 value) {
+    return value;
+}
+INLINE float widen(bf16 value) {
+    return __uint_as_float((unsigned)value.bits << 16);
+}
+INLINE float widen(f16 value) {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+}
+
+// Two values, rounded to nearest, in one word.
+template <class T> INLINE unsigned narrow_pair(float low, float high);
+template <> INLINE unsigned narrow_pair<f16>(float low, float high) {
+    unsigned pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+template <> INLINE unsigned narrow_pair<bf16>(float low, float high) {
+    unsigned pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+
+template <class T> INLINE T narrow(float value) {
+    return {(unsigned short)narrow_pair<T>(value, 0)};
+}
+template <> INLINE f32 narrow<f32>(float value) {
+    return value;
+}
+
+// Sixteen bytes, which one instruction loads.
+template <class T> struct alignas(16) vector {
+    static constexpr int size = 16 / sizeof(T);
+    T at[size];
+};
+
+template <class T> INLINE vector<T> load_vector(const T *from) {
+    union {
+        uint4 words;
+        vector<T> values;
+    } loaded = {__ldg((const uint4 *)from)};
+    return loaded.values;
+}
+
+// The element type as PTX spells it.
+#define QUOTED(text) #text
+#define NAME_OF(type) QUOTED(type)
+#define INPUT_NAME NAME_OF(INPUT)
+
+INLINE unsigned divide_up(unsigned value, unsigned by) {
+    return (value + by - 1) / by;
+}
+INLINE unsigned shared_address(const void *pointer) {
+    return (unsigned)__cvta_generic_to_shared(pointer);
+}
+
+// Starts a copy of 16 bytes, of which the first `present` are read and the rest are zero.
+INLINE void copy_start(unsigned to, const void *from, unsigned present) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(present));
+}
+template <int SIZE> INLINE void copy_or_zero(unsigned to, const void *from, bool exists) {
+    asm volatile(
+        "{ .reg .pred absent; setp.eq.u32 absent, %2, 0; cp.async.ca.shared.global [%0], [%1], %3, absent; }" ::"r"(to),
+        "l"(from), "r"((unsigned)exists), "n"(SIZE));
+}
+INLINE void copy_commit() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+template <int PENDING> INLINE void copy_wait() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+// Combines the values of the lanes whose numbers differ only in the bits from FIRST up to END, in a fixed order.
+template <int FIRST, int END> INLINE float sum_lanes(float value) {
+    UNROLLED (int bit = FIRST; bit < END; bit *= 2) value += __shfl_xor_sync(~0u, value, bit);
+    return value;
+}

@@ -1,0 +1,133 @@
+// Products and convolutions of f32, in full precision. A thread sums 8 rows by an eighth of a tile's columns.
+// Settings: TILE_COLUMNS, STEP, STAGES, BLOCKS, and LEFT_RUN and RIGHT_RUN: how many neighbouring lines one copy takes,
+// or 0 where it is the levels that are neighbours.
+constexpr int TILE_ROWS = 128, THREADS = 128, COLUMNS = TILE_COLUMNS / 8;
+typedef depth_walk<STEP> walk;
+
+// A thread's share of the copying of a factor. Shared memory has a padded row for each level.
+template <int EXTENT, int RUN, bool IS_WINDOWED> struct fetcher {
+    static constexpr int PITCH = EXTENT + 4, STAGE_BYTES = STEP * PITCH * 4;
+    static constexpr int PER_LEVEL = RUN ? EXTENT / (RUN ? RUN : 1) : THREADS / 8, LEVEL_GAP = THREADS / PER_LEVEL;
+    static constexpr int LINES = RUN ? 1 : EXTENT / PER_LEVEL, BYTES = RUN == 4 ? 16 : 4;
+    const float *start;
+    unsigned to;
+    int level, offsets[LINES];
+    unsigned taps[LINES]; // a bit for each one that lies in the image
+
+    // Lines past the last read the tile's first, and their sums are dropped.
+    INLINE fetcher(const product_shape &shape, const factor_strides &strides, const float *factor, unsigned first,
+                   unsigned lines, const void *shared) {
+        const int line = RUN ? threadIdx.x % PER_LEVEL * RUN : threadIdx.x / 8;
+        level = RUN ? threadIdx.x / PER_LEVEL : threadIdx.x % 8;
+        to = shared_address(shared) + (level * PITCH + line) * 4;
+        start = factor + level * strides.depth + (IS_WINDOWED ? 0 : first * strides.line);
+        UNROLLED (int i = 0; i < LINES; i++) {
+            const int taken = first + line + i * PER_LEVEL < lines ? line + i * PER_LEVEL : 0;
+            offsets[i] = taken * strides.line;
+            if (IS_WINDOWED) find_window(shape.window, strides, first + taken, i);
+        }
+    }
+
+    INLINE void find_window(const window_shape &window, const factor_strides &strides, unsigned pixel, int i) {
+        const window_origin origin(window, pixel);
+        offsets[i] =
+            origin.image * strides.batch + origin.y * window.input_strides[0] + origin.x * window.input_strides[1];
+        unsigned across = 0;
+        ROLLED (int x = 0; x < window.size[1]; x++)
+            across |= ((unsigned)(origin.x + x * window.dilation[1]) < window.input_size[1]) << x;
+        taps[i] = 0;
+        ROLLED (int y = 0; y < window.size[0]; y++)
+            if ((unsigned)(origin.y + y * window.dilation[0]) < window.input_size[0])
+                taps[i] |= across << y * window.size[1];
+    }
+
+    INLINE void fetch(const product_shape &shape, const factor_strides &strides, const walk &step, int stage,
+                      int levels) const {
+        const window_shape &window = shape.window;
+        const long long depth_stride = RUN || IS_WINDOWED ? strides.depth : 1;
+        const float *from = start + step.depth * depth_stride;
+        if (IS_WINDOWED)
+            from += step.tap_y * window.dilation[0] * window.input_strides[0] +
+                    step.tap_x * window.dilation[1] * window.input_strides[1];
+        else if (IS_CONVOLUTION)
+            from += step.tap * strides.batch;
+        UNROLLED (int j = 0; j < STEP; j += LEVEL_GAP) {
+            UNROLLED (int i = 0; i < LINES; i++) {
+                const bool exists = level + j < levels && (!IS_WINDOWED || taps[i] >> step.tap % 32 & 1);
+                copy_or_zero<BYTES>(to + stage * STAGE_BYTES + (j * PITCH + i * PER_LEVEL) * 4,
+                                    from + offsets[i] + j * depth_stride, exists);
+            }
+        }
+    }
+};
+
+typedef fetcher<TILE_ROWS, LEFT_RUN, IS_CONVOLUTION> left_fetcher;
+typedef fetcher<TILE_COLUMNS, RIGHT_RUN, false> right_fetcher;
+
+// A thread's lines at one level: runs of four, 16 rows or 32 columns apart.
+struct level_values {
+    vector<float> left[2], right[COLUMNS / 4];
+
+    INLINE void load(const float *lefts, const float *rights) {
+        UNROLLED (int i = 0; i < 2; i++) left[i] = *(const vector<float> *)(lefts + i * 16);
+        UNROLLED (int i = 0; i < COLUMNS / 4; i++) right[i] = *(const vector<float> *)(rights + i * 32);
+    }
+
+    // Back and forth, so that each product shares an operand with the one before.
+    INLINE void add_to(float (&sums)[8][COLUMNS]) const {
+        UNROLLED (int j = 0; j < COLUMNS; j++) {
+            UNROLLED (int turn = 0; turn < 8; turn++) {
+                const int i = j % 2 ? 7 - turn : turn;
+                sums[i][j] = fmaf(left[i / 4].at[i % 4], right[j / 4].at[j % 4], sums[i][j]);
+            }
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_f32(PRODUCT_PARAMETERS) {
+    __shared__ __align__(16) float lefts[STAGES][STEP][left_fetcher::PITCH], rights[STAGES][STEP][right_fetcher::PITCH];
+    const tile<TILE_ROWS, TILE_COLUMNS> at(shape, blockIdx.x);
+    const left_fetcher left_share(shape, shape.left, left + at.batch * shape.left.batch, at.row, shape.rows, lefts);
+    const right_fetcher right_share(shape, shape.right, right + at.batch * shape.right.batch, at.column, shape.columns,
+                                    rights);
+    const int row = threadIdx.x / 32 * 32 + threadIdx.x / 16 % 2 * 8 + threadIdx.x % 2 * 4,
+              column = threadIdx.x / 2 % 8 * 4;
+
+    walk ahead;
+    int unfetched = walk::count(shape), filled = 0;
+    auto fetch = [&] {
+        const int levels = unfetched-- > 0 ? shape.depth - ahead.depth : 0;
+        left_share.fetch(shape, shape.left, ahead, filled, levels);
+        right_share.fetch(shape, shape.right, ahead, filled, levels);
+        copy_commit();
+        ahead.advance(shape);
+        filled = filled == STAGES - 1 ? 0 : filled + 1;
+    };
+    for (int i = 0; i < STAGES - 1; i++) fetch();
+    copy_wait<STAGES - 2>();
+    __syncthreads();
+
+    // Each level's values are loaded while the one before is summed, across the end of a stage too.
+    float sums[8][COLUMNS] = {};
+    level_values values[2];
+    values[0].load(&lefts[0][0][row], &rights[0][0][column]);
+    for (int remaining = walk::count(shape), stage = 0; remaining; remaining--) {
+        UNROLLED (int level = 0; level < STEP; level++) {
+            if (level == STEP - 1) {
+                copy_wait<STAGES - 2>();
+                __syncthreads();
+                stage = stage == STAGES - 1 ? 0 : stage + 1;
+            }
+            const int next = (level + 1) % STEP;
+            values[next % 2].load(&lefts[stage][next][row], &rights[stage][next][column]);
+            if (level == 0) fetch();
+            values[level % 2].add_to(sums);
+        }
+    }
+    copy_wait<0>();
+
+    UNROLLED (int i = 0; i < 8; i++) {
+        const output_row out(shape, bias, output, at.batch, at.row + row + i / 4 * 16 + i % 4);
+        UNROLLED (int j = 0; j < COLUMNS; j++) out.write(at.column + column + j / 4 * 32 + j % 4, sums[i][j]);
+    }
+}

@@ -1,0 +1,85 @@
+// Products of a few rows, whose time is that of reading the right factor once. A block takes a strip of its columns,
+// and its threads share out the depth, a vector of levels at a time.
+// Settings: ROWS, RIGHT_ACROSS, WARPS, LANES (that lie side by side in the strip), ROUNDS (whose loads go out
+// together).
+constexpr int LEVELS = vector<INPUT>::size, COLUMNS = RIGHT_ACROSS ? LEVELS : 4, STRIP = LANES * COLUMNS;
+constexpr int THREADS = WARPS * 32, ROUND_DEPTH = THREADS / LANES * LEVELS;
+
+// Lanes that lie side by side need the same of the left factor. With enough rows, each loads some for all.
+constexpr bool SHARES_ROWS = LANES > 1 && ROWS >= LANES;
+constexpr int OWN_ROWS = SHARES_ROWS ? ROWS / LANES : ROWS;
+typedef vector<INPUT> shared_rows[ROWS + 1];
+
+// A thread's part of a round. Of the right factor it has a vector for each column, or with RIGHT_ACROSS for each level.
+struct piece {
+    vector<INPUT> lefts[OWN_ROWS], rights[COLUMNS];
+
+    static INLINE int row_of(int own) {
+        return SHARES_ROWS ? own * LANES + threadIdx.x % LANES : own;
+    }
+
+    INLINE void load(const product_shape &shape, const INPUT *left, const INPUT *right, unsigned column,
+                     unsigned depth) {
+        *this = {};
+        if (depth >= shape.depth) return;
+        UNROLLED (int i = 0; i < COLUMNS; i++)
+            rights[i] =
+                load_vector(RIGHT_ACROSS ? right + (depth + i) * shape.right.depth + column
+                                         : right + min(column + i, shape.columns - 1) * shape.right.line + depth);
+        UNROLLED (int i = 0; i < OWN_ROWS; i++)
+            lefts[i] = load_vector(left + min(row_of(i), shape.rows - 1) * shape.left.line + depth);
+    }
+
+    INLINE void add_to(float (&sums)[ROWS][COLUMNS], shared_rows &shared) const {
+        if (SHARES_ROWS) {
+            __syncwarp();
+            UNROLLED (int i = 0; i < OWN_ROWS; i++) shared[row_of(i)] = lefts[i];
+            __syncwarp();
+        }
+        UNROLLED (int row = 0; row < ROWS; row++) {
+            const vector<INPUT> values = SHARES_ROWS ? shared[row] : lefts[row % OWN_ROWS];
+            UNROLLED (int level = 0; level < LEVELS; level++) {
+                UNROLLED (int i = 0; i < COLUMNS; i++) {
+                    const INPUT weight = RIGHT_ACROSS ? rights[level % COLUMNS].at[i] : rights[i].at[level];
+                    sums[row][i] = fmaf(widen(values.at[level]), widen(weight), sums[row][i]);
+                }
+            }
+        }
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PARAMETERS) {
+    __shared__ union {
+        shared_rows rows[SHARES_ROWS ? THREADS / LANES : 1];
+        float parts[WARPS][ROWS][STRIP];
+    } shared;
+    const unsigned strips = divide_up(shape.columns, STRIP), batch = blockIdx.x / strips;
+    const unsigned first = blockIdx.x % strips * STRIP, place = threadIdx.x % LANES * COLUMNS;
+    const unsigned column = first + place < shape.columns ? first + place : first;
+    left += batch * shape.left.batch, right += batch * shape.right.batch;
+
+    float sums[ROWS][COLUMNS] = {};
+    const unsigned level = threadIdx.x / LANES * LEVELS;
+    piece pieces[ROUNDS];
+    UNROLLED (int i = 0; i < ROUNDS; i++) pieces[i].load(shape, left, right, column, i * ROUND_DEPTH + level);
+    for (unsigned depth = 0; depth < shape.depth;) {
+        UNROLLED (int i = 0; i < ROUNDS; i++, depth += ROUND_DEPTH) {
+            pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? threadIdx.x / LANES : 0]);
+            pieces[i].load(shape, left, right, column, depth + ROUNDS * ROUND_DEPTH + level);
+        }
+    }
+
+    if (SHARES_ROWS) __syncthreads();
+    UNROLLED (int row = 0; row < ROWS; row++) {
+        UNROLLED (int i = 0; i < COLUMNS; i++) {
+            const float sum = sum_lanes<LANES, 32>(sums[row][i]);
+            if (threadIdx.x % 32 < LANES) shared.parts[threadIdx.x / 32][row][place + i] = sum;
+        }
+    }
+    __syncthreads();
+    for (unsigned i = threadIdx.x; i < ROWS * STRIP; i += THREADS) {
+        float sum = 0;
+        UNROLLED (int warp = 0; warp < WARPS; warp++) sum += shared.parts[warp][i / STRIP][i % STRIP];
+        output_row(shape, bias, output, batch, i / STRIP).write(first + i % STRIP, sum);
+    }
+}

@@ -1,0 +1,346 @@
+// The tuned CUDA kernels against plain f64 loops. With no GPU, each problem is planned, and each kernel compiled.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ops/tuned_arrays.h"
+
+#define SIZES(...) ((unsigned[]){__VA_ARGS__})
+#define ROW_MAJOR "0123"
+#define TRANSPOSED "0132"
+#define CHANNELS_LAST "0231"
+
+typedef struct product_case {
+    plait_scalar type;
+    unsigned rows, columns, depth;
+    const char *turned; // holds 'l' and 'r' for the factors that are stored transposed
+    unsigned padding, shift, more_batches;
+    bool has_beta_and_bias, shares_right, gives_f32;
+} product_case;
+
+static void check_kernel(const tuned_card *card, const tuned_product *problem, tuned_kernel kernel,
+                         const strided *output) {
+    tuned_plan plan;
+    assert_true(tuned_plan_product(card, problem, &plan));
+    assert_int_equal(plan.launches[plan.count - 1].kernel, kernel);
+    check_plan(card, &plan, output, 0); // sums of sixteenths' products are exact
+}
+
+static void check_product(tuned_card card, tuned_kernel kernel, product_case is) {
+    unsigned batches = 1 + is.more_batches;
+    plait_scalar output_type = is.gives_f32 ? PLAIT_F32 : is.type;
+    strided a = strided_create(is.type, SIZES(1, batches, is.rows, is.depth),
+                               strchr(is.turned, 'l') ? TRANSPOSED : ROW_MAJOR, is.padding, is.shift);
+    strided b = strided_create(is.type, SIZES(1, batches, is.depth, is.columns),
+                               strchr(is.turned, 'r') ? TRANSPOSED : ROW_MAJOR, is.padding, is.shift);
+    strided c = strided_create(output_type, SIZES(1, batches, is.rows, is.columns), ROW_MAJOR, is.padding, is.shift);
+    strided bias = strided_create(output_type, SIZES(1, 1, 1, is.columns), ROW_MAJOR, 0, is.shift);
+    if (is.shares_right) b.strides[1] = 0;
+    tuned_product problem = {is.type,
+                             output_type,
+                             .left = a.memory,
+                             .right = b.memory,
+                             .output = c.memory,
+                             .shape = {{a.strides[1], a.strides[2], a.strides[3]},
+                                       {b.strides[1], b.strides[3], b.strides[2]},
+                                       c.strides[1],
+                                       c.strides[2],
+                                       1,
+                                       1,
+                                       batches,
+                                       is.rows,
+                                       is.columns,
+                                       is.depth,
+                                       .alpha = 0.5f}};
+    if (is.has_beta_and_bias) problem.bias = bias.memory, problem.shape.beta = -2;
+    for (size_t i = 0; device_is("cuda") && i < (size_t)batches * is.rows * is.columns; i++) {
+        unsigned column = i % is.columns, row = i / is.columns % is.rows, batch = i / is.columns / is.rows;
+        double sum = 0;
+        for (unsigned k = 0; k < is.depth; k++)
+            sum += *strided_at(&a, 0, batch, row, k) * *strided_at(&b, 0, batch, k, column);
+        float *out = strided_at(&c, 0, batch, row, column);
+        *out = (float)(sum / 2 + (is.has_beta_and_bias ? *strided_at(&bias, 0, 0, 0, column) - 2 * *out : 0));
+    }
+    check_kernel(&card, &problem, kernel, &c);
+}
+
+static void check_tiled(tuned_card card, tuned_kernel kernel, plait_scalar type, plait_scalar other_type) {
+    const product_case cases[] = {
+        {type, 256, 512, 584, .turned = ""},
+        {other_type, 200, 264, 72, "r", .padding = 8, .has_beta_and_bias = true},
+        {type, 136, 120, 200, "l", .more_batches = 2},
+        {other_type, 504, 760, 40, "lr", .more_batches = 1, .shares_right = true},
+        {type, 131, 67, 263, "", .shift = 1, .more_batches = 1, .has_beta_and_bias = true},
+        {type, 101, 259, 77, "lr", .padding = 3, .gives_f32 = true},
+        {type, 133, 133, 133, "", .padding = 3},
+        {type, 17, 1, 1, .turned = ""},
+        {type, 1, 1, 3, .turned = "r"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(card, kernel, cases[i]);
+}
+
+static tuned_card hopper_or_skip(unsigned multiprocessors) {
+    if (test_card().architecture != 90) skip();
+    return (tuned_card){90, multiprocessors};
+}
+
+TEST(wgmma_products_match_in_narrow_tiles) {
+    check_tiled(hopper_or_skip(132), TUNED_PRODUCT_WGMMA, PLAIT_F16, PLAIT_BF16);
+}
+
+// On a card with two multiprocessors the widest tiles win, and each block takes several.
+TEST(wgmma_products_match_in_wide_tiles_and_clusters) {
+    check_tiled(hopper_or_skip(2), TUNED_PRODUCT_WGMMA, PLAIT_BF16, PLAIT_F16);
+    check_product(hopper_or_skip(2), TUNED_PRODUCT_WGMMA, (product_case){PLAIT_F16, 4200, 256, 72, .turned = ""});
+}
+
+TEST(mma_products_match) {
+    check_tiled((tuned_card){80, 108}, TUNED_PRODUCT_MMA, PLAIT_F16, PLAIT_BF16);
+}
+
+TEST(f32_products_match_in_narrow_tiles) {
+    check_tiled(test_card(), TUNED_PRODUCT_F32, PLAIT_F32, PLAIT_F32);
+}
+
+TEST(f32_products_match_in_wide_tiles) {
+    check_tiled((tuned_card){80, 1}, TUNED_PRODUCT_F32, PLAIT_F32, PLAIT_F32);
+}
+
+TEST(products_in_parts_of_the_depth_match) {
+    const product_case cases[] = {
+        {PLAIT_F16, 70, 136, 4096, "", .has_beta_and_bias = true},
+        {PLAIT_BF16, 33, 67, 3096, "lr", .shift = 1},
+        {PLAIT_F32, 67, 132, 1040, .turned = ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(test_card(), TUNED_PRODUCT_TOTAL, cases[i]);
+}
+
+TEST(skinny_products_match) {
+    const product_case cases[] = {
+        {PLAIT_F16, 1, 200, 4104, .turned = ""},
+        {PLAIT_F16, 1, 37, 4104, "r", .padding = 8, .has_beta_and_bias = true},
+        {PLAIT_BF16, 3, 72, 520, "l", .more_batches = 2, .gives_f32 = true},
+        {PLAIT_BF16, 67, 1, 8, .turned = "r"},
+        {PLAIT_F32, 16, 100, 2052, "", .has_beta_and_bias = true},
+        {PLAIT_F32, 11, 35, 1028, "r", .more_batches = 1, .shares_right = true},
+        {PLAIT_F32, 300, 2, 64, .turned = ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(test_card(), TUNED_PRODUCT_SKINNY, cases[i]);
+}
+
+static void check_quantized(unsigned bits, plait_scalar type, unsigned rows, unsigned columns, unsigned blocks,
+                            unsigned shift) {
+    strided a = strided_create(type, SIZES(1, 1, rows, 32 * blocks), ROW_MAJOR, 0, shift);
+    strided c = strided_create(type, SIZES(1, 1, rows, columns), ROW_MAJOR, 1, shift);
+    size_t block_bytes = 2 + 4 * bits, size = block_bytes * blocks * columns, offset = 2 * (size_t)shift;
+    uint8_t *bytes = ARENA_NEW(&test_memory, uint8_t, offset + size);
+    double *sums = ARENA_NEW(&test_memory, double, (size_t)rows *columns);
+    uint64_t seed = bits;
+    for (size_t number = 0; number < (size_t)blocks * columns; number++) {
+        uint8_t *block = bytes + offset + number * block_bytes;
+        float scale = (float)(test_random(&seed) % 5) / 8 - 0.25f;
+        memcpy(block, &(uint16_t){f16_bits(scale)}, 2);
+        for (size_t i = 2; i < block_bytes; i++) block[i] = test_random(&seed);
+        for (unsigned i = 0; i < 32 * rows; i++) {
+            unsigned level = i % 32, row = i / 32;
+            int weight = bits == 8 ? (int8_t)block[2 + level] : (block[2 + level % 16] >> level / 16 * 4 & 15) - 8;
+            sums[(size_t)row * columns + number / blocks] +=
+                (double)scale * weight * *strided_at(&a, 0, 0, row, (long long)(number % blocks * 32) + level);
+        }
+    }
+    for (unsigned i = 0; i < rows * columns; i++) *strided_at(&c, 0, 0, i / columns, i % columns) = (float)sums[i];
+    tuned_product problem = {type,
+                             type,
+                             bits,
+                             .left = a.memory,
+                             .right = upload_bytes(bytes, offset + size, offset, size),
+                             .output = c.memory,
+                             .shape = {{0, a.strides[2], 1},
+                                       {.line = (long long)(block_bytes * blocks)},
+                                       0,
+                                       c.strides[2],
+                                       1,
+                                       0,
+                                       1,
+                                       rows,
+                                       columns,
+                                       32 * blocks,
+                                       .alpha = 1}};
+    tuned_card card = test_card();
+    check_kernel(&card, &problem, TUNED_PRODUCT_QUANTIZED, &c);
+}
+
+TEST(quantized_products_match) {
+    check_quantized(4, PLAIT_F32, 1, 67, 301, 0);
+    check_quantized(4, PLAIT_F16, 3, 17, 18, 1);
+    check_quantized(8, PLAIT_F32, 2, 33, 131, 1);
+    check_quantized(8, PLAIT_BF16, 1, 1, 1, 0);
+}
+
+typedef struct convolution_case {
+    const char *order;
+    unsigned images, channels, filters;
+    window_shape window; // less what follows from the rest
+} convolution_case;
+
+static double convolve(const strided *input, const strided *weights, const window_shape *window, const unsigned at[4]) {
+    double sum = 0;
+    for (int tap = 0; tap < window->size[0] * window->size[1]; tap++) {
+        int tap_y = tap / window->size[1], tap_x = tap % window->size[1];
+        int y = (int)at[2] * window->stride[0] + tap_y * window->dilation[0] - window->padding[0];
+        int x = (int)at[3] * window->stride[1] + tap_x * window->dilation[1] - window->padding[1];
+        if (y < 0 || x < 0 || y >= window->input_size[0] || x >= window->input_size[1]) continue;
+        for (unsigned channel = 0; channel < input->sizes[1]; channel++)
+            sum += *strided_at(input, at[0], channel, y, x) * *strided_at(weights, at[1], channel, tap_y, tap_x);
+    }
+    return sum;
+}
+
+static void check_convolution(tuned_card card, tuned_kernel kernel, plait_scalar type, convolution_case is) {
+    window_shape window = is.window;
+    for (int axis = 0; axis < 2; axis++)
+        window.output_size[axis] =
+            (window.input_size[axis] + 2 * window.padding[axis] - (window.size[axis] - 1) * window.dilation[axis] - 1) /
+                window.stride[axis] +
+            1;
+    unsigned height = window.output_size[0], width = window.output_size[1];
+    strided input =
+        strided_create(type, SIZES(is.images, is.channels, window.input_size[0], window.input_size[1]), is.order, 0, 0);
+    strided weights =
+        strided_create(type, SIZES(is.filters, is.channels, window.size[0], window.size[1]), is.order, 0, 0);
+    strided output = strided_create(type, SIZES(is.images, is.filters, height, width), is.order, 0, 0);
+    strided bias = strided_create(type, SIZES(1, 1, 1, is.filters), ROW_MAJOR, 0, 0);
+    window.input_strides[0] = (int)input.strides[2], window.input_strides[1] = (int)input.strides[3];
+    tuned_product problem = {type,
+                             type,
+                             0,
+                             true,
+                             input.memory,
+                             weights.memory,
+                             bias.memory,
+                             output.memory,
+                             {{input.strides[0], 0, input.strides[1]},
+                              {weights.strides[3], weights.strides[0], weights.strides[1]},
+                              output.strides[0],
+                              output.strides[3],
+                              output.strides[1],
+                              1,
+                              1,
+                              is.images * height * width,
+                              is.filters,
+                              is.channels,
+                              1,
+                              0,
+                              window}};
+    for (unsigned i = 0; device_is("cuda") && i < problem.shape.rows * is.filters; i++) {
+        const unsigned at[] = {i / width / height / is.filters, i / width / height % is.filters, i / width % height,
+                               i % width};
+        *strided_at(&output, at[0], at[1], at[2], at[3]) =
+            (float)convolve(&input, &weights, &window, at) + *strided_at(&bias, 0, 0, 0, at[1]);
+    }
+    check_kernel(&card, &problem, kernel, &output);
+}
+
+static void check_convolutions(tuned_card card, tuned_kernel kernel, plait_scalar type) {
+    const window_shape plain = {{3, 3}, {13, 11}, .stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}};
+    const window_shape uneven = {{2, 5}, {17, 23}, .stride = {2, 3}, .padding = {0, 3}, .dilation = {3, 2}};
+    const window_shape single = {{1, 1}, {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+    const convolution_case cases[] = {{CHANNELS_LAST, 3, 72, 128, plain},
+                                      {ROW_MAJOR, 2, 19, 67, plain},
+                                      {CHANNELS_LAST, 5, 3, 10, uneven},
+                                      {ROW_MAJOR, 4, 16, 8, uneven},
+                                      {ROW_MAJOR, 1, 1, 1, single}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) check_convolution(card, kernel, type, cases[i]);
+    card.multiprocessors = 2;
+    check_convolution(card, kernel, type, cases[0]);
+}
+
+TEST(wgmma_convolutions_match) {
+    check_convolutions(hopper_or_skip(132), TUNED_PRODUCT_WGMMA, PLAIT_F16);
+}
+
+TEST(f32_convolutions_match) {
+    check_convolutions(test_card(), TUNED_PRODUCT_F32, PLAIT_F32);
+}
+
+static void attend(const tuned_attention *problem, const strided tensors[4], unsigned batch, unsigned head,
+                   unsigned query) {
+    const attention_shape *shape = &problem->shape;
+    unsigned seen = problem->is_causal ? query + 1 + shape->keys - shape->queries : shape->keys;
+    unsigned key_head = head / shape->heads_per_group;
+    double total = 0, sums[128] = {0};
+    for (unsigned key = 0; key < seen; key++) {
+        double score = 0;
+        for (unsigned i = 0; i < problem->width; i++)
+            score +=
+                *strided_at(&tensors[0], batch, head, query, i) * *strided_at(&tensors[1], batch, key_head, key, i);
+        double weight = exp(score * shape->scale);
+        total += weight;
+        for (unsigned i = 0; i < problem->width; i++)
+            sums[i] += weight * *strided_at(&tensors[2], batch, key_head, key, i);
+    }
+    for (unsigned i = 0; i < problem->width; i++)
+        *strided_at(&tensors[3], batch, head, query, i) = (float)(sums[i] / total);
+}
+
+static void check_attention(tuned_attention problem, const char *order) {
+    const attention_shape *shape = &problem.shape;
+    tuned_heads *heads[] = {&problem.queries, &problem.keys, &problem.values, &problem.output};
+    strided tensors[4];
+    for (int i = 0; i < 4; i++) {
+        bool is_per_key = i == 1 || i == 2;
+        tensors[i] = strided_create(problem.type,
+                                    SIZES(problem.batches, shape->heads / (is_per_key ? shape->heads_per_group : 1),
+                                          is_per_key ? shape->keys : shape->queries, problem.width),
+                                    order, 8, 0);
+        *heads[i] =
+            (tuned_heads){tensors[i].memory, tensors[i].strides[0], tensors[i].strides[1], tensors[i].strides[2]};
+    }
+    for (unsigned i = 0; device_is("cuda") && i < problem.batches * shape->heads * shape->queries; i++)
+        attend(&problem, tensors, i / shape->queries / shape->heads, i / shape->queries % shape->heads,
+               i % shape->queries);
+    tuned_card card = hopper_or_skip(2);
+    tuned_plan plan;
+    assert_true(tuned_plan_attention(&card, &problem, &plan));
+    check_plan(&card, &plan, &tensors[3], problem.type == PLAIT_F16 ? 0x1p-11 : 0x1p-8); // the weights are rounded
+}
+
+TEST(wgmma_attention_matches) {
+    check_attention((tuned_attention){PLAIT_F16, false, 1, 128, .shape = {256, 640, 2, 1, 0.5f}}, ROW_MAJOR);
+    check_attention((tuned_attention){PLAIT_F16, true, 1, 128, .shape = {401, 401, 3, 3, 1}}, "0213");
+    check_attention((tuned_attention){PLAIT_BF16, true, 3, 64, .shape = {131, 300, 4, 2, 0.7f}}, ROW_MAJOR);
+    check_attention((tuned_attention){PLAIT_BF16, false, 2, 40, .shape = {67, 129, 1, 1, 0.25f}}, "0213");
+    check_attention((tuned_attention){PLAIT_F16, true, 1, 80, .shape = {1, 1, 1, 1, 1}}, ROW_MAJOR);
+}
+
+TEST(what_no_kernel_takes_is_refused) {
+    tuned_plan plan;
+    tuned_attention attention = {PLAIT_F16, true, 1, 64, .shape = {1, 1, 1, 1, 1}};
+    assert_true(tuned_plan_attention(&(tuned_card){90, 132}, &attention, &plan));
+    assert_false(tuned_plan_attention(&(tuned_card){80, 108}, &attention, &plan));
+    attention.keys.memory.is_misaligned = true;
+    assert_false(tuned_plan_attention(&(tuned_card){90, 132}, &attention, &plan));
+    tuned_product product = {PLAIT_F16, PLAIT_F16, .shape = {.batches = 1, .rows = 1, .columns = 1, .depth = 1}};
+    assert_true(tuned_plan_product(&(tuned_card){80, 108}, &product, &plan));
+    assert_false(tuned_plan_product(&(tuned_card){75, 40}, &product, &plan));
+    product.shape.rows = 1u << 31;
+    assert_false(tuned_plan_product(&(tuned_card){90, 132}, &product, &plan));
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wgmma_products_match_in_narrow_tiles),
+        cmocka_unit_test(wgmma_products_match_in_wide_tiles_and_clusters),
+        cmocka_unit_test(mma_products_match),
+        cmocka_unit_test(f32_products_match_in_narrow_tiles),
+        cmocka_unit_test(f32_products_match_in_wide_tiles),
+        cmocka_unit_test(products_in_parts_of_the_depth_match),
+        cmocka_unit_test(skinny_products_match),
+        cmocka_unit_test(quantized_products_match),
+        cmocka_unit_test(wgmma_convolutions_match),
+        cmocka_unit_test(f32_convolutions_match),
+        cmocka_unit_test(wgmma_attention_matches),
+        cmocka_unit_test(what_no_kernel_takes_is_refused),
+    };
+    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+}

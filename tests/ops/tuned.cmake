@@ -1,0 +1,1 @@
+target_sources(ops_tuned PRIVATE ops/tuned_arrays.c)
