@@ -52,4 +52,8 @@ void quantized_portable(op_call *call, const void *problem);
 void conv2d_portable(op_call *call, const void *problem);
 void attention_portable(op_call *call, const void *problem);
 
+// For cpu.
+bool gemm_packed_takes(op_call *call, const void *problem);
+void gemm_packed(op_call *call, const void *problem);
+
 #endif

@@ -1,4 +1,4 @@
-// The portable products. One file of WGSL says how a problem's elements are read and written, and another multiplies.
+// The products in WGSL. One file of WGSL says how a problem's elements are read and written, and another multiplies.
 #include <sys/param.h>
 
 #include "ops/portable.h"
@@ -16,11 +16,14 @@ static const unsigned char conv2d_wgsl[] = {
 static const unsigned char product_tiles_wgsl[] = {
 #include "embedded/product_tiles.wgsl.inc"
 };
+static const unsigned char product_packed_wgsl[] = {
+#include "embedded/product_packed.wgsl.inc"
+};
 static const unsigned char product_dots_wgsl[] = {
 #include "embedded/product_dots.wgsl.inc"
 };
 
-enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128 };
+enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128, TILES_TO_FILL_A_PROCESSOR = 16 };
 
 // The head of each problem's Params.
 typedef struct product_size {
@@ -74,8 +77,27 @@ static gemm_params params_of(const gemm_problem *problem, const plait_tensor *b)
     return params;
 }
 
-void gemm_portable(op_call *call, const void *given) {
-    const gemm_problem *problem = given;
+static bool has_512_bit_vectors(void) {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512f");
+#else
+    return false;
+#endif
+}
+
+// Such a processor also has 32 vector registers, and not 16.
+static void multiply_packed(op_call *call, portable_launch *launch, product_size size, bool is_dense) {
+    uint32_t side = tiles_of(size, 256) >= TILES_TO_FILL_A_PROCESSOR ? 256 : 128;
+    launch->files[1] = product_packed_wgsl;
+    launch->constants[0] = (portable_constant){"SIDE", side};
+    launch->constants[4] = (portable_constant){"WIDTH", has_512_bit_vectors() ? 16 : 8};
+    launch->constants[5] = (portable_constant){"VECTORS", has_512_bit_vectors() ? 4 : 2};
+    launch->constants[6] = (portable_constant){"DENSE", is_dense};
+    launch->groups = tiles_of(size, side);
+    portable_run(call, launch);
+}
+
+static void run_gemm(op_call *call, const gemm_problem *problem, bool packs) {
     const plait_tensor *a = &problem->a, *b = &problem->b, *out = &problem->out;
     gemm_params params = params_of(problem, b);
     uint32_t row = a->rank - 2, column = row + 1;
@@ -94,7 +116,20 @@ void gemm_portable(op_call *call, const void *given) {
         .params = &params,
         .params_size = sizeof params,
         .walk = &batches};
-    multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
+    if (packs) multiply_packed(call, &launch, params.size, params.a[a_along_k] == 1 && params.b[!b_along_k] == 1);
+    if (!packs) multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
+}
+
+void gemm_portable(op_call *call, const void *problem) {
+    run_gemm(call, problem, false);
+}
+
+bool gemm_packed_takes(__attribute__((unused)) op_call *call, const void *problem) {
+    return !is_thin(size_of(problem));
+}
+
+void gemm_packed(op_call *call, const void *problem) {
+    run_gemm(call, problem, true);
 }
 
 // Blocks are read as halves, the widest type to which they are aligned.

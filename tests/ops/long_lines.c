@@ -1,8 +1,17 @@
 // The ops along an axis, on many problems each.
 #include "lines.h"
 
+// The ops size their teams by whether the device is a GPU, so this lets any machine try the large ones.
+TEST(the_teams_of_a_gpu_give_the_same_answers) {
+    ((plait_device_info *)device_info)->is_gpu = true;
+    each_reduction_matches_plain_loops(NULL);
+    cumsum_matches_plain_loops_and_works_in_place(NULL);
+    softmax_matches_plain_loops_far_from_zero(NULL);
+    the_norms_match_plain_loops(NULL);
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {LINE_TESTS};
+    const struct CMUnitTest tests[] = {LINE_TESTS, cmocka_unit_test(the_teams_of_a_gpu_give_the_same_answers)};
     sample_effort = 10;
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

@@ -57,7 +57,9 @@ TEST(gemm_matches_plain_loops) {
         c.shares_b = random_below(2);
         check_gemm(c, round);
     }
-    if (!device_is("reference")) check_gemm((gemm_case){2, 1028, 900, 12, PLAIT_F32, .beta = 0}, 0);
+    if (device_is("reference")) return; // the largest tiles would take it minutes
+    check_gemm((gemm_case){2, 1028, 900, 12, PLAIT_F32, .beta = 0}, 0);
+    check_gemm((gemm_case){1, 131, 150, 301, PLAIT_F32, .beta = 0}, 0);
 }
 
 // Fills a row's blocks with random bytes after a scale that is a power of two, and gives the weights that they mean.

@@ -25,7 +25,7 @@ uint32_t random_below(uint32_t limit) {
 void samples_free(void) {
     for (sample *next; samples; samples = next) {
         next = samples->next;
-        assert_ok(plait_buffer_free(device, samples->tensor.buffer));
+        plait_buffer_free(device, samples->tensor.buffer); // stale, if a test that failed left it
         free(samples->values);
         free(samples);
     }

@@ -1,0 +1,42 @@
+// Tensors of more than 2^31 elements, on the devices whose buffers can be that large.
+#include "support/tensors.h"
+
+#define ROWS UINT64_C(65537)
+#define COLUMNS UINT64_C(32771)
+
+static uint32_t read_word(plait_tensor tensor, uint64_t index) {
+    uint32_t word;
+    assert_ok(plait_buffer_read(device, tensor.buffer, index * sizeof word, &word, sizeof word));
+    assert_ok(plait_buffer_free(device, tensor.buffer));
+    return word;
+}
+
+TEST(the_last_of_more_than_two_billion_elements_counts) {
+    if (!device_is("cpu") && !device_is("cuda")) skip();
+    plait_tensor bytes, corner, place = {0}, most = {.type = PLAIT_U32}, rows = {0};
+    assert_ok(plait_tensor_create(
+        device, &(plait_buffer_desc){.type = PLAIT_U8, .rank = 2, .shape = (uint64_t[]){ROWS, COLUMNS}}, &bytes));
+    assert_ok(plait_fill(device, 3, &bytes));
+    assert_ok(plait_tensor_slice(&bytes, 1, COLUMNS - 1, COLUMNS, 1, &corner));
+    assert_ok(plait_fill(device, 5, &corner));
+    assert_ok(plait_tensor_slice(&corner, 0, ROWS - 1, ROWS, 1, &corner));
+    assert_ok(plait_fill(device, 7, &corner));
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_ARGMAX, &bytes, .out = &place}));
+    assert_int_equal(read_word(place, 0), ROWS * COLUMNS - 1);
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_MIN, &bytes, &rows, (int32_t[]){0}, .axis_count = 1}));
+    assert_ok(plait_cast(device, &rows, &most));
+    assert_int_equal(read_word(most, COLUMNS - 1), 5);
+
+    plait_tensor ones, sum = {0};
+    assert_ok(plait_tensor_create(device, &(plait_buffer_desc){.type = PLAIT_U32, .data = &(uint32_t){1}}, &ones));
+    assert_ok(plait_tensor_broadcast(&ones, SHAPE(ROWS, COLUMNS), &ones));
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &ones, .out = &sum}));
+    assert_int_equal(read_word(sum, 0), ROWS * COLUMNS);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_last_of_more_than_two_billion_elements_counts),
+    };
+    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+}
