@@ -54,14 +54,28 @@ static uint32_t invocations_of(const ir_kernel *kernel) {
 typedef struct survey {
     bool has_loop, has_costly_op;
     bool uses_workgroup; // by an id that is not global
+    bool may_wait;       // for another workgroup: a loop uses what an atomic in it finds in storage
     uint32_t most_parameters;
     uint64_t steps;
 } survey;
 
+static bool polls(const ir_inst *loop, const ir_inst *inst) {
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        const ir_inst *source = inst->operands[i]->definition;
+        if (source && source->id > loop->id && ir_op_is_access(source->op) && source->op != IR_LOAD &&
+            source->variable->space == IR_SPACE_STORAGE)
+            return true;
+    }
+    return false;
+}
+
 static survey survey_of(ir_inst_list all) {
     survey found = {0};
+    const ir_inst *outermost = NULL; // loop
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *inst = all.items[i];
+        if (!outermost || inst->id > ir_last_id(outermost)) outermost = inst->op == IR_LOOP ? inst : NULL;
+        found.may_wait |= outermost && polls(outermost, inst);
         found.has_loop |= inst->op == IR_LOOP;
         found.uses_workgroup |= inst->op == IR_LOCAL_ID || inst->op == IR_LOCAL_INDEX || inst->op == IR_WORKGROUP_ID;
         if (inst->op == IR_LOOP && inst->operand_count > found.most_parameters)
@@ -76,9 +90,10 @@ static survey survey_of(ir_inst_list all) {
 
 // Invocations that share nothing are taken along the grid's rows, so a workgroup of 8 by 8, or of 1, fills a vector
 // with neighbours. Not so where the kernel numbers its work by workgroup, since then those are the neighbours.
+// Nor where one workgroup may wait for another, which must then neither share its gang nor be left half done.
 static ir_gang choose_gang(const ir_kernel *kernel, const ir_signature *signature, survey found, uint32_t width) {
     uint32_t row = kernel->workgroup_size[0], invocations = invocations_of(kernel);
-    bool shares = signature->has_barriers || signature->has_subgroups || signature->workgroup_bytes;
+    bool shares = signature->has_barriers || signature->has_subgroups || signature->workgroup_bytes || found.may_wait;
     ir_gang gang = {.lanes = signature->has_subgroups ? IR_SUBGROUP_LANES : width};
     gang.along_rows =
         !shares && (row % width == 0 || invocations < width || (!found.uses_workgroup && row >= NARROWEST_ROW));

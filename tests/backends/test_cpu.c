@@ -164,6 +164,29 @@ TEST(a_loop_that_one_lane_never_leaves_times_out_with_or_without_a_barrier) {
     assert_ok(run_storing(3));
 }
 
+TEST(a_workgroup_may_wait_for_a_lock_or_for_the_workgroups_before_it) {
+    static const char *const kernels[][2] = {
+        {"1", "while atomicExchange(&out[1], 1) != 0 {}\n"
+              "atomicStore(&out[0], atomicLoad(&out[0]) + 1); atomicStore(&out[1], 0);"},
+        {"16, 2", "if t == 0 { while atomicLoad(&out[0]) < group.x {} } if t == 31 { atomicAdd(&out[0], 1); }"}};
+    assert_ok(plait_device_open("cpu", &device));
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        const char *source = text_of(&test_memory,
+                                     "@group(0) @binding(0) var<storage, read_write> out: array<atomic<u32>, 2>;\n"
+                                     "@compute @workgroup_size(%s) fn main(@builtin(local_invocation_index) t: u32,\n"
+                                     "    @builtin(workgroup_id) group: vec3u) { %s }",
+                                     kernels[i][0], kernels[i][1]);
+        uint32_t out[2] = {0};
+        plait_dispatch_desc desc = {.bindings = (plait_binding[]){IN_OUT("out", out, 2)},
+                                    .binding_count = 1,
+                                    .grid = plait_groups(100, 1, 1),
+                                    .timeout_ns = UINT64_C(30000000000)};
+        assert_ok(plait_kernel_create(device, &(plait_kernel_desc){.wgsl = source}, &desc.kernel));
+        assert_ok(plait_run(device, &desc));
+        assert_int_equal(out[0], 100);
+    }
+}
+
 TEST(the_hosts_rounding_mode_does_not_reach_a_kernel) {
     static const char source[] = "@group(0) @binding(0) var<storage, read_write> x: array<f32, 2>;\n"
                                  "@compute @workgroup_size(1) fn main() { x[0] += x[1]; }";
@@ -324,6 +347,7 @@ int main(int argc, char **argv) {
         CPU_TEST(each_workgroup_runs_once_on_any_count_of_threads),
         CPU_TEST(a_grid_of_2_to_the_64_workgroups_runs_until_it_is_cancelled),
         CPU_TEST(a_loop_that_one_lane_never_leaves_times_out_with_or_without_a_barrier),
+        CPU_TEST(a_workgroup_may_wait_for_a_lock_or_for_the_workgroups_before_it),
         CPU_TEST(the_hosts_rounding_mode_does_not_reach_a_kernel),
         CPU_TEST(a_brief_dispatch_has_run_when_it_returns),
         CPU_TEST(private_arrays_may_be_larger_than_the_callers_stack),
