@@ -6,6 +6,7 @@
 #include "cuda_rows.h"
 #include "graph_rows.h"
 #include "growth_rows.h"
+#include "product_rows.h"
 #include "runtime_rows.h"
 #include "webgpu_rows.h"
 
@@ -28,6 +29,7 @@ int main(int argc, char **argv) {
     report_webgpu(&table);
     report_runtime(&table);
     report_cpu(&table);
+    report_cpu_products(&table);
     report_graphs(&table);
     report_growth(&table);
     if (table.tables && !table.rows) {

@@ -9,6 +9,7 @@
 // For each kind, the fastest first. Several rows may share a name.
 static const op_implementation implementations[] = {
     {PROBLEM_GEMM, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
+    {PROBLEM_GEMM, "openblas", "cpu", gemm_openblas_takes, gemm_openblas},
     {PROBLEM_GEMM, "packed", "cpu", gemm_packed_takes, gemm_packed},
     {PROBLEM_GEMM, "portable", NULL, NULL, gemm_portable},
     {PROBLEM_QUANTIZED, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},

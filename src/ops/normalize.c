@@ -25,13 +25,14 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
         team = LARGEST_TEAM;
     while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept *= 2;
     bool wide = lines_are_wide(call, &x);
-    portable_launch launch = {call->name,
-                              {[1] = normalize_wgsl},
-                              .constants = {[2] = {"KIND", kind}, {"KEPT", kept}},
-                              .operands = {{"x", &x, .wide = wide},
-                                           {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
-                                           {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
-                                           {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
+    portable_launch launch = {
+        call->name,
+        {[1] = normalize_wgsl},
+        .constants = {[2] = {"KIND", kind}, {"KEPT", kept}, {"HAS_REST", (uint64_t)kept * team < quads}},
+        .operands = {{"x", &x, .wide = wide},
+                     {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
+                     {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
+                     {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
     lines_run(call, &launch, team, line_length(&x), desc->epsilon.given ? (float)desc->epsilon.value : 1e-5F);
 }
 

@@ -53,6 +53,8 @@ void conv2d_portable(op_call *call, const void *problem);
 void attention_portable(op_call *call, const void *problem);
 
 // For cpu.
+bool gemm_openblas_takes(op_call *call, const void *problem);
+void gemm_openblas(op_call *call, const void *problem);
 bool gemm_packed_takes(op_call *call, const void *problem);
 void gemm_packed(op_call *call, const void *problem);
 

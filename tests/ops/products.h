@@ -2,6 +2,7 @@
 #ifndef PLAIT_TESTS_OPS_PRODUCTS_H
 #define PLAIT_TESTS_OPS_PRODUCTS_H
 
+#include <dlfcn.h>
 #include <math.h>
 
 #include "support/tensors.h"
@@ -19,6 +20,7 @@ typedef struct gemm_case {
     sample_layout layouts[3];
     double beta;
     bool shares_b;
+    const char *implementation;
 } gemm_case;
 
 static void check_gemm(gemm_case c, uint32_t round) {
@@ -27,7 +29,7 @@ static void check_gemm(gemm_case c, uint32_t round) {
     sample *out = (c.beta != 0 ? sample_random : sample_blank)(c.type, c.layouts[2], SHAPE(c.batches, c.m, c.n));
     maybe_record(round);
     assert_ok(plait_gemm(device, &(plait_gemm_desc){&a->tensor, &b->tensor, &out->tensor, .alpha = plait_value_of(0.5),
-                                                    .beta = c.beta}));
+                                                    .beta = c.beta, .implementation = c.implementation}));
     maybe_replay();
     for (uint64_t i = 0; i < out->count; i++) {
         const double *right = b->values + (c.shares_b ? 0 : i / c.n / c.m * c.k * c.n) + i % c.n;
@@ -58,8 +60,18 @@ TEST(gemm_matches_plain_loops) {
         check_gemm(c, round);
     }
     if (device_is("reference")) return; // the largest tiles would take it minutes
-    check_gemm((gemm_case){2, 1028, 900, 12, PLAIT_F32, .beta = 0}, 0);
-    check_gemm((gemm_case){1, 131, 150, 301, PLAIT_F32, .beta = 0}, 0);
+    const char *own = device_is("cpu") ? "packed" : "portable";
+    check_gemm((gemm_case){2, 1028, 900, 12, PLAIT_F32, .implementation = own}, 0);
+    check_gemm((gemm_case){1, 131, 150, 301, PLAIT_F32, .implementation = own}, 0);
+}
+
+TEST(openblas_gives_the_same_answers_where_it_is_installed) {
+    if (!device_is("cpu") || !dlopen("libopenblas.so.0", RTLD_NOW)) skip();
+    samples_seed(6);
+    for (uint32_t i = 0; i < 4; i++)
+        check_gemm((gemm_case){2, 131, 150, 127, PLAIT_F32, {i % 2, i / 2}, i % 3, i == 2, "openblas"}, i);
+    check_gemm((gemm_case){1, 1, 1500, 1400, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .implementation = "openblas"},
+               0);
 }
 
 // Fills a row's blocks with random bytes after a scale that is a power of two, and gives the weights that they mean.
@@ -243,6 +255,7 @@ TEST(a_cache_length_changes_between_replays_and_hides_what_is_past_it) {
 
 #define PRODUCT_TESTS                                                                                                  \
     cmocka_unit_test(gemm_matches_plain_loops), cmocka_unit_test(quantized_products_follow_gguf_blocks),               \
+        cmocka_unit_test(openblas_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(conv2d_matches_plain_loops), cmocka_unit_test(attention_matches_plain_loops),                 \
         cmocka_unit_test(a_cache_length_changes_between_replays_and_hides_what_is_past_it)
 

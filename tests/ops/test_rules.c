@@ -98,7 +98,8 @@ static void run_some_ops(uint64_t rows, uint64_t columns) {
     plait_tensor *x = &plain(SHAPE(rows, columns))->tensor, *sums = &plain(SHAPE(rows))->tensor;
     assert_ok(plait_binary(device, PLAIT_ADD, x, &plain(SHAPE(columns))->tensor, x));
     assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, x, sums, (int32_t[]){1}, .axis_count = 1}));
-    assert_ok(plait_matmul(device, x, &plain(SHAPE(columns))->tensor, sums));
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){x, &plain(SHAPE(columns, 1))->tensor,
+                                                    &plain(SHAPE(rows, 1))->tensor, .implementation = "portable"}));
     samples_free();
 }
 

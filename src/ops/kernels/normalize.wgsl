@@ -1,5 +1,5 @@
 // Softmax and the norms: find a line's centre, sum something of the distances from it, and scale. Each member keeps its
-// first KEPT quads in registers, and reads any later ones again for each of the three steps.
+// first KEPT quads in registers, and with HAS_REST reads the later ones again for each of the three steps.
 const SOFTMAX = 0u;
 const RMS_NORM = 1u;
 const LAYER_NORM = 2u;
@@ -47,7 +47,7 @@ fn main(me: Member) {
     kept[i] = x_quad(job, own + i * ROUND);
     partial = toward_centre(partial, kept[i], quad_exists(job, own + i * ROUND));
   }
-  for (var place = rest; KIND != RMS_NORM && place < job.end; place += ROUND) {
+  for (var place = rest; KIND != RMS_NORM && HAS_REST != 0 && place < job.end; place += ROUND) {
     partial = toward_centre(partial, x_quad(job, place), quad_exists(job, place));
   }
   let centre = find_centre(me, partial);
@@ -57,14 +57,14 @@ fn main(me: Member) {
     kept[i] = unscaled(kept[i], quad_exists(job, own + i * ROUND), centre);
     partial += term(kept[i]);
   }
-  for (var place = rest; place < job.end; place += ROUND) {
+  for (var place = rest; HAS_REST != 0 && place < job.end; place += ROUND) {
     partial += term(unscaled(x_quad(job, place), quad_exists(job, place), centre));
   }
   let sum = team_sum(me, total(partial));
   let scale = 1 / select(sqrt(sum / f32(params.length) + params.number), sum, KIND == SOFTMAX);
 
   for (var i = 0u; i < KEPT; i++) { finish(job, own + i * ROUND, kept[i] * scale); }
-  for (var place = rest; place < job.end; place += ROUND) {
+  for (var place = rest; HAS_REST != 0 && place < job.end; place += ROUND) {
     finish(job, place, unscaled(x_quad(job, place), vec4(true), centre) * scale);
   }
 }
