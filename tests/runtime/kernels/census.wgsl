@@ -3,7 +3,7 @@ struct Shared { total: atomic<u32>, marks: array<vec2u, 9> }
 
 @group(0) @binding(0) var<storage, read_write> cells: array<atomic<u32>>;
 var<workgroup> common_to_all: Shared;
-var<private> own: array<u32, 300>;
+var<private> own: array<u32, 20>;
 
 @compute @workgroup_size(2, 3)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) count: vec3u,
