@@ -37,14 +37,16 @@ static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor st
     index_params params = {(uint32_t)plait_tensor_count(&result), (uint32_t)x.shape[axis],
                            .step = (uint32_t)x.strides[axis]};
     portable_walk walk = walk_over(views, COUNT_OF(views), result.rank);
-    portable_run(call, &(portable_launch){"gather",
-                                          {gather_wgsl},
-                                          .operands = {{"x", &x}, {"indices", &indices}, {"out", out, .written = true}},
-                                          .params = &params,
-                                          .params_size = sizeof params,
-                                          .walk = &walk,
-                                          .groups = divide_up(params.count, WORKGROUP),
-                                          .is_row = true});
+    portable_run(call,
+                 &(portable_launch){
+                     "gather",
+                     {gather_wgsl},
+                     .operands = {{"x", .tensor = &x}, {"indices", .tensor = &indices}, {"out", out, .written = true}},
+                     .params = &params,
+                     .params_size = sizeof params,
+                     .walk = &walk,
+                     .groups = divide_up(params.count, WORKGROUP),
+                     .is_row = true});
 }
 
 plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
@@ -98,9 +100,9 @@ static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
     portable_run(call, &(portable_launch){"scatter",
                                           {scatter_wgsl},
                                           .constants = {{"PASS", pass}},
-                                          .operands = {{"indices", &work->indices},
+                                          .operands = {{"indices", .tensor = &work->indices},
                                                        {"claims", &work->claims, .written = true, .atomic = true},
-                                                       {"x", writes ? &work->x : NULL},
+                                                       {"x", .tensor = writes ? &work->x : NULL},
                                                        {"out", writes ? &work->out : NULL, .written = true}},
                                           .params = &params,
                                           .params_size = sizeof params,

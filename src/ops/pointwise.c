@@ -180,6 +180,7 @@ static void apply(op_call *call, const pointwise_function *function, const input
     if (function == &copy_function && out && out->buffer.id && out->rank <= PLAIT_MAX_RANK)
         view_broadcast(&result, out);
     if (!op_output(call, "out", out, &result, out_types)) return;
+    INVARIANT(out);
     work.views[OUT] = *out;
     run(call, &work);
 }

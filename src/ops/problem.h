@@ -48,13 +48,13 @@ void op_solve(op_call *call, problem_kind kind, const char *name, const void *pr
 
 // These take every problem on every device.
 void gemm_portable(op_call *call, const void *problem);
-void quantized_portable(op_call *call, const void *problem);
-void conv2d_portable(op_call *call, const void *problem);
-void attention_portable(op_call *call, const void *problem);
+void quantized_portable(op_call *call, const void *given);
+void conv2d_portable(op_call *call, const void *given);
+void attention_portable(op_call *call, const void *given);
 
 // For cpu.
-bool gemm_openblas_takes(op_call *call, const void *problem);
-void gemm_openblas(op_call *call, const void *problem);
+bool gemm_openblas_takes(op_call *call, const void *given);
+void gemm_openblas(op_call *call, const void *given);
 bool gemm_packed_takes(op_call *call, const void *problem);
 void gemm_packed(op_call *call, const void *problem);
 

@@ -55,6 +55,7 @@ static void multiply(op_call *call, const plait_gemm_desc *desc) {
     if (!has_columns) result.rank--;
     if (!has_rows) result = view_without(result, batches.rank);
     if (!op_output(call, "out", desc->out, &result, TYPES_FLOAT) || !plait_tensor_count(&result)) return;
+    INVARIANT(desc->out);
     gemm_problem problem = {a, b, *desc->out, .alpha = desc->alpha.given ? (float)desc->alpha.value : 1,
                             .beta = (float)desc->beta};
     if (!has_rows) problem.out = view_with(problem.out, batches.rank, 1);

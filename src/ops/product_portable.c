@@ -104,18 +104,18 @@ static void run_gemm(op_call *call, const gemm_problem *problem, bool packs) {
     bool a_along_k = is_thin(params.size) || params.a[1] <= params.a[0];
     bool b_along_k = is_thin(params.size) || params.b[0] < params.b[1];
     portable_walk batches = walk_over((plait_tensor[]){*a, *b, *out}, 3, row);
-    portable_launch launch = {
-        "gemm",
-        {gemm_wgsl},
-        .constants = {[1] = {"LEFT_ALONG_K", a_along_k},
-                      {"RIGHT_ALONG_K", b_along_k},
-                      {"READS_OUT", problem->beta != 0}},
-        .operands = {{"a", a, false, portable_is_wide(call, a, a_along_k ? column : row)},
-                     {"b", b, false, portable_is_wide(call, b, b_along_k ? row : column)},
-                     {"out", out, true, !is_thin(params.size) && portable_is_wide(call, out, column)}},
-        .params = &params,
-        .params_size = sizeof params,
-        .walk = &batches};
+    portable_launch launch = {"gemm",
+                              {gemm_wgsl},
+                              .constants = {[1] = {"LEFT_ALONG_K", a_along_k},
+                                            {"RIGHT_ALONG_K", b_along_k},
+                                            {"READS_OUT", problem->beta != 0}},
+                              .operands = {{"a", a, .wide = portable_is_wide(call, a, a_along_k ? column : row)},
+                                           {"b", b, .wide = portable_is_wide(call, b, b_along_k ? row : column)},
+                                           {"out", out, .written = true,
+                                            .wide = !is_thin(params.size) && portable_is_wide(call, out, column)}},
+                              .params = &params,
+                              .params_size = sizeof params,
+                              .walk = &batches};
     if (packs) multiply_packed(call, &launch, params.size, params.a[a_along_k] == 1 && params.b[!b_along_k] == 1);
     if (!packs) multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
 }
@@ -140,14 +140,15 @@ void quantized_portable(op_call *call, const void *given) {
     halves.type = PLAIT_F16, halves.shape[1] /= 2, halves.strides[0] /= 2;
     gemm_params params = params_of(problem, &halves);
     portable_walk batches = walk_over((plait_tensor[]){*x, *out}, 2, x->rank - 2);
-    portable_launch launch = {
-        "quantized_matmul",
-        {quantized_wgsl},
-        .constants = {[1] = {"BITS", problem->format == PLAIT_Q8_0 ? 8 : 4}},
-        .operands = {{"x", x, false, portable_is_wide(call, x, x->rank - 1)}, {"weights", &halves}, {"out", out, true}},
-        .params = &params,
-        .params_size = sizeof params,
-        .walk = &batches};
+    portable_launch launch = {"quantized_matmul",
+                              {quantized_wgsl},
+                              .constants = {[1] = {"BITS", problem->format == PLAIT_Q8_0 ? 8 : 4}},
+                              .operands = {{"x", x, .wide = portable_is_wide(call, x, x->rank - 1)},
+                                           {"weights", .tensor = &halves},
+                                           {"out", out, .written = true}},
+                              .params = &params,
+                              .params_size = sizeof params,
+                              .walk = &batches};
     multiply(call, &launch, params.size, true);
 }
 
@@ -179,7 +180,10 @@ void conv2d_portable(op_call *call, const void *given) {
     portable_launch launch = {"conv2d",
                               {conv2d_wgsl},
                               .constants = {[1] = {"RIGHT_ALONG_K", is_thin(params.size)}},
-                              .operands = {{"x", x}, {"weight", weight}, {"bias", &problem->bias}, {"out", out, true}},
+                              .operands = {{"x", .tensor = x},
+                                           {"weight", .tensor = weight},
+                                           {"bias", .tensor = &problem->bias},
+                                           {"out", out, .written = true}},
                               .params = &params,
                               .params_size = sizeof params};
     multiply(call, &launch, params.size, false);

@@ -64,7 +64,7 @@ static void find_extremes(op_call *call, plait_tensor x, const plait_tensor *out
                                   .constants = {[2] = {"SMALLEST", smallest}},
                                   .operands = {{"x", &x, .wide = lines_are_wide(call, &x)},
                                                {"out", &next, .written = true},
-                                               {"places", &places},
+                                               {"places", .tensor = &places},
                                                {"out_places", &next_places, .written = true}}};
         lines_run(call, &launch, team, chunk_for(&x, team), 0);
         x = next, places = next_places;
@@ -161,7 +161,7 @@ static void scan_lines(op_call *call, const plait_tensor *x, const plait_tensor 
                               {[1] = scan_wgsl},
                               .operands = {{"x", x, .wide = lines_are_wide(call, x)},
                                            {"out", out, .written = true, .wide = lines_are_wide(call, out)},
-                                           {"carries", &carries}}};
+                                           {"carries", .tensor = &carries}}};
     lines_run(call, &launch, team, chunk, 0);
 }
 

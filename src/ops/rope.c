@@ -43,15 +43,16 @@ static void rotate(op_call *call, const plait_rope_desc *desc) {
                 line_step(desc->out),
                 (float)(-2 * log2(base) / (double)rotary)};
     portable_walk walk = walk_over((plait_tensor[]){x, *desc->out, positions}, 3, tokens.rank);
-    portable_run(call, &(portable_launch){
-                           "rope",
-                           {rope_wgsl},
-                           .operands = {{"x", &x}, {"out", desc->out, .written = true}, {"positions", &positions}},
-                           .params = &params,
-                           .params_size = sizeof params,
-                           .walk = &walk,
-                           .groups = divide_up(params.count, WORKGROUP),
-                           .is_row = true});
+    portable_run(call, &(portable_launch){"rope",
+                                          {rope_wgsl},
+                                          .operands = {{"x", .tensor = &x},
+                                                       {"out", desc->out, .written = true},
+                                                       {"positions", .tensor = &positions}},
+                                          .params = &params,
+                                          .params_size = sizeof params,
+                                          .walk = &walk,
+                                          .groups = divide_up(params.count, WORKGROUP),
+                                          .is_row = true});
 }
 
 plait_status plait_rope(plait_device *device, const plait_rope_desc *desc) {

@@ -36,9 +36,9 @@ static void merge(op_call *call, const plait_top_k_desc *desc, uint64_t length, 
     portable_run(call, &(portable_launch){"top_k",
                                           {order_wgsl, merge_wgsl},
                                           .constants = {{"SMALLEST", desc->smallest}},
-                                          .operands = {{"x", &from->values},
+                                          .operands = {{"x", .tensor = &from->values},
                                                        {"out", &to->values, .written = true},
-                                                       {"places", &from->places},
+                                                       {"places", .tensor = &from->places},
                                                        {"out_places", &to->places, .written = true}},
                                           .params = &params,
                                           .params_size = sizeof params,
@@ -62,6 +62,7 @@ static void select_top(op_call *call, const plait_top_k_desc *desc) {
     if (!op_output(call, "values", desc->values, &result, op_types_like(&result)) ||
         !op_output(call, "indices", desc->indices, &places, op_place_types(length)) || !plait_tensor_count(&result))
         return;
+    INVARIANT(desc->values && desc->indices);
     while (sorted.span * WAYS < length) {
         uint64_t span = sorted.span * WAYS, held = length / span * MIN(k, span) + MIN(k, length % span);
         runs merged = {lines_scratch(call, &sorted.values, type_widened(result.type), held, WORKGROUP),
