@@ -100,6 +100,18 @@ TEST(the_host_cannot_write_what_a_recorded_step_has_yet_to_read) {
     assert_ramp(out, 1, 6, 0);
 }
 
+TEST(a_recording_that_is_finished_again_and_again_uses_each_times_buffers_and_values) {
+    for (int round = 1; round < 6; round++) {
+        plait_buffer x = ramp(8, 1, 0), between = temporary(8), out = ramp(8, 0, 0), copy = ramp(8, 0, 0);
+        plait_graph graph = begin_graph();
+        STEP("scale", x, x, between, .params.gain = (float)round);
+        STEP("mirror", between, x, out, .size = 8, .grid = plait_groups(round != 4, 1, 1));
+        assert_ok(plait_buffer_copy(device, copy, 0, out, 0, 32));
+        assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
+        assert_ramp(copy, 8, round != 4 ? (float)round : 0, 0);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(different_temporaries_never_overlap),
@@ -108,6 +120,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(emptying_a_row_compiles_nothing_however_it_finds_its_index),
         cmocka_unit_test(a_change_and_the_next_replay_follow_a_replay_on_another_queue),
         cmocka_unit_test(the_host_cannot_write_what_a_recorded_step_has_yet_to_read),
+        cmocka_unit_test(a_recording_that_is_finished_again_and_again_uses_each_times_buffers_and_values),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

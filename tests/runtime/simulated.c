@@ -219,7 +219,7 @@ static plait_status append(stream *own, record *made) {
 }
 
 // As NVIDIA's driver does, it reads ordinary memory at once, and waits until it has written any.
-static plait_status submit(backend_device *device, backend_stream *handle, const command *work) {
+static plait_status submit_one(backend_device *device, backend_stream *handle, const command *work) {
     bool pageable = work->host && work->kind != COMMAND_CALLBACK && is_pageable(device, work->host);
     bool staged = pageable && work->kind == COMMAND_UPLOAD;
     record *made = must(malloc(sizeof *made + (staged ? work->size : work->arguments_size)));
@@ -229,6 +229,60 @@ static plait_status submit(backend_device *device, backend_stream *handle, const
     append(handle, made);
     return pageable && !staged ? wait_for(device, handle, NULL, true) : PLAIT_OK;
 }
+
+// Graphs
+
+typedef struct graph_node {
+    command work; // with arguments of its own
+    uint32_t wave;
+} graph_node;
+
+typedef struct device_graph {
+    uint32_t count;
+    graph_node nodes[];
+} device_graph;
+
+static bool graph_update(__attribute__((unused)) backend_device *device, backend_graph *made, uint32_t index,
+                         const command *work) {
+    command *kept = &((device_graph *)made)->nodes[index].work;
+    if (kept->program && kept->program != work->program) abort();
+    free((void *)kept->arguments);
+    *kept = *work;
+    kept->arguments = memcpy(must(malloc(work->arguments_size + 1)), work->arguments, work->arguments_size);
+    return true;
+}
+
+static plait_status graph_create(backend_device *device, const graph_command *commands, uint32_t count,
+                                 backend_graph **out_graph) {
+    device_graph *made = *out_graph = must(calloc(1, sizeof *made + count * sizeof(graph_node)));
+    made->count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        made->nodes[i].wave = commands[i].wave;
+        graph_update(device, made, i, commands[i].work);
+    }
+    objects++;
+    return PLAIT_OK;
+}
+
+static void graph_destroy(__attribute__((unused)) backend_device *device, backend_graph *handle) {
+    device_graph *made = handle;
+    for (uint32_t i = 0; i < made->count; i++) free((void *)made->nodes[i].work.arguments);
+    free(made);
+    objects--;
+}
+
+// Each wave of a graph runs backwards, so that a dependency within one shows.
+static plait_status submit(backend_device *device, backend_stream *handle, const command *work) {
+    if (work->kind != COMMAND_GRAPH) return submit_one(device, handle, work);
+    const device_graph *made = work->graph;
+    for (uint32_t first = 0, end = 0; first < made->count; first = end) {
+        while (end < made->count && made->nodes[end].wave == made->nodes[first].wave) end++;
+        for (uint32_t i = end; i-- > first;) submit_one(device, handle, &made->nodes[i].work);
+    }
+    return PLAIT_OK;
+}
+
+// The caller's own
 
 static void get_native(backend_device *device, backend_stream *handle, plait_native *out_native) {
     *out_native = (plait_native){.context = device, .stream = handle};
@@ -312,6 +366,9 @@ static const backend_queue simulated_queue = {
     .is_pageable = is_pageable,
     .adopt_stream = adopt_stream,
     .adopt_memory = adopt_memory,
+    .graph_create = graph_create,
+    .graph_update = graph_update,
+    .graph_destroy = graph_destroy,
 };
 
 static const backend simulated_backend = {

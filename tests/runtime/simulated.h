@@ -15,7 +15,7 @@ void simulated_hold_kernels(bool held);
 // is closed.
 void simulated_queue_fault(void *native, plait_status status);
 
-// Allocations, streams and events that the runtime has not given back.
+// Allocations, streams, events and graphs that the runtime has not given back.
 long simulated_objects(void);
 
 #endif
