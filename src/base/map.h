@@ -7,7 +7,7 @@
 // Starts as {.memory = arena}.
 typedef struct map {
     arena *memory;
-    struct map_entry **buckets;
+    struct map_bucket *buckets;
     size_t count, bucket_count;
 } map;
 

@@ -1,6 +1,8 @@
 // Checking that IR is well formed, in one walk.
 #include "ir/verify.h"
 
+#include "ir/walk.h"
+
 #include <inttypes.h>
 
 typedef struct open_construct {
@@ -216,7 +218,7 @@ static void check_rule(verifier *check, const ir_inst *inst) {
 static void check_region(verifier *check, const ir_region *region, const ir_inst *owner) {
     check->inst = owner;
     REQUIRE(check, region->first, "a region is empty");
-    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+    for (const ir_inst *inst = region->first; inst; inst = ir_step(inst)) {
         REQUIRE(check, (unsigned)inst->op < IR_OP_COUNT, "the next op is unknown");
         check->inst = inst;
         REQUIRE(check, inst->id >= check->next_id && inst->id < check->kernel->inst_count,

@@ -4,7 +4,7 @@
 #include "ir/evaluate.h"
 
 static void list_region(ir_inst_list *list, const ir_region *region) {
-    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+    for (const ir_inst *inst = region->first; inst; inst = ir_step(inst)) {
         list->items[list->count++] = inst;
         for (uint32_t i = 0; i < ir_region_count(inst); i++) list_region(list, &inst->construct->regions[i]);
     }

@@ -59,6 +59,15 @@ static inline bool ir_is_global_x(const ir_value *index) {
     return id && id->immediate == 0;
 }
 
+// Instructions are made in order, so those that follow lie further on in the arena. Asking for them early keeps a walk
+// over a kernel that outgrows the cache from waiting at each.
+static inline const ir_inst *ir_step(const ir_inst *inst) {
+    enum { AHEAD = 1536, CACHE_LINE = 64 };
+    __builtin_prefetch((const void *)((uintptr_t)inst + AHEAD));
+    __builtin_prefetch((const void *)((uintptr_t)inst + AHEAD + CACHE_LINE));
+    return inst->next;
+}
+
 typedef enum ir_path_kind {
     IR_PATH_VARYING,     // it has an index, a bound or a condition that is known only at run time
     IR_PATH_FIXED,       // always at one offset

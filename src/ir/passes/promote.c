@@ -37,7 +37,7 @@ typedef struct promoter {
 typedef void access_handler(promoter *pass, const ir_inst *access, const ir_region *region, uint32_t depth);
 
 static void scan(promoter *pass, const ir_region *region, uint32_t depth, access_handler *handle) {
-    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+    for (const ir_inst *inst = region->first; inst; inst = ir_step(inst)) {
         if (ir_op_is_access(inst->op) && !pass->variables[inst->variable->index].refused)
             handle(pass, inst, region, depth);
         for (uint32_t i = 0; i < ir_region_count(inst); i++) {

@@ -15,7 +15,7 @@ rewriter rewrite_begin(arena *memory, arena *scratch, const ir_kernel *kernel, r
 }
 
 bool rewrite_until(rewriter *base, const ir_region *region, const ir_inst *end) {
-    for (const ir_inst *inst = region->first; inst != end && ir_is_reachable(&base->out); inst = inst->next) {
+    for (const ir_inst *inst = region->first; inst != end && ir_is_reachable(&base->out); inst = ir_step(inst)) {
         base->out.line = inst->line;
         base->visit(base, inst);
     }
