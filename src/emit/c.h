@@ -14,6 +14,7 @@ typedef struct emitted {
     uint32_t groups_per_block;
     uint32_t dynamic_shared_bytes; // CUDA: to give each launch
     uint64_t scratch_bytes;        // C: what each thread needs
+    uint64_t stack_bytes;          // C: what it would take to spill every value
     uint32_t steps_per_block;      // C: about the most instructions that those workgroups take; 0 with a loop
     bool is_native; // CUDA: the caller's own function, which has the kernel's name and a parameter for each slot
     bool is_large;  // C: the compiler's deeper analyses would take seconds, and gain little

@@ -260,11 +260,13 @@ emitted emit_c(arena *memory, const ir_kernel *kernel, const ir_signature *signa
     uint64_t turns = (block * invocations_of(kernel) - 1) / gang.lanes + 1;
     uint64_t steps = turns * (found.steps * writer.parts + at.frame_bytes / 64) + writer.workgroup_bytes / 64;
     bool is_large = (uint64_t)kernel->inst_count * writer.parts > LARGE_KERNEL;
+    uint64_t stack_bytes = (uint64_t)kernel->value_count * gang.lanes * sizeof(uint64_t);
     arena_release(scratch);
     return (emitted){.source = writer.head.bytes,
                      .source_size = writer.head.size,
                      .groups_per_block = block,
                      .scratch_bytes = at.size,
+                     .stack_bytes = stack_bytes,
                      .steps_per_block = found.has_loop || steps > UINT32_MAX ? 0 : (uint32_t)steps,
                      .is_large = is_large};
 }

@@ -10,6 +10,7 @@
 #include "backends/cpu/compiler.h"
 #include "backends/cpu/processor.h"
 #include "backends/cpu/team.h"
+#include "base/thread.h"
 #include "emit/c.h"
 #include "support/kernels.h"
 #include "support/process.h"
@@ -216,6 +217,14 @@ TEST(a_brief_dispatch_has_run_when_it_returns) {
     assert_int_equal(out, 7);
 }
 
+static void *call_on_a_stack_of(size_t size, void *(*work)(void *), void *context) {
+    pthread_t caller;
+    void *result = NULL;
+    assert_true(thread_start_with_stack(&caller, "caller", size, work, context));
+    pthread_join(caller, &result);
+    return result;
+}
+
 static void *run_with_large_arrays(void *out_sums) {
     static const char source[] = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n"
                                  "@compute @workgroup_size(40) fn main(@builtin(local_invocation_index) t: u32) {\n"
@@ -232,16 +241,36 @@ TEST(private_arrays_may_be_larger_than_the_callers_stack) {
     assert_ok(plait_device_open("cpu", &device));
     uint32_t sums[40];
     for (uint32_t i = 0; i < COUNT_OF(sums); i++) sums[i] = i;
-    pthread_attr_t small;
-    pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, (size_t)256 << 10);
-    pthread_t caller;
-    void *result = NULL;
-    assert_int_equal(pthread_create(&caller, &small, run_with_large_arrays, sums), 0);
-    pthread_join(caller, &result);
-    pthread_attr_destroy(&small);
-    assert_non_null(result);
+    assert_non_null(call_on_a_stack_of(256 << 10, run_with_large_arrays, sums));
     for (uint32_t i = 0; i < COUNT_OF(sums); i++) assert_int_equal(sums[i], i);
+}
+
+static void *run_described(void *desc) {
+    return plait_run(device, desc) == PLAIT_OK ? desc : NULL;
+}
+
+// Arrays this small become values, and a subgroup's copies of these take 64 KiB.
+TEST(what_a_kernel_spills_may_be_larger_than_the_callers_stack) {
+    static const char source[] =
+        "enable subgroups; @group(0) @binding(0) var<storage, read_write> out: array<u64>;\n"
+        "@compute @workgroup_size(32) fn main(@builtin(subgroup_invocation_id) t: u32) {\n"
+        "  var a: array<vec4<u64>, 32>; var b: array<vec4<u64>, 32>; var x = out[t];\n"
+        "  for (var i = 0; i < 32; i++) { for (var k = 0; k < 4; k++) {\n"
+        "    a[i][k] = x; x += x >> 3; b[i][k] = x; x += x >> 5; } }\n"
+        "  for (var i = 0; i < 32; i++) { for (var k = 0; k < 4; k++) { x += x ^ a[i][k] ^ b[i][k]; } }\n"
+        "  out[t] = x; }";
+    uint64_t out[32], expected[32], seed = 1;
+    for (size_t i = 0; i < COUNT_OF(out); i++) out[i] = expected[i] = test_random(&seed);
+    const plait_kernel_desc kernel = {.wgsl = source};
+    plait_dispatch_desc desc = {
+        .bindings = (plait_binding[]){IN_OUT("out", out, 32)}, .binding_count = 1, .grid = plait_groups(1, 1, 1)};
+    assert_ok(plait_device_open("reference", &device));
+    assert_ok(RUN_KERNEL(device, &kernel, desc.grid, IN_OUT("out", expected, 32)));
+    assert_ok(plait_device_close(device));
+    assert_ok(plait_device_open("cpu", &device));
+    assert_ok(plait_kernel_create(device, &kernel, &desc.kernel));
+    assert_non_null(call_on_a_stack_of(48 << 10, run_described, &desc));
+    assert_memory_equal(out, expected, sizeof out);
 }
 
 // The memory is reserved and never filled, which also shows that the kernel works in it with no copy.
@@ -351,6 +380,7 @@ int main(int argc, char **argv) {
         CPU_TEST(the_hosts_rounding_mode_does_not_reach_a_kernel),
         CPU_TEST(a_brief_dispatch_has_run_when_it_returns),
         CPU_TEST(private_arrays_may_be_larger_than_the_callers_stack),
+        CPU_TEST(what_a_kernel_spills_may_be_larger_than_the_callers_stack),
         CPU_TEST(the_largest_binding_works_to_its_last_word_and_a_larger_one_is_refused),
         CPU_TEST(threads_keep_to_the_affinity_mask_and_to_the_least_quota),
         CPU_TEST(helpers_work_at_once_in_seats_of_their_own_and_take_no_signals),

@@ -159,7 +159,8 @@ static plait_status cpu_load(backend_device *opened, const program_desc *desc, b
                                .steps_per_block = desc->code.steps_per_block,
                                .seats = (uint32_t)seats,
                                .scratch = program->scratch + -(uintptr_t)program->scratch % CPU_SCRATCH_ALIGNMENT,
-                               .scratch_size = scratch_size};
+                               .scratch_size = scratch_size,
+                               .stack_bytes = desc->code.stack_bytes};
     plait_status status = load_library(desc->binary, desc->binary_size, program);
     if (status != PLAIT_OK) {
         host_free(program);

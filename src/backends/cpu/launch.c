@@ -7,6 +7,8 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
+#include "backends/cpu/stack.h"
+
 enum {
     RUNS_PER_THREAD = 8,        // at the least
     LONGEST_RUN = 1 << 16,      // in blocks
@@ -22,6 +24,7 @@ typedef struct launch {
     uint64_t row, total;        // blocks
     uint64_t shortest, longest; // of a run
     uint32_t seats;
+    _Atomic bool lacks_stack;
     _Alignas(64) _Atomic uint64_t next;
 } launch;
 
@@ -82,9 +85,15 @@ static void restore_modes(const float_modes *hosts) {
 }
 #endif
 
-static void take_runs(void *context, uint32_t seat) {
-    launch *work = context;
-    char *scratch = work->code->scratch + seat * work->code->scratch_size;
+// One thread's part in a launch.
+typedef struct share {
+    launch *work;
+    char *scratch;
+} share;
+
+static void *take_runs(void *context) {
+    launch *work = ((share *)context)->work;
+    char *scratch = ((share *)context)->scratch;
     float_modes hosts;
     enter_default_modes(&hosts);
     if (work->seats == 1) run_blocks(work, scratch, 0, work->total);
@@ -96,6 +105,13 @@ static void take_runs(void *context, uint32_t seat) {
         run_blocks(work, scratch, first, MIN(first + count, work->total));
     }
     restore_modes(&hosts);
+    return NULL;
+}
+
+static void take_seat(void *context, uint32_t seat) {
+    launch *work = context;
+    share own = {work, work->code->scratch + seat * work->code->scratch_size};
+    if (!call_with_stack(work->code->stack_bytes, take_runs, &own)) work->lacks_stack = true;
 }
 
 static plait_status check_bindings(const ir_signature *signature, const ir_arguments *arguments) {
@@ -126,7 +142,12 @@ plait_status cpu_launch(team *threads, const cpu_code *code, const ir_arguments 
         work.longest = MIN(work.total / work.seats / RUNS_PER_THREAD, LONGEST_RUN);
         if (code->steps_per_block) work.shortest += STEPS_PER_RUN / code->steps_per_block;
     }
-    team_run(threads, work.seats, take_runs, &work);
+    team_run(threads, work.seats, take_seat, &work);
+    if (work.lacks_stack)
+        return error_set(PLAIT_ERROR_HOST_MEMORY,
+                         "it may take %" PRIu64 " bytes of stack, and no thread with that much could be started. "
+                         "Fix: free some memory, or raise the limit on threads.",
+                         code->stack_bytes);
     if (!*cancel) return PLAIT_OK;
     return error_set(PLAIT_ERROR_CANCELLED, "it was cancelled. Fix: run it again if its result is still needed.");
 }

@@ -13,6 +13,7 @@ typedef struct cpu_code {
     uint32_t seats;                             // the threads that have scratch space
     char *scratch;
     size_t scratch_size; // for each
+    uint64_t stack_bytes;
 } cpu_code;
 
 // Whether the launch is sure to end in less time than waking a thread takes.
