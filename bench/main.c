@@ -29,7 +29,7 @@ int main(int argc, char **argv) {
     report_webgpu(&table);
     report_runtime(&table);
     report_cpu(&table);
-    report_cpu_products(&table);
+    report_products(&table);
     report_graphs(&table);
     report_growth(&table);
     if (table.tables && !table.rows) {
