@@ -202,8 +202,16 @@ static void prefetch(cpu_writer *writer, const window *in) {
     }
 }
 
+// GCC takes quadratic time over a block that is full of these. A branch now and then keeps its blocks short.
+static void bound_block(cpu_writer *writer, const ir_inst *access) {
+    enum { MOVES_PER_BLOCK = 32 };
+    if (access->variable->space == IR_SPACE_STORAGE && ++writer->storage_moves % MOVES_PER_BLOCK == 0)
+        LINE(writer, "if (CANCELLED) return;");
+}
+
 static void move_words(cpu_writer *writer, const ir_inst *access, uint32_t count,
                        void (*move)(cpu_writer *, const window *)) {
+    bound_block(writer, access);
     cpu_place at = cpu_locate(writer, access);
     uint32_t together = at.step == 1 ? count : 1;
     for (uint32_t part = 0; part < writer->parts; part++) {

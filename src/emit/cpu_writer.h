@@ -35,6 +35,7 @@ typedef struct cpu_writer {
     cpu_level *levels;         // by instruction id
     cpu_variable *variables;   // by index
     uint64_t workgroup_bytes, private_bytes; // the second, of a whole gang
+    uint32_t storage_moves;                  // by vectors, written so far
     const ir_inst **tallied; // by variable index: one of its atomics, if each thread keeps a tally for it
 } cpu_writer;
 

@@ -53,7 +53,8 @@ TEST(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference) {
     compare_with("sum += subgroupInclusiveAdd(kept + 1) + subgroupBallot(true).x;", 12);
 }
 
-static bool gathers(const char *size, const char *body) {
+// The function that runs a kernel with this body, in test_memory.
+static const char *emitted_for(const char *size, const char *body) {
     const char *source =
         text_of(&test_memory,
                 "@group(0) @binding(0) var<storage> a: array<f32>;\n"
@@ -66,10 +67,14 @@ static bool gathers(const char *size, const char *body) {
                 size, body);
     char *code = NULL;
     assert_ok(plait_source_emit(&(plait_kernel_desc){.wgsl = source}, PLAIT_LANGUAGE_C, &code));
-    const char *function = strstr(code, "void run(");
-    bool found = strstr(function, "gather(") || strstr(function, "scatter(") || strstr(function, "_or_run(");
+    const char *function = arena_copy_string(&test_memory, strstr(code, "void run("));
     plait_text_free(code);
-    return found;
+    return function;
+}
+
+static bool gathers(const char *size, const char *body) {
+    const char *function = emitted_for(size, body);
+    return strstr(function, "gather(") || strstr(function, "scatter(") || strstr(function, "_or_run(");
 }
 
 TEST(neighbours_that_touch_neighbours_need_no_gather) {
@@ -83,11 +88,19 @@ TEST(neighbours_that_touch_neighbours_need_no_gather) {
     assert_true(gathers("64", "x = a[id.x * n]"));
 }
 
+TEST(only_a_long_row_of_accesses_is_cut_into_blocks) {
+    text body = {.memory = &test_memory};
+    for (int i = 0; i < 40; i++) text_format(&body, "x += a[id.x + %d];", 64 * i);
+    assert_non_null(strstr(emitted_for("64", body.bytes), "if (CANCELLED)"));
+    assert_null(strstr(emitted_for("64", "x = a[id.x] + a[id.x + 64]"), "if (CANCELLED)"));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_barrier_that_only_some_lanes_reach_ends_and_loses_no_value),
         cmocka_unit_test(a_subgroup_call_sees_the_lanes_that_it_sees_on_the_reference),
         cmocka_unit_test(neighbours_that_touch_neighbours_need_no_gather),
+        cmocka_unit_test(only_a_long_row_of_accesses_is_cut_into_blocks),
     };
     return RUN_TESTS(tests, argc, argv);
 }
