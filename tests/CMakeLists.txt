@@ -35,7 +35,7 @@ foreach(program ${programs})
   add_dependencies(tests ${name})
 
   # ThreadSanitizer runs those that start threads, and the runtime's, for the threads that devices start.
-  file(STRINGS ${program} starts_threads REGEX "pthread_create")
+  file(STRINGS ${program} starts_threads REGEX "pthread_create|thread_start")
   if(starts_threads OR program MATCHES "^runtime/")
     add_dependencies(threaded_tests ${name})
     set_tests_properties(${name} PROPERTIES LABELS threaded)
