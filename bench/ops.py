@@ -1,8 +1,9 @@
 """Times plait's ops on cuda beside PyTorch's, and prints a Markdown table.
 
-Each side replays a graph of the same calls, one after another, over enough sets of operands to pass the L2 cache.
-The sides take turns, and a time is the median of the wall clock's, for one call. TF32 is off, and cuDNN tries its
-algorithms first. The exit status is 1 if a result differs from PyTorch's; a missed target is only shown.
+Each side queues the same calls on one stream, over enough sets of operands to pass the L2 cache. They wait behind an
+idle kernel, so that the events around them give the device's time and none of the host's. The sides take turns, and
+a time is the median, for one call. TF32 is off, and cuDNN tries its algorithms first. The exit status is 1 if a result
+differs from PyTorch's; a missed target is only shown.
 """
 
 from __future__ import annotations
@@ -11,8 +12,7 @@ import argparse
 import importlib.util
 import statistics
 import sys
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from ops_library import Plait, PlaitError
@@ -23,44 +23,50 @@ if TYPE_CHECKING:
 ROTATED_BYTES = 256 << 20
 ROUNDS = 9
 ROUND_SECONDS = 0.01
+MOST_CALLS = 128  # in a round, or the driver would make the host wait
+CYCLES_PER_SECOND = 2e9
 TOLERANCES = {"torch.float32": 1e-4, "torch.float16": 4e-3, "torch.bfloat16": 2e-2}  # of the largest element
 
 
-def seconds(replay: Callable[[], None], wait: Callable[[], None], count: int) -> float:
-    start = time.perf_counter()
-    for _ in range(count):
-        replay()
-    wait()
-    return (time.perf_counter() - start) / count
-
-
-def is_right(plait: Plait, work: Work) -> bool:
+def seconds(calls: Sequence[Callable[[], object]], count: int) -> float:
+    """The device's time for one call."""
     import torch
 
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    idle = 20e-6 * count
+    while True:
+        torch.cuda._sleep(int(idle * CYCLES_PER_SECOND))
+        start.record()
+        for number in range(count):
+            calls[number % len(calls)]()
+        end.record()
+        was_ahead = not start.query()
+        end.synchronize()
+        if was_ahead:
+            return float(start.elapsed_time(end)) / 1e3 / count
+        idle *= 3
+        if idle > 1:
+            raise PlaitError("a call waits for the device, so its time cannot be told. Fix: filter its row out.")
+
+
+def is_right(work: Work) -> bool:
     expected = work.theirs().float()
-    torch.cuda.synchronize()
     work.ours()
-    plait.wait()
     return bool((work.out - expected).abs().max() <= expected.abs().max() * TOLERANCES[str(work.out.dtype)])
 
 
 def measure(plait: Plait, row: Row) -> list[float] | None:
     """Our time and theirs, or None if the results differ."""
-    import torch
-
     works = [row.make(plait)]
     size = sum(tensor.untyped_storage().nbytes() for tensor in works[0].inputs)
     works += [row.make(plait) for _ in range(ROTATED_BYTES // size)]
-    if not is_right(plait, works[0]):
+    if not is_right(works[0]):
         return None
-    works *= -(-4 // len(works))  # so that a replay's own cost is shared
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        results = [work.theirs() for work in works]  # held, so that each has its own memory, as ours do
-    sides = [(plait.record([work.ours for work in works]), plait.wait), (graph.replay, torch.cuda.synchronize)]
-    counts = [1 + int(ROUND_SECONDS / min(seconds(*side, 1) for _ in range(2))) for side in sides]
-    rounds = [[seconds(*side, count) for side, count in zip(sides, counts)] for _ in range(ROUNDS)]
-    return [statistics.median(times) / len(results) for times in zip(*rounds)]
+    sides = [[work.ours for work in works], [work.rival or work.theirs for work in works]]
+    slowest = max(seconds(calls, 4) for calls in sides)
+    count = max(len(works), min(int(ROUND_SECONDS / slowest), MOST_CALLS))
+    rounds = [[seconds(calls, count) for calls in sides] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds)]
 
 
 def report(plait: Plait, words: str) -> int:
@@ -69,6 +75,8 @@ def report(plait: Plait, words: str) -> int:
 
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
+    torch.cuda.set_stream(torch.cuda.Stream())
+    plait.use_stream(torch.cuda.current_stream().cuda_stream)
     rows = [row for row in ROWS if words in f"ops PyTorch {row.name}"]
     if not rows:
         return 2

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from typing import Any
 
@@ -40,6 +39,7 @@ Buffer = struct(
     user=c_void_p,
     reserved=c_uint64 * 8,
 )
+Queue = struct(stream=c_void_p, reserved=c_uint64 * 7)
 Pointer, Pair = ctypes.POINTER(Tensor), c_uint32 * 2
 TAIL = {"implementation": c_char_p, "reserved": c_uint64 * 8}
 Quantized = struct(x=Pointer, weights=Pointer, format=c_int, out=Pointer, **TAIL)
@@ -57,6 +57,10 @@ Conv2d = struct(
 Attention = struct(
     q=Pointer, k=Pointer, v=Pointer, out=Pointer, mask=Pointer, key_count=Pointer, causal=c_bool, scale=Number, **TAIL
 )
+Reduce = struct(
+    kind=c_int, x=Pointer, out=Pointer, axes=c_void_p, axis_count=c_uint64, keep_axes=c_bool, reserved=c_uint64 * 8
+)
+SUM, ADD, GELU = 1, 1, 10
 
 
 class PlaitError(Exception):
@@ -64,13 +68,13 @@ class PlaitError(Exception):
 
 
 class Plait:
-    """Device cuda. The buffers and graphs that it makes last until `release`."""
+    """Device cuda. The buffers that it makes last until `release`."""
 
     def __init__(self, path: str) -> None:
         self.library = ctypes.CDLL(path)
         self.library.plait_last_error.restype = c_char_p
         self.device = c_void_p()
-        self.held: list[tuple[str, c_uint64]] = []
+        self.held: list[c_uint64] = []
         self.check(self.library.plait_device_open(b"cuda", ctypes.byref(self.device)))
 
     def check(self, status: int) -> None:
@@ -85,26 +89,17 @@ class Plait:
         storage, buffer = tensor.untyped_storage(), c_uint64()
         desc = Buffer(size=storage.nbytes(), external=storage.data_ptr())
         self.call("buffer_create", ctypes.byref(desc), ctypes.byref(buffer))
-        self.held.append(("buffer_free", buffer))
+        self.held.append(buffer)
         offset = tensor.storage_offset() * tensor.element_size()
         view = Tensor(buffer, offset, SCALARS[str(tensor.dtype)], tensor.dim(), tuple(tensor.shape), tensor.stride())
         return ctypes.pointer(view)
 
-    def record(self, steps: Sequence[Callable[[], None]]) -> Callable[[], None]:
-        """What replays the steps one after another, with none fused."""
-        graph = c_uint64()
-        self.call("graph_begin", ctypes.byref(graph))
-        self.held.append(("graph_free", graph))
-        for step in steps:
-            step()
-            self.call("graph_barrier", graph)
-        self.call("graph_end", graph)
-        return lambda: self.call("graph_replay", graph)
-
-    def wait(self) -> None:
-        self.call("wait", FOREVER)
+    def use_stream(self, stream: int) -> None:
+        queue = c_void_p()
+        self.call("queue_open", ctypes.byref(Queue(stream)), ctypes.byref(queue))
+        self.device = queue
 
     def release(self) -> None:
         while self.held:
-            self.call(*self.held.pop())
-        self.wait()
+            self.call("buffer_free", self.held.pop())
+        self.call("wait", FOREVER)

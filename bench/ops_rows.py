@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from ops_library import Attention, Conv2d, Plait, Quantized
+from ops_library import ADD, GELU, SUM, Attention, Conv2d, Plait, Quantized, Reduce
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -24,6 +24,7 @@ class Work:
     theirs: Callable[[], Any]  # gives the result
     out: Any  # where `ours` puts it
     inputs: list[Any]
+    rival: Callable[[], Any] | None = None  # to time in place of `theirs`
 
 
 @dataclass
@@ -40,7 +41,12 @@ def normal(kind: str, *shape: int) -> Any:
 def product(kind: str, m: int, n: int, k: int, target: float | None = None, turned: bool = False) -> Row:
     def make(plait: Plait) -> Work:
         a, b, out = normal(kind, m, k), normal(kind, n, k).T if turned else normal(kind, k, n), normal(kind, m, n)
-        return Work(partial(plait.call, "matmul", *map(plait.wrap, (a, b, out))), lambda: a @ b, out, [a, b])
+        return Work(
+            partial(plait.call, "matmul", *map(plait.wrap, (a, b, out))),
+            partial(torch.matmul, a, b, out=torch.empty_like(out)),
+            out,
+            [a, b],
+        )
 
     return Row(f"product {kind} {m}x{n}x{k}{', b transposed' if turned else ''}", make, target)
 
@@ -86,7 +92,35 @@ def convolution(kind: str, images: int, channels: int, side: int, last: bool, ta
     return Row(f"convolution 3x3 {kind} {images}x{channels}x{side}x{side}, {layout}", make, target)
 
 
-# Rows with no target are shapes beside those that the kernels were tuned on.
+def along_rows(op: str, shape: tuple[int, ...], against_copy: bool, target: float | None = None) -> Row:
+    def make(plait: Plait) -> Work:
+        x, out = normal("f32", *shape), normal("f32", *shape)
+        ours = partial(plait.call, op, plait.wrap(x), -1, plait.wrap(out))
+        return Work(ours, partial(getattr(torch, op), x, -1), out, [x], x.neg if against_copy else None)
+
+    return Row(
+        f"stream {op} f32 {'x'.join(map(str, shape))}{', against one pass' if against_copy else ''}", make, target
+    )
+
+
+def total(plait: Plait) -> Work:
+    x, out = normal("f32", 1 << 28).abs_(), normal("f32")
+    desc = Reduce(SUM, plait.wrap(x), plait.wrap(out))
+    return Work(partial(plait.call, "reduce", ctypes.byref(desc)), x.sum, out, [x])
+
+
+def add(plait: Plait) -> Work:
+    a, b, out = (normal("f32", 1 << 27) for _ in range(3))
+    return Work(partial(plait.call, "binary", ADD, *map(plait.wrap, (a, b, out))), lambda: a + b, out, [a, b])
+
+
+def gelu(plait: Plait) -> Work:
+    x, out = (normal("f16", 1 << 27) for _ in range(2))
+    return Work(partial(plait.call, "unary", GELU, *map(plait.wrap, (x, out))), lambda: functional.gelu(x), out, [x])
+
+
+# Rows with no target are shapes beside those that the kernels were tuned on. Softmax and cumsum need meet
+# only one of their two targets; the second is the speed of reading and writing each element once.
 ROWS = [
     product("f16", 4096, 4096, 4096, 0.95),
     product("f16", 8192, 8192, 8192, 0.95),
@@ -114,4 +148,11 @@ ROWS = [
     convolution("f16", 32, 64, 56, True),
     convolution("f16", 32, 512, 7, True),
     convolution("f32", 32, 256, 14, False),
+    along_rows("softmax", (65536, 4096), False, 1.3),
+    along_rows("softmax", (65536, 4096), True, 0.85),
+    along_rows("cumsum", (1 << 28,), False, 1.3),
+    along_rows("cumsum", (1 << 28,), True, 0.85),
+    Row("stream sum f32 2^28", total, 0.95),
+    Row("stream add f32 2^27", add, 0.95),
+    Row("stream gelu f16 2^27", gelu, 0.95),
 ]
