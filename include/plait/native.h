@@ -14,7 +14,8 @@ typedef struct plait_cuda_parameter {
 } plait_cuda_parameter;
 
 // A CUtensorMap, less its address, which can change between the replays of a recording. It is as large as one. The
-// members are those of cuTensorMapEncodeTiled(), with the innermost axis first; a launch fails if the driver refuses them.
+// members are those of cuTensorMapEncodeTiled(), with the innermost axis first; a launch fails if the driver refuses
+// them.
 typedef struct plait_tensor_map {
     uint64_t strides[4]; // in bytes, from the second axis on
     uint32_t sizes[5];
@@ -37,6 +38,9 @@ struct plait_cuda_desc {
     size_t parameter_count;
     uint32_t block_size[3]; // by default 1 on each axis
     uint32_t shared_bytes;  // dynamic
+    // From Hopper on, a recording may start it before earlier kernels end. It must then run griddepcontrol.wait in
+    // every block, before it touches memory.
+    bool starts_early;
     uint64_t reserved[8];
 };
 

@@ -16,8 +16,9 @@ typedef struct emitted {
     uint64_t scratch_bytes;        // C: what each thread needs
     uint64_t stack_bytes;          // C: what it would take to spill every value
     uint32_t steps_per_block;      // C: about the most instructions that those workgroups take; 0 with a loop
-    bool is_native; // CUDA: the caller's own function, which has the kernel's name and a parameter for each slot
-    bool is_large;  // C: the compiler's deeper analyses would take seconds, and gain little
+    bool is_native;    // CUDA: the caller's own function, which has the kernel's name and a parameter for each slot
+    bool starts_early; // such a function, which waits for earlier kernels by itself, as ours do
+    bool is_large;     // C: the compiler's deeper analyses would take seconds, and gain little
 } emitted;
 
 // Both take the result of ir_simplify() and its signature, and are called inside attempt().

@@ -37,7 +37,7 @@ static void write_key(void *context) {
     if (!desc->wgsl) {
         text_format(&key, "built ");
         ir_print(&key, source_lower(&wanted->memory, desc));
-        if (desc->cuda) text_format(&key, "cuda %s", desc->cuda->source);
+        if (desc->cuda) text_format(&key, "cuda %d %s", desc->cuda->starts_early, desc->cuda->source);
     } else {
         text_format(&key, "wgsl %d %zu ", desc->strict, desc->override_count);
         for (const plait_override *set = desc->overrides; set != desc->overrides + desc->override_count; set++) {

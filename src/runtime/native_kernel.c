@@ -88,6 +88,10 @@ emitted native_emit(arena *memory, const plait_kernel_desc *desc, const ir_signa
         text_format(&out, "%s%" PRIu64, i ? ", " : "", variable->by_value ? variable->type->size : sizeof(uint64_t));
     }
     text_format(&out, ">>::value, \"the function's parameters differ in count or size from the descriptor's\");\n");
-    return (emitted){out.bytes, out.size, .groups_per_block = 1, .dynamic_shared_bytes = desc->cuda->shared_bytes,
-                     .is_native = true};
+    return (emitted){out.bytes,
+                     out.size,
+                     .groups_per_block = 1,
+                     .dynamic_shared_bytes = desc->cuda->shared_bytes,
+                     .is_native = true,
+                     .starts_early = desc->cuda->starts_early};
 }

@@ -60,6 +60,24 @@ TEST(a_cuda_kernel_that_does_not_match_its_descriptor_is_refused) {
                  PLAIT_ERROR_VALIDATION, "extern \"C\"");
 }
 
+TEST(a_faulty_tensor_map_is_an_error) {
+    plait_cuda_parameter parameters[] = {{.name = "from"}, {"map", PLAIT_UNIFORM, 64, .is_tensor_map = true}};
+    plait_cuda_desc cuda = {"struct map { char bytes[128]; }; extern \"C\" __global__ void f(const char *, map) {}",
+                            parameters, .parameter_count = 2};
+    plait_kernel_desc desc = {.cuda = &cuda, .entry = "f"};
+    plait_kernel kernel;
+    assert_fails(plait_kernel_create(device, &desc, &kernel), PLAIT_ERROR_ARGUMENT, "tensor map of another size");
+    if (!device_is("cuda")) return;
+    parameters[1].size = sizeof(plait_tensor_map);
+    plait_tensor_map over_nothing = {.rank = 1, .parameter = 2};
+    plait_binding bindings[] = {{.buffer = ramp(LENGTH, 0, 1)}, INPUT(NULL, &over_nothing, 1)};
+    plait_status status = plait_dispatch(
+        device, &(plait_dispatch_desc){
+                    .source = &desc, .bindings = bindings, .binding_count = 2, .grid = plait_groups(1, 1, 1)});
+    assert_int_not_equal(status == PLAIT_OK ? plait_wait(device, PLAIT_FOREVER) : status, PLAIT_OK);
+    assert_ramp(bindings[0].buffer, LENGTH, 0, 1);
+}
+
 // Copies its first binding to its second, in the device's own way. `user` counts the calls.
 static void copy_natively(const plait_native *native, const plait_native_memory *memory, void *user) {
     ++*(_Atomic int *)user;
@@ -106,6 +124,7 @@ TEST(a_callback_adds_its_work_in_order_at_each_replay) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cuda_kernel_runs_in_order_recorded_or_not_and_takes_new_values),
+        cmocka_unit_test(a_faulty_tensor_map_is_an_error),
         cmocka_unit_test(a_cuda_kernel_that_does_not_match_its_descriptor_is_refused),
         cmocka_unit_test(a_callback_adds_its_work_in_order_at_each_replay),
     };

@@ -102,6 +102,11 @@ TEST(f32_products_match_in_narrow_tiles) {
     check_tiled(test_card(), TUNED_PRODUCT_F32, PLAIT_F32, PLAIT_F32);
 }
 
+TEST(f32_products_match_after_factors_are_turned_or_exchanged) {
+    check_product(test_card(), TUNED_PRODUCT_F32, (product_case){PLAIT_F32, 2052, 2048, 16, .turned = "r"});
+    check_product(test_card(), TUNED_PRODUCT_F32, (product_case){PLAIT_F32, 40, 200, 48, .turned = ""});
+}
+
 TEST(f32_products_match_in_wide_tiles) {
     check_tiled((tuned_card){80, 1}, TUNED_PRODUCT_F32, PLAIT_F32, PLAIT_F32);
 }
@@ -172,9 +177,30 @@ static void check_quantized(unsigned bits, plait_scalar type, unsigned rows, uns
 
 TEST(quantized_products_match) {
     check_quantized(4, PLAIT_F32, 1, 67, 301, 0);
+    check_quantized(4, PLAIT_F32, 1, 13001, 2, 0);
     check_quantized(4, PLAIT_F16, 3, 17, 18, 1);
     check_quantized(8, PLAIT_F32, 2, 33, 131, 1);
     check_quantized(8, PLAIT_BF16, 1, 1, 1, 0);
+}
+
+TEST(quantized_products_keep_values_of_any_size) {
+    if (!device_is("cuda")) skip();
+    static const float sizes[] = {0x1p-90f, 1, 0x1p120f};
+    uint8_t block[18] = {0x00, 0x38}; // a scale of a half
+    memset(block + 2, 0xf1, 16);      // 16 weights of -7, and then 16 of 7
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        float values[32] = {[3] = sizes[i], [30] = 3 * sizes[i]}, got;
+        plait_tensor x, weights, out = {0};
+        assert_ok(plait_tensor_create(
+            device, &(plait_buffer_desc){.data = values, .type = PLAIT_F32, .rank = 1, .shape = (uint64_t[]){32}}, &x));
+        assert_ok(plait_tensor_create(
+            device, &(plait_buffer_desc){.data = block, .type = PLAIT_U8, .rank = 2, .shape = (uint64_t[]){1, 18}},
+            &weights));
+        assert_ok(plait_quantized_matmul(
+            device, &(plait_quantized_desc){&x, &weights, PLAIT_Q4_0, &out, .implementation = "tuned"}));
+        assert_ok(plait_buffer_read(device, out.buffer, 0, &got, sizeof got));
+        assert_true(got == 7 * sizes[i]);
+    }
 }
 
 typedef struct convolution_case {
@@ -244,12 +270,11 @@ static void check_convolution(tuned_card card, tuned_kernel kernel, plait_scalar
 static void check_convolutions(tuned_card card, tuned_kernel kernel, plait_scalar type) {
     const window_shape plain = {{3, 3}, {13, 11}, .stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}};
     const window_shape uneven = {{2, 5}, {17, 23}, .stride = {2, 3}, .padding = {0, 3}, .dilation = {3, 2}};
+    const window_shape even = {{3, 3}, {14, 10}, .stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}};
     const window_shape single = {{1, 1}, {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
-    const convolution_case cases[] = {{CHANNELS_LAST, 3, 72, 128, plain},
-                                      {ROW_MAJOR, 2, 19, 67, plain},
-                                      {CHANNELS_LAST, 5, 3, 10, uneven},
-                                      {ROW_MAJOR, 4, 16, 8, uneven},
-                                      {ROW_MAJOR, 1, 1, 1, single}};
+    const convolution_case cases[] = {{CHANNELS_LAST, 3, 72, 128, plain}, {ROW_MAJOR, 2, 19, 67, plain},
+                                      {CHANNELS_LAST, 5, 3, 10, uneven},  {ROW_MAJOR, 4, 16, 8, uneven},
+                                      {ROW_MAJOR, 1, 1, 1, single},       {ROW_MAJOR, 15, 32, 12, even}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) check_convolution(card, kernel, type, cases[i]);
     card.multiprocessors = 2;
     check_convolution(card, kernel, type, cases[0]);
@@ -333,10 +358,12 @@ int main(int argc, char **argv) {
         cmocka_unit_test(wgmma_products_match_in_wide_tiles_and_clusters),
         cmocka_unit_test(mma_products_match),
         cmocka_unit_test(f32_products_match_in_narrow_tiles),
+        cmocka_unit_test(f32_products_match_after_factors_are_turned_or_exchanged),
         cmocka_unit_test(f32_products_match_in_wide_tiles),
         cmocka_unit_test(products_in_parts_of_the_depth_match),
         cmocka_unit_test(skinny_products_match),
         cmocka_unit_test(quantized_products_match),
+        cmocka_unit_test(quantized_products_keep_values_of_any_size),
         cmocka_unit_test(wgmma_convolutions_match),
         cmocka_unit_test(f32_convolutions_match),
         cmocka_unit_test(wgmma_attention_matches),

@@ -151,7 +151,8 @@ static plait_status cuda_load(backend_device *opened, const program_desc *desc, 
                               .dynamic_shared_bytes = desc->code.dynamic_shared_bytes,
                               .groups_per_block = desc->code.groups_per_block,
                               .arguments_size = desc->signature->arguments_size,
-                              .native = desc->code.is_native ? desc->signature : NULL};
+                              .native = desc->code.is_native ? desc->signature : NULL,
+                              .starts_early = !desc->code.is_native || desc->code.starts_early};
     bool pushed;
     nv_result result = driver_enter(device->context, &pushed);
     if (!result) result = load_function(desc, program);

@@ -21,6 +21,7 @@ typedef struct cuda_program {
     uint32_t groups_per_block;
     size_t arguments_size;
     const ir_signature *native; // of a kernel of the caller's own; otherwise NULL
+    bool starts_early;          // it waits for earlier kernels by itself
 } cuda_program;
 
 // Sets `result` to the call's, made with the device's context current.

@@ -39,11 +39,11 @@ static nv_result add_node(const cuda_device *device, cuda_graph *graph, const co
     return driver.graph_add_copy(out_node, graph->model, after, after_count, &copy, device->context);
 }
 
-// Each of our kernels waits for those before it by itself, so it may be started early.
+// A kernel that waits for those before it by itself may be started early.
 static bool starts_early(const cuda_device *device, const graph_command *commands, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
         const command *work = commands[i].work;
-        if (work->kind != COMMAND_LAUNCH || ((const cuda_program *)work->program)->native) return false;
+        if (work->kind != COMMAND_LAUNCH || !((const cuda_program *)work->program)->starts_early) return false;
     }
     return driver.graph_add_edges && device->compiler.architecture >= 90;
 }

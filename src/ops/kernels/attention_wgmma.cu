@@ -169,6 +169,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     if (threadIdx.x == 0)
         keys.init(MULTIPLYING_WARPS), values.init(MULTIPLYING_WARPS), queries.init(1), barriers_publish();
     __syncthreads();
+    follow_earlier_kernels();
 
     if (warp >= MULTIPLYING_WARPS) {
         registers_give();

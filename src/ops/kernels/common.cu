@@ -44,23 +44,36 @@ template <> INLINE f32 narrow<f32>(float value) {
 }
 
 // Sixteen bytes, which one instruction loads.
-template <class T> struct alignas(16) vector {
+template <class T> struct vector {
     static constexpr int size = 16 / sizeof(T);
-    T at[size];
+    uint4 words;
+
+    INLINE float operator[](int i) const {
+        const unsigned word = (&words.x)[i * 4 / size];
+        if constexpr (size == 4)
+            return __uint_as_float(word);
+        else
+            return widen(T{(unsigned short)(word >> i % 2 * 16)});
+    }
 };
 
 template <class T> INLINE vector<T> load_vector(const T *from) {
-    union {
-        uint4 words;
-        vector<T> values;
-    } loaded = {__ldg((const uint4 *)from)};
-    return loaded.values;
+    return {__ldg((const uint4 *)from)};
 }
 
 // The element type as PTX spells it.
 #define QUOTED(text) #text
 #define NAME_OF(type) QUOTED(type)
 #define INPUT_NAME NAME_OF(INPUT)
+
+// Comes before a kernel's first access to global memory, since a recording may start it early. A load through a
+// restricted pointer could be moved above this, so only one that is read at the very end may be such.
+// The wait comes first, or the blocks of many later kernels would crowd onto the few idle multiprocessors.
+INLINE void follow_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
 
 INLINE unsigned divide_up(unsigned value, unsigned by) {
     return (value + by - 1) / by;

@@ -1,7 +1,7 @@
 // What all products share: their parameters, the order of their tiles, and the making of an output element.
 // Settings: INPUT, OUTPUT, HAS_BETA, HAS_BIAS, IS_CONVOLUTION.
 #define PRODUCT_PARAMETERS                                                                                             \
-    const INPUT *__restrict__ left, const RIGHT *__restrict__ right, const OUTPUT *__restrict__ bias, OUTPUT *output,  \
+    const INPUT *left, const RIGHT *right, const OUTPUT *__restrict__ bias, OUTPUT *output,                            \
         const __grid_constant__ product_shape shape
 
 struct output_row {
@@ -33,6 +33,11 @@ struct output_row {
 
     INLINE void write(unsigned column, float sum) const {
         if (has(column)) start[column * shape.column_stride] = narrow<OUTPUT>(finish(column, sum));
+    }
+
+    // For four finished f32 that lie side by side from this one on, at an aligned address.
+    INLINE void write_four(unsigned column, const float (&values)[4]) const {
+        if (has(column)) *(float4 *)&start[column * shape.column_stride] = {values[0], values[1], values[2], values[3]};
     }
 };
 

@@ -1,8 +1,15 @@
 // Products and convolutions of f32, in full precision. A thread sums 8 rows by an eighth of a tile's columns.
-// Settings: TILE_COLUMNS, STEP, STAGES, BLOCKS, and LEFT_RUN and RIGHT_RUN: how many neighbouring lines one copy takes,
-// or 0 where it is the levels that are neighbours.
+// Settings: TILE_COLUMNS, STEP, STAGES; IS_WHOLE, where the depth is a multiple of STEP; LEFT_RUN and RIGHT_RUN, how
+// many neighbouring lines one copy takes, or 0 where it is the levels that are neighbours; FOUR_COLUMNS and FOUR_ROWS,
+// where the output has aligned runs of those.
 constexpr int TILE_ROWS = 128, THREADS = 128, COLUMNS = TILE_COLUMNS / 8;
 typedef depth_walk<STEP> walk;
+
+// In one instruction, where the compiler would take two.
+INLINE const float *skip(const float *from, int count, int stride) {
+    if (count) asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(from) : "r"(stride), "r"(4 * count));
+    return from;
+}
 
 // A thread's share of the copying of a factor. Shared memory has a padded row for each level.
 template <int EXTENT, int RUN, bool IS_WINDOWED> struct fetcher {
@@ -53,9 +60,11 @@ template <int EXTENT, int RUN, bool IS_WINDOWED> struct fetcher {
             from += step.tap * strides.batch;
         UNROLLED (int j = 0; j < STEP; j += LEVEL_GAP) {
             UNROLLED (int i = 0; i < LINES; i++) {
-                const bool exists = level + j < levels && (!IS_WINDOWED || taps[i] >> step.tap % 32 & 1);
-                copy_or_zero<BYTES>(to + stage * STAGE_BYTES + (j * PITCH + i * PER_LEVEL) * 4,
-                                    from + offsets[i] + j * depth_stride, exists);
+                const bool exists =
+                    (IS_WHOLE ? 0 : level + j) < levels && (!IS_WINDOWED || taps[i] >> step.tap % 32 & 1);
+                const float *at =
+                    IS_WINDOWED ? skip(from + offsets[i], j, depth_stride) : from + offsets[i] + j * depth_stride;
+                copy_or_zero<BYTES>(to + stage * STAGE_BYTES + (j * PITCH + i * PER_LEVEL) * 4, at, exists);
             }
         }
     }
@@ -78,13 +87,29 @@ struct level_values {
         UNROLLED (int j = 0; j < COLUMNS; j++) {
             UNROLLED (int turn = 0; turn < 8; turn++) {
                 const int i = j % 2 ? 7 - turn : turn;
-                sums[i][j] = fmaf(left[i / 4].at[i % 4], right[j / 4].at[j % 4], sums[i][j]);
+                sums[i][j] = fmaf(left[i / 4][i % 4], right[j / 4][j % 4], sums[i][j]);
             }
         }
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_f32(PRODUCT_PARAMETERS) {
+// Writes four rows of sums, from their column `first` to the fourth after it.
+INLINE void write_square(const output_row (&rows)[4], unsigned column, const float (*sums)[COLUMNS], int first) {
+    UNROLLED (int run = 0; run < 4; run++) {
+        float values[4];
+        UNROLLED (int along = 0; along < 4; along++) {
+            const int i = FOUR_ROWS ? along : run, j = FOUR_ROWS ? run : along;
+            if (FOUR_ROWS || FOUR_COLUMNS)
+                values[along] = rows[i].finish(column + j, sums[i][first + j]);
+            else
+                rows[i].write(column + j, sums[i][first + j]);
+        }
+        if (FOUR_ROWS) rows[0].write_four(column + run, values);
+        if (FOUR_COLUMNS) rows[run].write_four(column, values);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 ? 2 : 3) product_f32(PRODUCT_PARAMETERS) {
     __shared__ __align__(16) float lefts[STAGES][STEP][left_fetcher::PITCH], rights[STAGES][STEP][right_fetcher::PITCH];
     const tile<TILE_ROWS, TILE_COLUMNS> at(shape, blockIdx.x);
     const left_fetcher left_share(shape, shape.left, left + at.batch * shape.left.batch, at.row, shape.rows, lefts);
@@ -103,6 +128,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_f32(PRODUC
         ahead.advance(shape);
         filled = filled == STAGES - 1 ? 0 : filled + 1;
     };
+    follow_earlier_kernels();
     for (int i = 0; i < STAGES - 1; i++) fetch();
     copy_wait<STAGES - 2>();
     __syncthreads();
@@ -126,8 +152,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_f32(PRODUC
     }
     copy_wait<0>();
 
-    UNROLLED (int i = 0; i < 8; i++) {
-        const output_row out(shape, bias, output, at.batch, at.row + row + i / 4 * 16 + i % 4);
-        UNROLLED (int j = 0; j < COLUMNS; j++) out.write(at.column + column + j / 4 * 32 + j % 4, sums[i][j]);
+    UNROLLED (int i = 0; i < 8; i += 4) {
+        auto row_at = [&](int down) { return output_row(shape, bias, output, at.batch, at.row + row + i * 4 + down); };
+        const output_row rows[4] = {row_at(0), row_at(1), row_at(2), row_at(3)};
+        UNROLLED (int j = 0; j < COLUMNS; j += 4) write_square(rows, at.column + column + j * 8, &sums[i], j);
     }
 }

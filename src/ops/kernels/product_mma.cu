@@ -65,6 +65,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) product_mma(PRODUCT_PAR
     left += at.batch * shape.left.batch + at.row * shape.left.line;
     right += at.batch * shape.right.batch + at.column * shape.right.line;
 
+    follow_earlier_kernels();
     float sums[4][8][4] = {};
     const int steps = divide_up(shape.depth, BOX);
     for (int step = 1 - STAGES; step < steps; step++) {

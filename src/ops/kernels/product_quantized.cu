@@ -1,15 +1,29 @@
 // Products of a row with Q4_0 or Q8_0 weights, whose strides count bytes. A thread holds the 32 values that one block
-// of weights meets, and takes that block from each column of a strip. Weights become f32 exactly.
-// Settings: BITS, STRIP, WARPS, BLOCKS, and AHEAD: how many columns' loads are under way.
+// of weights meets, and takes that block from each column of a strip.
+//
+// A weight is never converted: masked out of its word, it is a subnormal f32, which a multiplication takes at full
+// speed. The values are scaled up to make up for that, and the weights' zero point is taken off each block's sum. So an
+// infinite value gives NaN, and values below 2^-100 lose digits.
+// Settings: BITS, STRIP, WARPS.
+constexpr int AHEAD = 4; // how many columns' loads are under way
 constexpr int BLOCK_LEVELS = 32, WORDS = BITS, BLOCK_BYTES = 2 + 4 * WORDS, THREADS = WARPS * 32;
 
-// With the exponent of 2^23 above them, bits count as an integer, which a subtraction frees.
-INLINE float field(unsigned word, unsigned mask, float zero) {
-    if (DENORMAL) return __uint_as_float(word & mask);
-    unsigned bits;
-    asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(bits) : "r"(word), "r"(mask), "r"(0x4b000000));
-    return __uint_as_float(bits) - (0x1p23f + zero);
-}
+// What a block of weights meets. `at` has the values times 2^127 / unit, and the largest of them still fits.
+struct scaled_values {
+    float at[BLOCK_LEVELS], unit, offset = 0;
+
+    INLINE scaled_values(const INPUT *from) {
+        float peak = 1;
+        UNROLLED (int i = 0; i < BLOCK_LEVELS; i += vector<INPUT>::size) {
+            const vector<INPUT> loaded = load_vector(from + i);
+            UNROLLED (int j = 0; j < loaded.size; j++) at[i + j] = loaded[j], peak = fmaxf(peak, fabsf(at[i + j]));
+        }
+        unit = __uint_as_float(__float_as_uint(peak) & 0x7f800000);
+        const float gain = __uint_as_float((3 * 127u << 23) - __float_as_uint(unit));
+        UNROLLED (int i = 0; i < BLOCK_LEVELS; i++)
+            at[i] *= gain, offset = fmaf(at[i], -0x1p-128f * (1 << BITS), offset);
+    }
+};
 
 // A block is an f16 scale and then its weights, at any even address: these are the aligned words that hold it.
 struct block {
@@ -21,28 +35,23 @@ struct block {
         shift = address % 4 * 8;
     }
 
-    // The high half of each Q4_0 byte is left in place, so its sum is 16 times too large, and likewise odd bytes'.
-    INLINE float times(const float (&values)[BLOCK_LEVELS]) const {
-        float sums[4] = {};
+    // Weights stay where they are in their half of a word, with a sum for each place.
+    INLINE float times(const scaled_values &values) const {
+        float sums[16 / BITS] = {}, total = values.offset;
         UNROLLED (int i = 0; i < WORDS; i++) {
             const unsigned word = __funnelshift_rc(words[i], words[i + 1], shift + 16) ^ (BITS == 8 ? 0x80808080 : 0);
             UNROLLED (int place = 0; place < 32; place += BITS) {
                 const int low = place % 16, level = 4 * i + place / 8 + place % 8 * 4;
-                const float weight = field(word >> (place - low), (1 << BITS) - 1 << low, 1 << BITS - 1 << low);
-                sums[low / 4] = fmaf(weight, values[level], sums[low / 4]);
+                const float weight = __uint_as_float(word >> (place - low) & ((1 << BITS) - 1) << low);
+                sums[low / BITS] = fmaf(weight, values.at[level], sums[low / BITS]);
             }
         }
-        float sum = fmaf(sums[2], 0x1p-8f, sums[0]);
-        if (BITS == 4) sum = fmaf(sums[3], 0x1p-12f, fmaf(sums[1], 0x1p-4f, sum));
-        return sum;
-    }
-
-    INLINE float scale() const {
-        return widen(f16{(unsigned short)(words[0] >> shift)});
+        UNROLLED (int low = 0; low < 16; low += BITS) total = fmaf(sums[low / BITS], 1 << (149 - 127 - low), total);
+        return total * widen(f16{(unsigned short)(words[0] >> shift)});
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_quantized(PRODUCT_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quantized(PRODUCT_PARAMETERS) {
     // The sums are here so that the loop over columns can stay a loop, and fit the instruction cache.
     __shared__ float sums[STRIP][THREADS];
     const unsigned row = blockIdx.x % shape.rows, first = blockIdx.x / shape.rows * STRIP;
@@ -50,36 +59,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) product_quantized(
     left += row * shape.left.line, right += first * shape.right.line;
     UNROLLED (int i = 0; i < STRIP; i++) sums[i][threadIdx.x] = 0;
 
+    follow_earlier_kernels();
     block blocks[AHEAD];
     auto load = [&](block &to, unsigned column, unsigned number) {
         to.load(right + (min(column, last) * pitch + number * BLOCK_BYTES));
     };
     UNROLLED (int i = 0; i < AHEAD; i++) load(blocks[i], i, min(threadIdx.x, count - 1));
     for (unsigned number = threadIdx.x; number < count; number += THREADS) {
-        float values[BLOCK_LEVELS];
-        UNROLLED (int i = 0; i < BLOCK_LEVELS; i += vector<INPUT>::size) {
-            const vector<INPUT> loaded = load_vector(left + number * BLOCK_LEVELS + i);
-            UNROLLED (int j = 0; j < loaded.size; j++) values[i + j] = widen(loaded.at[j]);
-        }
-#if DENORMAL
-        float peak = 1, offset = 0;
-        UNROLLED (int i = 0; i < BLOCK_LEVELS; i++) peak = fmaxf(peak, fabsf(values[i]));
-        const unsigned exponent = __float_as_uint(peak) & 0x7f800000;
-        const float up = __uint_as_float((381u << 23) - exponent), down = __uint_as_float(exponent);
-        UNROLLED (int i = 0; i < BLOCK_LEVELS; i++)
-            values[i] *= up, offset = fmaf(values[i], -0x1p-127f * (1 << BITS - 1), offset);
-#endif
+        const scaled_values values(left + number * BLOCK_LEVELS);
         ROLLED (unsigned column = 0; column < STRIP; column += AHEAD) {
             // After the strip's last columns come its first again, further along.
             const bool wraps = column + AHEAD == STRIP;
             const unsigned next = wraps && number + THREADS < count ? number + THREADS : number;
             UNROLLED (int i = 0; i < AHEAD; i++) {
                 float &sum = sums[column + i][threadIdx.x];
-#if DENORMAL
-                sum = fmaf(fmaf(blocks[i].times(values), 0x1p22f, offset) * down, blocks[i].scale(), sum);
-#else
-                sum = fmaf(blocks[i].times(values), blocks[i].scale(), sum);
-#endif
+                sum = fmaf(blocks[i].times(values), values.unit, sum);
                 load(blocks[i], (next > number ? 0 : column + (wraps ? 0 : AHEAD)) + i, next);
             }
         }

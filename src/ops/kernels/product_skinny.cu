@@ -40,8 +40,8 @@ struct piece {
             const vector<INPUT> values = SHARES_ROWS ? shared[row] : lefts[row % OWN_ROWS];
             UNROLLED (int level = 0; level < LEVELS; level++) {
                 UNROLLED (int i = 0; i < COLUMNS; i++) {
-                    const INPUT weight = RIGHT_ACROSS ? rights[level % COLUMNS].at[i] : rights[i].at[level];
-                    sums[row][i] = fmaf(widen(values.at[level]), widen(weight), sums[row][i]);
+                    const float weight = RIGHT_ACROSS ? rights[level % COLUMNS][i] : rights[i][level];
+                    sums[row][i] = fmaf(values[level], weight, sums[row][i]);
                 }
             }
         }
@@ -60,6 +60,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
 
     float sums[ROWS][COLUMNS] = {};
     const unsigned level = threadIdx.x / LANES * LEVELS;
+    follow_earlier_kernels();
     piece pieces[ROUNDS];
     UNROLLED (int i = 0; i < ROUNDS; i++) pieces[i].load(shape, left, right, column, i * ROUND_DEPTH + level);
     for (unsigned depth = 0; depth < shape.depth;) {

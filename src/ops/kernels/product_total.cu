@@ -1,6 +1,7 @@
 // Ends a product whose depth was split: `left` holds a row-major matrix of sums for each of `depth` parts.
 extern "C" __global__ void __launch_bounds__(256) product_total(PRODUCT_PARAMETERS) {
     const unsigned count = shape.rows * shape.columns, element = blockIdx.x * blockDim.x + threadIdx.x;
+    follow_earlier_kernels();
     if (element >= count) return;
     float sum = 0;
     for (unsigned part = 0; part < shape.depth; part++) sum += left[part * count + element];

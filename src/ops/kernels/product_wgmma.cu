@@ -104,6 +104,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
     ring<STAGES> stages(shared + BARRIERS_AT);
     if (threadIdx.x == 0) stages.init(MULTIPLYING_WARPS * CLUSTER), barriers_publish();
     CLUSTER > 1 ? cluster_sync() : __syncthreads();
+    follow_earlier_kernels();
 
     if (warp >= MULTIPLYING_WARPS) {
         registers_give();

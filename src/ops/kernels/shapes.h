@@ -25,8 +25,13 @@ typedef struct product_shape {
 
 typedef struct pack_shape {
     long long from[4], to[4]; // strides
-    unsigned size[4];
+    long long start;          // of the copy
+    unsigned size[4], blocks;
 } pack_shape;
+
+typedef struct pack_pair {
+    pack_shape first, second;
+} pack_pair;
 
 typedef struct attention_shape {
     unsigned queries, keys, heads, heads_per_group;

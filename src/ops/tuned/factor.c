@@ -1,7 +1,7 @@
 // A product's factors: how they lie in memory, and copying them where a kernel cannot read them so.
 #include "ops/tuned/factor.h"
 
-enum { PACK_SIDE = 64, PACK_THREADS = 512 };
+enum { PACK_SIDE = 64, PACK_THREADS = 512, LINE_BYTES = 128 };
 
 factor factor_left(tuned_product *problem) {
     product_shape *shape = &problem->shape;
@@ -30,22 +30,30 @@ bool factor_is_in_vectors(factor given) {
 
 // Sets the strides of the copy, whose rows are whole cache lines where they are longer than one.
 static bool add_pack(tuned_plan *plan, plait_scalar type, tuned_memory *memory, pack_shape *shape) {
-    uint64_t row_bytes = (uint64_t)shape->size[3] * bytes_of(type), unit = row_bytes > 128 ? 128 : VECTOR_BYTES;
+    uint64_t row_bytes = (uint64_t)shape->size[3] * bytes_of(type),
+             unit = row_bytes > LINE_BYTES ? LINE_BYTES : VECTOR_BYTES;
     uint64_t blocks = divide_up(shape->size[2], PACK_SIDE) * divide_up(shape->size[3], PACK_SIDE);
     if ((double)blocks * shape->size[1] * shape->size[0] > MAX_EXTENT) return false;
     shape->to[3] = 1;
     shape->to[2] = (long long)(divide_up(row_bytes, unit) * unit / bytes_of(type));
     for (int axis = 1; axis >= 0; axis--) shape->to[axis] = shape->to[axis + 1] * shape->size[axis + 1];
 
-    uint64_t bytes = shape->to[0] * shape->size[0] * bytes_of(type);
-    if (bytes / 4 > OP_MAX_ELEMENTS) return false;
+    shape->blocks = blocks * shape->size[1] * shape->size[0];
 
-    tuned_launch *launch = plan_add(plan, TUNED_PACK, type);
-    plan_set(launch, "TURNS", shape->from[2] < shape->from[3]);
-    launch->shape.pack = *shape;
-    launch->memories[0] = *memory;
-    launch->memories[1] = *memory = (tuned_memory){.size = bytes, .scratch = plan->count};
-    return plan_set_grid(launch, blocks * shape->size[1] * shape->size[0], PACK_THREADS);
+    // Copies come first in a plan, and both go into one launch and one buffer.
+    bool is_second = plan->count > 0;
+    tuned_launch *launch = is_second ? plan->launches : plan_add(plan, TUNED_PACK, type);
+    tuned_memory *all = &launch->memories[2];
+    uint64_t start = divide_up(all->size, LINE_BYTES) * LINE_BYTES,
+             bytes = shape->to[0] * shape->size[0] * bytes_of(type);
+    shape->start = (long long)(start / bytes_of(type));
+    plan_set(launch, is_second ? "SECOND_TURNS" : "FIRST_TURNS", shape->from[2] < shape->from[3]);
+    *(is_second ? &launch->shape.pack.second : &launch->shape.pack.first) = *shape;
+    if (!is_second) launch->memories[0] = *memory;
+    launch->memories[1] = *memory;
+    *all = (tuned_memory){.size = start + bytes, .scratch = 1};
+    *memory = (tuned_memory){.offset = start, .size = bytes, .scratch = 1};
+    return all->size / 4 <= OP_MAX_ELEMENTS && plan_set_grid(launch, launch->blocks + shape->blocks, PACK_THREADS);
 }
 
 bool factor_pack(tuned_plan *plan, factor given, bool across) {

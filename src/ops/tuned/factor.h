@@ -21,7 +21,7 @@ bool factor_is_across(factor given);
 // Whether it is made of aligned runs along that closer axis.
 bool factor_is_in_vectors(factor given);
 
-// These add a launch that makes a copy in vectors, and point the problem at the copy. False where it is too large.
+// These have the plan make a copy in vectors, and point the problem at the copy. False where it is too large.
 bool factor_pack(tuned_plan *plan, factor given, bool across);
 bool factor_pack_images(tuned_plan *plan, tuned_product *problem); // with the channels last
 

@@ -57,18 +57,15 @@ static bool put_along_depth(tuned_plan *plan, factor given) {
     return (factor_is_in_vectors(given) && !factor_is_across(given)) || factor_pack(plan, given, false);
 }
 
-static bool plan_quantized(tuned_plan *plan, tuned_product *problem) {
+static bool plan_quantized(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
     const product_shape *shape = &problem->shape;
     if (shape->rows > MAX_QUANTIZED_ROWS) return false; // each row reads all the weights
     if (shape->batches > 1 || shape->right.line > 1 << 24) return false;
     if (!put_along_depth(plan, factor_left(problem))) return false;
     tuned_launch *launch = add_product(plan, TUNED_PRODUCT_QUANTIZED, problem);
     plan_set(launch, "BITS", (int)problem->weight_bits);
-    int strip = plan_set(launch, "STRIP", 16);
+    int strip = plan_set(launch, "STRIP", shape->columns >= 96 * card->multiprocessors ? 32 : 16);
     int warps = plan_set(launch, "WARPS", shape->depth >= 4 * 32 * QUANTIZED_LEVELS ? 4 : 1);
-    plan_set(launch, "BLOCKS", 16 / warps);
-    plan_set(launch, "AHEAD", 4);
-    plan_set(launch, "DENORMAL", 0);
     return plan_set_grid(launch, count_tiles(shape, 1, strip), warps * 32);
 }
 
@@ -88,9 +85,9 @@ static bool plan_skinny(tuned_plan *plan, tuned_product *problem) {
     int rows = plan_set(launch, "ROWS", shape->rows == 1 ? 1 : shape->rows <= 4 ? 4 : 16);
     bool across = plan_set(launch, "RIGHT_ACROSS", factor_is_across(factor_right(problem)));
     int columns = across ? VECTOR_BYTES / (int)bytes_of(problem->input_type) : 4;
-    int warps = plan_set(launch, "WARPS", across || rows > 4 ? 16 : 4);
-    int lanes = plan_set(launch, "LANES", across || rows > 4 ? 32 / columns : 1);
-    plan_set(launch, "ROUNDS", 2);
+    int warps = plan_set(launch, "WARPS", across ? 16 : 4);
+    int lanes = plan_set(launch, "LANES", across ? 32 / columns : rows > 4 ? 4 : 1);
+    plan_set(launch, "ROUNDS", across ? 2 : rows > 4 ? 3 : 1);
     return plan_set_grid(launch, count_tiles(shape, rows, lanes * columns), warps * 32);
 }
 
@@ -110,23 +107,44 @@ static int run_of(factor given) {
     return factor_is_across(given) && factor_is_in_vectors(given) && given.lines % 4 == 0 ? 4 : 1;
 }
 
-static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
-    static const tile_cost costs[] = {{128, 100}, {64, 55}};
+// Whether the output is made of aligned runs of four f32, along its rows' axis or its columns'.
+static bool stores_fours(const tuned_product *problem, bool along_rows) {
     const product_shape *shape = &problem->shape;
-    factor right = factor_right(problem);
+    const int *pixels = shape->window.output_size;
+    long long rows = problem->is_convolution ? (long long)pixels[0] * pixels[1] : shape->rows;
+    long long rest = along_rows ? rows | shape->column_stride : shape->columns | shape->row_stride;
+    return problem->output_type == PLAIT_F32 && !problem->output.is_misaligned &&
+           (along_rows ? shape->row_stride : shape->column_stride) == 1 && (rest | shape->batch_stride) % 4 == 0;
+}
+
+// The kernel is quickest where lines are neighbours. A copy pays once it is read often enough.
+static bool turn_if_it_pays(tuned_plan *plan, factor given, unsigned uses) {
+    bool is_scattered = MIN(given.strides->line, given.strides->depth) > 1;
+    bool pays = is_scattered ? uses > TILE_ROWS : uses >= 2048 && given.lines % 4 == 0 && run_of(given) != 4;
+    return !pays || factor_pack(plan, given, true);
+}
+
+static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
+    static const tile_cost costs[] = {{128, 100}, {64, 52}};
+    const product_shape *shape = &problem->shape;
+    factor left = factor_left(problem), right = factor_right(problem);
     // The kernel's offsets within a tile, and within all the images, have 32 bits.
     if (MAX(shape->left.line, shape->right.line) > MAX_EXTENT / TILE_ROWS) return false;
-    if (problem->is_convolution) {
-        if (right.batches > MAX_TAPS || problem->left.size / 4 > MAX_EXTENT) return false;
-        if (MIN(shape->right.line, shape->right.depth) != 1 && !factor_pack(plan, right, true)) return false;
-    }
+    if (problem->is_convolution && (right.batches > MAX_TAPS || problem->left.size / 4 > MAX_EXTENT)) return false;
+    if (!turn_if_it_pays(plan, right, shape->rows)) return false;
+    if (!problem->is_convolution && !turn_if_it_pays(plan, left, shape->columns)) return false;
+
     tuned_launch *launch = add_product(plan, TUNED_PRODUCT_F32, problem);
     int columns = plan_set(launch, "TILE_COLUMNS", quickest_width(card, shape, costs, COUNT_OF(costs)));
-    plan_set(launch, "STEP", 8);
-    plan_set(launch, "STAGES", 4);
-    plan_set(launch, "BLOCKS", columns == 128 ? 2 : 3);
-    plan_set(launch, "LEFT_RUN", problem->is_convolution ? shape->left.depth != 1 : run_of(factor_left(problem)));
+    int left_run = plan_set(launch, "LEFT_RUN", problem->is_convolution ? shape->left.depth != 1 : run_of(left));
     plan_set(launch, "RIGHT_RUN", run_of(right));
+    int step = plan_set(launch, "STEP",
+                        columns == 64 && (left_run || problem->is_convolution) && shape->depth % 16 == 0 ? 16 : 8);
+    plan_set(launch, "STAGES", step == 8 ? 4 : 3);
+    // With plain copies along the depth, the assembler makes quicker code of the general form.
+    plan_set(launch, "IS_WHOLE", shape->depth % step == 0 && (left_run || problem->is_convolution));
+    bool four_columns = plan_set(launch, "FOUR_COLUMNS", stores_fours(problem, false));
+    plan_set(launch, "FOUR_ROWS", !four_columns && stores_fours(problem, true));
     return plan_set_grid(launch, count_tiles(shape, TILE_ROWS, columns), 128);
 }
 
@@ -254,12 +272,16 @@ bool tuned_plan_product(const tuned_card *card, const tuned_product *given, tune
     out_plan->count = 0;
     if (card->architecture < AMPERE) return false;
     if (MAX(MAX(shape->batches, shape->depth), MAX(shape->rows, shape->columns)) > MAX_EXTENT) return false;
-    if (problem.weight_bits) return plan_quantized(out_plan, &problem);
+    if (problem.weight_bits) return plan_quantized(card, out_plan, &problem);
     if (shape->columns < shape->rows && !problem.bias.size) {
         exchange_factors(&problem);
         if (!is_skinny(&problem)) problem = *given;
     }
     if (is_skinny(&problem)) return plan_skinny(out_plan, &problem);
+    // Tiles can be narrow, but not low.
+    bool is_low = shape->rows <= BOX_WIDTH && shape->columns > BOX_WIDTH;
+    if (is_low && problem.input_type == PLAIT_F32 && !problem.is_convolution && !problem.bias.size)
+        exchange_factors(&problem);
     unsigned parts = count_parts(card, &problem);
     return parts > 1 ? plan_in_parts(card, out_plan, &problem, parts) : plan_tiles(card, out_plan, &problem);
 }

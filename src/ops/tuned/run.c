@@ -50,7 +50,7 @@ static const struct kernel_form {
     const unsigned char *files[MAX_FILES]; // after the settings, shapes.h and common.cu
     unsigned memories, shape_bytes, maps;
 } forms[TUNED_KERNEL_COUNT] = {
-    [TUNED_PACK] = {"pack", {pack_cu}, 2, sizeof(pack_shape), 0},
+    [TUNED_PACK] = {"pack", {pack_cu}, 3, sizeof(pack_pair), 0},
     [TUNED_PRODUCT_WGMMA] = {"product_wgmma", {product_cu, hopper_cu, product_wgmma_cu}, 4, sizeof(product_shape), 3},
     [TUNED_PRODUCT_MMA] = {"product_mma", {product_cu, product_mma_cu}, 4, sizeof(product_shape), 0},
     [TUNED_PRODUCT_F32] = {"product_f32", {product_cu, product_f32_cu}, 4, sizeof(product_shape), 0},
@@ -80,8 +80,8 @@ plait_kernel_desc tuned_describe(arena *memory, const tuned_launch *launch) {
     for (unsigned i = 0; i < form->maps; i++)
         parameters[count++] = (plait_cuda_parameter){text_of(memory, "map %u", i), PLAIT_UNIFORM,
                                                      sizeof(plait_tensor_map), .is_tensor_map = true};
-    plait_cuda_desc cuda = {
-        write_source(memory, launch), parameters, count, {launch->threads}, .shared_bytes = launch->shared_bytes};
+    plait_cuda_desc cuda = {write_source(memory, launch),         parameters,          count, {launch->threads},
+                            .shared_bytes = launch->shared_bytes, .starts_early = true};
     return (plait_kernel_desc){.entry = form->entry, .cuda = arena_copy(memory, &cuda, sizeof cuda)};
 }
 

@@ -54,7 +54,7 @@ typedef enum tuned_kernel {
     TUNED_KERNEL_COUNT,
 } tuned_kernel;
 
-enum { TUNED_MAX_LAUNCHES = 4, TUNED_MAX_MEMORIES = 4, TUNED_MAX_MAPS = 4, TUNED_SETTINGS_BYTES = 240 };
+enum { TUNED_MAX_LAUNCHES = 3, TUNED_MAX_MEMORIES = 4, TUNED_MAX_MAPS = 4, TUNED_SETTINGS_BYTES = 240 };
 
 // A kernel takes its memories, of which it writes the last, then its shape, then its tensor maps.
 typedef struct tuned_launch {
@@ -65,7 +65,7 @@ typedef struct tuned_launch {
     tuned_memory memories[TUNED_MAX_MEMORIES];
     union {
         product_shape product;
-        pack_shape pack;
+        pack_pair pack;
         attention_shape attention;
     } shape;
     plait_tensor_map maps[TUNED_MAX_MAPS];
