@@ -72,8 +72,9 @@ static const op_implementation *find_named(op_call *call, problem_kind kind, con
     const op_implementation *chosen = find_taker(call, kind, name, problem);
     if (!chosen)
         (void)OP_FAIL(call, PLAIT_ERROR_UNSUPPORTED,
-                      "'%s' does not take this problem on device '%s'. Fix: leave `implementation` out.", name,
-                      call->info->name);
+                      "'%s' does not take this problem on device '%s', or its library is not installed. Fix: leave "
+                      "`implementation` out, or see what it needs in docs/ops.md.",
+                      name, call->info->name);
     return chosen;
 }
 
