@@ -44,10 +44,13 @@ static void write_head(c_writer *writer, uint64_t threads) {
         text_format(&writer->out, ",\n    char *%sm%" PRIu32 ", u32 m%" PRIu32 "_length, u32",
                     exclusive ? "__restrict__ " : "", slot->variable->index, slot->variable->index);
     }
-    for (const ir_slot *slot = signature->slots; slot < signature->slots + signature->slot_count; slot++) {
-        if (!slot->value_offset) continue;
-        text_format(&writer->out, ",\n    const value<%" PRIu64 "> m%" PRIu32 "_value",
-                    ir_round_up(slot->variable->type->size, 16), slot->variable->index);
+    uint64_t offset = sizeof(ir_arguments) + signature->slot_count * sizeof(ir_argument);
+    while (offset < signature->arguments_size) {
+        const ir_slot *slot = signature->slots;
+        while (slot->value_offset != offset) slot++;
+        uint64_t size = ir_round_up(slot->variable->type->size, 16);
+        text_format(&writer->out, ",\n    const value<%" PRIu64 "> m%" PRIu32 "_value", size, slot->variable->index);
+        offset += size;
     }
     c_line(writer, ") {");
 }

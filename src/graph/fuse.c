@@ -197,6 +197,7 @@ static ir_value *id_of(fuser *self, ir_op op, uint32_t axis) {
     const uint32_t *size = self->footprint->kernel->workgroup_size;
     bool is_flat = self->step->is_row && axis > 0;
     ir_value *global = is_flat ? word(self, GRID_ZERO) : self->step->is_row ? self->own->element : self->grid_id[axis];
+    if (self->recipe->shape.width > 1) global = ir_binary(out, IR_XOR, global, self->own->unknown_zero);
     switch (op) {
     case IR_GLOBAL_ID: return global;
     case IR_LOCAL_ID: return ir_binary(out, IR_REM, global, ir_u32(out, size[axis]));

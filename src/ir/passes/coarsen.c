@@ -67,9 +67,10 @@ const ir_kernel *ir_coarsen(arena *memory, arena *scratch, const ir_kernel *kern
     for (uint32_t i = 0; i < IR_COARSENING_FACTOR; i++) {
         lane *own = &pass.lanes[i];
         own->values = ARENA_NEW(scratch, ir_value *, kernel->value_count);
-        // A lane past the grid's end repeats the last workgroup's loads, and stores nothing.
+        // A lane past the grid's end repeats the last workgroup's loads, and stores nothing. The first is never past
+        // it, but a compiler that knew its low bits could fold what it otherwise rounds on the device.
         ir_value *workgroup = ir_binary(out, IR_ADD, first, ir_u32(out, i));
-        own->workgroup = i == 0 ? first : ir_binary(out, IR_MIN, workgroup, last);
+        own->workgroup = ir_binary(out, IR_MIN, workgroup, last);
         own->exists = i == 0 ? ir_bool(out, true) : ir_binary(out, IR_LE, workgroup, last);
     }
     return rewrite_kernel(&pass.base, kernel);
