@@ -7,9 +7,10 @@
 #include "plait/native.h"
 #include "runtime/arguments.h"
 
-enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535 };
+enum { MAX_BLOCKS_X = INT32_MAX, MAX_BLOCKS_YZ = 65535, LAST_SPECIAL_STREAM = 2 };
 
-_Static_assert(sizeof(plait_tensor_map) == sizeof(nv_tensor_map), "one stands for the other among a kernel's parameters");
+_Static_assert(sizeof(plait_tensor_map) == sizeof(nv_tensor_map),
+               "one stands for the other among a kernel's parameters");
 
 static nv_result make_map(const ir_signature *signature, const ir_arguments *arguments, const plait_tensor_map *given,
                           nv_tensor_map *out_map) {
@@ -97,4 +98,12 @@ nv_result launch_on_stream(const cuda_program *program, const ir_arguments *argu
     bool is_whole = launch_describe(program, arguments, &form) || program->native;
     if (form.failure) return form.failure;
     return is_whole ? send(&form.node, stream) : send_in_parts(program, arguments, stream);
+}
+
+// The driver takes the context from a stream that was created, and refuses the launch if it cannot. That spares three
+// calls, a twentieth of a launch. It is not tested before CUDA 13.
+bool launch_directly(const cuda_program *program, const ir_arguments *arguments, nv_stream stream) {
+    if (driver_version < 13000 || program->native || (uintptr_t)stream <= LAST_SPECIAL_STREAM) return false;
+    launch_form form;
+    return launch_describe(program, arguments, &form) && send(&form.node, stream) == 0;
 }

@@ -15,6 +15,9 @@ typedef struct launch_form {
 // With the context current. False where the grid is past what one launch takes, or a tensor map cannot be made.
 bool launch_describe(const cuda_program *program, const ir_arguments *arguments, launch_form *out_form);
 
+// With any context current, or none. False, with nothing launched, where it takes launch_on_stream().
+bool launch_directly(const cuda_program *program, const ir_arguments *arguments, nv_stream stream);
+
 // For any grid, with the context current.
 nv_result launch_on_stream(const cuda_program *program, const ir_arguments *arguments, nv_stream stream);
 

@@ -138,6 +138,7 @@ static plait_status submit(backend_device *device, backend_stream *stream, const
         [COMMAND_AWAIT] = "await an event",   [COMMAND_CALLBACK] = "enter its context",
         [COMMAND_GRAPH] = "launch a graph",
     };
+    if (work->kind == COMMAND_LAUNCH && launch_directly(work->program, work->arguments, stream)) return PLAIT_OK;
     nv_result result;
     IN_CONTEXT(result, device, issue(device, stream, work));
     return result ? driver_error(result, "%s", requests[work->kind]) : PLAIT_OK;
