@@ -13,7 +13,7 @@ enum {
     WIDTH = 4,
     MAX_WIDE_INSTRUCTIONS = 320,
     // The steps are in the kernel twice, each with its own arrays, and every device has room for that much.
-    MAX_PRIVATE_BYTES = 8192,
+    MAX_PRIVATE_BYTES = 4096,
     WIDEST_PADDING = 16, // of private variables, and of a value among the arguments
     FIXED_BYTES = sizeof(ir_arguments) + sizeof(ir_argument), // with the parameters' slot
 };

@@ -124,7 +124,7 @@ fn place(@builtin(global_invocation_id) id: vec3u, @builtin(workgroup_id) g: vec
 
 @compute @workgroup_size(size) fn hoard(@builtin(global_invocation_id) id: vec3u) {
   _ = &b;
-  var table: array<f32, 1000>;
+  var table: array<f32, 500>;
   table[params.width] = a[id.x];
   out[id.x] = table[params.count] + 1;
 }

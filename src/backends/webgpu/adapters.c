@@ -11,7 +11,9 @@
 enum {
     MAX_ADAPTERS = 16,
     MAX_PRIVATE_BYTES = 32 << 10, // no adapter states a limit, and WGSL promises half of this
-    OWN_BINDINGS = 1,             // the word in which a kernel notes a fault of the driver's
+    NVIDIA = 0x10DE,
+    NVIDIA_PRIVATE_BYTES = 12 << 10, // its compiler fails on 16,000 bytes, and wgpu then gives the device up
+    OWN_BINDINGS = 1,                // the word in which a kernel notes a fault of the driver's
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,6 +93,7 @@ static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
     wgpu.AdapterInfoFreeMembers(about);
     read_features(out);
     read_limits(out);
+    if (about.vendorID == NVIDIA) info->limits.max_private_bytes = NVIDIA_PRIVATE_BYTES;
 }
 
 static void keep_in_order(const wgpu_Adapter *handles, size_t count) {
