@@ -346,7 +346,8 @@ static strand start_strand(fuser *self, ir_value *first, ir_value *index) {
     ir_builder *out = &self->base.out;
     ir_value *element = ir_binary(out, IR_ADD, first,
                                   ir_binary(out, IR_MUL, index, ir_u32(out, self->recipe->shape.workgroup_size[0])));
-    return (strand){element, ir_binary(out, IR_AND, element, grid_word(self, GRID_ZERO)),
+    ir_value *zero = grid_word(self, GRID_ZERO); // after the sum, no bit of the element is known
+    return (strand){element, ir_binary(out, IR_AND, ir_binary(out, IR_ADD, element, zero), zero),
                     .cells_by_place.memory = self->base.scratch};
 }
 

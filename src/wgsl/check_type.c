@@ -125,8 +125,7 @@ static const wgsl_type *resolve_atomic(wgsl_checker *checker, const wgsl_express
     const wgsl_type *type =
         wgsl_type_of(checker->module, (wgsl_type){.kind = TYPE_ATOMIC, .count = 1, .element = scalar});
     if (scalar->stored == PLAIT_F32 || ir_scalar_is(scalar->stored, IR_CLASS_INTEGER)) return type;
-    wgsl_lack(checker->module, name->at, SPELL(checker, type),
-              "atomics of f16 or f64");
+    wgsl_lack(checker->module, name->at, SPELL(checker, type), "atomics of f16 or f64");
 }
 
 static const wgsl_type *resolve_array(wgsl_checker *checker, const wgsl_expression *name) {

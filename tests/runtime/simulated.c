@@ -371,13 +371,19 @@ static const backend_queue simulated_queue = {
     .graph_destroy = graph_destroy,
 };
 
+// With an emitter the runtime runs the passes, as it does for a GPU.
+static emitted emit_nothing(__attribute__((unused)) arena *memory, __attribute__((unused)) const ir_kernel *kernel,
+                            __attribute__((unused)) const ir_signature *signature) {
+    return (emitted){0};
+}
+
 static const backend simulated_backend = {
     .name = "simulated",
     .count = count,
     .describe = describe,
     .open = open_device,
     .close = close_device,
-    .emit = emit_c, // its text is not used, but with it the runtime runs the passes, as it does for a GPU
+    .emit = emit_nothing,
     .load = load,
     .unload = unload,
     .queue = &simulated_queue,
