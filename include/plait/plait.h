@@ -14,6 +14,7 @@
 #include "plait/builder.h"
 #include "plait/device.h"
 #include "plait/dispatch.h"
+#include "plait/findings.h"
 #include "plait/graph.h"
 #include "plait/kernel.h"
 #include "plait/native.h"
