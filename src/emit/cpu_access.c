@@ -283,6 +283,16 @@ static bool is_consecutive(const cpu_writer *writer, const cpu_path *path, uint3
     return offsets;
 }
 
+// Whether every lane of a part takes part in a run from `index`. Where only the bound decides, that is a scalar's test.
+static const char *is_whole_run(cpu_writer *writer, const ir_inst *access, const ir_value *index, const char *mask) {
+    const ir_inst *test = ir_defined_by(access->operands[0], IR_LT);
+    if (!test || test->operands[0] != index || index->type != PLAIT_U32 || !cpu_is_uniform(writer, test->operands[1]) ||
+        cpu_flow(writer, access)->partial)
+        return TEXT(writer, "all(%s)", mask);
+    return TEXT(writer, "%s + (0x# + 1ull) * LANES <= %s", c_value(&writer->base, index),
+                c_value(&writer->base, test->operands[1]));
+}
+
 // Of scalars that fill no whole words. An address is a start, an index times a stride, and further bytes.
 static void write_narrow(cpu_writer *writer, const ir_inst *access, packing how) {
     const char *mask = cpu_find_lanes(writer, access).mask, *index = "splat_u32(0), 0", *rest = "splat_u32(0)";
@@ -293,12 +303,17 @@ static void write_narrow(cpu_writer *writer, const ir_inst *access, packing how)
         if (term != path.terms) rest = TEXT(writer, "%s + %s * %uu", rest, steps, (uint32_t)term->stride);
     }
     bool is_run = is_consecutive(writer, &path, how.bits / 8), loads = access->op == IR_LOAD;
-    const char *where = is_run ? TEXT(writer, "%s + 0x# * LANES", c_value(&writer->base, path.terms->index))
+    const char *where = is_run ? TEXT(writer, "%s + 0x# * LANES, %s", c_value(&writer->base, path.terms->index),
+                                      is_whole_run(writer, access, path.terms->index, mask))
                                : TEXT(writer, "%s, %s", index, rest);
     const char *verb = is_run ? loads ? "load" : "store" : loads ? "gather" : "scatter";
     for (uint32_t i = 0; i < how.scalars; i++) {
         const char *call =
             TEXT(writer, "%s_u%u(%s + %u, %s, %s", verb, how.bits, path.start, i * how.bits / 8, where, mask);
+        if (loads && is_run) {
+            cpu_lines(writer, "run_of_u%u run%u_# = %s);", how.bits, access->id, call);
+            call = TEXT(writer, "widen_u%u(run%u_#", how.bits, access->id);
+        }
         if (loads) cpu_lines(writer, "%s = %s);", cpu_definition(writer, &access->results[i]), call);
         if (!loads) cpu_lines(writer, "%s, %s);", call, cpu_vector(writer, ir_access_data(access)[i]));
     }
@@ -330,6 +345,12 @@ static bool is_plain(const ir_inst *access) {
     bool only_moves = access->op == IR_ATOMIC_LOAD || access->op == IR_ATOMIC_STORE;
     return access->op == IR_LOAD || access->op == IR_STORE ||
            (only_moves && access->variable->space == IR_SPACE_WORKGROUP && !cpu_is_wide_atomic(access));
+}
+
+const char *cpu_run_of_halves(cpu_writer *writer, const ir_inst *load) {
+    if (is_scalar(writer, load) || packing_of(load).words || packing_of(load).bits != 16) return NULL;
+    cpu_path path = cpu_follow_path(writer, load);
+    return is_consecutive(writer, &path, 2) ? TEXT(writer, "run%u_#", load->id) : NULL;
 }
 
 // In a variable that is spread out, a scalar lies as a vector's words do.

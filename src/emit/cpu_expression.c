@@ -161,6 +161,16 @@ static form form_of(const cpu_writer *writer, const ir_value *value) {
     return is_plain ? FORM_CONSTANT : FORM_UNIFORM;
 }
 
+// Halves that were just loaded, or just packed as arithmetic on f16 does, need not be widened and narrowed again.
+// Directly after that instruction, what it worked with is sure to be at hand.
+static const char *shorter_unpacking(cpu_writer *writer, const ir_inst *unpacking) {
+    const ir_inst *source = unpacking->operands[0]->definition;
+    if (!source || source->next != unpacking) return NULL;
+    if (source->op == IR_PACK_HALF) return TEXT(writer, "round_to_half(%s)", cpu_vector(writer, source->operands[0]));
+    const char *run = source->op == IR_LOAD ? cpu_run_of_halves(writer, source) : NULL;
+    return run ? TEXT(writer, "unpack_run_of_halves(%s)", run) : NULL;
+}
+
 void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     operation what = {pure->op, pure->operands[0]->type, pure->results->type};
     const spelling *row =
@@ -168,6 +178,11 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     bool is_vector = cpu_is_scattered(writer, pure->results);
     if (!is_vector && !(row && row->form == FORM_ALWAYS)) {
         LINE(writer, "%s = %s;", c_definition(&writer->base, pure->results), c_expression(&writer->base, pure));
+        return;
+    }
+    if (!is_vector && pure->op == IR_UNPACK_HALF) {
+        LINE(writer, "%s = unpack_one_half(%s);", c_definition(&writer->base, pure->results),
+             c_value(&writer->base, pure->operands[0]));
         return;
     }
     const char *operands[3] = {0};
@@ -180,11 +195,8 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     }
     if (row && (row->form == FORM_CONSTANT || row->form == FORM_UNIFORM))
         operands[1] = c_value(&writer->base, pure->operands[1]);
-    const char *value = spell(writer, what, row, operands);
-    // Arithmetic on f16 rounds each result so. Directly after the packing, its operand is sure to be at hand.
-    const ir_inst *packing = pure->op == IR_UNPACK_HALF ? ir_defined_by(pure->operands[0], IR_PACK_HALF) : NULL;
-    if (packing && packing->next == pure)
-        value = TEXT(writer, "round_to_half(%s)", cpu_vector(writer, packing->operands[0]));
+    const char *value = pure->op == IR_UNPACK_HALF ? shorter_unpacking(writer, pure) : NULL;
+    if (!value) value = spell(writer, what, row, operands);
     if (is_vector) cpu_lines(writer, "%s = %s;", cpu_definition(writer, pure->results), value);
     if (!is_vector) LINE(writer, "%s = %s[0];", c_definition(&writer->base, pure->results), value);
 }

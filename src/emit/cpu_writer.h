@@ -61,6 +61,8 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure);
 
 // cpu_access.c, cpu_subgroup.c, cpu_flow.c
 void cpu_write_access(cpu_writer *writer, const ir_inst *access);
+// Directly after a load of consecutive 16-bit scalars, what it gave before they were widened. Otherwise NULL.
+const char *cpu_run_of_halves(cpu_writer *writer, const ir_inst *load);
 void cpu_write_subgroup_call(cpu_writer *writer, const ir_inst *call);
 void cpu_write_instruction(cpu_writer *writer, const ir_inst *inst); // any but a jump
 void cpu_write_body(cpu_writer *writer); // it ends by `goto done`, or at a barrier by `goto paused`

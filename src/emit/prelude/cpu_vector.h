@@ -262,6 +262,7 @@ INLINE vu32 gather_bytes(const char *at, vu32 index, u64 stride, vu32 rest, vboo
                                  }){x}                                                                                 \
                                      .words[word]
 
+// A run is LANES neighbours. The processor's own prefetching stops at each page's end.
 #define NARROW(type)                                                                                                   \
     typedef type run_of_##type __attribute__((vector_size(LANES * sizeof(type)), aligned(1)));                         \
     INLINE vu32 gather_##type(const char *at, vu32 index, u64 stride, vu32 rest, vbool mask) {                         \
@@ -270,16 +271,38 @@ INLINE vu32 gather_bytes(const char *at, vu32 index, u64 stride, vu32 rest, vboo
     OUT_OF_LINE void scatter_##type(char *at, vu32 index, u64 stride, vu32 rest, vbool mask, vu32 x) {                 \
         FOR_ACTIVE(mask, *(type *)(at + LANE(index) * stride + LANE(rest)) = LANE(x));                                 \
     }                                                                                                                  \
-    INLINE vu32 load_##type(const char *at, u32 first, vbool mask) {                                                   \
-        if (LIKELY(all(mask))) return CONVERT(*(const run_of_##type *)((const type *)at + first), vu32);               \
-        return gather_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask);                                 \
+    OUT_OF_LINE __attribute__((pure)) run_of_##type load_aside_##type(const char *at, u32 first, vbool mask) {         \
+        return CONVERT(gather_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask), run_of_##type);         \
     }                                                                                                                  \
-    INLINE void store_##type(char *at, u32 first, vbool mask, vu32 x) {                                                \
-        if (!LIKELY(all(mask))) return scatter_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask, x);     \
+    INLINE run_of_##type load_##type(const char *at, u32 first, bool is_whole, vbool mask) {                           \
+        if (!LIKELY(is_whole)) return load_aside_##type(at, first, mask);                                              \
+        __builtin_prefetch(at + first * sizeof(type) + 1088);                                                          \
+        return *(const run_of_##type *)((const type *)at + first);                                                     \
+    }                                                                                                                  \
+    INLINE void store_##type(char *at, u32 first, bool is_whole, vbool mask, vu32 x) {                                 \
+        if (!LIKELY(is_whole)) return scatter_##type(at, first + LANE_NUMBERS, sizeof(type), (vu32){0}, mask, x);      \
         *(run_of_##type *)((type *)at + first) = CONVERT(x, run_of_##type);                                            \
     }
 NARROW(u8)
 NARROW(u16)
+
+// GCC 12 widens bytes one at a time.
+#ifdef WIDE_X86
+typedef u64 two_longs __attribute__((vector_size(16)));
+#if LANES == 16
+#define widen_u8(run) INSTRUCTION(vu32, "vpmovzxbd %1, %0", REGISTER((two_longs)(run)))
+#else
+#define widen_u8(run) INSTRUCTION(vu32, "vpmovzxbd %1, %0", REGISTER((two_longs){(u64)(run)}))
+#endif
+#define widen_u16(run) INSTRUCTION(vu32, "vpmovzxwd %1, %0", REGISTER(run))
+#define unpack_run_of_halves(run) INSTRUCTION(vf32, "vcvtph2ps %1, %0", REGISTER(run))
+#define unpack_one_half(x) INSTRUCTION(f32, "vcvtph2ps %1, %0", "x"(f32_of_bits(x)))
+#else
+#define widen_u8(run) CONVERT(run, vu32)
+#define widen_u16 widen_u8
+#define unpack_run_of_halves(run) unpack_half_vu32(widen_u16(run))
+#define unpack_one_half(x) unpack_half_vu32(splat_u32(x))[0]
+#endif
 
 #define look_up_32(table, lanes) gather((const char *)(table), (vi32)(lanes), ALL)
 #define look_up_64(table, lanes) join_words(look_up_32(table, (lanes)*2), look_up_32(table, (lanes)*2 + 1))
