@@ -9,10 +9,12 @@
 // For each kind, the fastest first. Several rows may share a name.
 static const op_implementation implementations[] = {
     {PROBLEM_GEMM, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
+    {PROBLEM_GEMM, "streamed", "cpu", gemm_streamed_takes, gemm_streamed},
     {PROBLEM_GEMM, "openblas", "cpu", gemm_openblas_takes, gemm_openblas},
     {PROBLEM_GEMM, "packed", "cpu", gemm_packed_takes, gemm_packed},
     {PROBLEM_GEMM, "portable", NULL, NULL, gemm_portable},
     {PROBLEM_QUANTIZED, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
+    {PROBLEM_QUANTIZED, "streamed", "cpu", NULL, quantized_streamed},
     {PROBLEM_QUANTIZED, "portable", NULL, NULL, quantized_portable},
     {PROBLEM_CONV2D, "tuned", "cuda", conv2d_tuned_takes, conv2d_tuned},
     {PROBLEM_CONV2D, "portable", NULL, NULL, conv2d_portable},

@@ -55,6 +55,9 @@ void attention_portable(op_call *call, const void *given);
 // For cpu.
 bool gemm_openblas_takes(op_call *call, const void *given);
 void gemm_openblas(op_call *call, const void *given);
+bool gemm_streamed_takes(op_call *call, const void *given);
+void gemm_streamed(op_call *call, const void *problem);
+void quantized_streamed(op_call *call, const void *problem);
 bool gemm_packed_takes(op_call *call, const void *problem);
 void gemm_packed(op_call *call, const void *problem);
 

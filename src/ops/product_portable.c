@@ -22,6 +22,18 @@ static const unsigned char product_packed_wgsl[] = {
 static const unsigned char product_dots_wgsl[] = {
 #include "embedded/product_dots.wgsl.inc"
 };
+static const unsigned char product_streamed_wgsl[] = {
+#include "embedded/product_streamed.wgsl.inc"
+};
+static const unsigned char gemm_steps_wgsl[] = {
+#include "embedded/gemm_steps.wgsl.inc"
+};
+static const unsigned char quantized_steps_wgsl[] = {
+#include "embedded/quantized_steps.wgsl.inc"
+};
+static const unsigned char product_strips_wgsl[] = {
+#include "embedded/product_strips.wgsl.inc"
+};
 
 enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128, TILES_TO_FILL_A_PROCESSOR = 16 };
 
@@ -97,12 +109,34 @@ static void multiply_packed(op_call *call, portable_launch *launch, product_size
     portable_run(call, launch);
 }
 
-static void run_gemm(op_call *call, const gemm_problem *problem, bool packs) {
+// Takes a launch whose first constant, and whose fifth to seventh, are free. The few lines are columns if `is_swapped`.
+static void multiply_streamed(op_call *call, portable_launch *launch, product_size size, bool is_swapped,
+                              bool is_along_k) {
+    enum { WIDEST_STRIP = 2048, NARROWEST_STRIP = 256, STRIPS_TO_FILL_A_PROCESSOR = 8 };
+    uint32_t width = has_512_bit_vectors() ? 16 : 8;
+    uint32_t few = is_swapped ? size.n : size.m, many = is_swapped ? size.m : size.n;
+    uint64_t strips =
+        MAX(divide_up(many, WIDEST_STRIP), MIN(divide_up(many, NARROWEST_STRIP), STRIPS_TO_FILL_A_PROCESSOR));
+    launch->files[1] = is_along_k ? product_streamed_wgsl : product_strips_wgsl;
+    if (is_along_k) launch->files[2] = launch->files[0] == gemm_wgsl ? gemm_steps_wgsl : quantized_steps_wgsl;
+    launch->constants[0] = (portable_constant){"FEW", MIN(few, THIN)};
+    launch->constants[4] = (portable_constant){"WIDTH", width};
+    launch->constants[5] = (portable_constant){"SWAPPED", is_swapped};
+    launch->constants[6] = (portable_constant){"WHOLE_STEPS", is_along_k && size.k % 32 == 0};
+    launch->groups = divide_up(few, THIN) * (is_along_k ? divide_up(many, width) : strips) * size.batches;
+    launch->is_row = true;
+    portable_run(call, launch);
+}
+
+typedef enum gemm_way { GEMM_PORTABLE, GEMM_PACKED, GEMM_STREAMED } gemm_way;
+
+static void run_gemm(op_call *call, const gemm_problem *problem, gemm_way way) {
     const plait_tensor *a = &problem->a, *b = &problem->b, *out = &problem->out;
     gemm_params params = params_of(problem, b);
     uint32_t row = a->rank - 2, column = row + 1;
     bool a_along_k = is_thin(params.size) || params.a[1] <= params.a[0];
     bool b_along_k = is_thin(params.size) || params.b[0] < params.b[1];
+    if (way == GEMM_STREAMED) a_along_k = params.a[1] == 1, b_along_k = params.b[0] == 1;
     portable_walk batches = walk_over((plait_tensor[]){*a, *b, *out}, 3, row);
     portable_launch launch = {"gemm",
                               {gemm_wgsl},
@@ -116,12 +150,16 @@ static void run_gemm(op_call *call, const gemm_problem *problem, bool packs) {
                               .params = &params,
                               .params_size = sizeof params,
                               .walk = &batches};
-    if (packs) multiply_packed(call, &launch, params.size, params.a[a_along_k] == 1 && params.b[!b_along_k] == 1);
-    if (!packs) multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
+    bool is_swapped = problem->n < problem->m;
+    if (way == GEMM_STREAMED)
+        multiply_streamed(call, &launch, params.size, is_swapped, is_swapped ? a_along_k : b_along_k);
+    if (way == GEMM_PACKED)
+        multiply_packed(call, &launch, params.size, params.a[a_along_k] == 1 && params.b[!b_along_k] == 1);
+    if (way == GEMM_PORTABLE) multiply(call, &launch, params.size, params.a[1] == 1 && params.b[0] == 1);
 }
 
 void gemm_portable(op_call *call, const void *problem) {
-    run_gemm(call, problem, false);
+    run_gemm(call, problem, GEMM_PORTABLE);
 }
 
 bool gemm_packed_takes(__attribute__((unused)) op_call *call, const void *problem) {
@@ -129,27 +167,50 @@ bool gemm_packed_takes(__attribute__((unused)) op_call *call, const void *proble
 }
 
 void gemm_packed(op_call *call, const void *problem) {
-    run_gemm(call, problem, true);
+    run_gemm(call, problem, GEMM_PACKED);
+}
+
+// Where the long side has dense rows or columns.
+bool gemm_streamed_takes(__attribute__((unused)) op_call *call, const void *given) {
+    const gemm_problem *problem = given;
+    const plait_tensor *side = problem->n < problem->m ? &problem->a : &problem->b;
+    return is_thin(size_of(problem)) && (side->strides[side->rank - 1] == 1 || side->strides[side->rank - 2] == 1);
+}
+
+void gemm_streamed(op_call *call, const void *problem) {
+    run_gemm(call, problem, GEMM_STREAMED);
 }
 
 // Blocks are read as halves, the widest type to which they are aligned.
-void quantized_portable(op_call *call, const void *given) {
-    const gemm_problem *problem = given;
+static void run_quantized(op_call *call, const gemm_problem *problem, bool streams) {
     const plait_tensor *x = &problem->a, *out = &problem->out;
-    plait_tensor halves = problem->b;
+    plait_tensor halves = problem->b, bytes = problem->b;
+    if (!streams) bytes.buffer = (plait_buffer){0};
     halves.type = PLAIT_F16, halves.shape[1] /= 2, halves.strides[0] /= 2;
     gemm_params params = params_of(problem, &halves);
     portable_walk batches = walk_over((plait_tensor[]){*x, *out}, 2, x->rank - 2);
     portable_launch launch = {"quantized_matmul",
                               {quantized_wgsl},
-                              .constants = {[1] = {"BITS", problem->format == PLAIT_Q8_0 ? 8 : 4}},
+                              .constants = {[1] = {"BITS", problem->format == PLAIT_Q8_0 ? 8 : 4},
+                                            {"DENSE", streams && params.a[1] == 1},
+                                            {"LEFT_ALONG_K", true}},
                               .operands = {{"x", x, .wide = portable_is_wide(call, x, x->rank - 1)},
                                            {"weights", .tensor = &halves},
-                                           {"out", out, .written = true}},
+                                           {"out", out, .written = true},
+                                           {"bytes", .tensor = &bytes}},
                               .params = &params,
                               .params_size = sizeof params,
                               .walk = &batches};
-    multiply(call, &launch, params.size, true);
+    if (streams) multiply_streamed(call, &launch, params.size, false, true);
+    if (!streams) multiply(call, &launch, params.size, true);
+}
+
+void quantized_portable(op_call *call, const void *problem) {
+    run_quantized(call, problem, false);
+}
+
+void quantized_streamed(op_call *call, const void *problem) {
+    run_quantized(call, problem, true);
 }
 
 // For each group, its filters by the windows of every output pixel.

@@ -65,6 +65,29 @@ TEST(gemm_matches_plain_loops) {
     check_gemm((gemm_case){1, 131, 150, 301, PLAIT_F32, .implementation = own}, 0);
 }
 
+TEST(products_of_few_rows_or_columns_match_plain_loops) {
+    static const gemm_case cases[] = {
+        {1, 1, 67, 96, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .beta = 0},
+        {2, 4, 531, 19, PLAIT_F16, {LAYOUT_SCATTERED, LAYOUT_PLAIN}, .beta = 1},
+        {2, 37, 3, 45, PLAIT_F16, {LAYOUT_PLAIN, LAYOUT_PLAIN, LAYOUT_SCATTERED}, .beta = 0},
+        {1, 41, 2, 11, PLAIT_F32, {LAYOUT_SWAPPED, LAYOUT_PLAIN}, .beta = 0},
+    };
+    if (!device_is("cpu")) skip(); // only it has kernels of their own for these
+    samples_seed(7);
+    for (uint32_t i = 0; i < COUNT_OF(cases); i++) check_gemm(cases[i], i);
+    for (uint32_t round = 0; round < 4 * (sample_effort - 1); round++) {
+        uint64_t sizes[] = {1 + random_below(4), 1 + random_below(round % 8 < 2 ? 20000 : 300)};
+        check_gemm((gemm_case){1 + random_below(2),
+                               sizes[round % 2],
+                               sizes[1 - round % 2],
+                               random_below(100),
+                               floats[round % 3],
+                               {random_below(2), random_below(2), random_below(3)},
+                               .beta = 0},
+                   round / 2);
+    }
+}
+
 TEST(openblas_gives_the_same_answers_where_it_is_installed) {
     if (!device_is("cpu") || !dlopen("libopenblas.so.0", RTLD_NOW)) skip();
     samples_seed(6);
@@ -255,6 +278,7 @@ TEST(a_cache_length_changes_between_replays_and_hides_what_is_past_it) {
 
 #define PRODUCT_TESTS                                                                                                  \
     cmocka_unit_test(gemm_matches_plain_loops), cmocka_unit_test(quantized_products_follow_gguf_blocks),               \
+        cmocka_unit_test(products_of_few_rows_or_columns_match_plain_loops),                                           \
         cmocka_unit_test(openblas_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(conv2d_matches_plain_loops), cmocka_unit_test(attention_matches_plain_loops),                 \
         cmocka_unit_test(a_cache_length_changes_between_replays_and_hides_what_is_past_it)

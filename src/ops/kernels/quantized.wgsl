@@ -2,7 +2,6 @@
 // Q4_0, byte i holds weight i in its low half and weight i + 16 in its high half, each 8 above its value.
 struct Params { m: u32, n: u32, k: u32, batches: u32, x: vec2u, weights: vec2u, out: vec2u }
 
-const LEFT_ALONG_K = 1u;
 const RIGHT_ALONG_K = 1u;
 const BLOCK_HALVES = 1 + 2 * BITS;
 
