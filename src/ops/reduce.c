@@ -109,7 +109,7 @@ static plait_tensor without_axes(plait_tensor view, uint32_t axes) {
 static void reduce(op_call *call, const plait_reduce_desc *desc) {
     plait_reduction kind = desc->kind;
     bool sums = kind <= PLAIT_MEAN, wants_places = kind >= PLAIT_ARGMAX;
-    uint32_t axes;
+    uint32_t axes = 0;
     if (!op_input(call, "x", desc->x,
                   kind == PLAIT_MEAN ? TYPES_FLOAT
                   : sums             ? TYPES_NUMBER
