@@ -53,6 +53,7 @@ def has_lavapipe() -> bool:
 # How to see that a package's contents are here, however they came. One that is not listed is named after its program.
 PROBES: dict[str, Callable[[], bool]] = {
     "libcmocka-dev": lambda: has_header("cmocka.h") or (ROOT / ".deps/cmocka/include/cmocka.h").exists(),
+    "libopenblas0-pthread": lambda: bool(ctypes.util.find_library("openblas")),
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "ninja-build": lambda: bool(shutil.which("ninja")),
@@ -116,7 +117,7 @@ def prepare_gpu() -> None:
 
 
 def prepare_tests() -> None:
-    provide_system("cmake", "libcmocka-dev", "libpng-dev", "pkg-config", "python3-venv")
+    provide_system("cmake", "libcmocka-dev", "libopenblas0-pthread", "libpng-dev", "pkg-config", "python3-venv")
     # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))
