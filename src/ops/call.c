@@ -63,13 +63,16 @@ static placement find_placement(op_call *call, const char *role, const plait_ten
     return found;
 }
 
+uint64_t op_address(op_call *call, const plait_tensor *tensor) {
+    return find_placement(call, "a tensor", tensor).address;
+}
+
 bool op_is_aligned(op_call *call, const plait_tensor *tensor, uint64_t bytes) {
-    return !((find_placement(call, "a tensor", tensor).address | tensor->offset) & (bytes - 1));
+    return !((op_address(call, tensor) | tensor->offset) & (bytes - 1));
 }
 
 bool op_overlap(op_call *call, const plait_tensor *a, const plait_tensor *b) {
-    return ranges_overlap(find_placement(call, "a tensor", a).address, op_range(a).size,
-                          find_placement(call, "a tensor", b).address, op_range(b).size);
+    return ranges_overlap(op_address(call, a), op_range(a).size, op_address(call, b), op_range(b).size);
 }
 
 plait_range op_range(const plait_tensor *tensor) {
@@ -186,6 +189,26 @@ plait_tensor op_scratch(op_call *call, plait_scalar type, uint32_t rank, const u
     INVARIANT(call->scratch_count < OP_MAX_SCRATCH);
     if (create(call, "scratch", call->is_recorded, &scratch)) call->scratch[call->scratch_count++] = scratch.buffer;
     return scratch;
+}
+
+typedef struct keeping {
+    recording *list;
+    void *bytes;
+    size_t size;
+} keeping;
+
+static void copy_into_recording(void *context) {
+    keeping *kept = context;
+    kept->bytes = arena_copy(&kept->list->memory, kept->bytes, kept->size);
+}
+
+void *op_keep(op_call *call, void *bytes, size_t size) {
+    if (!op_is_good(call)) return NULL;
+    device_lock(call->queue->device);
+    keeping kept = {recording_of_thread(call->queue->device), bytes, size};
+    if (kept.list) op_note(call, attempt(copy_into_recording, &kept));
+    device_unlock(call->queue->device);
+    return kept.bytes;
 }
 
 typedef struct description {

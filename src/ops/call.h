@@ -86,8 +86,12 @@ static inline bool op_axis(op_call *call, const plait_tensor *tensor, int32_t ax
 // Uninitialised row-major memory of that type and shape, until the call ends. In a recording it is a temporary.
 plait_tensor op_scratch(op_call *call, plait_scalar type, uint32_t rank, const uint64_t *shape);
 
+// Gives those bytes for a GPU's callback: in a recording, a copy that lasts as long as that does.
+void *op_keep(op_call *call, void *bytes, size_t size);
+
 // For checked tensors. Whether the first element's address is a multiple of `bytes`, a power of two up to 64.
 bool op_is_aligned(op_call *call, const plait_tensor *tensor, uint64_t bytes);
+uint64_t op_address(op_call *call, const plait_tensor *tensor);
 // Whether the spans share a byte. A dispatch takes care of that by itself, but two in a row and a callback do not.
 bool op_overlap(op_call *call, const plait_tensor *a, const plait_tensor *b);
 

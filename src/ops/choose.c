@@ -6,13 +6,15 @@
 #include "ops/problem.h"
 #include "ops/tuned/problems.h"
 
-// For each kind, the fastest first. Several rows may share a name.
+// For each kind, the fastest first. Several rows may share a name; one after "portable" is taken only by its name.
 static const op_implementation implementations[] = {
+    {PROBLEM_GEMM, "cublaslt", "cuda", gemm_cublaslt_wins, gemm_cublaslt},
     {PROBLEM_GEMM, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
     {PROBLEM_GEMM, "streamed", "cpu", gemm_streamed_takes, gemm_streamed},
     {PROBLEM_GEMM, "openblas", "cpu", gemm_openblas_takes, gemm_openblas},
     {PROBLEM_GEMM, "packed", "cpu", gemm_packed_takes, gemm_packed},
     {PROBLEM_GEMM, "portable", NULL, NULL, gemm_portable},
+    {PROBLEM_GEMM, "cublaslt", "cuda", gemm_cublaslt_takes, gemm_cublaslt},
     {PROBLEM_QUANTIZED, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
     {PROBLEM_QUANTIZED, "streamed", "cpu", NULL, quantized_streamed},
     {PROBLEM_QUANTIZED, "portable", NULL, NULL, quantized_portable},
@@ -48,9 +50,12 @@ static const op_implementation *find_setting(op_call *call, const char *setting,
             is_word(row->name, setting + kind_size + 1, size - kind_size - 1))
             return row;
     }
-    for (size_t i = 0, used = 0; i < COUNT_OF(implementations) && used < sizeof known; i++)
-        used += (size_t)snprintf(known + used, sizeof known - used, "%s%s=%s", i ? ", " : "",
-                                 kind_names[implementations[i].kind], implementations[i].name);
+    for (size_t i = 0, used = 0; i < COUNT_OF(implementations) && used < sizeof known; i++) {
+        char item[64];
+        snprintf(item, sizeof item, "%s=%s", kind_names[implementations[i].kind], implementations[i].name);
+        if (!strstr(known, item))
+            used += (size_t)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", item);
+    }
     (void)OP_REFUSE(call, "there is no implementation '%.*s'. Fix: in `implementation` or PLAIT_OPS, choose from %s.",
                     (int)size, setting, known);
     return NULL;

@@ -15,6 +15,13 @@ target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_dependencies(backends_cuda_driver fake_cuda)
 target_compile_definitions(backends_cuda_driver PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
 
+add_library(fake_cublaslt SHARED EXCLUDE_FROM_ALL backends/fake_cublaslt.c)
+set_target_properties(fake_cublaslt PROPERTIES OUTPUT_NAME cublasLt SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY fake)
+target_include_directories(fake_cublaslt PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_dependencies(ops_cublaslt fake_cuda fake_cublaslt)
+target_compile_definitions(ops_cublaslt PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>"
+                                                FAKE_CUBLASLT="$<TARGET_FILE:fake_cublaslt>")
+
 # The cpu back end's other instruction sets, and its other compiler. Sanitizers do not reach what it compiles.
 function(add_cpu_variant suffix setting)
   foreach(name ${ARGN})

@@ -28,4 +28,10 @@ typedef struct fake_driver {
     } graph;
 } fake_driver;
 
+// Likewise of the stand-in for cuBLASLt, as `fake_cublaslt`.
+typedef struct fake_blas {
+    nv_result fault; // what a product gives
+    long objects, products;
+} fake_blas;
+
 #endif

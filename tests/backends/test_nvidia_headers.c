@@ -1,4 +1,4 @@
-// Our declarations of the CUDA driver and NVRTC, the library's and the benchmarks', against NVIDIA's own headers.
+// Our declarations of the CUDA driver, NVRTC and cuBLASLt, the library's and the benchmarks', against NVIDIA's headers.
 #if __has_include(<cuda.h>) && __has_include(<nvrtc.h>)
 #include <cuda.h>
 #include <nvrtc.h>
@@ -14,7 +14,17 @@ typedef CUtensorMap nv_tensor_map;
 typedef unsigned char nv_padding[5];
 #endif
 
-#include "backends/cuda/nvidia.h"
+#if CUDA_VERSION >= 13000 && __has_include(<cublasLt.h>) && __has_include(<crt/host_defines.h>)
+#include <cublasLt.h>
+#define LT_STRUCTS_ARE_NVIDIAS
+typedef cublasLtMatmulDesc_t lt_product;
+typedef cublasLtMatrixLayout_t lt_layout;
+typedef cublasLtMatmulPreference_t lt_preference;
+typedef cublasLtMatmulAlgo_t lt_algorithm;
+typedef cublasLtMatmulHeuristicResult_t lt_choice;
+#endif
+
+#include "backends/cuda/cublaslt_calls.h"
 #include "cuda_calls.h"
 #include "support/test.h"
 
@@ -67,7 +77,20 @@ TEST(our_declarations_are_nvidias) {
 
 #endif
 
+TEST(our_declarations_of_cublaslt_are_nvidias) {
+#ifdef LT_STRUCTS_ARE_NVIDIAS
+    assert_int_equal(sizeof(lt_algorithm), sizeof(lt_opaque));
+    CHECK_STRUCT(lt_choice, LT_CHOICE_MEMBERS);
+    CUBLASLT_CALLS(CHECK_CALL)
+    CUBLASLT_CONSTANTS(CHECK_CONSTANT)
+#else
+    print_message("absent: CUDA 13's cublasLt.h, from a toolkit\n");
+    skip();
+#endif
+}
+
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(our_declarations_are_nvidias)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(our_declarations_are_nvidias),
+                                       cmocka_unit_test(our_declarations_of_cublaslt_are_nvidias)};
     return RUN_TESTS(tests, argc, argv);
 }

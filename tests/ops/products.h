@@ -5,40 +5,13 @@
 #include <dlfcn.h>
 #include <math.h>
 
-#include "support/tensors.h"
+#include "gemm_case.h"
 
 static const plait_scalar floats[] = {PLAIT_F32, PLAIT_F16, PLAIT_BF16};
 
 // Tuned kernels may round what they sum to the inputs' type.
 static double tolerance_of(plait_scalar type) {
     return type == PLAIT_F32 ? 1e-4 : type == PLAIT_F16 ? 2e-3 : 2e-2;
-}
-
-typedef struct gemm_case {
-    uint64_t batches, m, n, k;
-    plait_scalar type;
-    sample_layout layouts[3];
-    double beta;
-    bool shares_b;
-    const char *implementation;
-} gemm_case;
-
-static void check_gemm(gemm_case c, uint32_t round) {
-    sample *a = sample_random(c.type, c.layouts[0], SHAPE(c.batches, c.m, c.k));
-    sample *b = sample_random(c.type, c.layouts[1], SHAPE(c.shares_b ? 1 : c.batches, c.k, c.n));
-    sample *out = (c.beta != 0 ? sample_random : sample_blank)(c.type, c.layouts[2], SHAPE(c.batches, c.m, c.n));
-    maybe_record(round);
-    assert_ok(plait_gemm(device, &(plait_gemm_desc){&a->tensor, &b->tensor, &out->tensor, .alpha = plait_value_of(0.5),
-                                                    .beta = c.beta, .implementation = c.implementation}));
-    maybe_replay();
-    for (uint64_t i = 0; i < out->count; i++) {
-        const double *right = b->values + (c.shares_b ? 0 : i / c.n / c.m * c.k * c.n) + i % c.n;
-        double sum = 0;
-        for (uint64_t k = 0; k < c.k; k++) sum += a->values[i / c.n * c.k + k] * right[k * c.n];
-        out->values[i] = 0.5 * sum + c.beta * out->values[i];
-    }
-    assert_holds(out, 1e-4);
-    samples_free();
 }
 
 TEST(gemm_matches_plain_loops) {
@@ -95,6 +68,26 @@ TEST(openblas_gives_the_same_answers_where_it_is_installed) {
         check_gemm((gemm_case){2, 131, 150, 127, PLAIT_F32, {i % 2, i / 2}, i % 3, i == 2, "openblas"}, i);
     check_gemm((gemm_case){1, 1, 1500, 1400, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .implementation = "openblas"},
                0);
+}
+
+TEST(cublaslt_gives_the_same_answers_where_it_is_installed) {
+    sample *one = sample_random(PLAIT_F32, LAYOUT_PLAIN, SHAPE(8, 8));
+    plait_status status = plait_gemm(device, &(plait_gemm_desc){&one->tensor, &one->tensor, &(plait_tensor){.rank = 0},
+                                                                .implementation = "cublaslt"});
+    samples_free();
+    if (status == PLAIT_ERROR_UNSUPPORTED) skip();
+    samples_seed(8);
+    for (uint32_t i = 0; i < 12; i++)
+        check_gemm((gemm_case){1 + i % 2,
+                               136 - i / 8,
+                               72 - i / 8,
+                               i == 3 ? 8192 : 200,
+                               floats[i % 3],
+                               {i / 2 % 2, i / 4 % 2},
+                               i % 4,
+                               i == 5,
+                               "cublaslt"},
+                   i);
 }
 
 // Fills a row's blocks with random bytes after a scale that is a power of two, and gives the weights that they mean.
@@ -279,6 +272,7 @@ TEST(a_cache_length_changes_between_replays_and_hides_what_is_past_it) {
 #define PRODUCT_TESTS                                                                                                  \
     cmocka_unit_test(gemm_matches_plain_loops), cmocka_unit_test(quantized_products_follow_gguf_blocks),               \
         cmocka_unit_test(products_of_few_rows_or_columns_match_plain_loops),                                           \
+        cmocka_unit_test(cublaslt_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(openblas_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(conv2d_matches_plain_loops), cmocka_unit_test(attention_matches_plain_loops),                 \
         cmocka_unit_test(a_cache_length_changes_between_replays_and_hides_what_is_past_it)

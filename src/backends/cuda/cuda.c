@@ -98,7 +98,10 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     if (status != PLAIT_OK) return status;
     cuda_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
-    *device = (cuda_device){.handle = card.handle, .ordinal = (int)ordinal, .multiprocessors = card.multiprocessors};
+    *device = (cuda_device){.handle = card.handle,
+                            .ordinal = (int)ordinal,
+                            .multiprocessors = card.multiprocessors,
+                            .blas = {PTHREAD_MUTEX_INITIALIZER}};
     status = find_compiler(&card, &device->compiler);
     nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
     if (result) status = driver_error(result, "open GPU %u", ordinal);
@@ -118,6 +121,7 @@ void cuda_get_card(const backend_device *opened, unsigned *out_architecture, uns
 
 static void cuda_close(backend_device *opened) {
     cuda_device *device = opened;
+    cublaslt_close(device);
     driver.context_release(device->handle);
     host_free(device);
 }

@@ -2,6 +2,7 @@
 #ifndef PLAIT_BACKENDS_CUDA_DEVICE_H
 #define PLAIT_BACKENDS_CUDA_DEVICE_H
 
+#include "backends/cuda/cublaslt.h"
 #include "backends/cuda/driver.h"
 #include "backends/cuda/nvrtc.h"
 #include "runtime/backend.h"
@@ -11,6 +12,7 @@ typedef struct cuda_device {
     int handle, ordinal;
     uint32_t multiprocessors;
     nvrtc_compiler compiler;
+    cublaslt blas;
 } cuda_device;
 
 typedef struct cuda_program {

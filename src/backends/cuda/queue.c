@@ -141,7 +141,8 @@ static plait_status submit(backend_device *device, backend_stream *stream, const
     if (work->kind == COMMAND_LAUNCH && launch_directly(work->program, work->arguments, stream)) return PLAIT_OK;
     nv_result result;
     IN_CONTEXT(result, device, issue(device, stream, work));
-    return result ? driver_error(result, "%s", requests[work->kind]) : PLAIT_OK;
+    if (result) return driver_error(result, "%s", requests[work->kind]);
+    return work->kind == COMMAND_CALLBACK ? cublaslt_take_failure(device) : PLAIT_OK;
 }
 
 static nv_result wait_in_context(nv_stream stream, nv_event event, bool block) {

@@ -1,0 +1,153 @@
+// Loading cuBLASLt, and putting a product into its descriptors.
+#include "backends/cuda/cublaslt.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "backends/cuda/device.h"
+#include "base/library.h"
+
+enum { WORKSPACE_ALIGNMENT = 256, USEFUL_ALIGNMENT = 16, HOPPER = 90 };
+
+// The release that goes with NVRTC's suits the driver and the GPU too. The loader's comes first, since the process may
+// hold it already; then that of NVRTC's toolkit or Python environment. It stays loaded, as the driver does.
+static bool load(cuda_device *device) {
+#define SYMBOL(ours, theirs, ending, ...) {#theirs ending, offsetof(cublaslt_calls, ours)},
+    static const library_symbol symbols[] = {CUBLASLT_CALLS(SYMBOL)};
+    static const char *const places[] = {NULL, "/", "/../../cublas/lib/"};
+    const char *nvrtc = device->compiler.library.path, *name = strrchr(nvrtc, '/');
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char path[PATH_MAX + 64];
+        snprintf(path, sizeof path, "%.*s%slibcublasLt.so.%d", i ? (int)(name - nvrtc) : 0, nvrtc, i ? places[i] : "",
+                 strstr(name, ".so.12") ? 12 : 13);
+        if (library_load(path, symbols, COUNT_OF(symbols), &device->blas.calls)) return true;
+    }
+    return false;
+}
+
+static bool is_installed(cuda_device *device) {
+    cublaslt *blas = &device->blas;
+    pthread_mutex_lock(&blas->lock);
+    if (!blas->was_sought && load(device)) {
+        nv_result result;
+        IN_CONTEXT(result, device, blas->calls.create(&blas->handle));
+        if (result) blas->handle = NULL;
+    }
+    blas->was_sought = true;
+    pthread_mutex_unlock(&blas->lock);
+    return blas->handle;
+}
+
+void cublaslt_close(backend_device *opened) {
+    cublaslt *blas = &((cuda_device *)opened)->blas;
+    nv_result result;
+    if (blas->handle) IN_CONTEXT(result, opened, blas->calls.destroy(blas->handle));
+}
+
+// What NVIDIA advises.
+static uint64_t usable_workspace(const cuda_device *device) {
+    return device->compiler.architecture >= HOPPER ? 32 << 20 : 4 << 20;
+}
+
+uint64_t cublaslt_workspace_bytes(const backend_device *opened) {
+    return usable_workspace(opened) + WORKSPACE_ALIGNMENT;
+}
+
+typedef struct description {
+    const cublaslt_calls *calls;
+    lt_product product;
+    lt_layout layouts[CUBLASLT_MATRICES];
+    lt_preference preference;
+    lt_choice choice;
+    nv_result result; // the first failure
+} description;
+
+#define CALL(made, name, ...) ((made)->result = (made)->result ? (made)->result : (made)->calls->name(__VA_ARGS__))
+#define SET(made, name, object, attribute, type, value)                                                                \
+    CALL(made, name, (made)->object, attribute, &(type){value}, sizeof(type))
+
+static void describe_matrix(description *made, const cublaslt_product *work, int which, uint64_t address) {
+    const cublaslt_matrix *matrix = &work->matrices[which];
+    unsigned type = matrix->type == PLAIT_F32   ? NV_CUDA_R_32F
+                    : matrix->type == PLAIT_F16 ? NV_CUDA_R_16F
+                                                : NV_CUDA_R_16BF;
+    CALL(made, layout_create, &made->layouts[which], type, matrix->rows, matrix->columns, matrix->pitch);
+    if (work->batches > 1) {
+        SET(made, layout_set, layouts[which], NV_CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, int32_t, work->batches);
+        SET(made, layout_set, layouts[which], NV_CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, int64_t, matrix->batch);
+    }
+    uint32_t bits = (uint32_t)address | USEFUL_ALIGNMENT, alignment = bits & -bits;
+    SET(made, preference_set, preference, NV_CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + which, uint32_t, alignment);
+    if (which == CUBLASLT_OUT) {
+        SET(made, preference_set, preference, NV_CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, uint32_t, alignment);
+    } else {
+        SET(made, product_set, product, NV_CUBLASLT_MATMUL_DESC_TRANSA + which, int32_t,
+            matrix->is_transposed ? NV_CUBLAS_OP_T : NV_CUBLAS_OP_N);
+    }
+}
+
+// In the device's context; release() follows. Its other ways to add the parts of a deep product round them first.
+static nv_result describe(description *made, const cublaslt_product *work, const uint64_t *addresses) {
+    const cuda_device *device = work->device;
+    const lt_layout *layouts = made->layouts;
+    made->calls = &device->blas.calls;
+    CALL(made, product_create, &made->product, NV_CUBLAS_COMPUTE_32F, NV_CUDA_R_32F);
+    CALL(made, preference_create, &made->preference);
+    SET(made, preference_set, preference, NV_CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, uint64_t,
+        usable_workspace(device));
+    SET(made, preference_set, preference, NV_CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t,
+        NV_CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+    for (int i = 0; i < CUBLASLT_MATRICES; i++) describe_matrix(made, work, i, addresses[i]);
+    int count = 0;
+    CALL(made, choose, device->blas.handle, made->product, layouts[CUBLASLT_LEFT], layouts[CUBLASLT_RIGHT],
+         layouts[CUBLASLT_OUT], layouts[CUBLASLT_OUT], made->preference, 1, &made->choice, &count);
+    if (!made->result && !count) made->result = NV_CUBLAS_STATUS_NOT_SUPPORTED;
+    return made->result;
+}
+
+static void release(const description *made) {
+    for (int i = 0; i < CUBLASLT_MATRICES; i++)
+        if (made->layouts[i]) made->calls->layout_destroy(made->layouts[i]);
+    if (made->preference) made->calls->preference_destroy(made->preference);
+    if (made->product) made->calls->product_destroy(made->product);
+}
+
+bool cublaslt_takes(const cublaslt_product *work, const uint64_t addresses[CUBLASLT_MATRICES]) {
+    if (!is_installed(work->device)) return false;
+    description made = {0};
+    nv_result result;
+    IN_CONTEXT(result, work->device, describe(&made, work, addresses));
+    release(&made);
+    return !result;
+}
+
+// It chooses again, since a replay may have other addresses. The library remembers its choices.
+void cublaslt_multiply(const plait_native *native, const plait_native_memory *memory, void *user) {
+    const cublaslt_product *work = user;
+    cuda_device *device = work->device;
+    char *starts[CUBLASLT_MATRICES + 1];
+    uint64_t addresses[CUBLASLT_MATRICES + 1];
+    for (int i = 0; i <= CUBLASLT_WORKSPACE; i++)
+        starts[i] = (char *)memory[i].base + memory[i].offset, addresses[i] = (uintptr_t)starts[i];
+    description made = {0};
+    describe(&made, work, addresses);
+    const lt_layout *layouts = made.layouts;
+    CALL(&made, multiply, device->blas.handle, made.product, &work->alpha, starts[CUBLASLT_LEFT],
+         layouts[CUBLASLT_LEFT], starts[CUBLASLT_RIGHT], layouts[CUBLASLT_RIGHT], &work->beta, starts[CUBLASLT_OUT],
+         layouts[CUBLASLT_OUT], starts[CUBLASLT_OUT], layouts[CUBLASLT_OUT], &made.choice.algo,
+         starts[CUBLASLT_WORKSPACE] + -addresses[CUBLASLT_WORKSPACE] % WORKSPACE_ALIGNMENT, usable_workspace(device),
+         native->stream);
+    release(&made);
+    device->blas.failure = made.result;
+}
+
+plait_status cublaslt_take_failure(backend_device *opened) {
+    cublaslt *blas = &((cuda_device *)opened)->blas;
+    nv_result failure = blas->failure;
+    if (!failure) return PLAIT_OK;
+    blas->failure = 0;
+    return error_set(PLAIT_ERROR_DEVICE,
+                     "cuBLASLt failed a product, with status %u. Fix: set PLAIT_OPS=gemm=tuned,gemm=portable to use "
+                     "plait's own kernels.",
+                     failure);
+}
