@@ -26,6 +26,7 @@ static const struct {
     [OPTION_GROUPS] = {"groups", "X[,Y[,Z]], whole numbers from 0 to 4294967295", "64,64"},
     [OPTION_REPEAT] = {"repeat", "a whole number from 1 to 100000000", "100"},
     [OPTION_TIMEOUT] = {"timeout", "a number of seconds above 0", "2.5"},
+    [OPTION_TRACE] = {"trace", "the path of a file to write", "trace.json"},
 };
 
 static _Noreturn void fail_value(option_kind kind, const char *problem) {
@@ -97,6 +98,7 @@ static bool set_option(options *given, option_kind kind, const char *value) {
     case OPTION_TO: return set_language(given, value);
     case OPTION_ENTRY: given->entry = value; return value[0];
     case OPTION_DEVICE: given->device = value; return value[0];
+    case OPTION_TRACE: given->trace = value; return value[0];
     case OPTION_GROUPS: return set_grid(given, value);
     case OPTION_REPEAT: return number_parse_whole(value, 1, MAX_REPEAT, &given->repeat);
     case OPTION_TIMEOUT: return set_timeout(given, value);

@@ -19,6 +19,7 @@ typedef enum option_kind {
     OPTION_GROUPS,
     OPTION_REPEAT,
     OPTION_TIMEOUT,
+    OPTION_TRACE,
     OPTION_COUNT,
 } option_kind;
 
@@ -30,7 +31,7 @@ typedef struct assignment {
 } assignment;
 
 typedef struct options {
-    const char *file, *entry, *device;
+    const char *file, *entry, *device, *trace;
     bool json, strict, has_language;
     plait_language language;
     plait_grid grid;

@@ -91,7 +91,7 @@ output *output_prepare(const char *path) {
     if (!file->is_stdout) examine_path(file);
     for (const output *other = outputs; other; other = other->next)
         if (file->place && other->place && strcmp(file->place, other->place) == 0)
-            fail_usage("two outputs go to one file, as %s and %s. Fix: give each --out a path of its own.", other->path,
+            fail_usage("two outputs go to one file, as %s and %s. Fix: give each a path of its own.", other->path,
                        path);
     outputs = file;
     set_interrupt_handler(on_interrupt);

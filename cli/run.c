@@ -14,6 +14,7 @@ typedef struct job {
     source *code;
     variable *variables; // one for each binding, in the order of the source's and the kernel's lists
     size_t variable_count;
+    output *trace; // or NULL
     plait_device *device;
     plait_kernel kernel;
     const plait_kernel_info *info;
@@ -182,6 +183,15 @@ static void dispatch_all(const job *work, const plait_dispatch_desc *desc) {
     if (given->repeat) print_median(seconds, count);
 }
 
+static void save_trace(const job *work) {
+    char *json = NULL;
+    require(plait_trace_end(work->device, PLAIT_FOREVER, &json));
+    output_open(work->trace);
+    output_write(work->trace, json, strlen(json));
+    output_close(work->trace);
+    plait_text_free(json);
+}
+
 static void save_variables(const job *work) {
     bool saved = false;
     for (int streams = 0; streams < 2; streams++) { // files first: a stream cannot be taken back if one of them fails
@@ -192,15 +202,19 @@ static void save_variables(const job *work) {
             saved = true;
         }
     }
+    if (work->trace) save_trace(work);
     outputs_commit();
-    if (!saved && !work->given->repeat) fputs("plait: the kernel ran; add --out VAR=PATH to keep a result\n", stderr);
+    if (!saved && !work->given->repeat && !work->trace)
+        fputs("plait: the kernel ran; add --out VAR=PATH to keep a result\n", stderr);
 }
 
 static void run(const options *given) {
     job work = {.given = given, .code = source_open(given)};
     source_require_entry(work.code);
     collect_variables(&work);
+    if (given->trace) work.trace = output_prepare(given->trace);
     open_device(&work);
+    if (work.trace) require(plait_trace_begin(work.device, NULL));
     source_require(work.code, plait_kernel_create(work.device, &work.code->desc, &work.kernel));
     require(plait_kernel_get_info(work.device, work.kernel, &work.info));
     load_variables(&work);
@@ -231,12 +245,13 @@ const command run_command = {
             "                        which $PLAIT_DEVICE replaces)\n"
             "  --repeat N            dispatch N times on the same buffers, and print the median time\n"
             "  --timeout SECONDS     fail if the dispatches take longer than this\n"
+            "  --trace PATH          write a timeline of compiles, copies and kernels, for ui.perfetto.dev\n"
             "  --strict              refuse what WGSL refuses and wgpu lets pass, instead of warning\n\n"
             "example:\n"
             "  plait run examples/squares.wgsl --value scale=0.5 --zeros out=1000 --out out=squares.npy\n",
     .takes_file = true,
     .options = 1 << OPTION_IN | 1 << OPTION_ZEROS | 1 << OPTION_VALUE | 1 << OPTION_OUT | 1 << OPTION_SET |
                1 << OPTION_ENTRY | 1 << OPTION_GROUPS | 1 << OPTION_DEVICE | 1 << OPTION_REPEAT | 1 << OPTION_TIMEOUT |
-               1 << OPTION_STRICT,
+               1 << OPTION_TRACE | 1 << OPTION_STRICT,
     .run = run,
 };

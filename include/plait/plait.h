@@ -24,6 +24,7 @@
 #include "plait/stats.h"
 #include "plait/status.h"
 #include "plait/tensor.h"
+#include "plait/trace.h"
 #include "plait/type.h"
 
 #endif

@@ -25,4 +25,12 @@ void text_append_float(text *out, double value, int digits);
 // A formatted string of its own.
 PRINTF_LIKE(2) char *text_of(arena *memory, const char *format, ...);
 
+// These two never abandon.
+
+// The bytes of the character that `bytes` start with, or 0 if they are not UTF-8.
+uint32_t text_decode(const char *bytes, uint32_t *out_code);
+
+// A copy that the caller of the library frees with plait_text_free().
+plait_status text_hand_over(const char *bytes, size_t size, char **out_text);
+
 #endif

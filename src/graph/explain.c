@@ -135,9 +135,7 @@ static plait_status explain(const graph *kept, plait_graph_format format, char *
     explainer self = {&kept->seen, &kept->shared->order, .format = format};
     playback_describe(kept->ready, &self.info);
     plait_status status = attempt(write_explanation, &self);
-    *out_text = status == PLAIT_OK ? host_allocate(self.out.size + 1) : NULL;
-    if (*out_text) memcpy(*out_text, self.out.bytes, self.out.size);
-    if (status == PLAIT_OK && !*out_text) status = error_host_memory(self.out.size + 1);
+    if (status == PLAIT_OK) status = text_hand_over(self.out.bytes, self.out.size, out_text);
     arena_release(&self.memory);
     return status;
 }

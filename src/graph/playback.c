@@ -200,13 +200,14 @@ static plait_status run_node(work_queue *queue, const bound_node *held, bool con
 // No node from `end` on does anything.
 static plait_status run_stretch(work_queue *queue, const playback *ready, const stretch *part, const bound_node *end) {
     plait_status status = PLAIT_OK;
-    if (part->native)
+    bool is_whole = part->native && !trace_is_on(&queue->device->trace);
+    if (is_whole)
         status = run_node(queue, &(bound_node){.work = {.kind = COMMAND_GRAPH, .graph = part->native}}, false);
     for (const bound_node *each = &ready->nodes[part->first]; status == PLAIT_OK && each < &ready->nodes[part->end];
          each++) {
         if (does_nothing(&each->work)) continue;
-        if (!part->native) status = run_node(queue, each, each + 1 < end);
-        if (part->native && each->label) note_launch(queue, each->label);
+        if (!is_whole) status = run_node(queue, each, each + 1 < end);
+        if (is_whole && each->label) note_launch(queue, each->label);
     }
     return status;
 }

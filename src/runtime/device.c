@@ -46,6 +46,7 @@ plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex
     if (!device) return error_host_memory(sizeof *device);
     device->lock = lock;
     device->users = 1;
+    pthread_mutex_init(&device->trace.lock, NULL);
     device->table = table;
     device->buffers.noun = "buffer";
     device->kernels.noun = "kernel";
@@ -131,6 +132,7 @@ bool device_destroy(device_state *device) {
     }
     device_unlock(device);
     if (!idle) return false;
+    trace_destroy(device);
     for (uint32_t i = 0; i < device->queue_count; i++) queue_destroy(&device->queues[i]);
     stop_driver(device);
     host_free(device);

@@ -12,6 +12,7 @@
 #include "runtime/disk_cache.h"
 #include "runtime/handles.h"
 #include "runtime/queue.h"
+#include "runtime/trace.h"
 
 struct device_state {
     pthread_mutex_t *lock; // in static storage, so that a closed device's can still be taken
@@ -23,6 +24,7 @@ struct device_state {
     const backend_queue *driver; // the back end's, or host_queue_functions
     backend_device *driver_handle;
     host_queue *host; // NULL unless the device is the host
+    tracer trace;
 
     handle_table buffers, kernels, events, tickets, graphs;
     struct recording *recordings; // that threads are adding to

@@ -303,14 +303,16 @@ void lane_release(work_queue *queue, lane *side) {
     event_release(queue->device, side->event);
 }
 
-plait_status lane_submit(const device_state *device, const lane *side, const command *work) {
+plait_status lane_submit(device_state *device, const lane *side, const command *work) {
+    if (trace_is_on(&device->trace)) return trace_submit_on_lane(device, side->stream->handle, work);
     return device->driver->submit(device->driver_handle, side->stream->handle, work);
 }
 
-plait_status lane_wait(const device_state *device, const lane *side, uint64_t deadline) {
+plait_status lane_wait(device_state *device, const lane *side, uint64_t deadline) {
     bool timed = deadline != NO_DEADLINE;
     for (uint64_t start = timed ? clock_now() : 0;; pause_between_polls(start, deadline)) {
         plait_status status = device->driver->wait(device->driver_handle, side->stream->handle, NULL, !timed);
+        if (status == PLAIT_OK && trace_is_on(&device->trace)) trace_note_lane_ended(device, side->stream->handle);
         if (status != PLAIT_ERROR_TIMEOUT || clock_now() >= deadline) return status;
     }
 }

@@ -121,8 +121,8 @@ plait_status lane_take(work_queue *queue, lane *out_lane);
 void lane_release(work_queue *queue, lane *side);
 
 // These two need no lock. A time-out has no message.
-plait_status lane_submit(const device_state *device, const lane *side, const command *work);
-plait_status lane_wait(const device_state *device, const lane *side, uint64_t deadline);
+plait_status lane_submit(device_state *device, const lane *side, const command *work);
+plait_status lane_wait(device_state *device, const lane *side, uint64_t deadline);
 
 void pools_create(device_state *device);
 

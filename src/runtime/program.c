@@ -182,12 +182,14 @@ static plait_status build(compilation job, program **out_program) {
     static _Atomic uint64_t last_serial;
     made->serial = atomic_fetch_add(&last_serial, 1) + 1;
     job.result = made;
+    uint64_t start = trace_now(&job.device->trace);
     plait_status status = attempt(translate, &job);
     if (status == PLAIT_OK) {
         status = compile_and_load(&job);
         if (status != PLAIT_OK) error_set(status, "%s: %s", job.from.name, plait_last_error());
     }
     arena_release(&job.scratch);
+    if (start) trace_note_compile(&job.device->trace, start, job.from.name, made->was_compiled || status != PLAIT_OK);
     if (status == PLAIT_OK) *out_program = made;
     if (status != PLAIT_OK) destroy(job.device, &made->base);
     return status;

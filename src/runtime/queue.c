@@ -82,7 +82,9 @@ plait_status queue_note_status(work_queue *queue, plait_status status) {
 
 plait_status queue_submit(work_queue *queue, const command *work) {
     device_state *device = queue->device;
-    plait_status status = device->driver->submit(device->driver_handle, queue->stream, work);
+    plait_status status = trace_is_on(&device->trace)
+                              ? trace_submit(queue, work)
+                              : device->driver->submit(device->driver_handle, queue->stream, work);
     if (status != PLAIT_OK) return queue_note_status(queue, status);
     queue->submitted += 1 + work->arguments_size / ARGUMENT_BYTES_PER_SERIAL;
     return PLAIT_OK;

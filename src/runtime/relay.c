@@ -26,7 +26,7 @@ typedef struct runner {
 } runner;
 
 typedef struct relay {
-    const device_state *device;
+    device_state *device;
     const command *work;
     _Atomic uint64_t next; // the offset of the first chunk that nobody has taken
     _Atomic plait_status failure;

@@ -5,7 +5,7 @@
 #include "runtime/run.h"
 
 typedef struct host_run {
-    const device_state *device;
+    device_state *device;
     const launch *work;
 } host_run;
 
@@ -41,8 +41,15 @@ static plait_status place_slots(work_queue *queue, const plait_dispatch_desc *de
     return status;
 }
 
+static plait_status execute(device_state *device, const launch *work, const _Atomic int *cancel) {
+    uint64_t start = trace_now(&device->trace);
+    plait_status status = device->table->execute(device->handle, work->compiled->loaded, work->arguments, cancel);
+    if (start) trace_note_command(&device->trace, start, (command[]){launch_command(work)});
+    return status;
+}
+
 static plait_status take_turn(void *context, const _Atomic int *cancel) {
-    const device_state *device = ((host_run *)context)->device;
+    device_state *device = ((host_run *)context)->device;
     const launch *work = ((host_run *)context)->work;
     const bound_slot *end = work->slots + work->slot_count;
     for (const bound_slot *slot = work->slots; slot < end; slot++) {
@@ -51,9 +58,7 @@ static plait_status take_turn(void *context, const _Atomic int *cancel) {
         if (slot->source == SLOT_HOST) slot_copy_in(slot, memory);
         if (slot->source == SLOT_SNAPSHOT) memcpy(memory, (char *)slot->buffer->memory.host + slot->offset, slot->size);
     }
-    plait_status status = PLAIT_OK;
-    if (!work->is_empty)
-        status = device->table->execute(device->handle, work->compiled->loaded, work->arguments, cancel);
+    plait_status status = work->is_empty ? PLAIT_OK : execute(device, work, cancel);
     for (const bound_slot *slot = work->slots; status == PLAIT_OK && slot < end; slot++)
         if (slot->temporary) slot_copy_out(slot, slot->temporary->memory.host);
     return status;

@@ -141,7 +141,10 @@ static plait_status finish(const lane_run *run) {
 static void leave_running(const lane_run *run, plait_status status) {
     resource_use(&run->side.stream->base, run->queue);
     resource_use(&run->side.event->base, run->queue);
-    if (status == PLAIT_ERROR_TIMEOUT && queue_follows_lane(run) == PLAIT_OK) return;
+    if (status == PLAIT_ERROR_TIMEOUT && queue_follows_lane(run) == PLAIT_OK) {
+        trace_note_lane_followed(run->queue, run->side.stream->handle);
+        return;
+    }
     device_unlock(run->device);
     lane_wait(run->device, &run->side, NO_DEADLINE);
     device_lock(run->device);

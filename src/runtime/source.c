@@ -164,9 +164,10 @@ static void translate(void *context) {
                           job->desc.name));
     const ir_kernel *kernel = ir_simplify(&job->memory, source_lower(&job->memory, &job->desc));
     emitted code = emitters[job->language](&job->memory, kernel, ir_signature_create(&job->memory, kernel));
-    job->result = host_allocate(code.source_size + 1);
-    if (!job->result) abandon(error_host_memory(code.source_size + 1));
-    memcpy(job->result, code.source, code.source_size);
+    char *copy = NULL;
+    plait_status status = text_hand_over(code.source, code.source_size, &copy);
+    if (status != PLAIT_OK) abandon(status);
+    job->result = copy;
 }
 
 plait_status plait_source_emit(const plait_kernel_desc *desc, plait_language language, char **out_text) {

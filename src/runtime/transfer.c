@@ -65,6 +65,15 @@ static plait_status transfer_aside(work_queue *queue, const command *work) {
     return queue_note_status(queue, status);
 }
 
+// The same for idle memory that the host can reach. With no `from` it writes zeros.
+static void transfer_by_hand(device_state *device, const command *work, void *to, const void *from) {
+    device_unlock(device);
+    uint64_t start = trace_now(&device->trace);
+    from ? memcpy(to, from, work->size) : memset(to, 0, work->size);
+    if (start) trace_note_command(&device->trace, start, work);
+    device_lock(device);
+}
+
 static plait_status transfer_large(work_queue *queue, const command *work) {
     if (queue->device->host) {
         plait_status status = queue_submit(queue, work);
@@ -105,10 +114,8 @@ plait_status transfer_initialize(work_queue *queue, block *fresh, const void *da
     if (data) device->stats.bytes_uploaded += fresh->size;
     command work = upload(fresh, 0, data, fresh->size);
     if (!is_hosts) return transfer_aside(queue, &work);
-    device_unlock(device);
-    if (data) memcpy(fresh->memory.host, data, fresh->size);
-    if (!data) memset(fresh->memory.host, 0, fresh->size);
-    device_lock(device);
+    if (!data) work.kind = COMMAND_FILL;
+    transfer_by_hand(device, &work, fresh->memory.host, data);
     return PLAIT_OK;
 }
 
@@ -149,9 +156,7 @@ plait_status transfer_read_idle(work_queue *queue, block *from, uint64_t offset,
     command work = download(from, offset, out_data, size);
     if (!size) return PLAIT_OK;
     if (!queue->device->host) return transfer_aside(queue, &work);
-    device_unlock(queue->device);
-    memcpy(out_data, (char *)from->memory.host + offset, size);
-    device_lock(queue->device);
+    transfer_by_hand(queue->device, &work, out_data, (char *)from->memory.host + offset);
     return PLAIT_OK;
 }
 

@@ -83,7 +83,7 @@ static void skip_block_comment(wgsl_lexer *lexer) {
 
 static void skip_blanks(wgsl_lexer *lexer) {
     for (;;) {
-        uint32_t code = 0, size = wgsl_decode(here(lexer), &code);
+        uint32_t code = 0, size = text_decode(here(lexer), &code);
         if (code == ' ' || code == '\t' || code == 0x200E || code == 0x200F) {
             lexer->at.offset += size;
         } else if (looking_at(lexer, "//")) {
@@ -104,7 +104,7 @@ enum { CONTINUES_NAME = 1, STARTS_NAME = 2 };
 
 // The bytes of the next character if it can play that part in a name, or 0.
 static uint32_t name_character(const char *bytes, uint32_t part) {
-    uint32_t code = 0, size = wgsl_decode(bytes, &code);
+    uint32_t code = 0, size = text_decode(bytes, &code);
     if (code < 0x80) {
         bool letter = ((code | 0x20) >= 'a' && (code | 0x20) <= 'z') || code == '_';
         return letter || (part == CONTINUES_NAME && is_digit(*bytes));
@@ -202,7 +202,7 @@ _Noreturn static void refuse_character(wgsl_lexer *lexer) {
                      "'#%.*s' is a line for a preprocessor, and WGSL has none. Fix: run the project's preprocessor "
                      "first, and give plait what it writes.",
                      (int)name_size(start + 1), start + 1);
-    if (!wgsl_decode(start, &code))
+    if (!text_decode(start, &code))
         SYNTAX_ERROR(lexer, lexer->at, "the byte 0x%02X is not UTF-8. Fix: save the file as UTF-8.", *start & 0xFF);
     if (*start == '?')
         SYNTAX_ERROR(lexer, lexer->at, "WGSL has no '?' operator. Fix: write select(if_false, if_true, condition).");

@@ -37,22 +37,8 @@ void wgsl_spend(wgsl_module *module, wgsl_position at, uint64_t steps) {
 
 uint32_t wgsl_line_break(const char *bytes) {
     if (*bytes >= '\n' && *bytes <= '\r') return bytes[0] == '\r' && bytes[1] == '\n' ? 2 : 1;
-    uint32_t code = 0, size = *bytes & 0x80 ? wgsl_decode(bytes, &code) : 0;
+    uint32_t code = 0, size = *bytes & 0x80 ? text_decode(bytes, &code) : 0;
     return code == 0x85 || code == 0x2028 || code == 0x2029 ? size : 0;
-}
-
-uint32_t wgsl_decode(const char *bytes, uint32_t *out_code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint32_t code = (unsigned char)bytes[0];
-    uint32_t size = code < 0x80 ? 1 : code < 0xC0 ? 0 : code < 0xE0 ? 2 : code < 0xF0 ? 3 : code < 0xF8 ? 4 : 0;
-    if (size > 1) code &= 0x7FU >> size;
-    for (uint32_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xC0) != 0x80) return 0;
-        code = code << 6 | (bytes[i] & 0x3F);
-    }
-    if (size == 0 || code < least[size] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return 0;
-    *out_code = code;
-    return size;
 }
 
 static const char *shorten(wgsl_module *module, const char *sentence, size_t size) {
@@ -126,7 +112,7 @@ bool wgsl_try(wgsl_module *module, void (*work)(void *context), void *context) {
 
 // Moves past one character, and appends it, or a stand-in for one that could upset a terminal.
 static uint32_t show_character(const char *bytes, text *out) {
-    uint32_t code = 0, size = wgsl_decode(bytes, &code);
+    uint32_t code = 0, size = text_decode(bytes, &code);
     bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
     bool plain = size && code >= ' ' && (code < 0x7F || code >= 0xA0) && !reorders;
     if (out) text_append(out, plain ? bytes : code == '\t' ? " " : "?", plain ? size : 1);

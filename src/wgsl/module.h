@@ -107,7 +107,4 @@ const char *wgsl_guess_fix(wgsl_module *module, const wgsl_guess *guess, const c
 // The bytes of the line break that the text starts with, or 0.
 uint32_t wgsl_line_break(const char *bytes);
 
-// The bytes of the character that the text starts with, or 0 if they are not UTF-8.
-uint32_t wgsl_decode(const char *bytes, uint32_t *out_code);
-
 #endif

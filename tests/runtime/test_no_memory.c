@@ -119,6 +119,15 @@ static plait_status use_a_graph(plait_device *own) {
     return status;
 }
 
+static plait_status trace_runs(plait_device *own) {
+    char *json;
+    TRY(plait_trace_begin(own, NULL));
+    plait_status status = run_in_each_way(own);
+    if (plait_trace_end(own, PLAIT_FOREVER, &json) != PLAIT_OK) assert_ok(plait_trace_end(own, PLAIT_FOREVER, &json));
+    plait_text_free(json);
+    return status;
+}
+
 // A failure that the library can do without, such as the disk cache's, leaves the results right. After one that it
 // reports, the device works.
 static bool survives(const char *name, scenario *play, long allocation) {
@@ -176,12 +185,17 @@ TEST(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_
     if (device_is("simulated")) fail_each_allocation(use_a_graph);
 }
 
+TEST(a_failed_allocation_in_tracing_spoils_no_result_and_leaks_nothing) {
+    if (device_is("simulated")) fail_each_allocation(trace_runs);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_opening_compiling_or_running_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_leak),
+        cmocka_unit_test(a_failed_allocation_in_tracing_spoils_no_result_and_leaks_nothing),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }
