@@ -20,6 +20,7 @@ static const struct {
     [OPTION_HELP] = {"help", NULL, NULL},
     [OPTION_JSON] = {"json", NULL, NULL},
     [OPTION_STRICT] = {"strict", NULL, NULL},
+    [OPTION_FIND_NAN] = {"find-nan", NULL, NULL},
     [OPTION_TO] = {"to", "ir, cuda, c or wgsl", "cuda"},
     [OPTION_ENTRY] = {"entry", "the name of an entry point", "main"},
     [OPTION_DEVICE] = {"device", "a name that `plait devices` lists, gpu or auto", "cpu"},
@@ -95,6 +96,7 @@ static bool set_option(options *given, option_kind kind, const char *value) {
     switch (kind) {
     case OPTION_JSON: return given->json = true;
     case OPTION_STRICT: return given->strict = true;
+    case OPTION_FIND_NAN: return given->finds_nan = true;
     case OPTION_TO: return set_language(given, value);
     case OPTION_ENTRY: given->entry = value; return value[0];
     case OPTION_DEVICE: given->device = value; return value[0];

@@ -13,6 +13,7 @@ typedef enum option_kind {
     OPTION_HELP,
     OPTION_JSON,
     OPTION_STRICT,
+    OPTION_FIND_NAN,
     OPTION_TO,
     OPTION_ENTRY,
     OPTION_DEVICE,
@@ -32,7 +33,7 @@ typedef struct assignment {
 
 typedef struct options {
     const char *file, *entry, *device, *trace;
-    bool json, strict, has_language;
+    bool json, strict, finds_nan, has_language;
     plait_language language;
     plait_grid grid;
     uint64_t repeat; // these two are 0 if not given

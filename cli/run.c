@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "commands.h"
+#include "findings.h"
 #include "source.h"
 #include "value.h"
 #include "variable.h"
@@ -162,6 +163,20 @@ static void print_median(double *seconds, uint64_t count) {
     flush_results();
 }
 
+// What a kernel did before it was stopped may show why it never ended.
+static _Noreturn void fail_late(const job *work) {
+    if (plait_cancel(work->device) == PLAIT_OK) findings_print(work->device);
+    fail("'%s' timed out: it had not finished after %g s. Fix: raise --timeout, or look for a loop that never ends.",
+         work->info->name, work->given->timeout_seconds);
+}
+
+static void report_findings(const job *work) {
+    size_t count = findings_print(work->device);
+    if (count && work->given->strict)
+        fail("'%s' has %zu finding%s, which --strict makes a failure. Fix: mend what is named above.", work->info->name,
+             count, count == 1 ? "" : "s");
+}
+
 static void dispatch_all(const job *work, const plait_dispatch_desc *desc) {
     const options *given = work->given;
     uint64_t count = given->repeat ? given->repeat : 1;
@@ -173,10 +188,7 @@ static void dispatch_all(const job *work, const plait_dispatch_desc *desc) {
         double left_ns = 1e9 * (deadline - start);
         plait_status status = left_ns > 0 ? plait_dispatch(work->device, desc) : PLAIT_ERROR_TIMEOUT;
         if (status == PLAIT_OK) status = plait_wait(work->device, left_ns < 1e18 ? (uint64_t)left_ns : PLAIT_FOREVER);
-        if (status == PLAIT_ERROR_TIMEOUT)
-            fail("'%s' timed out: it had not finished after %g s. Fix: raise --timeout, or look for a loop that never "
-                 "ends.",
-                 work->info->name, given->timeout_seconds);
+        if (status == PLAIT_ERROR_TIMEOUT) fail_late(work);
         require(status);
         seconds[i] = now() - start;
     }
@@ -215,11 +227,13 @@ static void run(const options *given) {
     if (given->trace) work.trace = output_prepare(given->trace);
     open_device(&work);
     if (work.trace) require(plait_trace_begin(work.device, NULL));
+    findings_begin(work.device, given);
     source_require(work.code, plait_kernel_create(work.device, &work.code->desc, &work.kernel));
     require(plait_kernel_get_info(work.device, work.kernel, &work.info));
     load_variables(&work);
     plait_dispatch_desc desc = describe_dispatch(&work);
     dispatch_all(&work, &desc);
+    report_findings(&work);
     save_variables(&work);
     plait_device_close(work.device);
     source_close(work.code);
@@ -246,12 +260,15 @@ const command run_command = {
             "  --repeat N            dispatch N times on the same buffers, and print the median time\n"
             "  --timeout SECONDS     fail if the dispatches take longer than this\n"
             "  --trace PATH          write a timeline of compiles, copies and kernels, for ui.perfetto.dev\n"
-            "  --strict              refuse what WGSL refuses and wgpu lets pass, instead of warning\n\n"
+            "  --strict              refuse what WGSL refuses and wgpu lets pass, instead of warning; and fail\n"
+            "                        at a finding: a race, a bad index or a missed barrier, which device reference\n"
+            "                        looks for\n"
+            "  --find-nan            on reference, the first NaN is a finding too\n\n"
             "example:\n"
             "  plait run examples/squares.wgsl --value scale=0.5 --zeros out=1000 --out out=squares.npy\n",
     .takes_file = true,
     .options = 1 << OPTION_IN | 1 << OPTION_ZEROS | 1 << OPTION_VALUE | 1 << OPTION_OUT | 1 << OPTION_SET |
                1 << OPTION_ENTRY | 1 << OPTION_GROUPS | 1 << OPTION_DEVICE | 1 << OPTION_REPEAT | 1 << OPTION_TIMEOUT |
-               1 << OPTION_TRACE | 1 << OPTION_STRICT,
+               1 << OPTION_TRACE | 1 << OPTION_STRICT | 1 << OPTION_FIND_NAN,
     .run = run,
 };

@@ -9,7 +9,8 @@ typedef enum plait_finding_kind {
     // Two invocations touch the same bytes of workgroup or storage memory, at least one writes, and no barrier for that
     // address space lies between them. No barrier holds two workgroups, and atomics order nothing but themselves.
     PLAIT_FINDING_RACE = 1 << 0,
-    PLAIT_FINDING_INDEX = 1 << 1,   // out of range, which is safe on every device, and seldom meant
+    // Out of range, which is safe on every device. WGSL that means it says `diagnostic(off, plait.index_range)`.
+    PLAIT_FINDING_INDEX = 1 << 1,
     PLAIT_FINDING_BARRIER = 1 << 2, // that only some invocations of a workgroup reach
     PLAIT_FINDING_NAN = 1 << 3,     // the first in a launch, whether it was computed or loaded
 } plait_finding_kind;

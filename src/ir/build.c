@@ -9,6 +9,7 @@
 ir_builder ir_begin(arena *memory, const char *name, const uint32_t workgroup_size[3]) {
     ir_kernel *kernel = ARENA_NEW(memory, ir_kernel, 1);
     kernel->name = arena_copy_string(memory, name);
+    kernel->file = "";
     memcpy(kernel->workgroup_size, workgroup_size, sizeof kernel->workgroup_size);
     return (ir_builder){.memory = memory, .kernel = kernel, .region = &kernel->body};
 }
@@ -65,6 +66,7 @@ ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uin
     *inst = (ir_inst){.op = op,
                       .id = builder->kernel->inst_count++,
                       .line = builder->line,
+                      .allows_bad_index = builder->allows_bad_index,
                       .operand_count = operand_count,
                       .result_count = result_count,
                       .operands = ARENA_NEW(builder->memory, ir_value *, operand_count),

@@ -11,8 +11,9 @@ typedef struct ir_builder {
     ir_region *region;  // where instructions go. After a jump they are unreachable, and are dropped
     ir_inst *construct; // the innermost that is open, or NULL
     uint32_t depth;
-    uint32_t line;  // given to new instructions; the caller sets it
-    bool unlimited; // by IR_MAX_INSTRUCTIONS and IR_MAX_DEPTH: for passes
+    uint32_t line;         // given to new instructions; the caller sets it
+    bool allows_bad_index; // likewise
+    bool unlimited;        // by IR_MAX_INSTRUCTIONS and IR_MAX_DEPTH: for passes
 } ir_builder;
 
 // Starts a kernel. ir_finish() ends it, once every construct has ended.

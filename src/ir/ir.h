@@ -64,7 +64,8 @@ enum { IR_BARRIER_WORKGROUP = 1, IR_BARRIER_STORAGE = 2, IR_BARRIER_SUBGROUP = 4
 struct ir_inst {
     ir_op op;
     uint32_t id;        // below the kernel's inst_count, rising in the order in which instructions are printed
-    uint32_t line;      // in the source; 0 if unknown
+    uint32_t line : 31; // in the source; 0 if unknown
+    uint32_t allows_bad_index : 1; // the source says that it may be out of range, so that is no finding
     uint32_t immediate; // an id's axis, a barrier's memory, a path's length, a combining op, or a construct's breaks
     uint32_t operand_count, result_count;
     ir_value **operands;
@@ -87,6 +88,7 @@ typedef struct ir_construct {
 
 typedef struct ir_kernel {
     const char *name;
+    const char *file; // what the caller calls its source, in which the instructions' lines lie; or empty
     uint32_t workgroup_size[3];
     LIST(ir_variable *) variables;
     ir_region body;

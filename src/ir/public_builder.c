@@ -110,7 +110,7 @@ static void copy_region(copier *copy, const ir_region *region) {
     for (const ir_inst *inst = region->first; inst; inst = inst->next) copy_inst(copy, inst);
 }
 
-const ir_kernel *builder_copy_kernel(arena *memory, const plait_builder *builder) {
+const ir_kernel *builder_copy_kernel(arena *memory, const plait_builder *builder, const char *file) {
     plait_status status = plait_builder_get_status(builder);
     if (status != PLAIT_OK) abandon(status);
     const ir_kernel *original = builder->ir.kernel;
@@ -125,6 +125,7 @@ const ir_kernel *builder_copy_kernel(arena *memory, const plait_builder *builder
                    .values = ARENA_NEW(scratch, ir_value *, original->value_count),
                    .constructs = ARENA_NEW(scratch, ir_inst *, original->inst_count),
                    .scratch = scratch};
+    copy.ir.kernel->file = arena_copy_string(memory, file);
     for (size_t i = 0; i < original->variables.count; i++) copy_variable(&copy, original->variables.items[i]);
     copy_region(&copy, &original->body);
     arena_release(scratch);

@@ -7,6 +7,6 @@
 
 // The kernel built so far, finished and verified, in `memory`; it shares nothing with the builder. Abandons with the
 // builder's first error. It changes nothing in the builder, so several threads may call it at once.
-const ir_kernel *builder_copy_kernel(arena *memory, const plait_builder *builder);
+const ir_kernel *builder_copy_kernel(arena *memory, const plait_builder *builder, const char *file);
 
 #endif

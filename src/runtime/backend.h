@@ -5,6 +5,7 @@
 
 #include "emit/c.h"
 #include "ir/signature.h"
+#include "plait/findings.h"
 #include "plait/native.h"
 #include "plait/stats.h"
 
@@ -132,6 +133,12 @@ typedef struct backend_queue {
     void (*get_stats)(backend_device *device, plait_stats *stats);
 } backend_queue;
 
+// From host_allocate().
+typedef struct owned_findings {
+    plait_finding_list list;
+    arena memory; // of what the list points to
+} owned_findings;
+
 typedef struct backend {
     const char *name;
 
@@ -166,6 +173,10 @@ typedef struct backend {
                             const _Atomic int *cancel);
     // Optional: whether a launch is sure to end in less time than handing it to another thread takes.
     bool (*is_brief)(const backend_program *program, const ir_arguments *arguments);
+
+    // Optional, beside `execute`, and never called during it. A launch that is checked may allocate.
+    void (*enable_findings)(backend_device *device, uint32_t kinds);
+    plait_status (*take_findings)(backend_device *device, owned_findings **out_findings);
 } backend;
 
 // The best first, ending in NULL.

@@ -25,6 +25,7 @@ void kernel_cache_create(device_state *device) {
 
 typedef struct lookup {
     plait_kernel_desc desc;
+    bool is_named; // findings give the name, so there each name has a program of its own
     arena memory;
     cache_key key;
 } lookup;
@@ -34,6 +35,7 @@ static void write_key(void *context) {
     lookup *wanted = context;
     const plait_kernel_desc *desc = &wanted->desc;
     text key = {.memory = &wanted->memory};
+    if (wanted->is_named) text_format(&key, "%zu %s", strlen(desc->name), desc->name);
     if (!desc->wgsl) {
         text_format(&key, "built ");
         ir_print(&key, source_lower(&wanted->memory, desc));
@@ -84,7 +86,7 @@ plait_status kernel_find_or_compile(device_state *device, const program_origin *
 
 plait_status kernel_acquire(work_queue *queue, const plait_kernel_desc *desc, held_kernel *out_kernel) {
     device_state *device = queue->device;
-    lookup wanted = {0};
+    lookup wanted = {.is_named = device->table->take_findings};
     device_unlock(device);
     plait_status status = source_prepare(desc, &wanted.desc);
     if (status == PLAIT_OK) status = attempt(write_key, &wanted);

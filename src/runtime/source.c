@@ -45,7 +45,7 @@ plait_status source_prepare(const plait_kernel_desc *desc, plait_kernel_desc *ou
 const ir_kernel *source_lower(arena *memory, const plait_kernel_desc *prepared) {
     if (prepared->wgsl) return wgsl_lower(memory, prepared);
     if (prepared->cuda) return native_declare(memory, prepared);
-    const ir_kernel *kernel = builder_copy_kernel(memory, prepared->builder);
+    const ir_kernel *kernel = builder_copy_kernel(memory, prepared->builder, prepared->name);
     if (prepared->entry && strcmp(prepared->entry, kernel->name) != 0)
         abandon(error_set(PLAIT_ERROR_ARGUMENT,
                           "%s: there is no entry point '%s'; the built kernel is '%s'. Fix: leave `entry` out.",

@@ -169,6 +169,7 @@ const wgsl_value *wgsl_lower_call(wgsl_lowering *lowering, wgsl_expression *call
     lowering->expansion = caller;
     if (early) ir_end(&lowering->builder);
     lowering->builder.line = call->at.line;
+    lowering->builder.allows_bad_index = call->filters.allows_bad_index;
     return expansion.result;
 }
 
@@ -252,6 +253,7 @@ const ir_kernel *wgsl_lower_entry(wgsl_module *module, wgsl_declaration *entry) 
                               .builder = ir_begin(module->kept, entry->name->text, size),
                               .math = {.memory = module->kept, .builder = &lowering.builder},
                               .expansion = &(wgsl_expansion){0}};
+    lowering.builder.kernel->file = arena_copy_string(module->kept, module->desc->name);
     for (size_t i = 0; i < module->globals.count; i++) {
         wgsl_declaration *global = module->globals.items[i];
         lowering.at = global->at;

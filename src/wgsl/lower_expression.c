@@ -24,6 +24,13 @@ static const wgsl_value *snapshot(wgsl_lowering *lowering, wgsl_expression *node
     return value->form != FORM_PLACE || place->place->variable->read_only ? value : spill(lowering, node, value);
 }
 
+// A value that is in no memory needs no load. This one's result has no use, so passes remove it; an interpreter, which
+// runs before them, sees from it whether the index is in range.
+static void show_index(wgsl_lowering *lowering, wgsl_expression *node, const wgsl_type *type, ir_value *index) {
+    const wgsl_value *place = wgsl_private(lowering, &node->temporary, node->operands.items[0]->name, type, node->at);
+    wgsl_fetch(lowering, wgsl_place_part(lowering, place, index));
+}
+
 static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *node) {
     wgsl_module *module = lowering->module;
     ir_builder *builder = &lowering->builder;
@@ -34,6 +41,7 @@ static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *n
     if (ir_is_constant(index) && index->bits < whole->type->count)
         return wgsl_part(module, whole, (uint32_t)index->bits);
     if (whole->type->kind == TYPE_VECTOR) {
+        show_index(lowering, node, whole->type, index);
         ir_value *picked = ir_constant(builder, whole->type->scalar, 0);
         for (uint32_t i = 0; i < whole->type->count; i++) {
             ir_value *is_this = ir_binary(builder, IR_EQ, index, ir_constant(builder, index->type, i));
@@ -130,6 +138,7 @@ const wgsl_value *wgsl_lower_expression(wgsl_lowering *lowering, wgsl_expression
     for (wgsl_expression *node = expression->first;; node = node->next) {
         wgsl_spend(lowering->module, node->at, 1);
         lowering->builder.line = node->at.line;
+        lowering->builder.allows_bad_index = node->filters.allows_bad_index;
         if (node->known) {
             node = node->known;
             wgsl_evaluate(lowering->module, node);

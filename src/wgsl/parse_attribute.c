@@ -88,6 +88,17 @@ static wgsl_severity find_severity(wgsl_module *module, const wgsl_expression *w
     wgsl_fail(module, word->at, "'%s' is not a severity. Fix: write error, warning, info or off.", word->name->text);
 }
 
+// A rule with two names, of which the first says whose it is. Those of other compilers mean nothing here.
+static const void *parse_named_rule(wgsl_parser *parser, const wgsl_expression *owner, wgsl_severity level) {
+    const wgsl_expression *rule = wgsl_parse_word(parser);
+    bool is_ours = strcmp(owner->name->text, "plait") == 0, is_known = strcmp(rule->name->text, "index_range") == 0;
+    if (is_ours && is_known) parser->filters.allows_bad_index = level == SEVERITY_OFF;
+    if (is_ours && !is_known)
+        wgsl_warn(parser->module, rule->at, "'%s' is not a rule of plait's. Fix: name plait.index_range.",
+                  rule->name->text);
+    return wgsl_pair(parser->module, owner->name, rule->name);
+}
+
 // `(severity, rule)`. `range` tells one set of filters, which may not conflict, from another.
 static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     wgsl_module *module = parser->module;
@@ -98,9 +109,9 @@ static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     const void *key = rule->name;
     wgsl_severity level = find_severity(module, severity);
     if (wgsl_accept(parser, TOKEN_DOT))
-        key = wgsl_pair(module, rule->name, wgsl_parse_word(parser)->name);
+        key = parse_named_rule(parser, rule, level);
     else if (strcmp(rule->name->text, "subgroup_uniformity") == 0)
-        parser->severity = level;
+        parser->filters.subgroup_uniformity = level;
     else if (strcmp(rule->name->text, "derivative_uniformity") != 0)
         wgsl_warn(module, rule->at,
                   "'%s' is not a diagnostic rule. Fix: name derivative_uniformity or subgroup_uniformity.",

@@ -64,7 +64,7 @@ void wgsl_nest(wgsl_parser *parser, uint32_t *depth) {
 
 static wgsl_expression *new_node(wgsl_parser *parser, wgsl_expression_kind kind, wgsl_position at) {
     wgsl_expression *node = ARENA_NEW(parser->module->memory, wgsl_expression, 1);
-    *node = (wgsl_expression){.kind = kind, .at = at, .first = node};
+    *node = (wgsl_expression){.kind = kind, .at = at, .first = node, .filters = parser->filters};
     return node;
 }
 
@@ -164,7 +164,6 @@ static wgsl_expression *parse_primary(wgsl_parser *parser) {
     wgsl_expression *node = parse_name(parser);
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN)) {
         node->kind = EXPRESSION_CALL;
-        node->severity = parser->severity;
         node->operands = wgsl_parse_list(parser, parse_operators, TOKEN_CLOSE_PAREN);
     }
     return schedule(parser, node);

@@ -20,9 +20,9 @@ _Noreturn static void give_up(wgsl_parser *parser) {
 
 bool wgsl_parse_apart(wgsl_parser *parser, void (*parse)(wgsl_parser *parser, void *item), void *item) {
     uint32_t scope_depth = parser->scope_depth, block_depth = parser->block_depth;
-    wgsl_severity severity = parser->severity;
+    wgsl_filters filters = parser->filters;
     bool passed = wgsl_try(parser->module, run_parse, &(parse_job){parser, parse, item});
-    parser->severity = severity;
+    parser->filters = filters;
     if (passed) return true;
     if (parser->lost) give_up(parser);
     while (parser->scope_depth > scope_depth) wgsl_close_scope(parser);

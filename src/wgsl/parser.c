@@ -145,11 +145,11 @@ static wgsl_statement *parse_statements(wgsl_parser *parser, wgsl_loop *loop) {
 }
 
 static wgsl_statement *parse_block(wgsl_parser *parser) {
-    wgsl_severity outer = parser->severity;
+    wgsl_filters outer = parser->filters;
     open_block(parser);
     wgsl_statement *body = parse_statements(parser, NULL);
     close_block(parser);
-    parser->severity = outer;
+    parser->filters = outer;
     return body;
 }
 

@@ -13,10 +13,10 @@ typedef struct wgsl_parser {
     wgsl_declaration *global;  // the one under way
     wgsl_declaration *visible; // the latest local in scope
     uint32_t scope_depth, block_depth, expression_depth;
-    wgsl_severity severity; // of subgroup_uniformity. A filter sets it, and what the filter stands on restores it
-    uint32_t open_braces;   // among the tokens taken
-    bool skipped;           // some text with a fault, so the tree has gaps
-    bool lost;              // after a fault, there is no telling where to go on
+    wgsl_filters filters; // a filter changes them, and what it stands on restores them
+    uint32_t open_braces; // among the tokens taken
+    bool skipped;         // some text with a fault, so the tree has gaps
+    bool lost;            // after a fault, there is no telling where to go on
 } wgsl_parser;
 
 // Where attributes can stand.

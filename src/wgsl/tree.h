@@ -33,6 +33,12 @@ typedef enum wgsl_phase { PHASE_CONST, PHASE_OVERRIDE, PHASE_RUNTIME } wgsl_phas
 
 typedef enum wgsl_severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_INFO, SEVERITY_OFF } wgsl_severity;
 
+// What the nearest diagnostic filters make of the rules that plait heeds.
+typedef struct wgsl_filters {
+    wgsl_severity subgroup_uniformity;
+    bool allows_bad_index; // plait.index_range is off
+} wgsl_filters;
+
 // The nodes of an expression are also linked in the order of their evaluation, each after its operands. Every stage
 // loops over that list, so a sum of any length needs no recursion. A template list's items have lists of their own.
 struct wgsl_expression {
@@ -46,7 +52,7 @@ struct wgsl_expression {
     wgsl_declaration *declaration; // what the name means, unless it is predeclared
     bool accessed;                 // it is what an index or a member is taken from
 
-    wgsl_severity severity; // of a call: what the nearest filter makes of the subgroup_uniformity rule
+    wgsl_filters filters;
 
     // From the checker.
     bool loaded;    // it is a reference whose value is wanted; `type` is then the value's

@@ -101,7 +101,7 @@ static wgsl_fact *analyse_subgroup_call(analysis *state, const wgsl_expression *
     const wgsl_builtin *builtin = call->builtin;
     if (state->scope != SCOPE_SUBGROUP) return deny(state, call);
     bool has_distance = builtin->exchange >= EXCHANGE_UP && builtin->exchange <= EXCHANGE_XOR && !builtin->mask;
-    if (call->severity != SEVERITY_OFF)
+    if (call->filters.subgroup_uniformity != SEVERITY_OFF)
         want(state, call, call, has_distance ? call->operands.items[1]->fact : state->flow);
 
     return builtin->agreed ? state->flow : deny(state, call);
@@ -278,7 +278,7 @@ static void report(analysis *state, const need *unmet, const wgsl_expression *ca
             : text_of(module->memory, "the '%s' on line %u, which this reaches,", name, unmet->collective->at.line);
     bool barrier = state->scope == SCOPE_WORKGROUP;
     state->function->may_miss_barriers |= barrier;
-    (barrier || unmet->collective->severity == SEVERITY_ERROR ? wgsl_tolerate : wgsl_warn)(
+    (barrier || unmet->collective->filters.subgroup_uniformity == SEVERITY_ERROR ? wgsl_tolerate : wgsl_warn)(
         module, unmet->call->at,
         "%s must be uniform across a %s, and depends on '%s' on line %u, which may differ between invocations. Fix: "
         "%s.",
@@ -297,7 +297,9 @@ static needs settle_needs(analysis *state) {
     for (int grave = 1; grave >= 0; grave--) {
         for (size_t i = 0; i < state->wanted.count; i++) {
             const need *each = &state->wanted.items[i];
-            if (grave != (state->scope == SCOPE_WORKGROUP || each->collective->severity == SEVERITY_ERROR)) continue;
+            if (grave !=
+                (state->scope == SCOPE_WORKGROUP || each->collective->filters.subgroup_uniformity == SEVERITY_ERROR))
+                continue;
             wgsl_trace(facts, each->fact, visit);
             const wgsl_expression *cause = NULL;
             for (size_t j = 0; j < facts->found.count; j++) {

@@ -26,7 +26,7 @@ typedef struct copying {
 
 static void copy_kernel(void *context) {
     copying *job = context;
-    job->kernel = builder_copy_kernel(&job->memory, b);
+    job->kernel = builder_copy_kernel(&job->memory, b, "built");
 }
 
 static void *attempt_copy(void *context) {

@@ -44,7 +44,10 @@ static const ir_arguments *bind(const job *work, uint32_t *const *words) {
     return arguments;
 }
 
-static void count_bad_index(__attribute__((unused)) const ir_inst *access) {
+static void count_bad_index(__attribute__((unused)) reference_watcher *watcher,
+                            __attribute__((unused)) const reference_invocation *self,
+                            __attribute__((unused)) const ir_inst *access, __attribute__((unused)) uint32_t depth,
+                            __attribute__((unused)) uint32_t length) {
     bad_index_count++;
 }
 
@@ -72,10 +75,11 @@ static void interpret(job work, uint32_t *const *words) {
     plait_status status = attempt(compile, &work);
     if (status != PLAIT_OK) fprintf(stderr, "%sseed %u\n", work.random->source, work.random->seed);
     assert_ok(status);
+    reference_watcher watcher = {.on_bad_index = count_bad_index};
     reference_workgroup group = {.signature = work.signature,
                                  .arguments = bind(&work, words),
                                  .cancel = &never,
-                                 .on_bad_index = work.optimise ? count_bad_index : NULL};
+                                 .watcher = work.optimise ? &watcher : NULL};
     for (group.id[1] = 0; group.id[1] < work.random->groups[1]; group.id[1]++) {
         for (group.id[0] = 0; group.id[0] * work.factor < work.random->groups[0]; group.id[0]++)
             run_workgroup(&work, group);

@@ -13,5 +13,5 @@ TEST(the_teams_of_a_gpu_give_the_same_answers) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {LINE_TESTS, cmocka_unit_test(the_teams_of_a_gpu_give_the_same_answers)};
     sample_effort = 10;
-    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+    return RUN_SOUND_ON_EVERY_DEVICE(tests, argc, argv);
 }

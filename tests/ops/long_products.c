@@ -4,5 +4,5 @@
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {PRODUCT_TESTS};
     sample_effort = 10;
-    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+    return RUN_SOUND_ON_EVERY_DEVICE(tests, argc, argv);
 }

@@ -3,5 +3,5 @@
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {POINTWISE_TESTS};
-    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+    return RUN_SOUND_ON_EVERY_DEVICE(tests, argc, argv);
 }

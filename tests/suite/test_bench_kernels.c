@@ -113,5 +113,5 @@ int main(int argc, char **argv) {
         cmocka_unit_test(mandelbrot_counts_the_steps_to_escape),
         cmocka_unit_test(matmul_multiplies_the_matrices),
     };
-    return RUN_ON_EVERY_DEVICE(tests, argc, argv);
+    return RUN_SOUND_ON_EVERY_DEVICE(tests, argc, argv);
 }

@@ -8,6 +8,7 @@
 
 plait_device *device;
 const plait_device_info *device_info;
+bool kernels_must_be_sound;
 static const char *device_name;
 
 bool device_is(const char *backend) {
@@ -22,16 +23,32 @@ static void keep_cuda_context(void) {
     if (retain) retain(&context, 0);
 }
 
+static bool is_checked(void) {
+    return kernels_must_be_sound && device_is("reference");
+}
+
+static size_t print_findings(void) {
+    const plait_finding_list *list = NULL;
+    assert_ok(plait_findings_take(device, &list));
+    size_t count = list->count;
+    for (size_t i = 0; i < count; i++) print_error("%s\n", list->findings[i]->text);
+    plait_finding_list_free(list);
+    return count;
+}
+
 static int open_device(__attribute__((unused)) void **state) {
     assert_ok(plait_device_open(device_name, &device));
     assert_ok(plait_device_get_info(device, &device_info));
     if (device_is("cuda")) keep_cuda_context();
+    if (is_checked()) assert_ok(plait_findings_enable(device, PLAIT_FINDINGS_DEFAULT));
     return 0;
 }
 
 static int close_device(__attribute__((unused)) void **state) {
+    size_t findings = is_checked() ? print_findings() : 0;
     assert_ok(plait_device_close(device));
     device = NULL;
+    assert_int_equal(findings, 0);
     return 0;
 }
 

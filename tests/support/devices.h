@@ -14,6 +14,10 @@ bool device_is(const char *backend);
 // that is present. One that is listed and does not open is a failure. The program's argument filters by test name.
 #define RUN_ON_EVERY_DEVICE(tests, argc, argv)                                                                         \
     run_on_every_device(tests, COUNT_OF(tests), (argc) > 1 ? (argv)[1] : NULL)
+// The same, and a test fails if the reference device has a finding about any kernel that it ran.
+#define RUN_SOUND_ON_EVERY_DEVICE(tests, argc, argv)                                                                   \
+    (kernels_must_be_sound = true, RUN_ON_EVERY_DEVICE(tests, argc, argv))
+extern bool kernels_must_be_sound;
 int run_on_every_device(const struct CMUnitTest *tests, size_t count, const char *filter);
 
 #endif

@@ -14,7 +14,8 @@ static uint64_t compute(const reference_invocation *self, const ir_inst *inst) {
 
 static uint32_t built_in(const reference_workgroup *group, const reference_invocation *self, ir_op op, uint32_t axis) {
     const uint32_t *size = group->signature->workgroup_size;
-    uint32_t local[3] = {self->index % size[0], self->index / size[0] % size[1], self->index / size[0] / size[1]};
+    uint32_t local[3];
+    reference_split_index(self->index, size, local);
     switch (op) {
     case IR_GLOBAL_ID: return group->id[axis] * size[axis] + local[axis];
     case IR_LOCAL_ID: return local[axis];
@@ -26,10 +27,6 @@ static uint32_t built_in(const reference_workgroup *group, const reference_invoc
     case IR_SUBGROUP_COUNT: return (size[0] * size[1] * size[2] + IR_SUBGROUP_LANES - 1) / IR_SUBGROUP_LANES;
     default: return group->arguments->groups[axis];
     }
-}
-
-static uint32_t bound_length(const reference_workgroup *group, const ir_variable *variable) {
-    return group->arguments->slots[group->signature->locations[variable->index]].length;
 }
 
 static uintptr_t address_of(const reference_workgroup *group, const reference_invocation *self,
@@ -45,20 +42,23 @@ static uintptr_t address_of(const reference_workgroup *group, const reference_in
 // The bytes that an access touches, or NULL where its condition is false or an index is out of range.
 static unsigned char *locate(const reference_workgroup *group, const reference_invocation *self, const ir_inst *inst) {
     if (!value_of(self, inst->operands[0])) return NULL;
-    uintptr_t address = address_of(group, self, inst->variable);
+    uint64_t offset = 0;
     const plait_type *type = inst->variable->type;
     for (uint32_t i = 0; i < inst->immediate; i++) {
         const ir_value *step = ir_access_path(inst)[i];
         uint64_t index = value_of(self, step);
         bool is_negative = ir_scalar_is(step->type, IR_CLASS_SIGNED) && ir_bits_to_signed(step->type, index) < 0;
-        if (is_negative || index >= (type->count ? type->count : bound_length(group, inst->variable))) {
-            if (group->on_bad_index) group->on_bad_index(inst);
+        uint32_t length = type->count ? type->count : reference_length(group, inst->variable);
+        if (is_negative || index >= length) {
+            REFERENCE_TELL(group, on_bad_index, self, inst, i, length);
             return NULL;
         }
-        address += ir_type_child_offset(type, index);
+        offset += ir_type_child_offset(type, index);
         type = ir_type_child(type, index);
     }
-    return (unsigned char *)address;
+    unsigned char *bytes = (unsigned char *)(address_of(group, self, inst->variable) + offset);
+    REFERENCE_TELL(group, on_access, self, inst, bytes, offset);
+    return bytes;
 }
 
 // Memory is little-endian, as on every device, and need not be aligned.
@@ -135,7 +135,7 @@ static const ir_inst *step(const reference_workgroup *group, const reference_inv
     case IR_BREAK: pass_values(group, self, inst, inst->target->results); return inst->target->next;
     case IR_RETURN: return NULL;
     case IR_BARRIER: break;
-    case IR_LENGTH: set_result(self, inst, 0, bound_length(group, inst->variable)); break;
+    case IR_LENGTH: set_result(self, inst, 0, reference_length(group, inst->variable)); break;
     default:
         if (ir_op_is_pure(inst->op)) {
             set_result(self, inst, 0, compute(self, inst));
@@ -157,6 +157,7 @@ reference_stop reference_resume(const reference_workgroup *group, reference_invo
             return STOP_FOR_SUBGROUP;
         }
         self->next = step(group, self, inst);
+        REFERENCE_TELL(group, on_step, self, inst);
         if (inst->op == IR_BARRIER) break;
         if (inst->op == IR_CONTINUE && group->signature->has_subgroups) return STOP_FOR_SUBGROUP;
     }

@@ -4,16 +4,17 @@
 
 #include "ir/signature.h"
 
+typedef struct reference_watcher reference_watcher;
+
 // What the invocations of the running workgroup share.
 typedef struct reference_workgroup {
     const ir_signature *signature;
     const ir_arguments *arguments;
     const _Atomic int *cancel;
     uint32_t id[3];
-    unsigned char *memory; // the workgroup variables
-    uint64_t *passed;      // room for the values that one jump passes
-    // Where set, it hears of each access whose condition holds and which has an index out of range.
-    void (*on_bad_index)(const ir_inst *access);
+    unsigned char *memory;      // the workgroup variables
+    uint64_t *passed;           // room for the values that one jump passes
+    reference_watcher *watcher; // or NULL
 } reference_workgroup;
 
 // All the state of an invocation. Control flow is structured and has no calls, so it needs no stack.
@@ -24,6 +25,35 @@ typedef struct reference_invocation {
     uint64_t *values;    // the bits of each, by id
     unsigned char *memory;
 } reference_invocation;
+
+// Hears of what a launch does, and changes none of it. Any of these may be NULL.
+struct reference_watcher {
+    // Of an access whose condition holds: the index at `depth` of its path is not below `length`; or else it is about
+    // to touch `bytes`, which lie `offset` into its variable.
+    void (*on_bad_index)(reference_watcher *watcher, const reference_invocation *self, const ir_inst *access,
+                         uint32_t depth, uint32_t length);
+    void (*on_access)(reference_watcher *watcher, const reference_invocation *self, const ir_inst *access,
+                      const unsigned char *bytes, uint64_t offset);
+    void (*on_step)(reference_watcher *watcher, const reference_invocation *self, const ir_inst *done);
+    void (*on_subgroup_barrier)(reference_watcher *watcher, const reference_invocation *lanes, uint32_t mask);
+    // Each of the invocations has returned, or waits at the barrier that is its `last`.
+    void (*on_round_end)(reference_watcher *watcher, const reference_invocation *all, uint32_t count);
+    void (*on_workgroup_end)(reference_watcher *watcher);
+};
+
+// REFERENCE_TELL(group, on_step, self, inst)
+#define REFERENCE_TELL(group, event, ...)                                                                              \
+    ((group)->watcher && (group)->watcher->event ? (group)->watcher->event((group)->watcher, ##__VA_ARGS__) : (void)0)
+
+// The id that is at that index, where x counts fastest.
+static inline void reference_split_index(uint32_t index, const uint32_t *size, uint32_t *out_id) {
+    out_id[0] = index % size[0], out_id[1] = index / size[0] % size[1], out_id[2] = index / size[0] / size[1];
+}
+
+// The elements bound to the variable's runtime-sized array.
+static inline uint32_t reference_length(const reference_workgroup *group, const ir_variable *variable) {
+    return group->arguments->slots[group->signature->locations[variable->index]].length;
+}
 
 static inline uint64_t value_of(const reference_invocation *self, const ir_value *value) {
     return ir_is_constant(value) ? value->bits : self->values[value->id];

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backends/reference/checker.h"
 #include "backends/reference/subgroup.h"
-#include "base/float_modes.h"
 #include "base/memory.h"
 
 // Of the invocations that wait at a barrier, together. It keeps a huge kernel from exhausting the host.
@@ -27,8 +27,12 @@ static plait_status reference_count(uint32_t *out_count) {
     return PLAIT_OK;
 }
 
+static uint64_t host_memory_bytes(void) {
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
 static plait_status reference_describe(__attribute__((unused)) uint32_t ordinal, plait_device_info *out_info) {
-    uint64_t memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t memory_bytes = host_memory_bytes();
     strcpy(out_info->description, "IR interpreter");
     strcpy(out_info->version, "plait " PLAIT_VERSION);
     out_info->is_gpu = false;
@@ -43,14 +47,24 @@ static plait_status reference_describe(__attribute__((unused)) uint32_t ordinal,
     return PLAIT_OK;
 }
 
-// The device has no state: each program holds all that it needs.
+// The device's only state is its findings: each program holds all that it needs.
 static plait_status reference_open(__attribute__((unused)) uint32_t ordinal, backend_device **out_device) {
-    static char stateless;
-    *out_device = &stateless;
-    return PLAIT_OK;
+    *out_device = host_allocate(sizeof(finding_log));
+    return *out_device ? PLAIT_OK : error_host_memory(sizeof(finding_log));
 }
 
-static void reference_close(__attribute__((unused)) backend_device *device) {}
+static void reference_close(backend_device *device) {
+    arena_release(&((finding_log *)device)->memory);
+    host_free(device);
+}
+
+static void reference_enable_findings(backend_device *device, uint32_t kinds) {
+    ((finding_log *)device)->kinds = kinds;
+}
+
+static plait_status reference_take_findings(backend_device *device, owned_findings **out_findings) {
+    return finding_log_take(device, out_findings);
+}
 
 static void *take(unsigned char **space, uint64_t size) {
     *space += size;
@@ -108,6 +122,7 @@ static bool run_live_invocations(reference_program *program, uint32_t first) {
             uint32_t count = program->live_count - i < IR_SUBGROUP_LANES ? program->live_count - i : IR_SUBGROUP_LANES;
             if (!reference_resume_subgroup(&program->group, &program->live[i], count)) return false;
         }
+        REFERENCE_TELL(&program->group, on_round_end, program->live, program->live_count);
         for (uint32_t i = 0; i < program->live_count; i++) waiting |= program->live[i].next != NULL;
     }
     return true;
@@ -117,31 +132,44 @@ static bool run_workgroup(reference_program *program) {
     memset(program->group.memory, 0, program->group.signature->workgroup_bytes);
     for (uint32_t first = 0; first < program->invocation_count; first += program->live_count)
         if (!run_live_invocations(program, first)) return false;
+    REFERENCE_TELL(&program->group, on_workgroup_end);
     return true;
 }
 
-static plait_status run_grid(reference_program *program, const ir_arguments *arguments, const _Atomic int *cancel) {
-    program->group.arguments = arguments;
-    program->group.cancel = cancel;
-    uint32_t *id = program->group.id;
-    for (id[2] = 0; id[2] < arguments->groups[2]; id[2]++) {
-        for (id[1] = 0; id[1] < arguments->groups[1]; id[1]++) {
-            for (id[0] = 0; id[0] < arguments->groups[0]; id[0]++) {
+typedef struct reference_launch {
+    reference_program *program;
+    finding_log *log; // or NULL
+    arena memory;     // for its checks
+} reference_launch;
+
+static void run_grid(void *context) {
+    reference_launch *launch = context;
+    reference_program *program = launch->program;
+    reference_workgroup *group = &program->group;
+    group->watcher = launch->log && launch->log->kinds
+                         ? checker_create(&launch->memory, launch->log, program->kernel, group, host_memory_bytes() / 2)
+                         : NULL;
+    const uint32_t *groups = group->arguments->groups;
+    uint32_t *id = group->id;
+    for (id[2] = 0; id[2] < groups[2]; id[2]++) {
+        for (id[1] = 0; id[1] < groups[1]; id[1]++) {
+            for (id[0] = 0; id[0] < groups[0]; id[0]++) {
                 if (run_workgroup(program)) continue;
-                return error_set(PLAIT_ERROR_CANCELLED,
-                                 "kernel '%s' was cancelled, so its results are incomplete. Fix: run it again.",
-                                 program->kernel->name);
+                abandon(error_set(PLAIT_ERROR_CANCELLED,
+                                  "kernel '%s' was cancelled, so its results are incomplete. Fix: run it again.",
+                                  program->kernel->name));
             }
         }
     }
-    return PLAIT_OK;
 }
 
-static plait_status reference_execute(__attribute__((unused)) backend_device *device, backend_program *loaded,
-                                      const ir_arguments *arguments, const _Atomic int *cancel) {
-    femode_t hosts = float_modes_reset();
-    plait_status status = run_grid(loaded, arguments, cancel);
-    fesetmode(&hosts);
+static plait_status reference_execute(backend_device *device, backend_program *loaded, const ir_arguments *arguments,
+                                      const _Atomic int *cancel) {
+    reference_launch launch = {.program = loaded, .log = device};
+    launch.program->group.arguments = arguments;
+    launch.program->group.cancel = cancel;
+    plait_status status = attempt(run_grid, &launch);
+    arena_release(&launch.memory);
     return status;
 }
 
@@ -154,4 +182,6 @@ const backend reference_backend = {
     .load = reference_load,
     .unload = reference_unload,
     .execute = reference_execute,
+    .enable_findings = reference_enable_findings,
+    .take_findings = reference_take_findings,
 };

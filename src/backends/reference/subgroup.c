@@ -5,9 +5,6 @@
 #include "ir/evaluate.h"
 #include "ir/walk.h"
 
-#define FOR_EACH_LANE(lane, mask)                                                                                      \
-    for (uint32_t left = (mask), lane; left && ((lane) = __builtin_ctz(left), 1); left &= left - 1)
-
 // Ids rise through the kernel's text, and a lane that has ended a round waits at its loop's end.
 static uint32_t position_of(const reference_invocation *lane) {
     return lane->last->op == IR_CONTINUE ? ir_last_id(lane->last->target) : lane->last->id;
@@ -60,10 +57,13 @@ bool reference_resume_subgroup(const reference_workgroup *group, reference_invoc
         }
         running = furthest_behind(lanes, waiting);
         waiting &= ~running;
+        if (running && lanes[__builtin_ctz(running)].last->op == IR_BARRIER)
+            REFERENCE_TELL(group, on_subgroup_barrier, lanes, running);
         FOR_EACH_LANE(i, running) {
             const ir_inst *call = lanes[i].last;
             for (uint32_t r = 0; r < call->result_count; r++)
                 set_result(&lanes[i], call, r, r == 0 ? result_for(call, lanes, running, i) : 0);
+            if (call->result_count) REFERENCE_TELL(group, on_step, &lanes[i], call);
         }
     }
     return true;

@@ -8,6 +8,7 @@ rewriter rewrite_begin(arena *memory, arena *scratch, const ir_kernel *kernel, r
                      .values = ARENA_NEW(scratch, ir_value *, kernel->value_count),
                      .constructs = ARENA_NEW(scratch, ir_inst *, kernel->inst_count)};
     base.out.unlimited = true;
+    base.out.kernel->file = arena_copy_string(memory, kernel->file);
     base.out.kernel->may_miss_barriers = kernel->may_miss_barriers;
     base.out.kernel->variables.items = kernel->variables.items;
     base.out.kernel->variables.count = base.out.kernel->variables.capacity = kernel->variables.count;
@@ -17,6 +18,7 @@ rewriter rewrite_begin(arena *memory, arena *scratch, const ir_kernel *kernel, r
 bool rewrite_until(rewriter *base, const ir_region *region, const ir_inst *end) {
     for (const ir_inst *inst = region->first; inst != end && ir_is_reachable(&base->out); inst = ir_step(inst)) {
         base->out.line = inst->line;
+        base->out.allows_bad_index = inst->allows_bad_index;
         base->visit(base, inst);
     }
     return ir_is_reachable(&base->out);

@@ -1,4 +1,5 @@
 // The one place where the operand is read. A quad is four elements that are `step` apart, with zeros past `count`.
+@diagnostic(off, plait.index_range)
 fn NAME_load(at: u32) -> NAME_value { return NAME_value(NAME_data[at]); }
 
 fn NAME_load4(first: u32, step: u32, count: u32) -> vec4<NAME_value> {

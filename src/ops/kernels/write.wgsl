@@ -1,4 +1,5 @@
 // The one place where the operand is written, in the terms of read.wgsl.
+@diagnostic(off, plait.index_range)
 fn NAME_store(at: u32, value: NAME_value) { NAME_data[at] = NAME_rounded(value); }
 
 fn NAME_store4(first: u32, step: u32, count: u32, quad: vec4<NAME_value>) {

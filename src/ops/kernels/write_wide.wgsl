@@ -1,4 +1,5 @@
 // As write.wgsl, for the operands of read_wide.wgsl.
+@diagnostic(off, plait.index_range)
 fn NAME_store_item(item: u32, quad: vec4<NAME_value>) { NAME_data[item] = vec4<NAME_rounded>(quad); }
 
 fn NAME_store4(first: u32, step: u32, count: u32, quad: vec4<NAME_value>) {

@@ -11,7 +11,7 @@ override bias: f32 = 0;
 @group(1) @binding(0) var<uniform> params: Params;
 @group(1) @binding(1) var<storage> spare: array<u32, 4>;
 
-@compute @workgroup_size(lanes)
+@compute @workgroup_size(lanes) @diagnostic(off, plait.index_range)
 fn main(@builtin(global_invocation_id) id: vec3u) {
   out[id.x] = a[id.x] * params.gain + params.shift.y + bias;
 }

@@ -1,0 +1,201 @@
+// Watching a launch for indices out of range, barriers that some invocations miss and the first NaN, and passing what
+// bears on races to their finder.
+#include "backends/reference/checker.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "backends/reference/races.h"
+#include "ir/evaluate.h"
+
+typedef struct checker {
+    reference_watcher watcher;
+    checked_launch launch;
+    race_finder *races; // or NULL
+    bool wants_nan;
+    bool has_parted; // at a barrier, in this workgroup, after which its invocations are out of step at every other
+
+    // Invocations must meet at a barrier in the same round of each loop around it.
+    const ir_inst **around; // by the id of a barrier: the construct that it stands in, or NULL
+    uint32_t **rounds;      // by the id of a loop with a barrier, and by local index
+} checker;
+
+static checker *checker_of(reference_watcher *watcher) {
+    return (checker *)watcher;
+}
+
+// Indices
+
+static void report_bad_index(reference_watcher *watcher, const reference_invocation *self, const ir_inst *access,
+                             uint32_t depth, uint32_t length) {
+    checked_launch *launch = &checker_of(watcher)->launch;
+    plait_finding *finding = access->allows_bad_index ? NULL : finding_count(launch, PLAIT_FINDING_INDEX, access, NULL);
+    if (!finding || finding->text) return;
+    const ir_value *step = ir_access_path(access)[depth];
+    uint64_t bits = value_of(self, step);
+    bool is_signed = ir_scalar_is(step->type, IR_CLASS_SIGNED);
+    finding->index = is_signed ? ir_bits_to_signed(step->type, bits) : bits > INT64_MAX ? INT64_MAX : (int64_t)bits;
+    finding->length = length;
+    const char *index =
+        is_signed ? text_of(launch->memory, "%" PRId64, finding->index) : text_of(launch->memory, "%" PRIu64, bits);
+    plait_finding_site site = site_of(launch, access, self->index);
+    finding_describe(launch, finding, &site, NULL,
+                     "index %s is out of range for '%s', whose length is %" PRIu32
+                     ": %s %s. Fix: test the index first, or make the array longer.",
+                     index, spell_place(launch, self, access, depth), length, spell_invocation(launch, &site),
+                     site.writes ? "writes nothing" : "reads zero");
+}
+
+// NaN
+
+static bool gives_nan(const reference_invocation *self, const ir_inst *inst) {
+    for (uint32_t i = 0; !ir_is_construct(inst) && i < inst->result_count; i++) {
+        const ir_value *result = &inst->results[i];
+        if (ir_scalar_is(result->type, IR_CLASS_FLOAT) && isnan(ir_bits_to_float(result->type, value_of(self, result))))
+            return true;
+    }
+    return false;
+}
+
+static const char *spell_operation(const checked_launch *launch, const reference_invocation *self,
+                                   const ir_inst *inst) {
+    text words = {.memory = launch->memory};
+    text_format(&words, "%s(", ir_ops[inst->op].name);
+    for (uint32_t i = 0; i < inst->operand_count; i++) {
+        const ir_value *operand = inst->operands[i];
+        uint64_t bits = value_of(self, operand);
+        if (i) text_format(&words, ", ");
+        if (ir_scalar_is(operand->type, IR_CLASS_FLOAT)) {
+            text_append_float(&words, ir_bits_to_float(operand->type, bits), 9);
+        } else {
+            text_format(&words, "0x%" PRIx64, bits);
+        }
+    }
+    text_format(&words, ")");
+    return words.bytes;
+}
+
+static void report_nan(checked_launch *launch, const reference_invocation *self, const ir_inst *inst) {
+    plait_finding *finding = finding_count(launch, PLAIT_FINDING_NAN, inst, NULL);
+    if (!finding || finding->text) return;
+    plait_finding_site site = site_of(launch, inst, self->index);
+    bool is_loaded = ir_op_is_access(inst->op);
+    finding_describe(launch, finding, &site, NULL, "the first NaN: %s %s %s. Fix: %s.", spell_invocation(launch, &site),
+                     is_loaded ? "reads it from" : "gets it from",
+                     is_loaded ? spell_place(launch, self, inst, inst->immediate) : spell_operation(launch, self, inst),
+                     is_loaded ? "look at what filled that variable" : "keep such operands from it");
+}
+
+// Barriers
+
+static bool count_rounds_around_barriers(checker *self, ir_inst_list instructions) {
+    const checked_launch *launch = &self->launch;
+    self->around = ARENA_NEW(launch->memory, const ir_inst *, launch->kernel->inst_count);
+    self->rounds = ARENA_NEW(launch->memory, uint32_t *, launch->kernel->inst_count);
+    bool any = false;
+    const ir_inst *open = NULL;
+    for (size_t i = 0; i < instructions.count; i++) {
+        const ir_inst *inst = instructions.items[i];
+        while (open && ir_last_id(open) < inst->id) open = open->construct->parent;
+        if (ir_is_construct(inst)) open = inst;
+        if (!ir_holds_workgroup(inst)) continue;
+        self->around[inst->id] = open;
+        for (const ir_inst *outer = open; outer && !self->rounds[outer->id]; outer = outer->construct->parent) {
+            if (outer->op == IR_LOOP)
+                self->rounds[outer->id] = ARENA_NEW(launch->memory, uint32_t, launch->invocation_count);
+            any |= outer->op == IR_LOOP;
+        }
+    }
+    return any;
+}
+
+static bool wait_together(const checker *self, const reference_invocation *a, const reference_invocation *b) {
+    if (a->last != b->last) return false;
+    for (const ir_inst *outer = self->around[a->last->id]; outer; outer = outer->construct->parent)
+        if (outer->op == IR_LOOP && self->rounds[outer->id][a->index] != self->rounds[outer->id][b->index])
+            return false;
+    return true;
+}
+
+static void report_barrier(checked_launch *launch, const reference_invocation *waiting,
+                           const reference_invocation *absent) {
+    plait_finding *finding = finding_count(launch, PLAIT_FINDING_BARRIER, waiting->last, NULL);
+    if (!finding || finding->text) return;
+    plait_finding_site site = site_of(launch, waiting->last, waiting->index);
+    plait_finding_site other = site_of(launch, absent->last, absent->index);
+    const char *line = spell_line(launch, other.line);
+    const char *instead = absent->last == waiting->last ? "comes to it in another round of a loop"
+                          : absent->next
+                              ? text_of(launch->memory, "waits at another barrier, or in another call, at %s", line)
+                              : text_of(launch->memory, "has returned after %s", line);
+    finding_describe(launch, finding, &site, &other,
+                     "not all invocations reach this barrier: %s waits here, while %s %s. Fix: move the barrier out of "
+                     "the branch or the loop, and return only after it.",
+                     spell_invocation(launch, &site), spell_invocation(launch, &other), instead);
+}
+
+// The barrier that stands first is the one that the others have passed by.
+static void end_round(reference_watcher *watcher, const reference_invocation *all, uint32_t count) {
+    checker *self = checker_of(watcher);
+    const reference_invocation *first = NULL;
+    uint32_t memory = 0;
+    for (const reference_invocation *each = all; each < all + count; each++) {
+        if (!each->next) continue;
+        memory |= each->last->immediate;
+        if (!first || each->last->id < first->last->id) first = each;
+    }
+    if (!first) return;
+    if (self->races) races_pass_barrier(self->races, memory);
+    for (const reference_invocation *each = all; self->around && !self->has_parted && each < all + count; each++) {
+        self->has_parted = !wait_together(self, first, each);
+        if (self->has_parted) report_barrier(&self->launch, first, each);
+    }
+}
+
+// The watcher
+
+static void end_step(reference_watcher *watcher, const reference_invocation *invocation, const ir_inst *inst) {
+    checker *self = checker_of(watcher);
+    if (self->rounds && (inst->op == IR_LOOP || inst->op == IR_CONTINUE)) {
+        uint32_t *rounds = self->rounds[inst->op == IR_LOOP ? inst->id : inst->target->id];
+        if (rounds) rounds[invocation->index] = inst->op == IR_LOOP ? 0 : rounds[invocation->index] + 1;
+    }
+    if (!self->wants_nan || !gives_nan(invocation, inst)) return;
+    self->wants_nan = false;
+    report_nan(&self->launch, invocation, inst);
+}
+
+static void begin_access(reference_watcher *watcher, const reference_invocation *self, const ir_inst *access,
+                         const unsigned char *bytes, uint64_t offset) {
+    races_access(checker_of(watcher)->races, self, access, bytes, offset);
+}
+
+static void pass_subgroup_barrier(reference_watcher *watcher, const reference_invocation *lanes, uint32_t mask) {
+    races_pass_subgroup_barrier(checker_of(watcher)->races, lanes->index, mask);
+}
+
+static void end_workgroup(reference_watcher *watcher) {
+    checker *self = checker_of(watcher);
+    self->has_parted = false;
+    if (self->races) races_end_workgroup(self->races);
+}
+
+reference_watcher *checker_create(arena *memory, finding_log *log, const ir_kernel *kernel,
+                                  const reference_workgroup *group, uint64_t most_bytes) {
+    const uint32_t *size = kernel->workgroup_size;
+    checker *self = ARENA_NEW(memory, checker, 1);
+    self->launch = (checked_launch){log, memory, kernel, group, size[0] * size[1] * size[2], {.memory = memory}};
+    ir_inst_list instructions = ir_list_instructions(memory, kernel);
+    if (log->kinds & PLAIT_FINDING_RACE) self->races = races_create(&self->launch, instructions, most_bytes);
+    self->wants_nan = log->kinds & PLAIT_FINDING_NAN;
+    bool counts_rounds = log->kinds & PLAIT_FINDING_BARRIER && count_rounds_around_barriers(self, instructions);
+    self->watcher = (reference_watcher){
+        .on_bad_index = log->kinds & PLAIT_FINDING_INDEX ? report_bad_index : NULL,
+        .on_access = self->races ? begin_access : NULL,
+        .on_step = self->wants_nan || counts_rounds ? end_step : NULL,
+        .on_subgroup_barrier = self->races ? pass_subgroup_barrier : NULL,
+        .on_round_end = end_round,
+        .on_workgroup_end = end_workgroup,
+    };
+    return &self->watcher;
+}

@@ -1,0 +1,12 @@
+// Checking a launch as the interpreter runs it.
+#ifndef PLAIT_BACKENDS_REFERENCE_CHECKER_H
+#define PLAIT_BACKENDS_REFERENCE_CHECKER_H
+
+#include "backends/reference/findings.h"
+
+// A watcher for the workgroups of one launch, which looks for the log's kinds. It abandons where memory is short, so
+// the whole launch runs inside attempt(). `group` has the launch's arguments.
+reference_watcher *checker_create(arena *memory, finding_log *log, const ir_kernel *kernel,
+                                  const reference_workgroup *group, uint64_t most_bytes);
+
+#endif

@@ -1,0 +1,51 @@
+// What the checks have found on a device, with repeats counted, and how a launch adds to that.
+#ifndef PLAIT_BACKENDS_REFERENCE_FINDINGS_H
+#define PLAIT_BACKENDS_REFERENCE_FINDINGS_H
+
+#include "backends/reference/interpreter.h"
+#include "base/map.h"
+#include "ir/walk.h"
+#include "runtime/backend.h"
+
+// Starts as zeros.
+typedef struct finding_log {
+    uint32_t kinds; // that are looked for
+    arena memory;
+    map known;
+    LIST(const plait_finding *) findings;
+    uint64_t dropped;
+} finding_log;
+
+// Empties the log into a list.
+plait_status finding_log_take(finding_log *log, owned_findings **out_list);
+
+// What the checks of one launch share. Their functions are called inside attempt().
+typedef struct checked_launch {
+    finding_log *log;
+    arena *memory; // lasts as long as the launch
+    const ir_kernel *kernel;
+    const reference_workgroup *group;
+    uint32_t invocation_count; // of a workgroup
+    map met;                   // the log's findings, by their instructions
+} checked_launch;
+
+// Counts a finding at an instruction, or between it and `other`. Where it is no repeat, it gives the finding with no
+// `text`, for finding_describe() to follow. Past the log's limit it gives NULL.
+plait_finding *finding_count(checked_launch *launch, plait_finding_kind kind, const ir_inst *inst,
+                             const ir_inst *other);
+
+// Gives it its text, which goes on from "FILE:LINE: ", and copies of its sites. `other` may be NULL.
+PRINTF_LIKE(5)
+void finding_describe(checked_launch *launch, plait_finding *finding, const plait_finding_site *site,
+                      const plait_finding_site *other, const char *format, ...);
+
+// The invocation with that local index, in the running workgroup.
+plait_finding_site site_of(const checked_launch *launch, const ir_inst *inst, uint32_t invocation);
+
+// Words for a text: "FILE:LINE", "invocation 3 of workgroup (1, 2)", and an access's path as far as `depth`.
+const char *spell_line(const checked_launch *launch, uint32_t line);
+const char *spell_invocation(const checked_launch *launch, const plait_finding_site *site);
+const char *spell_place(const checked_launch *launch, const reference_invocation *self, const ir_inst *access,
+                        uint32_t depth);
+
+#endif

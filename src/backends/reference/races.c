@@ -1,0 +1,226 @@
+// Finding data races. Each scalar of shared memory has a cell that remembers a few earlier accesses: who made each, and
+// when. A new access races with a remembered one that it conflicts with and that no barrier puts before it.
+//
+// An access that comes after a remembered one of its class takes that one's place, since whatever races with the old
+// one later races with the new one too. So a cell is small, and yet the answer does not depend on the order in which
+// the interpreter runs invocations.
+#include "backends/reference/races.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "backends/reference/subgroup.h"
+
+typedef enum access_class { PLAIN_WRITE, PLAIN_READ, ATOMIC_WRITE, ATOMIC_READ, CLASS_COUNT } access_class;
+
+static const struct {
+    unsigned conflicts; // a bit for each class
+    // Accesses that do not race with each other need two places: one of two invocations differs from any third.
+    uint32_t places;
+    const char *verb;
+} classes[CLASS_COUNT] = {
+    [PLAIN_WRITE] = {1 << PLAIN_WRITE | 1 << PLAIN_READ | 1 << ATOMIC_WRITE | 1 << ATOMIC_READ, 1, "writes"},
+    [PLAIN_READ] = {1 << PLAIN_WRITE | 1 << ATOMIC_WRITE, 2, "reads"},
+    [ATOMIC_WRITE] = {1 << PLAIN_WRITE | 1 << PLAIN_READ, 2, "atomically writes"},
+    [ATOMIC_READ] = {1 << PLAIN_WRITE, 2, "atomically reads"},
+};
+
+enum { CELLS_PER_PAGE = 1024 };
+
+typedef struct remembered {
+    uint32_t inst : 22;       // its id, plus 1; 0 in an empty place
+    uint32_t invocation : 10; // its local index
+    uint32_t workgroup;       // how many ran before its own
+    uint32_t time;            // how many barriers had been passed in that one
+} remembered;
+
+_Static_assert(IR_MAX_INSTRUCTIONS < 1 << 22, "an id fits");
+
+// The cells of one variable. A page is made when it is first touched.
+typedef struct shadow {
+    unsigned classes;                 // of the kernel's accesses to it
+    uint32_t starts[CLASS_COUNT + 1]; // of each class's places in a cell
+    uint32_t scalar_bytes;            // the least that it is accessed by
+    remembered **pages;               // NULL where no two of its accesses conflict
+} shadow;
+
+struct race_finder {
+    checked_launch *launch;
+    const ir_inst **instructions; // by id
+    shadow *shadows;              // by variable index
+    uint64_t most_bytes;
+    uint32_t workgroup, time;
+    uint32_t workgroup_ordered, storage_ordered; // the times of the last barriers for each
+    // By local index and by lane of the same subgroup: the time before which the lane's accesses are ordered with this
+    // invocation's. NULL without subgroups.
+    uint32_t (*lanes_ordered)[IR_SUBGROUP_LANES];
+};
+
+static access_class class_of(const ir_inst *access) {
+    if (ir_ops[access->op].rule == IR_RULE_ATOMIC) return ir_op_writes(access->op) ? ATOMIC_WRITE : ATOMIC_READ;
+    return ir_op_writes(access->op) ? PLAIN_WRITE : PLAIN_READ;
+}
+
+static bool is_shared(const ir_variable *variable) {
+    return variable->space == IR_SPACE_WORKGROUP || variable->space == IR_SPACE_STORAGE;
+}
+
+// False if the variable needs no cells.
+static bool lay_out(const checked_launch *launch, const ir_variable *variable, shadow *cells) {
+    for (int each = 0; each < CLASS_COUNT; each++) {
+        bool matters = cells->classes >> each & 1 && cells->classes & classes[each].conflicts;
+        cells->starts[each + 1] = cells->starts[each] + (matters ? classes[each].places : 0);
+    }
+    if (!cells->starts[CLASS_COUNT]) return false;
+    const plait_type *array = ir_type_runtime_array(variable->type);
+    uint64_t size = variable->type->size + (array ? array->stride * reference_length(launch->group, variable) : 0);
+    cells->pages = ARENA_NEW(launch->memory, remembered *, size / cells->scalar_bytes / CELLS_PER_PAGE + 1);
+    return true;
+}
+
+race_finder *races_create(checked_launch *launch, ir_inst_list instructions, uint64_t most_bytes) {
+    const ir_kernel *kernel = launch->kernel;
+    race_finder *finder = ARENA_NEW(launch->memory, race_finder, 1);
+    *finder = (race_finder){launch, ARENA_NEW(launch->memory, const ir_inst *, kernel->inst_count),
+                            ARENA_NEW(launch->memory, shadow, kernel->variables.count), .most_bytes = most_bytes};
+    for (size_t i = 0; i < instructions.count; i++) {
+        const ir_inst *inst = finder->instructions[instructions.items[i]->id] = instructions.items[i];
+        if (inst->op == IR_BARRIER && !ir_holds_workgroup(inst) && !finder->lanes_ordered)
+            finder->lanes_ordered =
+                arena_allocate(launch->memory, launch->invocation_count, sizeof *finder->lanes_ordered);
+        if (!ir_op_is_access(inst->op) || !is_shared(inst->variable)) continue;
+        shadow *cells = &finder->shadows[inst->variable->index];
+        uint32_t bytes = ir_scalars[ir_access_type(inst)->scalar].size;
+        cells->scalar_bytes = cells->classes ? MIN(cells->scalar_bytes, bytes) : bytes;
+        cells->classes |= 1u << class_of(inst);
+    }
+    bool any = false;
+    for (size_t i = 0; i < kernel->variables.count; i++)
+        any |= lay_out(launch, kernel->variables.items[i], &finder->shadows[i]);
+    return any ? finder : NULL;
+}
+
+// Order
+
+void races_pass_barrier(race_finder *finder, uint32_t memory) {
+    finder->time++;
+    if (memory & IR_BARRIER_WORKGROUP) finder->workgroup_ordered = finder->time;
+    if (memory & IR_BARRIER_STORAGE) finder->storage_ordered = finder->time;
+}
+
+// Each lane learns of the others, and of all that they had learnt.
+void races_pass_subgroup_barrier(race_finder *finder, uint32_t first, uint32_t mask) {
+    uint32_t(*lanes)[IR_SUBGROUP_LANES] = finder->lanes_ordered + first, together[IR_SUBGROUP_LANES] = {0};
+    finder->time++;
+    FOR_EACH_LANE(lane, mask) {
+        for (uint32_t i = 0; i < IR_SUBGROUP_LANES; i++) together[i] = MAX(together[i], lanes[lane][i]);
+        together[lane] = finder->time;
+    }
+    FOR_EACH_LANE(lane, mask) memcpy(lanes[lane], together, sizeof together);
+}
+
+void races_end_workgroup(race_finder *finder) {
+    finder->workgroup++;
+    finder->time = finder->workgroup_ordered = finder->storage_ordered = 0;
+    if (finder->lanes_ordered)
+        memset(finder->lanes_ordered, 0, finder->launch->invocation_count * sizeof *finder->lanes_ordered);
+}
+
+// Another workgroup's workgroup memory was other memory, so those cells need no clearing.
+static bool comes_before(const race_finder *finder, remembered earlier, uint32_t invocation, ir_space space) {
+    if (!earlier.inst) return true;
+    if (earlier.workgroup != finder->workgroup) return space == IR_SPACE_WORKGROUP;
+    if (earlier.invocation == invocation) return true;
+    if (earlier.time < (space == IR_SPACE_WORKGROUP ? finder->workgroup_ordered : finder->storage_ordered)) return true;
+    return finder->lanes_ordered && earlier.invocation / IR_SUBGROUP_LANES == invocation / IR_SUBGROUP_LANES &&
+           earlier.time < finder->lanes_ordered[invocation][earlier.invocation % IR_SUBGROUP_LANES];
+}
+
+// Reporting
+
+static bool changes_nothing(const reference_invocation *self, const ir_inst *access, const unsigned char *bytes) {
+    if (access->op != IR_STORE) return false;
+    const plait_type *type = ir_access_type(access);
+    size_t size = ir_scalars[type->scalar].size;
+    for (uint32_t lane = 0; lane < ir_type_lanes(type); lane++) {
+        uint64_t bits = value_of(self, ir_access_data(access)[lane]);
+        if (memcmp(bytes + lane * size, &bits, size) != 0) return false;
+    }
+    return true;
+}
+
+static const char *advice(const race_finder *finder, remembered earlier, ir_space space, bool both_write) {
+    if (earlier.workgroup != finder->workgroup)
+        return "and no barrier holds two workgroups. Fix: give each its own elements, use atomics, or do the later "
+               "work in another dispatch";
+    return text_of(finder->launch->memory, "with no %sBarrier() between. Fix: %s",
+                   space == IR_SPACE_WORKGROUP ? "workgroup" : "storage",
+                   both_write ? "let one invocation write it, use atomics, or put that barrier between them"
+                              : "put one between them, where all the workgroup's invocations reach it");
+}
+
+static void report(const race_finder *finder, const reference_invocation *self, const ir_inst *access,
+                   const unsigned char *bytes, remembered earlier) {
+    checked_launch *launch = finder->launch;
+    const ir_inst *first = finder->instructions[earlier.inst - 1];
+    plait_finding *finding = finding_count(launch, PLAIT_FINDING_RACE, access, first);
+    if (!finding) return;
+    finding->is_same_value =
+        (finding->is_same_value || !finding->text) && first->op == IR_STORE && changes_nothing(self, access, bytes);
+    if (finding->text) return;
+    plait_finding_site site = site_of(launch, access, self->index), other = site_of(launch, first, earlier.invocation);
+    reference_split_index(earlier.workgroup, launch->group->arguments->groups, other.workgroup_id);
+    finding_describe(launch, finding, &site, &other, "race on '%s': %s %s %s, which %s %s at %s, %s.",
+                     access->variable->name, spell_invocation(launch, &site), classes[class_of(access)].verb,
+                     spell_place(launch, self, access, access->immediate), spell_invocation(launch, &other),
+                     classes[class_of(first)].verb, spell_line(launch, first->line),
+                     advice(finder, earlier, access->variable->space, site.writes && other.writes));
+}
+
+// Accesses
+
+static remembered *cell_at(const race_finder *finder, const shadow *cells, uint64_t index) {
+    remembered **page = &cells->pages[index / CELLS_PER_PAGE];
+    arena *memory = finder->launch->memory;
+    if (!*page && memory->bytes > finder->most_bytes)
+        abandon(error_set(PLAIT_ERROR_LIMIT,
+                          "looking for races is past its limit of %" PRIu64
+                          " MiB, half of the host's memory. Fix: check the kernel on less data.",
+                          finder->most_bytes >> 20));
+    if (!*page) *page = ARENA_NEW(memory, remembered, (size_t)CELLS_PER_PAGE * cells->starts[CLASS_COUNT]);
+    return *page + index % CELLS_PER_PAGE * cells->starts[CLASS_COUNT];
+}
+
+static remembered find_rival(const race_finder *finder, const shadow *cells, const remembered *cell, access_class own,
+                             uint32_t invocation, ir_space space) {
+    for (int each = 0; each < CLASS_COUNT; each++) {
+        if (!(classes[own].conflicts >> each & 1)) continue;
+        for (uint32_t i = cells->starts[each]; i < cells->starts[each + 1]; i++)
+            if (!comes_before(finder, cell[i], invocation, space)) return cell[i];
+    }
+    return (remembered){0};
+}
+
+// An access counts once, however many scalars it moves and however many others it races with.
+void races_access(race_finder *finder, const reference_invocation *self, const ir_inst *access,
+                  const unsigned char *bytes, uint64_t offset) {
+    const shadow *cells = &finder->shadows[access->variable->index];
+    if (!cells->pages) return;
+    ir_space space = access->variable->space;
+    access_class own = class_of(access);
+    uint32_t start = cells->starts[own], places = cells->starts[own + 1] - start;
+    remembered now = {access->id + 1, self->index, finder->workgroup, finder->time}, rival = {0};
+    int shift = __builtin_ctz(cells->scalar_bytes);
+    uint64_t end = (offset + ir_access_type(access)->size) >> shift;
+    for (uint64_t index = offset >> shift; places && index < end; index++) {
+        remembered *cell = cell_at(finder, cells, index);
+        if (!rival.inst) rival = find_rival(finder, cells, cell, own, self->index, space);
+        if (comes_before(finder, cell[start], self->index, space)) {
+            cell[start] = now;
+        } else if (places > 1) {
+            cell[start + 1] = now;
+        }
+    }
+    if (rival.inst) report(finder, self, access, bytes, rival);
+}

@@ -1,0 +1,54 @@
+"""Findings, and the manual's walk through a race."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from program import ROOT, devices, plait, refused
+
+RACE = (ROOT / "examples/race.wgsl").read_text()
+SUM = "--groups 1 --out sum=sum.npy"
+
+
+def test_the_manuals_race_is_printed_as_the_manual_shows():
+    manual = (ROOT / "docs/debugging.md").read_text()
+    command, shown = re.search(r"\$ plait (run examples/race.*?)\n(.*?)```", manual, re.DOTALL).groups()
+    Path("examples").mkdir()
+    Path("examples/race.wgsl").write_text(RACE)
+    result = plait(command)
+    assert (result.stdout, result.stderr) == ("", shown)
+    assert np.load("sum.npy") != 32640
+    assert re.search(r"```wgsl\n(.*?)```", manual, re.DOTALL).group(1) in RACE
+
+
+def test_a_barrier_inside_the_branch_is_the_next_finding():
+    Path("inside.wgsl").write_text(RACE.replace("+= other;", "+= other; workgroupBarrier();"))
+    assert "inside.wgsl:12: not all invocations reach this barrier" in plait(f"run inside.wgsl {SUM}").stderr
+
+
+@pytest.mark.parametrize("device", devices())
+def test_a_barrier_after_the_branch_mends_the_race(device):
+    Path("mended.wgsl").write_text(RACE.replace("other;\n    }", "other;\n    }\n    workgroupBarrier();"))
+    assert not plait(f"run mended.wgsl {SUM} --strict --device {device}").stderr
+    assert np.load("sum.npy") == 32640
+
+
+def test_strict_makes_a_finding_a_failure_and_leaves_the_outputs():
+    Path("race.wgsl").write_text(RACE)
+    Path("sum.npy").write_text("as it was")
+    refused(f"run race.wgsl {SUM} --strict", "race.wgsl:12: race", "race.wgsl:11", "1 finding,")
+    assert Path("sum.npy").read_text() == "as it was"
+
+
+def test_a_kernel_that_timed_out_still_has_its_findings():
+    refused("run endless.wgsl --zeros x=1 --timeout 0.1", "endless.wgsl:5: index 1 is out of range", "timed out")
+
+
+def test_nan_is_a_finding_only_when_asked_for():
+    np.save("a.npy", np.array([1, 2, np.nan], np.float32))
+    line = "run scale.wgsl --in a=a.npy --value params.gain=1 --out out=o.npy --zeros out=3 --strict --device reference"
+    assert not plait(line).stderr
+    refused(f"{line} --find-nan", "scale.wgsl:16: the first NaN: invocation 2 of workgroup 0 reads it from a[2]")
+    refused(f"{line} --find-nan --device cpu", "--device reference")
