@@ -251,7 +251,7 @@ static int compare_use(const void *left, const void *right) {
 // Evicts down to seven eighths of the bounds, so that many stores share the cost of one listing.
 static bool make_room(disk_cache *cache, int folder, uint64_t bytes, totals *held) {
     if (held->entries < MAX_ENTRIES && held->bytes + bytes <= cache->byte_capacity) return true;
-    size_t capacity = held->entries;
+    size_t capacity = count_entries(folder, NULL, 0).entries; // the ledger may say anything
     listed *entries = host_allocate(capacity * sizeof *entries);
     if (!entries) return false;
     *held = count_entries(folder, entries, capacity);
