@@ -30,8 +30,7 @@ static void return_if(ir_builder *out, ir_value *condition) {
 static void store_zero(ir_builder *out, ir_place place) {
     ir_value *zero = ir_constant(out, ir_scalar_moved(place.type->scalar), 0);
     ir_value *lanes[IR_MAX_LANES] = {zero, zero, zero, zero};
-    if (place.type->kind == PLAIT_TYPE_ATOMIC) ir_access(out, IR_ATOMIC_STORE, place, lanes);
-    if (place.type->kind != PLAIT_TYPE_ATOMIC) ir_store(out, place, lanes);
+    ir_access(out, place.type->kind == PLAIT_TYPE_ATOMIC ? IR_ATOMIC_STORE : IR_STORE, place, lanes);
 }
 
 // The invocations share out the outermost array on each path. `is_own` says that one has been passed.
