@@ -22,6 +22,10 @@ if(PLAIT_SANITIZE)
   add_compile_options(-fsanitize=${PLAIT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PLAIT_SANITIZE})
 endif()
+# Clang lacks the macro that turns on the arenas' red zones. tests/fuzz/target.c judges pointer overflows.
+if(PLAIT_SANITIZE MATCHES fuzzer)
+  add_compile_options(-D__SANITIZE_ADDRESS__ -fsanitize-recover=pointer-overflow)
+endif()
 
 find_package(Threads REQUIRED)
 include(cmake/embed.cmake)

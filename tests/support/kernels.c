@@ -6,15 +6,19 @@
 
 arena test_memory;
 
-char *read_source(const char *path) {
-    FILE *file = fopen(text_of(&test_memory, PLAIT_SOURCE_DIR "/%s", path), "rb");
+text read_file(const char *path) {
+    FILE *file = fopen(path, "rb");
     assert_non_null(file);
     text source = {.memory = &test_memory};
     char block[4096];
     for (size_t size = 0; (size = fread(block, 1, sizeof block, file));) text_append(&source, block, size);
     fclose(file);
     assert_non_null(source.bytes);
-    return source.bytes;
+    return source;
+}
+
+char *read_source(const char *path) {
+    return read_file(text_of(&test_memory, PLAIT_SOURCE_DIR "/%s", path)).bytes;
 }
 
 bool is_close(double got, double expected, double relative, double absolute) {

@@ -8,6 +8,9 @@
 // Memory that lasts until the program ends, so that a failed test leaks nothing.
 extern arena test_memory;
 
+// A file that is not empty, in test_memory.
+text read_file(const char *path);
+
 // A file of the repository, such as "bench/kernels/dot.wgsl", as a string in test_memory.
 char *read_source(const char *path);
 

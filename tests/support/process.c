@@ -76,7 +76,7 @@ char *scratch_folder(void) {
     return folder;
 }
 
-char *write_file(const char *folder, const char *name, const char *contents, mode_t mode) {
+char *write_bytes(const char *folder, const char *name, const void *bytes, size_t size, mode_t mode) {
     char *path = path_in(folder, name);
     for (char *slash = path + strlen(folder); (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
@@ -84,10 +84,14 @@ char *write_file(const char *folder, const char *name, const char *contents, mod
     }
     FILE *file = fopen(path, "we");
     assert_non_null(file);
-    fputs(contents, file);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
     assert_int_equal(chmod(path, mode), 0);
     return path;
+}
+
+char *write_file(const char *folder, const char *name, const char *contents, mode_t mode) {
+    return write_bytes(folder, name, contents, strlen(contents), mode);
 }
 
 size_t count_files(const char *folder, const char *pattern) {

@@ -33,6 +33,7 @@ char *path_in(const char *folder, const char *name);
 
 // Makes the file, and the folders on the way to it. Gives its path.
 char *write_file(const char *folder, const char *name, const char *contents, mode_t mode);
+char *write_bytes(const char *folder, const char *name, const void *bytes, size_t size, mode_t mode);
 
 size_t count_files(const char *folder, const char *pattern);
 // The path of the one file that matches.

@@ -1,0 +1,97 @@
+// Fuzzes the way from WGSL to each device's text. Any bytes give a result or an error with a fix; the passes never make
+// bad IR; and the WGSL that we print is itself valid.
+#include <string.h>
+
+#include "emit/wgsl.h"
+#include "fuzz/target.h"
+#include "ir/passes/pipeline.h"
+#include "ir/print.h"
+#include "runtime/source.h"
+
+enum { MAX_ENTRIES = 2, MAX_OVERRIDES = 16 };
+
+typedef struct translation {
+    plait_kernel_desc desc;
+    arena memory;
+    const ir_kernel *kernel;
+    const ir_signature *signature;
+} translation;
+
+static bool succeeded(plait_status status) {
+    if (status == PLAIT_OK) return true;
+    const char *message = plait_last_error();
+    PROMISE(status != PLAIT_ERROR_HOST_MEMORY, message);
+    PROMISE(strstr(message, "Fix: "), message);
+    PROMISE(!strstr(message, "this is a fault in plait"), message);
+    return false;
+}
+
+static void hear(const plait_diagnostic *diagnostic, __attribute__((unused)) void *user) {
+    PROMISE(strlen(diagnostic->message) > 0 && strlen(diagnostic->fix) > 0, diagnostic->text);
+    PROMISE(diagnostic->line > 0 && diagnostic->column > 0, diagnostic->text);
+}
+
+static void simplify(void *context) {
+    translation *job = context;
+    job->kernel = ir_simplify(&job->memory, source_lower(&job->memory, &job->desc));
+    job->signature = ir_signature_create(&job->memory, job->kernel);
+    ir_print(&(text){.memory = &job->memory}, job->kernel);
+}
+
+static void write_cuda(void *context) {
+    translation *job = context;
+    emit_cuda(&job->memory, job->kernel, job->signature);
+}
+
+static void write_c(void *context) {
+    translation *job = context;
+    emit_c(&job->memory, job->kernel, job->signature);
+}
+
+// The source's size picks the options, so that an input always takes one way.
+static void write_wgsl(void *context) {
+    translation *job = context;
+    size_t choice = job->desc.wgsl_size % 4;
+    wgsl_options options = {.push_constant_bytes = choice > 0 ? 128 : 0,
+                            .is_vulkan = choice > 0,
+                            .is_lavapipe = choice > 1,
+                            .is_old_lavapipe = choice > 2};
+    wgsl_interface interface = {0};
+    emitted code = emit_wgsl_variant(&job->memory, &job->memory, job->kernel, job->signature, &options, &interface);
+    const plait_source_info *info = NULL;
+    plait_status status = plait_source_check(&(plait_kernel_desc){.wgsl = code.source, .name = "printed"}, &info);
+    PROMISE(status == PLAIT_OK || status == PLAIT_ERROR_LIMIT, plait_last_error());
+    plait_source_info_free(info);
+}
+
+static void make_indirect(void *context) {
+    translation *job = context;
+    if (!job->kernel->may_miss_barriers) ir_make_indirect(&job->memory, job->kernel);
+}
+
+static void translate(const plait_kernel_desc *desc) {
+    static void (*const stages[])(void *) = {write_cuda, write_c, write_wgsl, make_indirect};
+    translation job = {0};
+    if (succeeded(source_prepare(desc, &job.desc)) && succeeded(attempt(simplify, &job)))
+        for (size_t i = 0; i < COUNT_OF(stages); i++) succeeded(attempt(stages[i], &job));
+    arena_release(&job.memory);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    plait_override overrides[MAX_OVERRIDES];
+    plait_kernel_desc desc = {
+        .wgsl = size ? (const char *)data : "", .wgsl_size = size, .on_diagnostic = hear, .strict = size % 8 == 0};
+    const plait_source_info *info = NULL;
+    if (!succeeded(plait_source_check(&desc, &info))) return 0;
+    for (size_t i = 0; i < info->override_count && desc.override_count < MAX_OVERRIDES; i++) {
+        if (!info->overrides[i]->required) continue;
+        overrides[desc.override_count++] = (plait_override){.name = info->overrides[i]->name, .value = 1};
+    }
+    desc.overrides = overrides;
+    for (size_t i = 0; i < info->entry_count && i < MAX_ENTRIES; i++) {
+        desc.entry = info->entries[i]->name;
+        translate(&desc);
+    }
+    plait_source_info_free(info);
+    return 0;
+}
