@@ -8,8 +8,11 @@ static plait_device *reference;
 static const char *inserted; // before each of a random kernel's simple statements
 
 // Only kernels without workgroup memory get it, since their invocations do not depend on where barriers fall.
-static void run_on(plait_device *on, const random_kernel *kernel, uint32_t *const *words) {
-    if (strstr(kernel->source, "workgroupBarrier") || !strstr(kernel->source, "digest(small);")) return;
+static bool loops_alone(const random_kernel *kernel) {
+    return kernel->has_loops && !kernel->has_barriers;
+}
+
+static plait_status run_on(plait_device *on, const random_kernel *kernel) {
     const char *bodies = strstr(kernel->source, "var kept");
     text source = {.memory = &test_memory};
     text_format(&source, "enable subgroups; diagnostic(off, subgroup_uniformity);\n");
@@ -19,26 +22,25 @@ static void run_on(plait_device *on, const random_kernel *kernel, uint32_t *cons
             text_format(&source, "%s ", inserted);
         text_append(&source, at, 1);
     }
-    const size_t *counts = kernel->word_counts;
-    assert_ok(RUN_KERNEL(on, &(plait_kernel_desc){.wgsl = source.bytes},
-                         plait_groups(kernel->groups[0], kernel->groups[1], kernel->groups[2]),
-                         INPUT("input", words[0], counts[0]), INPUT("params", words[1], counts[1]),
-                         IN_OUT("out", words[2], counts[2]), IN_OUT("totals", words[3], counts[3])));
+    random_kernel changed = *kernel;
+    changed.source = source.bytes;
+    changed.is_indirect = changed.is_strict = false;
+    return run_random_kernel(on, &changed);
 }
 
-static void run_on_the_reference(const random_kernel *kernel, uint32_t *const *words) {
-    run_on(reference, kernel, words);
+static plait_status run_on_the_reference(const random_kernel *kernel) {
+    return run_on(reference, kernel);
 }
 
-static void run_on_the_cpu(const random_kernel *kernel, uint32_t *const *words) {
-    run_on(device, kernel, words);
+static plait_status run_on_the_cpu(const random_kernel *kernel) {
+    return run_on(device, kernel);
 }
 
 static void compare_with(const char *statement, uint32_t seeds) {
     inserted = statement;
     assert_ok(plait_device_open("reference", &reference));
     assert_ok(plait_device_open("cpu", &device));
-    compare_on_random_kernels(run_on_the_reference, run_on_the_cpu, seeds);
+    compare_on_random_kernels(run_on_the_reference, run_on_the_cpu, loops_alone, seeds, 0);
     assert_ok(plait_device_close(device));
     assert_ok(plait_device_close(reference));
 }

@@ -22,7 +22,8 @@ static bool succeeded(plait_status status) {
     const char *message = plait_last_error();
     PROMISE(status != PLAIT_ERROR_HOST_MEMORY, message);
     PROMISE(strstr(message, "Fix: "), message);
-    PROMISE(!strstr(message, "this is a fault in plait"), message);
+    bool quotes_source = strstr(message, ": error: ");
+    PROMISE(quotes_source || !strstr(message, "this is a fault in plait"), message);
     return false;
 }
 

@@ -37,7 +37,7 @@ void fuzz_list_seeds(fuzz_taker *take) {
     PROMISE(fuzz_take_files("{examples,bench/kernels,tests/*,tests/*/kernels}/*.wgsl", take), "no file matches");
     PROMISE(fuzz_take_files("tests/suite/cases/*.wgsl", take_case), "no file matches");
     PROMISE(fuzz_take_files("tests/wgsl/verdicts/*.txt", take_verdicts), "no file matches");
-    for (uint32_t seed = 0; seed < RANDOM_SEEDS; seed++) take_string(make_random_kernel(seed).source);
+    for (uint32_t seed = 0; seed < RANDOM_SEEDS; seed++) take_string(make_random_kernel(&test_memory, seed).source);
 }
 
 void fuzz_list_words(fuzz_taker *take) {

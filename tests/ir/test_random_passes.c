@@ -1,6 +1,5 @@
 // The passes keep the meaning of random kernels. Interpreting their result needs no compiler and no GPU, so this
 // tries many more kernels than the devices do, and sees a missing bounds check even where it changes no word.
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,13 +32,15 @@ static void compile(void *context) {
     coarsened_count += work->factor > 1;
 }
 
-static const ir_arguments *bind(const job *work, uint32_t *const *words) {
+static const ir_arguments *bind(const job *work) {
     ir_arguments *arguments = arena_allocate(&test_memory, work->signature->arguments_size, 1);
     memcpy(arguments->groups, work->random->groups, sizeof arguments->groups);
     for (uint32_t i = 0; i < work->signature->slot_count; i++) {
         const ir_variable *variable = work->signature->slots[i].variable;
-        size_t size = work->random->word_counts[variable->binding] * sizeof(uint32_t);
-        arguments->slots[i] = (ir_argument){(uintptr_t)words[variable->binding], size / variable->type->stride, 0};
+        const plait_type *tail = ir_type_runtime_array(variable->type);
+        size_t tail_size = work->random->bindings[variable->binding].size - variable->type->size;
+        arguments->slots[i] = (ir_argument){(uintptr_t)work->random->bindings[variable->binding].words,
+                                            tail ? tail_size / tail->stride : 0, 0};
     }
     return arguments;
 }
@@ -70,34 +71,40 @@ static void run_workgroup(const job *work, reference_workgroup group) {
     arena_release(&memory);
 }
 
-static void interpret(job work, uint32_t *const *words) {
+static plait_status interpret(job work) {
     static const _Atomic int never;
     plait_status status = attempt(compile, &work);
-    if (status != PLAIT_OK) fprintf(stderr, "%sseed %u\n", work.random->source, work.random->seed);
-    assert_ok(status);
+    if (status != PLAIT_OK) return status;
     reference_watcher watcher = {.on_bad_index = count_bad_index};
     reference_workgroup group = {.signature = work.signature,
-                                 .arguments = bind(&work, words),
+                                 .arguments = bind(&work),
                                  .cancel = &never,
                                  .watcher = work.optimise ? &watcher : NULL};
-    for (group.id[1] = 0; group.id[1] < work.random->groups[1]; group.id[1]++) {
-        for (group.id[0] = 0; group.id[0] * work.factor < work.random->groups[0]; group.id[0]++)
-            run_workgroup(&work, group);
+    const uint32_t *groups = work.random->groups;
+    bad_index_count = 0;
+    for (uint32_t row = 0; row < groups[1] * groups[2]; row++) {
+        group.id[1] = row % groups[1];
+        group.id[2] = row / groups[1];
+        for (group.id[0] = 0; group.id[0] * work.factor < groups[0]; group.id[0]++) run_workgroup(&work, group);
     }
-    if (bad_index_count) fail_msg("seed %u: an index is out of range with no guard", work.random->seed);
+    return bad_index_count ? error_set(PLAIT_ERROR_VALIDATION, "an index is out of range with no guard") : PLAIT_OK;
 }
 
-static void interpret_as_written(const random_kernel *kernel, uint32_t *const *words) {
-    interpret((job){kernel, .factor = 1}, words);
+static plait_status interpret_as_written(const random_kernel *kernel) {
+    return interpret((job){kernel, .factor = 1});
 }
 
-static void interpret_after_the_passes(const random_kernel *kernel, uint32_t *const *words) {
-    interpret((job){kernel, .optimise = true}, words);
+static plait_status interpret_after_the_passes(const random_kernel *kernel) {
+    return interpret((job){kernel, .optimise = true});
+}
+
+static bool has_no_subgroups(const random_kernel *kernel) {
+    return !(kernel->features & PLAIT_FEATURE_SUBGROUPS);
 }
 
 TEST(the_passes_keep_the_meaning_and_guard_every_index) {
-    compare_on_random_kernels(interpret_as_written, interpret_after_the_passes, 150);
-    if (!getenv("PLAIT_RANDOM_KERNELS")) assert_in_range(coarsened_count, 10, 150);
+    compare_on_random_kernels(interpret_as_written, interpret_after_the_passes, has_no_subgroups, 400, 2000);
+    if (!getenv("PLAIT_RANDOM_KERNELS")) assert_in_range(coarsened_count, 10, 400);
 }
 
 int main(int argc, char **argv) {

@@ -1,12 +1,18 @@
-// Writing random kernels, by expanding the patterns of the tables below.
-//
-// There is no race because an invocation writes only its own row of `out` and its own element of `tile`, the latter
-// between two barriers, and because each atomic array gets one commutative op, whose result is dropped. No expression
-// is constant in WGSL's sense, which would make `x / 0` or a bad index an error: a literal is a right operand, or goes
-// through a function.
+// Writing random kernels, by expanding the patterns of random_kernel.grammar. This file keeps track of what a pattern
+// cannot: which names are in scope, which jumps are allowed, and how large the kernel has grown.
 #include "support/random_kernel.h"
 
-enum { MAX_NAMES = 64, MAX_ROUNDS = 100, INPUT_WORDS = 40, ROW_WORDS = 8 };
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/type.h"
+#include "support/random_grammar.h"
+
+static const unsigned char prelude[] = {
+#include "embedded/random_kernel.wgsl.inc"
+};
+
+enum { MAX_NAMES = 64, LOOP_ROUNDS = 5, MAX_ROUNDS = 100, INPUT_WORDS = 40 };
 
 typedef enum shape {
     SHAPE_FLAT,     // short, with no loop, barrier, atomic or private array, over many workgroups: what gets coarsened
@@ -16,53 +22,37 @@ typedef enum shape {
 
 typedef struct name {
     const char *text;
-    bool is_signed, is_uniform;
+    random_tag type;
+    bool is_uniform;
 } name;
-
-// An array of u32. The flat shape has only the first FLAT_ARRAYS, and only the last shape has `tile`.
-typedef struct array {
-    const char *pattern;
-    uint32_t count;
-    bool writable;
-} array;
-
-enum { FLAT_ARRAYS = 3 };
-static const array arrays[] = {
-    {"out[slot]", ROW_WORDS, true},
-    {"input", INPUT_WORDS, false},
-    {"params[$x]", 4, false},
-    {"small", 4, true},
-    {"small", 4, true},
-    {"medium", 16, true},
-    {"large", 260, true},
-    {"square[$x]", 3, true},
-    {"record.list", 5, true},
-    {"record.lanes", 4, true},
-    {"records[$x].list", 5, true},
-    {"table", 8, false},
-    {"tile", 32, false},
-};
 
 // Where a pattern is being expanded. It is passed by value, so what a pattern sets ends with it.
 typedef struct context {
-    int depth;       // of expressions that may still nest
-    int nesting;     // likewise, of statements
-    uint32_t rounds; // how often this place may run
-    bool is_signed;  // the type T of $e
-    bool is_uniform; // every invocation of the workgroup is here, and must be able to reach a barrier
+    int depth;        // of expressions that may still nest
+    int nesting;      // likewise, of statements
+    uint32_t rounds;  // how often this place may run
+    random_tag type;  // T
+    const char *real; // R
+    bool is_uniform;  // every invocation of the workgroup is here, and must be able to reach a barrier
     bool can_break, can_continue;
     const char *leave; // how to return; NULL where that is not allowed
-    name chosen;       // $w
-    const array *in;   // $A
+    name chosen;
+    const char *array;
+    uint32_t length;
+    bool is_writable;
 } context;
 
 typedef struct generator {
     uint64_t state;
+    arena *memory;
     text out;
-    shape shape;
+    random_grammar grammar;
+    uint64_t tags; // that hold all through the kernel
+    int budget;    // of statements
+    const uint32_t *size;
+    const char *atomic;
     name names[MAX_NAMES];
     uint32_t name_count, next_name, function_count;
-    const char *atomic, *workgroup_atomic;
     int indentation;
 } generator;
 
@@ -72,186 +62,55 @@ static uint32_t below(generator *g, size_t limit) {
 
 #define ONE_OF(g, table) ((table)[below(g, COUNT_OF(table))])
 
-// $e an expression of T      $u one of u32            $o one of either type   $b a condition      $x an index
-// $w the chosen name         $A the chosen array      $N its count, or one off                    $T the type
-// $n a literal from 1 to 8   $l an edge literal       $s a shift count        $B a loop's bound   $k a hidden literal
-// $S statements
-// clang-format off
-static const char *const expressions[] = {
-    "($e + $e)", "($e - $e)", "($e * $e)", "($e / $e)", "($e % $e)", "($e & $e)", "($e | $e)", "($e ^ $e)",
-    "($e << $u)", "($e >> $u)", "min($e, $e)", "max($e, $e)", "clamp($e, $e, $e)", "abs($e)", "(~$e)", "($k - $e)",
-    "($e + $n)", "($e - $n)", "($e * $n)", "($e / $n)", "($e % $n)", "($e & $n)", "($e << $s)", "($e >> $s)",
-    "($e + $l)", "($e * $l)", "($e / $l)", "($e % $l)", "($e & $l)", "($e | $l)", "min($e, $l)", "max($e, $l)",
-    "select($e, $e, $b)", "$T($b)", "$T($o)", "$T($o)", "countOneBits($e)", "countLeadingZeros($e)", "firstTrailingBit($e)",
-    "$T($A[$x])", "$T($A[$x])", "$T($A[$x])", "$T($A[$x])", "$T($A[$x])", "$T($A[$x])", "$T($A[$x])", "$T($A[$x])",
-    "$T(arrayLength(&input))", "($w - $w)", "($w * $n + $e)",
-};
-static const char *const indices[] = {
-    "$w", "$w", "$w", "$w + $n", "$w - $n", "$N - $w", "$w * $n + $e % $n", "$w / $n", "$w >> 1", "$w % $N", "$e % $N",
-    "$e % $N + 1", "($e % $N) - 1", "$e & $N", "($e & $n) | ($e & $n)", "($w & $N) ^ $n", "min($e, $N)", "max($w, $n) - $n",
-    "clamp($e, 0, $N)", "abs($e) % $N", "abs($w - $n)", "$e >> 29", "($e & 3) << ($u % 3)", "$e / 0x20000000", "$e % $B",
-    "select($w, $N, $b)", "$T(hide_u($N))", "$k", "$e", "($w + $l) % $N", "$w * 0x40000000 + $n", "$T($b) * $N",
-    "$w * 4 + $n", "$w ^ $n", "$w & 3", "($w + $n) % 16", "$w / 16 + $w % 4", "($w << 1) | 1", "($w + 16) >> $s", "$w % 24",
-};
-static const char *const conditions[] = {
-    "($e < $e)", "($e <= $e)", "($e == $e)", "($e != $e)", "($w < $N)", "($w <= $n)", "($w > $n)", "($w >= $N)",
-    "($w == $n)", "($w != 0)", "($w + $n < $N)", "($w - $n < $N)", "(($e & 1) == 0)", "($e % 3 == 1)", "($e > $l)",
-    "($b && $b)", "($b || $b)", "($b & $b)", "($b | $b)", "(!$b)", "($b != $b)", "($w < 16)", "($w <= 31)", "($w > 15)", "($w - 8 >= 16)",
-};
-static const char *const uniform_conditions[] = {"($w % 2 == 1)", "($w < $B)", "($B != $B)"};
-static const char *const bounds[] = {"$T(hide_u($n))", "$T(hide_u($n))", "$T(hide_u($n))", "$T(params[0].y)",
-                                     /* not uniform: */ "($e % 7)", "($e & 5)", "clamp($e, 0, 6)"};
-enum { UNIFORM_BOUNDS = 4 };
+// Choosing
 
-// What a range analysis may learn from, next to what it must not.
-static const char *const guards[] = {
-    "$w < $N", "$w <= $N", "$w >= 0 && $w < $N", "u32($w) < $N", "!($w >= $N)", "$w != $N", "$w == $N", "$N > $w",
-    "$w > 0 && $w <= $N", "$w < $N || $b", "($w < $N) & $b", "$w + 1 < $N", "$w - 1 < $N", "$w < $e", "i32($w) < $N",
-    "$w / 2 < $N", "$w >= $N",
-};
-static const char *const guarded_indices[] = {"$w", "$w", "$w", "$w + 1", "$w - 1"};
+static uint64_t tags_at(const generator *g, context at) {
+    uint64_t tags = g->tags | UINT64_C(1) << at.type | (at.is_uniform ? TAG(uniform) : TAG(diverged));
+    tags |= at.depth > 0 ? TAG(deep) | TAG(open) : at.depth == 0 ? TAG(open) : TAG(spent);
+    if (at.nesting >= 0 && g->budget > 0) tags |= TAG(nested);
+    if (at.rounds * LOOP_ROUNDS <= MAX_ROUNDS) tags |= TAG(seldom);
+    if (at.is_writable) tags |= TAG(written);
+    return g->function_count ? tags : tags & ~TAG(calls);
+}
 
-// None runs more than 13 rounds. A header's $w is the counter, which is not yet visible to its $B.
-static const struct loop { const char *start, *condition, *step; bool only_signed, only_unsigned; } loops[] = {
-    {"$T(0)", "$w < $B", "$w++", false, false},
-    {"$T(0)", "$w < $n", "$w++", false, false},
-    {"$T(0)", "$w <= $n", "$w++", false, false},
-    {"$T(0)", "$w != $n", "$w++", false, false},
-    {"$B", "$w < 7", "$w += $n", false, false},
-    {"$T($n)", "$w <= $N && $w < 13", "$w += 2", false, false},
-    {"$B", "$w > 0", "$w--", false, false},
-    {"$T($n)", "$w != 0", "$w--", false, false},
-    {"$T(32)", "$w > 0", "$w >>= 1", false, false},
-    {"$T(1)", "$w < $N", "$w *= 2", false, false},
-    {"$B", "$w >= -2", "$w -= $n", true, false},
-    {"-3i", "$w < $B", "$w++", true, false},
-    {"2147483645i", "$w > 0", "$w++", true, false},
-    {"-2147483646i", "$w < $n", "$w--", true, false},
-    {"$B", "$w < 9", "$w -= $n", false, true},
-    {"0xfffffffdu", "$w != $n", "$w++", false, true},
-    {"0xfffffff9u", "$w > $n", "$w += 2", false, true},
-};
-static const char *const simple_statements[] = {
-    "sum = sum * 31 + $u;", "sum = sum * 31 + $u;", "sum += $A[$x];", "sum ^= $A[$x] * 7;", "kept = $u;", "kept += $u;",
-    "delta = i32($o);", "delta -= i32($o) % 5;", "kept++;", "{ let old = kept; kept = u32(delta); delta = i32(old); }",
-};
-static const char *const stores[] = {"$A[$x] = $u;", "$A[$x] = $u;", "$A[$x] += $u;", "$A[$x]++;"};
-static const char *const copies[] = {
-    "record = records[$x];", "records[$x] = record;", "square[$x] = square[$x];", "small = array($u, small[0], small[3], $u);",
-    "record.lanes = record.lanes.wxyz + params[$x];", "record = Record();", "{ var fresh: array<u32, 4>; fresh[$x] = $u; sum += fresh[$x]; }",
-    "{ let before = medium; medium[$x] = $u; sum += before[$x]; }",
-};
-// clang-format on
+static bool applies(const random_section *section, const char *rule, uint64_t tags) {
+    return !(section->tags & ~tags) && strcmp(section->rule, rule) == 0;
+}
 
-static const char *const edge_literals[2][6] = {
-    {"0xffffffffu", "0x80000000u", "0x7fffffffu", "0xfffffff8u", "65536u", "255u"},
-    {"(-2i)", "(-2147483647i - 1)", "2147483647i", "(-8i)", "65536i", "(-255i)"},
-};
+static const random_section *choose_section(generator *g, const char *rule, uint64_t tags) {
+    const random_section *chosen = NULL;
+    for (size_t i = 0, total = 0; i < g->grammar.count; i++) {
+        const random_section *section = &g->grammar.items[i];
+        if (applies(section, rule, tags) && below(g, total += section->weight) < section->weight) chosen = section;
+    }
+    assert_non_null(chosen);
+    return chosen;
+}
 
-static void expand(generator *g, context at, const char *pattern);
-static void write_statements(generator *g, context at);
+static const char *choose_pattern(generator *g, const random_section *section) {
+    return section->patterns.items[below(g, section->patterns.count)];
+}
+
+static void choose_array(generator *g, context *at, bool to_write) {
+    const random_section *section = choose_section(g, "array", g->tags | (to_write ? 0 : TAG(reading)));
+    char *rest = NULL;
+    at->length = (uint32_t)strtoul(choose_pattern(g, section), &rest, 10);
+    at->array = rest + 1;
+    at->is_writable = !(section->tags & TAG(reading));
+}
 
 // Recent names are the likeliest, so that loop counters and guarded values reach indices.
 static name choose_name(generator *g, bool must_be_uniform) {
     for (;;) {
-        uint32_t reach = below(g, 2) || g->name_count < 3 ? g->name_count : 3;
+        uint32_t reach = below(g, 2) ? g->name_count : 3;
         name chosen = g->names[g->name_count - 1 - below(g, reach)];
         if (chosen.is_uniform || !must_be_uniform) return chosen;
     }
 }
 
-static const array *choose_array(generator *g, bool must_be_writable) {
-    size_t count = g->shape == SHAPE_FLAT ? FLAT_ARRAYS : COUNT_OF(arrays) - (g->shape != SHAPE_TOGETHER);
-    for (;;) {
-        const array *chosen = &arrays[below(g, count)];
-        if (chosen->writable || !must_be_writable) return chosen;
-    }
-}
-
-// An index or a condition has the type of the name that it is about.
-static context about_a_name(generator *g, context at, bool must_be_uniform) {
-    at.chosen = choose_name(g, must_be_uniform);
-    at.is_signed = at.chosen.is_signed;
-    at.depth--;
-    return at;
-}
-
-static void write_expression(generator *g, context at) {
-    at.chosen = choose_name(g, false);
-    at.in = choose_array(g, false);
-    if (at.depth-- <= 0 || below(g, 4) == 0) {
-        expand(g, at, below(g, 6) ? "$w" : "$k");
-    } else if (g->function_count && at.rounds < 10 && below(g, 16) == 0) {
-        expand(g, at, text_of(&test_memory, "$T(f%u($u, i32($o), &small))", below(g, g->function_count)));
-    } else {
-        expand(g, at, ONE_OF(g, expressions));
-    }
-}
-
-static void write_symbol(generator *g, context at, char symbol) {
-    const char *type = at.is_signed ? "i32" : "u32";
-    switch (symbol) {
-    case 'u':
-    case 'o': at.is_signed = symbol == 'o' && below(g, 2); // fall through
-    case 'e': write_expression(g, at); break;
-    case 'b': expand(g, about_a_name(g, at, false), at.depth < 0 ? "($w < $n)" : ONE_OF(g, conditions)); break;
-    case 'x': expand(g, about_a_name(g, at, false), at.depth < 0 ? "$w" : ONE_OF(g, indices)); break;
-    case 'B': at.depth = 0, expand(g, at, bounds[below(g, at.is_uniform ? UNIFORM_BOUNDS : COUNT_OF(bounds))]); break;
-    case 'k': expand(g, at, text_of(&test_memory, "hide_%c(%s)", *type, below(g, 3) ? "$n - 1" : "$l")); break;
-    case 'A': expand(g, at, at.in->pattern); break;
-    case 'S': write_statements(g, at); break;
-    case 'w':
-        text_format(&g->out, at.chosen.is_signed == at.is_signed ? "%.0s%s" : "%s(%s)", type, at.chosen.text);
-        break;
-    case 'T': text_format(&g->out, "%s", type); break;
-    case 'N': text_format(&g->out, "%u", at.in->count - 1 + below(g, 3)); break;
-    case 'n': text_format(&g->out, "%u", 1 + below(g, 8)); break;
-    case 's': text_format(&g->out, "%uu", below(g, 2) ? below(g, 4) : 28 + below(g, 4)); break;
-    default: text_format(&g->out, "%s", ONE_OF(g, edge_literals[at.is_signed]));
-    }
-}
-
-static void expand(generator *g, context at, const char *pattern) {
-    for (; *pattern; pattern++) {
-        if (*pattern == '$') {
-            write_symbol(g, at, *++pattern);
-        } else {
-            text_append(&g->out, pattern, 1);
-            if (*pattern == '\n') text_format(&g->out, "%*s", 2 * g->indentation, "");
-        }
-    }
-}
-
-#define EXPAND(g, at, ...) expand(g, at, text_of(&test_memory, __VA_ARGS__))
-
-static name new_name(generator *g, bool is_signed, bool is_uniform) {
-    return (name){text_of(&test_memory, "v%u", g->next_name++), is_signed, is_uniform};
-}
-
-static void declare(generator *g, name declared) {
-    if (g->name_count < MAX_NAMES) g->names[g->name_count++] = declared;
-}
-
-// Into code that only some invocations run. They may not jump past a barrier that the others reach.
-static context diverged(context at) {
-    if (at.is_uniform) at.is_uniform = at.can_break = at.can_continue = false, at.leave = NULL;
-    return at;
-}
-
-static void write_let(generator *g, context at) {
-    at = about_a_name(g, at, false);
-    name declared = new_name(g, at.is_signed, false);
-    EXPAND(g, at, "let %s = %s;", declared.text, below(g, 4) ? ONE_OF(g, indices) : "$e");
-    declare(g, declared);
-}
-
-static void write_simple(generator *g, context at) {
-    expand(g, at, ONE_OF(g, simple_statements));
-}
-
-static void write_store(generator *g, context at) {
-    at.in = choose_array(g, true);
-    expand(g, at, ONE_OF(g, stores));
+static void be_about_a_name(generator *g, context *at, bool must_be_uniform) {
+    at->chosen = choose_name(g, must_be_uniform);
+    at->type = at->chosen.type;
 }
 
 static const char *choose_jump(generator *g, context at) {
@@ -260,181 +119,288 @@ static const char *choose_jump(generator *g, context at) {
     return jump ? jump : jumps[1] ? jumps[1] : jumps[2] ? jumps[2] : "sum++;";
 }
 
-static void write_guarded(generator *g, context at) {
-    at = diverged(about_a_name(g, at, false));
-    const char *guard = ONE_OF(g, guards), *index = ONE_OF(g, guarded_indices);
-    const char *access =
-        text_of(&test_memory, at.in->writable && below(g, 2) ? "$A[%s] += 5;" : "sum += $A[%s];", index);
-    switch (below(g, 3)) {
-    case 0: EXPAND(g, at, "if %s { %s }", guard, access); break;
-    case 1: EXPAND(g, at, "if %s { %s } else { sum ^= $A[$w] + 1; }\n%s", guard, access, access); break;
-    default: EXPAND(g, at, "if !(%s) { %s }\n%s", guard, choose_jump(g, at), access);
-    }
+// Expanding
+
+static void expand(generator *g, context at, const char *pattern);
+
+#define EXPAND(g, at, ...) expand(g, at, text_of((g)->memory, __VA_ARGS__))
+
+static void write_rule(generator *g, context at, const char *rule) {
+    const char *pattern = choose_pattern(g, choose_section(g, rule, tags_at(g, at)));
+    expand(g, at, pattern);
 }
 
-static void write_if(generator *g, context at) {
-    bool stays_uniform = at.is_uniform && below(g, 2);
-    const char *condition = stays_uniform ? ONE_OF(g, uniform_conditions) : "$b";
-    at = about_a_name(g, stays_uniform ? at : diverged(at), stays_uniform);
-    at.depth++;
-    switch (below(g, 4)) {
-    case 0: EXPAND(g, at, "if %s {$S}", condition); break;
-    case 1: EXPAND(g, at, "if %s {$S} else {$S}", condition); break;
-    case 2: EXPAND(g, at, "if %s { %s }", condition, choose_jump(g, at)); break;
-    default: EXPAND(g, at, "if %s {$S} else { {$S} %s }", condition, choose_jump(g, at));
-    }
+// Its operands are one level further down.
+static void write_operation(generator *g, context at, const char *rule) {
+    const char *pattern = choose_pattern(g, choose_section(g, rule, tags_at(g, at)));
+    at.depth--;
+    expand(g, at, pattern);
 }
 
-static void write_switch(generator *g, context at) {
-    at = diverged(at);
-    at.can_break = true;
-    expand(g, at,
-           below(g, 2) ? "switch $e % 5 { case 0, 3 {$S} case 1 {$S} default {$S} }"
-                       : "switch $x { case 2, default {$S} case 1 {$S} }");
+static void write_every_pattern(generator *g, context at, const char *rule) {
+    for (const random_section *section = g->grammar.items; section < g->grammar.items + g->grammar.count; section++)
+        for (size_t i = 0; i < section->patterns.count && applies(section, rule, g->tags); i++)
+            EXPAND(g, at, "\n%s", section->patterns.items[i]);
+}
+
+static name new_name(generator *g, random_tag type, bool is_uniform) {
+    return (name){text_of(g->memory, "v%u", g->next_name++), type, is_uniform};
+}
+
+static void declare(generator *g, name declared) {
+    if (g->name_count < MAX_NAMES) g->names[g->name_count++] = declared;
+}
+
+static void write_let(generator *g, context at) {
+    be_about_a_name(g, &at, false);
+    name declared = new_name(g, at.type, false);
+    at.depth--;
+    EXPAND(g, at, "let %s = $(named);", declared.text);
+    declare(g, declared);
 }
 
 static void write_loop(generator *g, context at) {
-    if (at.rounds * 5 > MAX_ROUNDS) return;
-    if (below(g, 3) == 0) at = diverged(at);
-    const struct loop *loop = &ONE_OF(g, loops);
-    at.is_signed = loop->only_signed || (!loop->only_unsigned && below(g, 2));
-    at.chosen = new_name(g, at.is_signed, at.is_uniform);
-    at.rounds *= 5;
+    char *step = arena_copy_string(g->memory, choose_pattern(g, choose_section(g, "header", tags_at(g, at))));
+    const char *start = strsep(&step, ";"), *condition = strsep(&step, ";");
+    uint32_t outer_names = g->name_count, form = below(g, 6);
+    at.chosen = new_name(g, at.type, at.is_uniform);
+    at.rounds *= LOOP_ROUNDS;
     at.can_break = at.can_continue = true;
-    switch (below(g, 5)) {
-    case 0: // the counter's last value is used
-        EXPAND(g, at, "var $w = %s;\nfor (; %s; %s) ", loop->start, loop->condition, loop->step);
-        declare(g, at.chosen);
-        expand(g, at, "{$S}");
-        return;
-    case 1: // the test comes after the step
-        EXPAND(g, at, "var $w = %s;\nif %s { loop { ", loop->start, loop->condition);
-        declare(g, at.chosen);
-        EXPAND(g, at, "{$S} continuing { %s; break if !(%s); } } }", loop->step, loop->condition);
-        return;
-    default: EXPAND(g, at, "for (var $w = %s; %s; %s) ", loop->start, loop->condition, loop->step);
-    }
-    uint32_t outer_names = g->name_count;
+    if (form > 2) EXPAND(g, at, "for (var $w = %s;%s;%s) ", start, condition, step);
+    if (form <= 2) EXPAND(g, at, "var $w = %s;\n", start); // its last value can be used
+    if (form == 2) EXPAND(g, at, "for (;%s;%s) ", condition, step);
+    if (form == 1) EXPAND(g, at, "if%s { loop { ", condition);
+    if (form == 0) EXPAND(g, at, "loop { if !(%s) { break; } ", condition);
     declare(g, at.chosen);
     expand(g, at, "{$S}");
-    g->name_count = outer_names;
-}
-
-static void write_copy(generator *g, context at) {
-    expand(g, at, ONE_OF(g, copies));
-}
-
-static void write_atomic(generator *g, context at) {
-    at.in = &arrays[0]; // for its count, which both atomic arrays have
-    bool in_workgroup = g->shape == SHAPE_TOGETHER && below(g, 2);
-    EXPAND(g, at, in_workgroup ? "%s(&bins[$x], i32($o));" : "%s(&totals[$x], $u);",
-           in_workgroup ? g->workgroup_atomic : g->atomic);
-}
-
-static void write_exchange(generator *g, context at) {
-    static const char *const own[] = {"t", "t + $n", "t - $n", "31 - t", "t * 3", "i32(t) - $n", "t ^ $n"};
-    if (!at.is_uniform) return;
-    const char *index = ONE_OF(g, own);
-    EXPAND(g, at,
-           "{ let sent = $u; let sends = $b || t %% 3 != 0;\n"
-           "  workgroupBarrier(); if sends { tile[%s] += sent; } workgroupBarrier(); }\n",
-           index);
-    at.in = &arrays[COUNT_OF(arrays) - 1];
-    expand(g, at, "sum += tile[$x];");
+    if (form == 1) EXPAND(g, at, " continuing {%s; break if !(%s); } } }", step, condition);
+    if (form == 0) EXPAND(g, at, " continuing { $(continuing)%s; } }", step);
+    if (form > 2) g->name_count = outer_names;
 }
 
 static void write_statements(generator *g, context at) {
-    // Each shape has those of the one before it, and more.
-    static void (*const writers[])(generator *, context) = {
-        write_let,  write_simple, write_store, write_guarded, write_if,   write_if,   write_switch,   write_let,
-        write_copy, write_atomic, write_store, write_loop,    write_loop, write_loop, write_exchange, write_exchange};
-    static const size_t writer_counts[] = {[SHAPE_FLAT] = 6, [SHAPE_LOOPING] = 14, [SHAPE_TOGETHER] = 16};
     uint32_t outer_names = g->name_count, count = 1 + below(g, (size_t)at.nesting + 2);
-    at.depth = g->shape == SHAPE_FLAT ? 1 : 2;
     at.nesting--;
     g->indentation++;
-    while (count > 0) {
-        void (*write)(generator *, context) = writers[below(g, writer_counts[g->shape])];
-        if (at.nesting < 0 && (write == write_if || write == write_switch || write == write_loop)) continue;
-        at.in = choose_array(g, false);
-        at.is_signed = below(g, 2);
-        expand(g, at, "\n");
-        write(g, at);
-        count--;
-    }
+    do {
+        at.depth = g->tags & TAG(looping) && below(g, 2) ? 2 : 1;
+        at.type = TAG_u32 + below(g, 2);
+        at.chosen = choose_name(g, false);
+        choose_array(g, &at, false);
+        g->budget--;
+        expand(g, at, "\n$(statement)");
+    } while (--count > 0 && g->budget > 0);
     g->indentation--;
     expand(g, at, "\n");
     g->name_count = outer_names;
 }
 
-static void begin_body(generator *g, const name *names, size_t count) {
-    g->name_count = 0;
-    text_format(&g->out, "  var sum = 0u; var kept = 2u; var delta = -1i; var small: array<u32, 4>;\n");
-    declare(g, (name){"kept", false, false});
-    declare(g, (name){"delta", true, false});
-    for (size_t i = 0; i < count; i++) declare(g, names[i]);
+// These write nothing, and hold to the end of their pattern.
+static bool change_context(generator *g, context *at, char symbol) {
+    static const char *const reals[] = {"f32", "f32", "f16", "f64", "f64", "f64"};
+    switch (symbol) {
+    case '!': be_about_a_name(g, at, false); break;                              // $w and T are those of another name
+    case '@': be_about_a_name(g, at, true); break;                               // of a uniform one
+    case '=': choose_array(g, at, true); break;                                  // $A is one that may be written
+    case '>': at->type = TAG_u64 + below(g, 2); break;                           // T has 64 bits
+    case '~': at->real = reals[below(g, g->tags & TAG(doubles) ? 6 : 3)]; break; // R is any type of float
+    case '[': at->can_break = true; break;                                       // a switch begins
+    case '?': // only some invocations run what follows, and may not jump past a barrier that the others reach
+        if (at->is_uniform) at->is_uniform = at->can_break = at->can_continue = false, at->leave = NULL;
+        break;
+    default: return false;
+    }
+    return true;
 }
 
-static void write_function(generator *g) {
-    text_format(&g->out, "fn f%u(a: u32, b: i32, list: ptr<function, array<u32, 4>>) -> u32 {\n", g->function_count);
-    begin_body(g, (name[]){{"a", false, false}, {"b", true, false}}, 2);
-    context at = {.depth = 1, .nesting = 1, .rounds = 10, .leave = "return sum + kept;", .in = &arrays[3]};
-    expand(g, at,
-           "  small = *list;\n{$S}\n  (*list)[$x] ^= sum;\n  return sum + kept + u32(delta) + small[$x];\n}\n\n");
-    g->function_count++;
+static void write_symbol(generator *g, context at, char symbol) {
+    static const char *const rules[128] = {['k'] = "hidden", ['l'] = "edge", ['s'] = "shift", ['F'] = "exact"};
+    static const char *const operations[128] = {['f'] = "whole", ['r'] = "inexact", ['v'] = "vector"};
+    const char *type = random_tag_names[at.type];
+    switch (symbol) {
+    case 'u':                                                     // an expression of u32; of u32 or i32; of T
+    case 'o': at.type = TAG_u32 + (symbol == 'o' && below(g, 2)); // fall through
+    case 'e':
+        at.chosen = choose_name(g, false);
+        choose_array(g, &at, false);
+        return write_operation(g, at, "expression");
+    case 'b': // a condition; an index
+    case 'x': be_about_a_name(g, &at, false); return write_operation(g, at, symbol == 'b' ? "condition" : "index");
+    case 'B': at.depth = 0; return write_rule(g, at, "bound");
+    case 'A': return expand(g, at, at.array);
+    case 'S': return write_statements(g, at);
+    case 'L': return write_loop(g, at);
+    case 'D': return write_let(g, at);
+    case 'J': return expand(g, at, choose_jump(g, at));
+    case 'w': return text_format(&g->out, at.chosen.type == at.type ? "%.0s%s" : "%s(%s)", type, at.chosen.text);
+    case 'T': return expand(g, at, type);
+    case 'R': return expand(g, at, at.real);
+    case 'N': return text_format(&g->out, "%u", at.length - 1 + below(g, 3)); // $A's length, or one off
+    case 'n': return text_format(&g->out, "%u", 1 + below(g, 8));
+    case 'X': return text_format(&g->out, "%u", g->size[0]);
+    case 'G': return text_format(&g->out, "f%u", below(g, g->function_count));
+    case 'p': return expand(g, at, g->atomic); // the op of shared atomics; the one that gathers their operands
+    case 'P': return expand(g, at, strcmp(g->atomic, "Sub") == 0 ? "Add" : g->atomic);
+    default:
+        return rules[(int)symbol] ? write_rule(g, at, rules[(int)symbol])
+                                  : write_operation(g, at, operations[(int)symbol]);
+    }
 }
 
-static void write_main(generator *g, const uint32_t *size) {
-    static const name names[] = {{"group.x", false, true}, {"params[1].x", false, true}, {"local.y", false, false},
-                                 {"i32(t)", true, false},  {"id.x", false, false},       {"local.x", false, false},
-                                 {"t", false, false}};
-    text_format(&g->out,
-                "@compute @workgroup_size(%u, %u, %u)\n"
-                "fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id) local: vec3u,\n"
-                "        @builtin(local_invocation_index) t: u32, @builtin(workgroup_id) group: vec3u,\n"
-                "        @builtin(num_workgroups) count: vec3u) {\n"
-                "  slot = (id.z * count.y * %u + id.y) * count.x * %u + id.x - %u;\n",
-                size[0], size[1], size[2], size[1], size[0], below(g, 2));
-    begin_body(g, names, COUNT_OF(names));
-    context at = {.nesting = g->shape == SHAPE_FLAT ? 1 : 2,
-                  .rounds = 1,
-                  .is_uniform = g->shape == SHAPE_TOGETHER,
-                  .leave = "out[slot][7] += sum; return;"};
-    expand(g, at, g->shape == SHAPE_FLAT ? "{$S}\n" : "{$S}\n{$S}\n{$S}\n");
-    if (g->shape == SHAPE_TOGETHER) expand(g, at, "  workgroupBarrier();\n  sum += u32(atomicLoad(&bins[t % 8]));\n");
-    if (g->shape != SHAPE_FLAT) expand(g, at, "  sum += digest(small);\n");
-    expand(g, at, "  out[slot][0] += sum + kept * 3 + u32(delta) * 5;\n}\n");
-}
-
-static void fill_bindings(generator *g, random_kernel *made, size_t invocations) {
-    // A few invocations have no row.
-    size_t counts[] = {INPUT_WORDS, 8, (invocations - below(g, 2)) * ROW_WORDS, 8};
-    for (size_t i = 0; i < RANDOM_BINDINGS; i++) {
-        made->word_counts[i] = counts[i];
-        made->words[i] = ARENA_NEW(&test_memory, uint32_t, counts[i]);
-        for (size_t k = 0; k < counts[i]; k++) {
-            uint32_t small = below(g, 8), any = test_random(&g->state);
-            uint32_t choices[] = {small, small * 5, 0 - small, 0x7FFFFFFCu + small, any};
-            made->words[i][k] = i == 1 ? small : ONE_OF(g, choices); // params bounds loops
+static void expand(generator *g, context at, const char *pattern) {
+    for (; *pattern; pattern++) {
+        if (*pattern != '$') {
+            text_append(&g->out, pattern, 1);
+            if (*pattern == '\n') text_format(&g->out, "%*s", 2 * g->indentation, "");
+        } else if (*++pattern == '(') {
+            size_t size = strcspn(pattern + 1, ")");
+            write_rule(g, at, arena_copy(g->memory, pattern + 1, size));
+            pattern += size + 1;
+        } else if (!change_context(g, &at, *pattern)) {
+            write_symbol(g, at, *pattern);
         }
     }
 }
 
-random_kernel make_random_kernel(uint32_t seed) {
-    static const uint32_t sizes[][3] = {{4, 1, 1}, {5, 1, 1}, {16, 1, 1}, {32, 1, 1}, {33, 1, 1}, {8, 4, 1},
-                                        {3, 5, 2}, {1, 1, 1}, {64, 1, 1}, {48, 1, 1}, {16, 3, 1}};
-    static const char *const atomics[] = {"atomicAdd", "atomicSub", "atomicMin", "atomicMax", "atomicOr", "atomicXor"};
-    generator g = {.state = seed * UINT64_C(0x9E3779B97F4A7C15), .out = {.memory = &test_memory}, .shape = seed % 3};
-    g.atomic = ONE_OF(&g, atomics);
-    g.workgroup_atomic = ONE_OF(&g, atomics);
-    const uint32_t *size = ONE_OF(&g, sizes);
-    random_kernel made = {.seed = seed, .groups = {1 + below(&g, g.shape == SHAPE_FLAT ? 23 : 3), 1, 1}};
-    made.groups[1] += below(&g, 4) == 0;
-    fill_bindings(&g, &made, (size_t)made.groups[0] * made.groups[1] * size[0] * size[1] * size[2]);
+// The whole kernel
 
-    text_format(&g.out, "%s\n", read_source("tests/support/random_kernel.wgsl"));
-    for (uint32_t count = g.shape == SHAPE_FLAT ? 0 : below(&g, 3); count > 0; count--) write_function(&g);
-    write_main(&g, size);
+static context begin_body(generator *g, const name *names, size_t count, context at) {
+    g->name_count = 0;
+    declare(g, (name){"kept", TAG_u32, false});
+    declare(g, (name){"delta", TAG_i32, false});
+    for (size_t i = 0; i < count; i++) declare(g, names[i]);
+    at.type = TAG_u32;
+    at.real = "f32";
+    write_every_pattern(g, at, "locals");
+    return at;
+}
+
+static void write_function(generator *g) {
+    text_format(&g->out, "fn f%u(a: u32, b: i32, list: ptr<function, array<u32, 4>>) -> u32 {", g->function_count);
+    context at = begin_body(g, (name[]){{"a", TAG_u32, false}, {"b", TAG_i32, false}}, 2,
+                            (context){.nesting = 1, .rounds = 2 * LOOP_ROUNDS, .leave = "return sum + kept;"});
+    g->budget = 2;
+    expand(g, at, "\nsmall = *list;\n{$S}");
+    write_every_pattern(g, at, "result");
+    expand(g, at, "\n(*list)[a % 5] ^= sum;\nreturn sum;\n}\n\n");
+    g->function_count++;
+}
+
+static void write_main(generator *g, shape form) {
+    static const name names[] = {{"group.x", TAG_u32, true},  {"params.words[1].x", TAG_u32, true},
+                                 {"local.y", TAG_u32, false}, {"i32(t)", TAG_i32, false},
+                                 {"id.x", TAG_u32, false},    {"local.x", TAG_u32, false},
+                                 {"t", TAG_u32, false}};
+    const uint32_t *size = g->size;
+    text_format(&g->out,
+                "@compute @workgroup_size(%u, %u, %u)\n"
+                "fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_id) local: vec3u,\n"
+                "        @builtin(local_invocation_index) index: u32, @builtin(workgroup_id) group: vec3u,\n"
+                "        @builtin(num_workgroups) count: vec3u%s) {\n"
+                "t = index; slot = (id.z * count.y * %u + id.y) * count.x * %u + id.x - %u;",
+                size[0], size[1], size[2],
+                g->tags & TAG(subgroups) ? ", @builtin(subgroup_invocation_id) lane: u32" : "", size[1], size[0],
+                below(g, 2));
+    context at = begin_body(g, names, COUNT_OF(names),
+                            (context){.nesting = form == SHAPE_FLAT ? 1 : 2 + (below(g, 4) == 0),
+                                      .rounds = 1,
+                                      .leave = "out[slot][7] += sum; return;"});
+    at.is_uniform = form == SHAPE_TOGETHER;
+    for (g->budget = form == SHAPE_FLAT ? 3 : 4 + (int)below(g, 8); g->budget > 0;) expand(g, at, "\n{$S}");
+    write_every_pattern(g, at, "finish");
+    if (at.is_uniform && below(g, 2)) { // after the last barrier, any invocation may return
+        at.is_uniform = false;
+        g->budget = 2;
+        expand(g, at, "\nworkgroupBarrier();\n{$S}");
+    }
+    write_every_pattern(g, at, "result");
+    expand(g, at, "\nout[slot][0] += sum;\n}\n");
+}
+
+// Few themes in each kernel, so that each is met often enough to meet itself, and the kernel stays cheap to compile.
+static uint64_t choose_themes(generator *g, shape form) {
+    static const random_tag ends[] = {TAG_matrices, TAG_shelves, TAG_looping};
+    static const uint64_t of_shapes[] = {0, TAG(looping), TAG(looping) | TAG(together)};
+    uint64_t tags = of_shapes[form];
+    for (uint32_t count = below(g, 4); count > 0; count--) tags |= UINT64_C(1) << below(g, ends[form]);
+    if (form == SHAPE_TOGETHER && below(g, 8) == 0) tags |= TAG(subgroups);
+    return tags & (TAG(doubles) | TAG(items) | TAG(matrices)) ? tags | TAG(floats) : tags;
+}
+
+// A uniform's integers bound loops, so they are small.
+static void fill_value(generator *g, uint8_t *bytes, const plait_type *type, size_t length, bool is_uniform) {
+    static const uint16_t halves[] = {0, 0x3C00, 0x4000, 0x4200, 0x4700, 0xBC00, 0xC500, 0xC800};
+    if (type->kind != PLAIT_TYPE_SCALAR && type->kind != PLAIT_TYPE_ATOMIC) {
+        bool is_struct = type->kind == PLAIT_TYPE_STRUCT;
+        for (size_t i = 0; i < (type->runtime_sized && !is_struct ? length : type->count); i++)
+            fill_value(g, bytes + (is_struct ? type->members[i]->offset : i * type->stride),
+                       is_struct ? type->members[i]->type : type->element, length, is_uniform);
+        return;
+    }
+    uint32_t small = below(g, 8);
+    float whole = (float)below(g, 17) - 8;
+    uint64_t choices[] = {small, UINT64_C(5) * small, UINT64_C(0) - small, 0x7FFFFFFCu + small, g->state >> 16};
+    uint64_t bits = is_uniform ? small : ONE_OF(g, choices);
+    if (type->scalar == PLAIT_F16 || type->scalar == PLAIT_BF16) bits = halves[small];
+    memcpy(bytes, type->scalar == PLAIT_F32 ? (const void *)&whole : &bits, type->size);
+}
+
+// The last invocation may have no element. Padding holds a pattern that nothing may disturb.
+static void fill_bindings(generator *g, random_kernel *made) {
+    const plait_source_info *info = NULL;
+    assert_ok(plait_source_check(&(plait_kernel_desc){.wgsl = (const char *)prelude}, &info));
+    assert_int_equal(info->binding_count, RANDOM_BINDINGS);
+    size_t invocations = 1;
+    for (int axis = 0; axis < 3; axis++) invocations *= (size_t)made->groups[axis] * g->size[axis];
+    for (size_t i = 0; i < RANDOM_BINDINGS; i++) {
+        const plait_binding_info *variable = info->bindings[i];
+        const plait_type *tail = ir_type_runtime_array(variable->type);
+        size_t length = (variable->access == PLAIT_READ ? INPUT_WORDS : invocations) - below(g, 2);
+        size_t size = variable->type->size + (tail ? length * tail->stride : 0);
+        made->bindings[i].name = arena_copy_string(g->memory, variable->name);
+        made->bindings[i].words = memset(ARENA_NEW(g->memory, uint32_t, size / 4 + 1), 0xCD, size);
+        made->bindings[i].size = size;
+        fill_value(g, (uint8_t *)made->bindings[i].words, variable->type, length, variable->access == PLAIT_UNIFORM);
+    }
+    plait_source_info_free(info);
+}
+
+static const char *summarise(const generator *g, const random_kernel *made) {
+    text summary = {.memory = g->memory};
+    text_format(&summary, "%ux%ux%u workgroups%s of %ux%ux%u;", made->groups[0], made->groups[1], made->groups[2],
+                made->is_indirect ? " in a buffer" : "", g->size[0], g->size[1], g->size[2]);
+    for (random_tag tag = 0; tag < TAG_COUNT; tag++)
+        if (g->tags >> tag & 1) text_format(&summary, " %s", random_tag_names[tag]);
+    return summary.bytes;
+}
+
+random_kernel make_random_kernel(arena *memory, uint32_t seed) {
+    static const uint32_t sizes[][3] = {{1, 1, 1},  {4, 1, 1},  {5, 1, 1},   {16, 1, 1},  {32, 1, 1}, {33, 1, 1},
+                                        {48, 1, 1}, {64, 1, 1}, {100, 1, 1}, {256, 1, 1}, {8, 4, 1},  {16, 3, 1},
+                                        {7, 3, 1},  {1, 9, 1},  {3, 5, 2},   {2, 2, 11},  {8, 8, 1},  {32, 2, 1}};
+    static const char *const atomics[] = {"Add", "Add", "Sub", "Min", "Max", "And", "Or", "Xor"};
+    generator g = {
+        .state = (seed + UINT64_C(1)) * UINT64_C(0x9E3779B97F4A7C15), .memory = memory, .out.memory = memory};
+    shape form = seed % 4 ? SHAPE_LOOPING + below(&g, 2) : SHAPE_FLAT;
+    g.grammar = read_random_grammar(memory);
+    g.tags = choose_themes(&g, form);
+    g.atomic = ONE_OF(&g, atomics);
+    g.size = ONE_OF(&g, sizes);
+    random_kernel made = {
+        .seed = seed, .is_strict = true, .has_loops = form != SHAPE_FLAT, .has_barriers = form == SHAPE_TOGETHER};
+    made.groups[0] = 1 + below(&g, form == SHAPE_FLAT ? 23 : 3);
+    made.groups[1] = 1 + (below(&g, 4) == 0);
+    made.groups[2] = 1 + (below(&g, 8) == 0);
+    made.is_indirect = below(&g, 16) == 0;
+    made.features = (g.tags & (TAG(wide) | TAG(items)) ? PLAIT_FEATURE_INT64 : 0) |
+                    (g.tags & TAG(doubles) ? PLAIT_FEATURE_F64 : 0) |
+                    (g.tags & TAG(subgroups) ? PLAIT_FEATURE_SUBGROUPS : 0);
+    made.summary = summarise(&g, &made);
+
+    text_format(&g.out, "%s\n// Seed %u: %s\n", prelude, seed, made.summary);
+    for (uint32_t count = g.tags & TAG(calls) ? 1 + (below(&g, 4) == 0) : 0; count > 0; count--) write_function(&g);
+    write_main(&g, form);
     made.source = g.out.bytes;
+    fill_bindings(&g, &made);
     return made;
 }

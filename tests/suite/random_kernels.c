@@ -1,0 +1,107 @@
+// Compares one device with the reference on a range of random kernels, on many threads, for as long as it is asked to.
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "support/random_kernel.h"
+
+enum { MAX_THREADS = 256, PROGRESS_EVERY = 1000, GRACE_SECONDS = 3 };
+
+static const char usage[] = "usage: random_kernels DEVICE FIRST_SEED COUNT [THREADS [SECONDS]]\n"
+                            "       random_kernels show SEED\n";
+
+static plait_device *reference;
+static uint32_t first_seed, seed_count;
+static _Atomic uint32_t started, agreed, failed, skipped;
+static _Atomic bool is_stopping;
+static _Atomic int64_t under_way[MAX_THREADS]; // each thread's seed plus one, or 0
+
+static void print_counts(const char *when) {
+    dprintf(STDOUT_FILENO, "%s %s: %u agree, %u fail, %u need what the device lacks; the next seed is %u\n",
+            device_info->name, when, agreed, failed, skipped,
+            first_seed + (started < seed_count ? started : seed_count));
+}
+
+// A driver's compiler may crash or hang, and then the seeds under way are all there is to go by.
+static void give_up(int signal) {
+    dprintf(STDOUT_FILENO, "%s: signal %d, with these seeds under way:", device_info->name, signal);
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        if (under_way[i]) dprintf(STDOUT_FILENO, " %lld", (long long)under_way[i] - 1);
+    dprintf(STDOUT_FILENO, "\n");
+    print_counts("gave up");
+    _exit(1);
+}
+
+static void stop(int signal) {
+    if (atomic_exchange(&is_stopping, true)) give_up(signal);
+    alarm(GRACE_SECONDS);
+}
+
+static void try_seed(arena *memory, uint32_t seed) {
+    random_kernel expected = make_random_kernel(memory, seed), got = copy_random_kernel(memory, &expected);
+    if (got.features & ~device_info->features) {
+        skipped++;
+        return;
+    }
+    plait_status status = run_random_kernel(reference, &expected);
+    if (status == PLAIT_OK) status = run_random_kernel(device, &got);
+    const char *problem = status == PLAIT_OK ? find_random_difference(memory, &expected, &got) : plait_last_error();
+    if (problem) report_random_kernel(memory, &got, problem);
+    if (problem) failed++;
+    if (!problem && ++agreed % PROGRESS_EVERY == 0) print_counts("so far");
+    if (status == PLAIT_ERROR_DEVICE_LOST || status == PLAIT_ERROR_TIMEOUT) stop(SIGTERM);
+}
+
+static void *try_seeds(void *own) {
+    _Atomic int64_t *seed = own;
+    for (uint32_t next; !is_stopping && (next = started++) < seed_count; *seed = 0) {
+        arena memory = {0};
+        *seed = (int64_t)first_seed + next + 1;
+        try_seed(&memory, first_seed + next);
+        arena_release(&memory);
+    }
+    return NULL;
+}
+
+static uint32_t number(const char *typed, uint32_t least, uint32_t most) {
+    char *end = NULL;
+    unsigned long long value = strtoull(typed, &end, 10);
+    if (*typed && !*end && value >= least && value <= most) return (uint32_t)value;
+    fprintf(stderr, "'%s' is not a number from %u to %u\n%s", typed, least, most, usage);
+    exit(2);
+}
+
+static void handle_signals(void) {
+    static const int stopping[] = {SIGALRM, SIGINT, SIGTERM}, fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    for (size_t i = 0; i < COUNT_OF(stopping); i++) signal(stopping[i], stop);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) signal(fatal[i], give_up);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "show") == 0)
+        return fputs(make_random_kernel(&test_memory, number(argv[2], 0, UINT32_MAX)).source, stdout) < 0;
+    if (argc < 4 || argc > 6) return fputs(usage, stderr), 2;
+    first_seed = number(argv[2], 0, INT32_MAX);
+    seed_count = number(argv[3], 1, INT32_MAX);
+    uint32_t thread_count = argc > 4 ? number(argv[4], 1, MAX_THREADS) : 1;
+    uint32_t seconds = argc > 5 ? number(argv[5], 1, INT32_MAX) : 0;
+    setenv("PLAIT_CACHE_SIZE", "0", 0); // these kernels would push all else out of the disk cache
+    if (plait_device_open("reference", &reference) != PLAIT_OK || plait_device_open(argv[1], &device) != PLAIT_OK ||
+        plait_device_get_info(device, &device_info) != PLAIT_OK)
+        return fprintf(stderr, "%s\n", plait_last_error()), 1;
+    dprintf(STDOUT_FILENO, "%s: %s, %s\n", device_info->name, device_info->description, device_info->version);
+    handle_signals();
+    alarm(seconds);
+
+    pthread_t threads[MAX_THREADS];
+    for (uint32_t i = 0; i < thread_count; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, try_seeds, (void *)&under_way[i]), 0);
+    for (uint32_t i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
+    print_counts("in all");
+    fflush(NULL);
+    _exit(failed > 0 || agreed == 0); // closing would free thousands of kernels, one by one
+}
