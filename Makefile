@@ -3,6 +3,8 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 FILTER ?=
+FUZZ ?= wgsl npy cache
+FUZZ_SECONDS ?= 1800
 export CMAKE_GENERATOR ?= $(if $(shell command -v ninja),Ninja,Unix Makefiles)
 # So that any Vulkan loader finds the lavapipe that set-up installs.
 export VK_ADD_DRIVER_FILES ?= $(CURDIR)/.deps/mesa/share/vulkan/icd.d
@@ -13,7 +15,7 @@ BUILD = cmake --build build -j $(JOBS)
 CTEST = cd build && ctest -j $(JOBS) --output-on-failure
 VENV = .deps/venv/bin
 
-.PHONY: all demo test test-long bench lint install clean test-programs
+.PHONY: all demo test test-long fuzz bench lint install clean test-programs
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -45,6 +47,16 @@ test-long: test-programs
 	$(BUILD) --target long_tests
 	$(CTEST) -L long
 	$(VENV)/python -m pytest -m long || [ $$? = 5 ]
+
+# Each corpus grows from run to run. The first finding ends the goal, and its input is left beside the corpus.
+fuzz:
+	@$(PREPARE) fuzz
+	cmake -B build-fuzz --log-level=WARNING $(CMAKE_FLAGS) -DCMAKE_C_COMPILER=clang \
+	    -DPLAIT_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
+	cmake --build build-fuzz -j $(JOBS) --target $(FUZZ:%=fuzz_%) $(FUZZ:%=fuzzer_%)
+	cd build-fuzz && for name in $(FUZZ); do mkdir -p $$name && tests/fuzz_$$name $$name && \
+	    tests/fuzzer_$$name -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=300 -print_final_stats=1 \
+	    -dict=$$name/dictionary -artifact_prefix=$$name/ $$name/corpus || exit 1; done
 
 # Status 2 says that the filter matches none of a program's rows.
 bench: all

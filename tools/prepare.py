@@ -50,10 +50,17 @@ def has_lavapipe() -> bool:
     return bool(ctypes.util.find_library("vulkan")) and any(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
 
 
+def has_libfuzzer() -> bool:
+    target = "int LLVMFuzzerTestOneInput(void) { return 0; }\n"
+    return succeeds("clang", "-fsanitize=address,fuzzer", "-xc", "-", "-o", os.devnull, given=target)
+
+
 # How to see that a package's contents are here, however they came. One that is not listed is named after its program.
 PROBES: dict[str, Callable[[], bool]] = {
+    "libclang-rt-dev": has_libfuzzer,
     "libcmocka-dev": lambda: has_header("cmocka.h") or (ROOT / ".deps/cmocka/include/cmocka.h").exists(),
     "libopenblas0-pthread": lambda: bool(ctypes.util.find_library("openblas")),
+    "llvm": lambda: bool(shutil.which("llvm-symbolizer")),  # which names the lines of a finding
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "ninja-build": lambda: bool(shutil.which("ninja")),
@@ -136,6 +143,7 @@ GOALS: dict[str, Callable[[], None]] = {
     "gpu": prepare_gpu,
     "tests": prepare_tests,
     "lint": prepare_lint,
+    "fuzz": lambda: provide_system("cmake", "libcmocka-dev", "clang", "libclang-rt-dev", "llvm"),
     "ci": lambda: provide_system("ninja-build", "clang"),  # the cpu device is tested with both compilers
 }
 
