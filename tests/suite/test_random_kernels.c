@@ -17,12 +17,13 @@ static bool suits_the_device(const random_kernel *kernel) {
     return !(kernel->features & ~device_info->features);
 }
 
-// Seeds of their own for each, since only those of cpu are compiled for CUDA as well.
+// Fewer on cpu, whose compiler is slower, and whose kernels are compiled for CUDA as well.
 TEST(random_kernels_give_what_they_give_on_the_reference) {
     if (device_is("reference")) return;
     assert_ok(plait_device_open("reference", &reference));
-    compare_on_random_kernels(run_on_the_reference, run_on_the_device, suits_the_device, 100,
-                              device_is("cpu") ? 0 : 1000);
+    bool is_cpu = device_is("cpu");
+    compare_on_random_kernels(run_on_the_reference, run_on_the_device, suits_the_device, is_cpu ? 120 : 200,
+                              is_cpu ? 0 : 1000);
     assert_ok(plait_device_close(reference));
 }
 
