@@ -98,14 +98,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 void fuzz_list_seeds(fuzz_taker *take) {
     open_once();
     const char *binary = read_source("bench/kernels/add.cu");
-    for (uint8_t flags = 0; flags <= ALL_FLAGS; flags++) {
+    for (int flags = 0; flags <= ALL_FLAGS; flags++) {
         hash_is_zero = flags & HASH_IS_ZERO;
         const char *path = path_in(folder, entry_names[hash_is_zero]);
         disk_cache_store(cache, &key, binary, strlen(binary));
         text ledger = read_file(path_in(folder, "ledger.plait")), entry = read_file(path),
              seed = {.memory = &test_memory};
         PROMISE(ledger.size == LEDGER_SIZE, "the ledger has changed its form");
-        text_append(&seed, &flags, 1);
+        text_append(&seed, &(uint8_t){flags}, 1);
         text_append(&seed, ledger.bytes, ledger.size);
         text_append(&seed, entry.bytes, entry.size);
         unlink(path);

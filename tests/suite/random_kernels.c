@@ -1,5 +1,6 @@
 // Compares one device with the reference on a range of random kernels, on many threads, for as long as it is asked to.
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -16,7 +17,9 @@ static const char usage[] = "usage: random_kernels DEVICE FIRST_SEED COUNT [THRE
 
 static plait_device *reference;
 static uint32_t first_seed, seed_count;
-static _Atomic uint32_t started, agreed, failed, skipped;
+static _Atomic uint32_t started, agreed, failed, skipped, running;
+static sem_t news; // for the main thread: a signal came, or the last thread ended
+static _Atomic int last_signal;
 static _Atomic bool is_stopping;
 static _Atomic int64_t under_way[MAX_THREADS]; // each thread's seed plus one, or 0
 
@@ -26,19 +29,28 @@ static void print_counts(const char *when) {
             first_seed + (started < seed_count ? started : seed_count));
 }
 
-// A driver's compiler may crash or hang, and then the seeds under way are all there is to go by.
-static void give_up(int signal) {
-    dprintf(STDOUT_FILENO, "%s: signal %d, with these seeds under way:", device_info->name, signal);
+static void note_signal(int signal) {
+    last_signal = signal;
+    sem_post(&news);
+}
+
+static void note_crash(int signal) {
+    note_signal(signal);
+    for (;;) pause();
+}
+
+static void wait_for_news(uint32_t seconds) {
+    alarm(seconds);
+    while (sem_wait(&news) != 0) {
+    }
+}
+
+// A driver's compiler may crash or hang, and then these are all there is to go by.
+static void print_unfinished(void) {
+    dprintf(STDOUT_FILENO, "%s: these seeds did not end:", device_info->name);
     for (size_t i = 0; i < MAX_THREADS; i++)
         if (under_way[i]) dprintf(STDOUT_FILENO, " %lld", (long long)under_way[i] - 1);
     dprintf(STDOUT_FILENO, "\n");
-    print_counts("gave up");
-    _exit(1);
-}
-
-static void stop(int signal) {
-    if (atomic_exchange(&is_stopping, true)) give_up(signal);
-    alarm(GRACE_SECONDS);
 }
 
 static void try_seed(arena *memory, uint32_t seed) {
@@ -53,7 +65,7 @@ static void try_seed(arena *memory, uint32_t seed) {
     if (problem) report_random_kernel(memory, &got, problem);
     if (problem) failed++;
     if (!problem && ++agreed % PROGRESS_EVERY == 0) print_counts("so far");
-    if (status == PLAIT_ERROR_DEVICE_LOST || status == PLAIT_ERROR_TIMEOUT) stop(SIGTERM);
+    if (status == PLAIT_ERROR_DEVICE_LOST || status == PLAIT_ERROR_TIMEOUT) is_stopping = true;
 }
 
 static void *try_seeds(void *own) {
@@ -64,6 +76,7 @@ static void *try_seeds(void *own) {
         try_seed(&memory, first_seed + next);
         arena_release(&memory);
     }
+    if (--running == 0) sem_post(&news);
     return NULL;
 }
 
@@ -77,8 +90,9 @@ static uint32_t number(const char *typed, uint32_t least, uint32_t most) {
 
 static void handle_signals(void) {
     static const int stopping[] = {SIGALRM, SIGINT, SIGTERM}, fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
-    for (size_t i = 0; i < COUNT_OF(stopping); i++) signal(stopping[i], stop);
-    for (size_t i = 0; i < COUNT_OF(fatal); i++) signal(fatal[i], give_up);
+    sem_init(&news, 0, 0);
+    for (size_t i = 0; i < COUNT_OF(stopping); i++) signal(stopping[i], note_signal);
+    for (size_t i = 0; i < COUNT_OF(fatal); i++) signal(fatal[i], note_crash);
 }
 
 int main(int argc, char **argv) {
@@ -95,13 +109,16 @@ int main(int argc, char **argv) {
         return fprintf(stderr, "%s\n", plait_last_error()), 1;
     dprintf(STDOUT_FILENO, "%s: %s, %s\n", device_info->name, device_info->description, device_info->version);
     handle_signals();
-    alarm(seconds);
 
-    pthread_t threads[MAX_THREADS];
+    running = thread_count;
     for (uint32_t i = 0; i < thread_count; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, try_seeds, (void *)&under_way[i]), 0);
-    for (uint32_t i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
+        assert_int_equal(pthread_create(&(pthread_t){0}, NULL, try_seeds, (void *)&under_way[i]), 0);
+    wait_for_news(seconds);
+    is_stopping = true;
+    if (last_signal && last_signal != SIGALRM)
+        dprintf(STDOUT_FILENO, "%s: %s\n", device_info->name, strsignal(last_signal));
+    if (running) wait_for_news(GRACE_SECONDS);
+    if (running) print_unfinished();
     print_counts("in all");
-    fflush(NULL);
-    _exit(failed > 0 || agreed == 0); // closing would free thousands of kernels, one by one
+    _exit(running || failed > 0 || agreed == 0); // threads may still be in a driver
 }
