@@ -19,6 +19,7 @@ typedef struct job {
     plait_device *device;
     plait_kernel kernel;
     const plait_kernel_info *info;
+    bool has_printed;
 } job;
 
 static variable *find_variable(const job *work, const assignment *naming) {
@@ -77,6 +78,12 @@ static void open_device(job *work) {
     require(plait_device_get_info(work->device, &info));
     if (!name || strcmp(name, "auto") == 0 || strcmp(name, "gpu") == 0)
         fprintf(stderr, "plait: running on %s (%s)\n", info->name, info->description);
+}
+
+static void print_message(const plait_message *message, void *user) {
+    ((job *)user)->has_printed = true;
+    if (message->dropped) fflush(stdout);
+    fwrite(message->text, 1, message->size, message->dropped || outputs_use_stdout() ? stderr : stdout);
 }
 
 static bool is_named(const variable *self) {
@@ -165,7 +172,10 @@ static void print_median(double *seconds, uint64_t count) {
 
 // What a kernel did before it was stopped may show why it never ended.
 static _Noreturn void fail_late(const job *work) {
-    if (plait_cancel(work->device) == PLAIT_OK) findings_print(work->device);
+    if (plait_cancel(work->device) == PLAIT_OK) {
+        plait_wait(work->device, PLAIT_FOREVER); // for its messages
+        findings_print(work->device);
+    }
     fail("'%s' timed out: it had not finished after %g s. Fix: raise --timeout, or look for a loop that never ends.",
          work->info->name, work->given->timeout_seconds);
 }
@@ -216,7 +226,7 @@ static void save_variables(const job *work) {
     }
     if (work->trace) save_trace(work);
     outputs_commit();
-    if (!saved && !work->given->repeat && !work->trace)
+    if (!saved && !work->has_printed && !work->given->repeat && !work->trace)
         fputs("plait: the kernel ran; add --out VAR=PATH to keep a result\n", stderr);
 }
 
@@ -228,11 +238,13 @@ static void run(const options *given) {
     open_device(&work);
     if (work.trace) require(plait_trace_begin(work.device, NULL));
     findings_begin(work.device, given);
+    require(plait_print_listen(work.device, &(plait_print_desc){.on_message = print_message, .user = &work}));
     source_require(work.code, plait_kernel_create(work.device, &work.code->desc, &work.kernel));
     require(plait_kernel_get_info(work.device, work.kernel, &work.info));
     load_variables(&work);
     plait_dispatch_desc desc = describe_dispatch(&work);
     dispatch_all(&work, &desc);
+    flush_results();
     report_findings(&work);
     save_variables(&work);
     plait_device_close(work.device);

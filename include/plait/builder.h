@@ -91,6 +91,9 @@ PLAIT_API plait_value plait_build_compare_exchange(plait_builder *builder, plait
 // invocation of a workgroup must come to the same barriers; the builder does not check that.
 PLAIT_API void plait_build_barrier(plait_builder *builder);
 
+// Prints scalars and vectors, as WGSL's printf does: see print.h. The format is copied, and checked against them.
+PLAIT_API void plait_build_printf(plait_builder *builder, const char *format, const plait_value *values, size_t count);
+
 // Values.
 
 PLAIT_API plait_value plait_build_bool(plait_builder *builder, bool constant);

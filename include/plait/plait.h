@@ -19,6 +19,7 @@
 #include "plait/kernel.h"
 #include "plait/native.h"
 #include "plait/ops.h"
+#include "plait/print.h"
 #include "plait/queue.h"
 #include "plait/source.h"
 #include "plait/stats.h"

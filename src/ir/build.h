@@ -10,6 +10,7 @@ typedef struct ir_builder {
     ir_kernel *kernel;
     ir_region *region;  // where instructions go. After a jump they are unreachable, and are dropped
     ir_inst *construct; // the innermost that is open, or NULL
+    ir_variable *log;   // once the kernel calls printf
     uint32_t depth;
     uint32_t line;         // given to new instructions; the caller sets it
     bool allows_bad_index; // likewise

@@ -20,6 +20,12 @@ typedef enum ir_space {
     IR_SPACE_STORAGE,
 } ir_space;
 
+// Of a kernel's calls of printf; see ir/message.h.
+typedef struct ir_formats {
+    text strings;
+    uint32_t count;
+} ir_formats;
+
 typedef struct ir_variable {
     const char *name; // the user's text: for messages and reflection, never for emitted code
     ir_space space;
@@ -32,6 +38,7 @@ typedef struct ir_variable {
     // As the kernel was written, whatever passes remove later, so that every device asks for the same bindings.
     bool used, written, atomic;
     const void *contents; // of a table: its type's bytes, then zeros to a whole word
+    ir_formats *formats;  // of the log, a binding that the runtime gives and no caller sees
 } ir_variable;
 
 typedef struct ir_inst ir_inst;

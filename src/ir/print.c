@@ -108,6 +108,11 @@ static void declare_variable(printer *print, const ir_variable *variable) {
                     variable->written ? " written" : "", variable->atomic ? " atomic" : "",
                     variable->is_tensor_map ? " tensor_map" : "");
     }
+    const text *formats = variable->formats ? &variable->formats->strings : NULL;
+    for (size_t at = 0; formats && at < formats->size; at += strlen(formats->bytes + at) + 1) {
+        put(print->out, " ");
+        print_name(print->out, formats->bytes + at);
+    }
     if (variable->contents) {
         put(print->out, " = ");
         ir_print_contents(print->out, variable);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/memory.h"
+#include "ir/message.h"
 #include "ir/public/state.h"
 #include "ir/verify.h"
 
@@ -74,6 +75,7 @@ static void copy_variable(copier *copy, const ir_variable *variable) {
     fields.name = declared->name;
     fields.type = declared->type;
     *declared = fields;
+    ir_copy_formats(copy->ir.memory, declared);
 }
 
 static void copy_region(copier *copy, const ir_region *region);

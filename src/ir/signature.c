@@ -34,6 +34,7 @@ static void lay_out_arguments(ir_signature *signature) {
         for (uint32_t i = 0; i < signature->slot_count; i++) {
             const ir_variable *variable = signature->slots[i].variable;
             signature->locations[variable->index] = i;
+            if (variable->formats) signature->log = &signature->slots[i];
             uint64_t value_size = ir_round_up(variable->type->size, VARIABLE_ALIGNMENT);
             if (variable->space != IR_SPACE_UNIFORM || variable->by_value != (pass == 0)) continue;
             if (size + value_size > IR_MAX_ARGUMENTS_SIZE || (value_size > IR_MAX_VALUE_SIZE && !variable->by_value))

@@ -38,7 +38,8 @@ typedef struct ir_slot {
 
 typedef struct ir_signature {
     uint32_t workgroup_size[3];
-    ir_slot *slots; // ordered by group and number
+    ir_slot *slots;     // ordered by group and number
+    const ir_slot *log; // among them, where the kernel calls printf
     uint32_t slot_count;
     uint32_t arguments_size;  // a multiple of 16
     uint64_t workgroup_bytes; // of the variables that the kernel uses, laid out one after another

@@ -65,6 +65,7 @@ typedef struct command {
     uint32_t arguments_size;        // of a launch, it is as in its signature
     const char *label;              // of a launch: how messages name its kernel; borrowed for the call
     const uint32_t *workgroup_size; // of a launch; it lives as long as the program
+    const ir_signature *printer;    // of a launch whose kernel has a log, for the runtime alone
 } command;
 
 static inline plait_native_memory native_memory(uint64_t address, uint64_t size) {

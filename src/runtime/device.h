@@ -11,6 +11,7 @@
 #include "base/cache.h"
 #include "runtime/disk_cache.h"
 #include "runtime/handles.h"
+#include "runtime/printing.h"
 #include "runtime/queue.h"
 #include "runtime/trace.h"
 
@@ -30,6 +31,7 @@ struct device_state {
     struct recording *recordings; // that threads are adding to
     uint64_t dispatch_stamp;      // differs for each dispatch, so that what it has seen can be marked and never cleared
     plait_stats stats;            // the counters that nothing else keeps
+    printing messages;
 
     cache kernel_cache, plan_cache, buffer_pool, stream_pool, event_pool;
     disk_cache *disk;
@@ -52,7 +54,7 @@ static inline void device_unlock(device_state *device) {
 // Begins a public call: checks the pointer and takes the lock. On PLAIT_OK, device_leave() must follow.
 plait_status device_enter(plait_device *handle, work_queue **out_queue);
 
-// Ends a public call, and returns `status`.
+// Ends a public call, first giving the listener what kernels have printed, and returns `status`.
 plait_status device_leave(work_queue *queue, plait_status status);
 
 // The life of the state itself. The first is called without the lock.

@@ -10,7 +10,7 @@ static plait_status submit_checked(work_queue *queue, const command *start, cons
     plait_status status = queue_submit(queue, start);
     if (status != PLAIT_OK) return error_set(status, "%s: %s", start->label, plait_last_error());
     note_launch(queue, label);
-    return PLAIT_OK;
+    return start->printer ? printing_read_back(queue, start) : PLAIT_OK;
 }
 
 static plait_status submit_launch(work_queue *queue, const launch *work) {
@@ -47,27 +47,58 @@ static plait_status note_grid(work_queue *queue, const launch *work, uint64_t gr
     return queue_submit(queue, &(command){.kind = COMMAND_COPY, .to = grid_copy, .from = from, .size = GRID_BYTES});
 }
 
-plait_status submit_bound_launch(work_queue *queue, const command *start, const kernel_label *label) {
-    plait_status status = start->from ? staging_reserve(queue, sizeof(grid_readback)) : PLAIT_OK;
+// For all that is read back around a launch. May unlock, if there is any.
+static plait_status reserve_readbacks(work_queue *queue, const command *start, bool reads_grid) {
+    uint64_t size =
+        printing_staging_size(start) + (reads_grid ? ir_round_up(sizeof(grid_readback), STAGING_ALIGNMENT) : 0);
+    return size ? staging_reserve(queue, size) : PLAIT_OK;
+}
+
+static plait_status submit_with_readbacks(work_queue *queue, const command *start, const kernel_label *label) {
+    plait_status status = reserve_readbacks(queue, start, start->from);
     if (start->from && status == PLAIT_OK) status = read_grid_back(queue, start->from, start->workgroup_size, label);
     return status == PLAIT_OK ? submit_checked(queue, start, label) : status;
 }
 
-// The lock is held from the first snapshot to the launch, so that no other thread's work comes between them.
+__attribute__((cold, noinline)) static plait_status submit_with_log(work_queue *queue, command start,
+                                                                    const kernel_label *label) {
+    _Alignas(16) unsigned char bytes[IR_MAX_ARGUMENTS_SIZE];
+    ir_arguments *arguments = memcpy(bytes, start.arguments, start.arguments_size);
+    start.arguments = arguments;
+    block *log = NULL;
+    plait_status status = printing_take_log(queue, start.printer, arguments, NO_DEADLINE, &log);
+    if (status == PLAIT_OK) status = submit_with_readbacks(queue, &start, label);
+    block_release(queue, log);
+    return status;
+}
+
+plait_status submit_bound_launch(work_queue *queue, const command *start, const kernel_label *label) {
+    if (start->printer) return submit_with_log(queue, *start, label);
+    return start->from ? submit_with_readbacks(queue, start, label) : submit_checked(queue, start, label);
+}
+
+// The lock is held from the first snapshot to the launch, so that no other thread's work comes between them. A log goes
+// back at once, for the next job of a batch to use.
 plait_status launch_enqueue(work_queue *queue, launch *work, uint64_t grid_copy, uint64_t deadline) {
+    block *log = NULL;
     plait_status status = PLAIT_OK;
     for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++)
         if (work->slots[i].source == SLOT_SNAPSHOT)
             status = launch_take_temporary(queue, work, i, BLOCK_IN_ORDER, deadline);
+    command start = launch_command(work);
+    if (status == PLAIT_OK && start.printer)
+        status = printing_take_log(queue, start.printer, work->arguments, deadline, &log);
     if (status == PLAIT_OK) status = queue_make_room(queue, deadline);
-    if (status == PLAIT_OK && work->grid && !grid_copy) status = staging_reserve(queue, sizeof(grid_readback));
+    if (status == PLAIT_OK) status = reserve_readbacks(queue, &start, work->grid && !grid_copy);
     if (status == PLAIT_OK && work->grid) status = note_grid(queue, work, grid_copy);
     for (uint32_t i = 0; status == PLAIT_OK && i < work->slot_count; i++) {
         if (work->slots[i].source != SLOT_SNAPSHOT) continue;
         command copy = snapshot_command(&work->slots[i]);
         status = queue_submit(queue, &copy);
     }
-    return status == PLAIT_OK ? submit_launch(queue, work) : status;
+    if (status == PLAIT_OK) status = submit_launch(queue, work);
+    block_release(queue, log);
+    return status;
 }
 
 static plait_status send_inputs(work_queue *queue, launch *work) {

@@ -2,6 +2,7 @@
 #include "runtime/kernel_copy.h"
 
 #include "base/map.h"
+#include "ir/message.h"
 #include "ir/passes/rewrite.h"
 
 // Types share their parts, so without `copies` the work could double with each level.
@@ -40,6 +41,7 @@ const ir_kernel *kernel_copy(arena *memory, const ir_kernel *kernel) {
         variables[i]->name = arena_copy_string(memory, variables[i]->name);
         variables[i]->type = copy_type(memory, &copies, variables[i]->type);
         ir_copy_contents(memory, variables[i], variables[i]->contents);
+        ir_copy_formats(memory, variables[i]);
     }
     const ir_kernel *copy = rewrite_kernel(&base, kernel);
     arena_release(scratch);

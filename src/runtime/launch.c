@@ -15,6 +15,8 @@
 
 enum { NO_VARIABLE = UINT32_MAX };
 
+static const plait_binding not_given;
+
 static const plait_kernel_info *info_of(const launch *work) {
     return &work->compiled->info;
 }
@@ -230,7 +232,6 @@ static uint32_t looping_groups(const device_state *device, const uint32_t *size)
 }
 
 COLD static plait_status bind_grid_buffer(work_queue *queue, launch *work, plait_grid grid) {
-    static const plait_binding none;
     char role[LABEL_CAPACITY + 16];
     snprintf(role, sizeof role, "%s: the grid", work->kernel->label.text);
     if (grid.x | grid.y | grid.z)
@@ -246,9 +247,9 @@ COLD static plait_status bind_grid_buffer(work_queue *queue, launch *work, plait
     work->grid = memory;
     work->grid_offset = grid.offset;
     work->is_ready = work->is_empty = false;
-    if (work->slot_count == work->compiled->bound_count) return PLAIT_OK;
+    if (work->slot_count == program_own_slots(work->compiled)) return PLAIT_OK;
     work->slots[work->slot_count - 1] = (bound_slot){
-        .given = &none, .source = SLOT_BUFFER, .buffer = memory, .offset = grid.offset, .size = GRID_BYTES};
+        .given = &not_given, .source = SLOT_BUFFER, .buffer = memory, .offset = grid.offset, .size = GRID_BYTES};
     work->arguments->slots[work->slot_count - 1] = (ir_argument){.address = block_address(memory, grid.offset)};
     return PLAIT_OK;
 }
@@ -319,6 +320,13 @@ static plait_status bind_one(work_queue *queue, launch *work, const plait_dispat
     return write_argument(work, declared->slot);
 }
 
+// The log gets its memory as the kernel is launched.
+COLD static void bind_log(launch *work) {
+    work->slots[work->compiled->bound_count] = (bound_slot){.given = &not_given, .source = SLOT_VALUE};
+    work->arguments->slots[work->compiled->bound_count] = (ir_argument){0};
+    work->is_ready = false;
+}
+
 plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const plait_dispatch_desc *desc,
                          bool takes_outputs, launch_space *out_space) {
     device_state *device = queue->device;
@@ -347,6 +355,7 @@ plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const pla
             return refuse_binding(work, variable, PLAIT_ERROR_ARGUMENT,
                                   "is missing, and the kernel uses it. Fix: give it a buffer or the host's memory.");
     }
+    if (compiled->signature->log) bind_log(work);
     plait_status status = is_indirect ? bind_grid_buffer(queue, work, desc->grid) : write_grid(work, desc->grid);
     return status == PLAIT_OK && may_overlap ? resolve_overlaps(work) : status;
 }

@@ -66,7 +66,8 @@ plait_status launch_keep(work_queue *queue, launch *work, launch **out_kept);
 // queues anything. A grid in a buffer is also copied to the address `grid_copy`, or with 0 is checked at the next wait.
 plait_status launch_enqueue(work_queue *queue, launch *work, uint64_t grid_copy, uint64_t deadline);
 
-// Queues a launch that has all its addresses, with that of a grid in a buffer in `from`. May unlock, if it has one.
+// Queues a launch that has its addresses, with that of a grid in a buffer in `from`. A log is given it here. May
+// unlock, if it has either.
 plait_status submit_bound_launch(work_queue *queue, const command *start, const kernel_label *label);
 
 static inline void note_launch(work_queue *queue, const kernel_label *label) {
@@ -91,7 +92,8 @@ static inline command launch_command(const launch *work) {
                      .continues = work->continues,
                      .arguments_size = compiled->signature->arguments_size,
                      .label = work->kernel->label.text,
-                     .workgroup_size = compiled->info.workgroup_size};
+                     .workgroup_size = compiled->info.workgroup_size,
+                     .printer = compiled->signature->log ? compiled->signature : NULL};
 }
 
 static inline command snapshot_command(const bound_slot *slot) {

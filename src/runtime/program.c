@@ -86,7 +86,8 @@ static const char *why_grid_is_needed(const program *made) {
     if (signature->workgroup_size[1] > 1 || signature->workgroup_size[2] > 1)
         return "its workgroup has several dimensions";
     if (signature->workgroup_bytes) return "it uses workgroup memory";
-    if (signature->has_atomics) return "it uses atomics";
+    for (uint32_t i = 0; i < made->bound_count; i++)
+        if (signature->slots[i].variable->atomic) return "it uses atomics";
     for (const slot_layout *layout = made->layouts; layout < made->layouts + signature->slot_count; layout++)
         if (layout->written && (layout->stride || layout->fixed_count)) return NULL;
     return "it writes no array";
@@ -105,6 +106,7 @@ static void reflect(program *made, const ir_kernel *kernel) {
         made->declared[i].slot = info->bindings[i]->used ? made->bound_count : NO_SLOT;
         if (info->bindings[i]->used) made->layouts[made->bound_count++] = layout_of(info->bindings[i], i);
     }
+    if (made->signature->log) made->layouts[made->bound_count].align = sizeof(uint32_t);
     info->needs_grid = why_grid_is_needed(made);
 }
 

@@ -32,7 +32,7 @@ typedef struct program {
     const ir_signature *signature;
     const ir_footprint *footprint; // once a recording has needed it
     bool is_native;                // the caller's own CUDA, so that `kernel` has bindings and no code
-    uint32_t bound_count;          // the slots that a caller binds; an indirect variant has one more, its grid
+    uint32_t bound_count;          // the slots that a caller binds; then come any log, and an indirect variant's grid
     struct program *indirect;      // that variant, once a dispatch has needed it. It lives and dies with this program
     declared_binding *declared;
     slot_layout *layouts;
@@ -40,6 +40,11 @@ typedef struct program {
     bool was_compiled; // and not found on disk
     arena memory;
 } program;
+
+// Its slots, but for an indirect variant's grid.
+static inline uint32_t program_own_slots(const program *compiled) {
+    return compiled->bound_count + (compiled->signature->log != NULL);
+}
 
 // What a program is made from.
 typedef struct program_origin {

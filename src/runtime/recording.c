@@ -115,7 +115,7 @@ plait_status record_write(work_queue *queue, block *to, uint64_t offset, const v
 
 plait_status record_launch(work_queue *queue, launch *work) {
     recorded_use uses[IR_MAX_BINDINGS + 1];
-    uint32_t count = work->compiled->bound_count;
+    uint32_t count = program_own_slots(work->compiled);
     for (uint32_t i = 0; i < count; i++) {
         bound_slot *slot = &work->slots[i];
         bool is_input = slot->source == SLOT_HOST;

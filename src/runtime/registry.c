@@ -101,6 +101,7 @@ static void dispose(device_state *device) {
 
 plait_status device_leave(work_queue *queue, plait_status status) {
     device_state *device = queue->device;
+    if (device->messages.is_due) printing_deliver(device);
     bool last = --device->users == 0;
     device_unlock(device);
     if (last) dispose(device);

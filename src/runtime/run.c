@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
 #include "runtime/recording.h"
@@ -86,13 +87,35 @@ plait_status refuse_late(const char *what, uint64_t timeout_ns, const char *fate
                      what, timeout_ns, fate);
 }
 
+static plait_status run_on_device(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
+    return queue->device->host ? run_on_host(queue, desc, work, deadline) : run_on_lane(queue, work, deadline);
+}
+
+// The log is one more output. On the host the kernel writes it in place, so one that was stopped is still heard.
+static plait_status run_with_log(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
+    uint32_t index = work->compiled->bound_count, length = printing_log_length(queue->device);
+    size_t size = length * sizeof(uint32_t);
+    plait_binding log = {.output = host_allocate(size), .size = size};
+    if (!log.output) return error_host_memory(size);
+    bound_slot *slot = &work->slots[index];
+    const plait_binding *before = slot->given;
+    *slot = (bound_slot){.given = &log, .source = SLOT_HOST, .size = size};
+    work->arguments->slots[index].length = length;
+    plait_status status = run_on_device(queue, desc, work, deadline);
+    slot->given = before;
+    const ir_formats *formats = work->compiled->signature->log->variable->formats;
+    printing_keep(queue->device, &(ended_log){work->kernel->label.text, *formats, log.output, length});
+    host_free(log.output);
+    return status;
+}
+
 static plait_status run(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
     device_state *device = queue->device;
     plait_status status = run_wait_for_turn(queue, work->kernel->label.text, desc->timeout_ns, deadline);
     if (status != PLAIT_OK) return status;
 
     device->stats.waits++;
-    status = device->host ? run_on_host(queue, desc, work, deadline) : run_on_lane(queue, work, deadline);
+    status = (work->compiled->signature->log ? run_with_log : run_on_device)(queue, desc, work, deadline);
     if (status == PLAIT_ERROR_TIMEOUT)
         return refuse_late(work->kernel->label.text, desc->timeout_ns,
                            device->host ? "was stopped" : "runs on, with its outputs dropped");

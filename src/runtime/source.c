@@ -69,14 +69,18 @@ static int compare_bindings(const void *first, const void *second) {
     return order ? order : (a > b) - (a < b);
 }
 
+static bool is_callers(const ir_variable *variable) {
+    return ir_is_binding(variable) && !variable->formats;
+}
+
 const plait_binding_info *const *source_list_bindings(arena *memory, const ir_kernel *kernel, size_t *out_count) {
     size_t count = 0;
-    for (size_t i = 0; i < kernel->variables.count; i++) count += ir_is_binding(kernel->variables.items[i]);
+    for (size_t i = 0; i < kernel->variables.count; i++) count += is_callers(kernel->variables.items[i]);
     plait_binding_info *infos = ARENA_NEW(memory, plait_binding_info, count);
     const plait_binding_info **ordered = ARENA_NEW(memory, const plait_binding_info *, count);
     for (size_t i = 0, at = 0; at < count; i++) {
         const ir_variable *variable = kernel->variables.items[i];
-        if (!ir_is_binding(variable)) continue;
+        if (!is_callers(variable)) continue;
         plait_access storage = variable->read_only ? PLAIT_READ : PLAIT_READ_WRITE;
         infos[at] = (plait_binding_info){.name = variable->name,
                                          .group = variable->group,

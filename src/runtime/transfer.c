@@ -7,7 +7,7 @@
 #include "runtime/deadline.h"
 #include "runtime/relay.h"
 
-enum { STAGING_SIZE = 256 << 10, STAGING_ALIGNMENT = 64, LARGEST_QUEUED_READ = 16 << 20, LARGEST_DETOUR = 64 << 20 };
+enum { STAGING_SIZE = 256 << 10, LARGEST_QUEUED_READ = 16 << 20, LARGEST_DETOUR = 64 << 20 };
 
 plait_status staging_reserve(work_queue *queue, uint64_t size) {
     size = ir_round_up(size, STAGING_ALIGNMENT);

@@ -31,6 +31,8 @@ plait_status transfer_fill(work_queue *queue, block *to, uint64_t offset, uint8_
 plait_status transfer_copy(work_queue *queue, block *to, uint64_t to_offset, block *from, uint64_t from_offset,
                            uint64_t size);
 
+enum { STAGING_ALIGNMENT = 64 }; // what each piece is rounded up to
+
 // The queue's staging memory, for the command that is submitted next. Only reserving may unlock.
 plait_status staging_reserve(work_queue *queue, uint64_t size);
 void *staging_take(work_queue *queue, uint64_t size);

@@ -193,6 +193,8 @@ const wgsl_builtin wgsl_builtins[] = {
     SPECIAL("subgroupElect", "b:", SUBGROUP, .exchange = EXCHANGE_ELECT),
     SPECIAL("subgroupBarrier", "-:", BARRIER, .barrier = IR_BARRIER_SUBGROUP), // wgpu's
 
+    SPECIAL("printf", "-:", PRINTF, ),
+
     SPECIAL("bufferArrayView", "buffer views", MISSING, ),
     SPECIAL("bufferLength", "buffer views", MISSING, ),
     SPECIAL("bufferView", "buffer views", MISSING, ),

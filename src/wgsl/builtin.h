@@ -15,6 +15,7 @@ typedef enum wgsl_builtin_kind {
     BUILTIN_ATOMIC,
     BUILTIN_BARRIER,
     BUILTIN_UNIFORM_LOAD,
+    BUILTIN_PRINTF,
     BUILTIN_MISSING,
 } wgsl_builtin_kind;
 

@@ -1,7 +1,7 @@
 // Choosing the types of a built-in function or an operator, by the letters of its signature.
 #include <string.h>
 
-#include "wgsl/checker.h"
+#include "wgsl/printf.h"
 
 static const char *parameters_of(const wgsl_expression *node) {
     return node->builtin->signature + 2;
@@ -236,7 +236,7 @@ static void check_subgroup_call(wgsl_checker *checker, wgsl_expression *node) {
 
 static bool takes_any_count(const wgsl_expression *node) {
     // wgpu lets a ballot go without its predicate.
-    return node->builtin->kind == BUILTIN_TEXTURE ||
+    return node->builtin->kind == BUILTIN_TEXTURE || node->builtin->kind == BUILTIN_PRINTF ||
            (node->builtin->exchange == EXCHANGE_BALLOT && !node->operands.count);
 }
 
@@ -255,6 +255,7 @@ void wgsl_check_builtin(wgsl_checker *checker, wgsl_expression *node) {
     case BUILTIN_SUBGROUP: check_subgroup_call(checker, node); break;
     case BUILTIN_BITCAST: check_bitcast(checker, node); break;
     case BUILTIN_TEXTURE: check_texture_call(checker, node); break;
+    case BUILTIN_PRINTF: wgsl_check_printf(checker, node); break;
     case BUILTIN_BARRIER: break;
     default: check_pointer_call(checker, node);
     }

@@ -139,6 +139,10 @@ static void check_function_call(wgsl_checker *checker, wgsl_expression *node) {
 void wgsl_check_call(wgsl_checker *checker, wgsl_expression *node) {
     wgsl_check_declared(checker, node);
     node->builtin = node->declaration ? NULL : node->name->builtin;
+    if (node->format && !node->builtin)
+        wgsl_fail(checker->module, node->at,
+                  "this 'printf' is the one declared on line %u, which takes no string. Fix: rename that one.",
+                  node->declaration->at.line);
     for (uint32_t i = 0; i < node->operands.count; i++) wgsl_load(checker, node->operands.items[i]);
     if (wgsl_names_type(node)) {
         check_constructor(checker, node);

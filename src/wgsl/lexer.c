@@ -8,6 +8,7 @@
 
 #include "ir/compound.h"
 #include "ir/evaluate.h"
+#include "wgsl/printf.h"
 #include "wgsl/unicode_runs.h"
 
 static const char reserved_words[] =
@@ -241,6 +242,9 @@ static wgsl_token read_token(wgsl_lexer *lexer) {
         token.kind = (wgsl_token_kind)token.symbol->token;
     } else if (is_digit(start[*start == '.'])) {
         read_number(lexer, &token);
+    } else if (*start == '"') {
+        token.kind = TOKEN_STRING;
+        token.size = wgsl_read_string(lexer->module, token.at, &token.string);
     } else {
         read_punctuation(lexer, &token);
     }

@@ -26,7 +26,7 @@
     X(OPEN_BRACE, "{") X(CLOSE_BRACE, "}") X(OPEN_TEMPLATE, "<") X(CLOSE_TEMPLATE, ">")
 
 typedef enum wgsl_token_kind {
-    TOKEN_NAME, TOKEN_RESERVED, TOKEN_NUMBER, TOKEN_END,
+    TOKEN_NAME, TOKEN_RESERVED, TOKEN_NUMBER, TOKEN_STRING, TOKEN_END,
 #define X(id, spelling) TOKEN_##id,
     WGSL_KEYWORDS(X) WGSL_PUNCTUATION(X)
 #undef X
@@ -49,6 +49,7 @@ typedef struct wgsl_token {
     union {
         wgsl_symbol *symbol; // of a name, a reserved word or a keyword
         wgsl_number number;
+        const char *string;
     };
 } wgsl_token;
 

@@ -1,5 +1,6 @@
 // Turning expressions into IR.
 #include "wgsl/lowering.h"
+#include "wgsl/printf.h"
 
 static const wgsl_value *operand(const wgsl_expression *node, uint32_t index) {
     return node->operands.items[index]->value;
@@ -78,6 +79,7 @@ static const wgsl_value *lower_builtin(wgsl_lowering *lowering, wgsl_expression 
     case BUILTIN_ARRAY_LENGTH: return scalar_value(lowering, ir_length(builder, operand(node, 0)->place->variable));
     case BUILTIN_ATOMIC: return lower_atomic(lowering, node, node->builtin->op);
     case BUILTIN_BARRIER: ir_barrier(builder, node->builtin->barrier); return NULL;
+    case BUILTIN_PRINTF: wgsl_lower_printf(lowering, node); return NULL;
     case BUILTIN_SUBGROUP: return wgsl_lower_subgroup_call(lowering, node);
     case BUILTIN_UNIFORM_LOAD: return lower_uniform_load(lowering, node);
     default: return wgsl_operate(lowering->module, &lowering->math, node);

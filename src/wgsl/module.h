@@ -37,7 +37,7 @@ typedef struct wgsl_report {
 typedef LIST(wgsl_declaration *) wgsl_declarations;
 
 // The extensions whose directive changes what is accepted.
-enum { EXTENSION_F16 = 1, EXTENSION_UNIFORM_LAYOUT = 2 };
+enum { EXTENSION_F16 = 1, EXTENSION_UNIFORM_LAYOUT = 2, EXTENSION_PRINTF = 4 };
 
 typedef struct wgsl_module {
     const plait_kernel_desc *desc;

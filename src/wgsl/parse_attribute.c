@@ -19,6 +19,7 @@ static const extension enable_extensions[] = {
     {.name = "plait_f64"},
     {.name = "plait_atomic_f32"},
     {.name = "plait_packed_storage"},
+    {.name = "plait_printf", .bit = EXTENSION_PRINTF},
     {.name = "subgroup_size_control", .missing = true},
 };
 

@@ -160,10 +160,16 @@ static wgsl_expression *parse_primary(wgsl_parser *parser) {
         return literal(parser, token.at, (wgsl_number){PLAIT_BOOL, false, token.kind == TOKEN_TRUE});
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN)) return parse_enclosed(parser, TOKEN_CLOSE_PAREN);
     if (token.kind != TOKEN_NAME && token.kind != TOKEN_RESERVED)
-        wgsl_unexpected(parser, "an expression", "write a value here");
+        wgsl_unexpected(parser, "an expression",
+                        token.kind == TOKEN_STRING ? "use a string only as the format of printf"
+                                                   : "write a value here");
     wgsl_expression *node = parse_name(parser);
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN)) {
         node->kind = EXPRESSION_CALL;
+        if (parser->token.kind == TOKEN_STRING && strcmp(node->name->text, "printf") == 0) {
+            node->format = wgsl_advance(parser).string;
+            if (parser->token.kind != TOKEN_CLOSE_PAREN) wgsl_expect(parser, TOKEN_COMMA);
+        }
         node->operands = wgsl_parse_list(parser, parse_operators, TOKEN_CLOSE_PAREN);
     }
     return schedule(parser, node);

@@ -53,6 +53,7 @@ struct wgsl_expression {
     bool accessed;                 // it is what an index or a member is taken from
 
     wgsl_filters filters;
+    const char *format; // of a call of printf, before its operands
 
     // From the checker.
     bool loaded;    // it is a reference whose value is wanted; `type` is then the value's
@@ -60,7 +61,7 @@ struct wgsl_expression {
     uint8_t access; // of a root: how memory is used through it
     uint8_t swizzle[4];
     wgsl_phase phase;
-    uint32_t member;
+    uint32_t member;       // or from lowering, the number of a format, plus 1
     const wgsl_type *type; // NULL for a call that gives nothing
     const struct wgsl_builtin *builtin;
     wgsl_expression *root;  // of a reference or a pointer: the name of its variable or parameter

@@ -1,4 +1,4 @@
-"""Findings, and the manual's walk through a race."""
+"""Findings, the manual's walk through a race, and printf."""
 
 import re
 from pathlib import Path
@@ -52,3 +52,30 @@ def test_nan_is_a_finding_only_when_asked_for():
     assert not plait(line).stderr
     refused(f"{line} --find-nan", "scale.wgsl:16: the first NaN: invocation 2 of workgroup 0 reads it from a[2]")
     refused(f"{line} --find-nan --device cpu", "--device reference")
+
+
+def write_talker(body):
+    Path("talk.wgsl").write_text(
+        "enable plait_printf;\n@group(0) @binding(0) var<storage, read_write> x: array<u32>;\n"
+        f"@compute @workgroup_size(2) fn main(@builtin(global_invocation_id) id: vec3u) {{ {body} }}"
+    )
+    return "run talk.wgsl --zeros x=2"
+
+
+@pytest.mark.parametrize("device", devices())
+def test_what_a_kernel_prints_goes_to_stdout_and_what_was_dropped_to_stderr(device):
+    result = plait(write_talker(r'printf("%u\n", id.x);'), "--groups", "2", "--device", device)
+    assert (result.stdout, result.stderr) == ("0\n1\n2\n3\n", "")
+    result = plait("run talk.wgsl --groups 30000 --device", device)
+    assert len(result.stdout.splitlines()) == 2**20 // 20
+    assert f"talk.wgsl (main): printf dropped {60000 - 2**20 // 20} messages" in result.stderr
+
+
+def test_printing_keeps_out_of_a_result_on_stdout():
+    result = plait(write_talker('x[id.x] = 0x41414141; printf("said ");'), "--out", "x=-", "--device", "reference")
+    assert (result.stdout, result.stderr) == ("AAAAAAAA", "said said ")
+
+
+def test_a_kernel_that_timed_out_has_printed():
+    result = plait(write_talker('printf("begun"); while x[0] == 0 {}'), "--groups=1", "--timeout=0.5", status=1)
+    assert result.stdout == "begun"

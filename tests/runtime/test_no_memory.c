@@ -28,7 +28,7 @@ void __wrap_host_free(void *block) {
     __real_host_free(block);
 }
 
-static plait_kernel_desc negate;
+static plait_kernel_desc negate, talk;
 
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \
@@ -128,6 +128,28 @@ static plait_status trace_runs(plait_device *own) {
     return status;
 }
 
+static void count_messages(const plait_message *message, void *count) {
+    *(uint64_t *)count += message->dropped ? message->dropped : 1;
+}
+
+// Messages that there was no memory for are counted as dropped. Every invocation but two has a bad index.
+static plait_status print_and_find(plait_device *own) {
+    static uint64_t messages;
+    int32_t words[2] = {0};
+    plait_dispatch_desc job = {.source = &talk, BINDINGS(OUTPUT(NULL, words, 2)), .grid = plait_groups(1, 1, 1)};
+    const plait_finding_list *list;
+    TRY(plait_print_listen(own, &(plait_print_desc){count_messages, &messages, .buffer_bytes = 256}));
+    TRY(plait_findings_enable(own, PLAIT_FINDINGS_DEFAULT));
+    TRY(plait_run(own, &job));
+    messages = 0;
+    TRY(plait_run_batch(own, &(plait_batch_desc){.jobs = &job, .job_count = 1}));
+    assert_int_equal(messages, 4);
+    TRY(plait_findings_take(own, &list));
+    assert_int_equal(list->count, 2);
+    plait_finding_list_free(list);
+    return PLAIT_OK;
+}
+
 // A failure that the library can do without, such as the disk cache's, leaves the results right. After one that it
 // reports, the device works.
 static bool survives(const char *name, scenario *play, long allocation) {
@@ -155,6 +177,7 @@ static void fail_each_allocation(scenario *play) {
     const char *name = text_of(&test_memory, "%s", device_info->name);
     long step = opens_slowly() ? 7 : 1;
     negate = source_of("negate");
+    talk = source_of("talk");
     keep_cuda_context(true);
     assert_ok(plait_device_close(device));
     survives(name, play, -1); // fills the disk cache, and what the process keeps for good
@@ -189,6 +212,10 @@ TEST(a_failed_allocation_in_tracing_spoils_no_result_and_leaks_nothing) {
     if (device_is("simulated")) fail_each_allocation(trace_runs);
 }
 
+TEST(a_failed_allocation_in_printing_or_checking_is_an_error_with_no_leak) {
+    if (device_is("reference")) fail_each_allocation(print_and_find);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak),
@@ -196,6 +223,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_failed_allocation_for_buffers_queues_or_events_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_tracing_spoils_no_result_and_leaks_nothing),
+        cmocka_unit_test(a_failed_allocation_in_printing_or_checking_is_an_error_with_no_leak),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

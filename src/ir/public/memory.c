@@ -45,6 +45,9 @@ static void bind(plait_builder *builder, ir_variable *variable, const plait_vari
                        "lanes, or make it a PLAIT_READ buffer.",
                        variable->name, variable->type->stride);
     }
+    if (desc->group == UINT32_MAX && desc->binding >= UINT32_MAX - 1)
+        BUILDER_MISUSE(builder, "'%s' is at a location that plait keeps for itself. Fix: use a lower group.",
+                       variable->name);
     uint32_t location[2] = {desc->group, desc->binding};
     void **located = map_slot(&builder->by_location, location, sizeof location);
     if (*located) {

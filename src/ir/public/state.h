@@ -45,7 +45,9 @@ struct plait_builder {
 // The arguments of any public call.
 typedef struct builder_call {
     plait_value values[IR_MAX_LANES];
-    size_t value_count; // where it varies
+    size_t value_count;            // where it varies
+    const plait_value *value_list; // in place of `values`, where there may be more
+    const char *format;
     plait_place place;
     plait_scalar type;
     unsigned choice; // of an op, an id or a space
