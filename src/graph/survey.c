@@ -41,7 +41,7 @@ static bool is_empty(const ir_arguments *arguments) {
 }
 
 static const ir_footprint *footprint_of(const surveyor *self, const recorded_step *step) {
-    if (step->work.kind != COMMAND_LAUNCH || step->is_indirect || self->interprets) return NULL;
+    if (step->work.kind != COMMAND_LAUNCH || step->is_indirect || step->work.printer || self->interprets) return NULL;
     program *compiled = step->kernel->compiled;
     if (!compiled->footprint && !compiled->is_native)
         compiled->footprint = ir_footprint_create(&compiled->memory, compiled->kernel, compiled->signature);
@@ -53,10 +53,12 @@ static outline_item describe_item(const recorded_step *step, const ir_footprint 
         return (outline_item){.kind = ITEM_FENCE,
                               .obstacle = step->work.callback ? "it is a callback" : "it is a barrier"};
     if (step->work.kind != COMMAND_LAUNCH) return (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"};
-    outline_item item = {step->compiled->serial, .kind = step->is_indirect ? ITEM_FENCE : ITEM_LAUNCH};
+    outline_item item = {step->compiled->serial,
+                         .kind = step->is_indirect || step->work.printer ? ITEM_FENCE : ITEM_LAUNCH};
     const uint32_t *groups = step->arguments->groups, *size = step->compiled->signature->workgroup_size;
     if (!footprint) {
         item.obstacle = step->is_indirect           ? "its grid is in a buffer"
+                        : step->work.printer        ? "it prints"
                         : step->compiled->is_native ? "it is native code"
                                                     : "this device runs each kernel as it was written";
     } else if (!is_empty(step->arguments)) {
