@@ -18,7 +18,8 @@ typedef struct emitted {
     uint32_t steps_per_block;      // C: about the most instructions that those workgroups take; 0 with a loop
     bool is_native;    // CUDA: the caller's own function, which has the kernel's name and a parameter for each slot
     bool starts_early; // such a function, which waits for earlier kernels by itself, as ours do
-    bool is_large;     // C: the compiler's deeper analyses would take seconds, and gain little
+    bool has_emitted_parts; // such a function, which calls ours and so must be compiled as ours are
+    bool is_large;          // C: the compiler's deeper analyses would take seconds, and gain little
 } emitted;
 
 // Both take the result of ir_simplify() and its signature, and are called inside attempt().
@@ -26,6 +27,12 @@ typedef struct emitted {
 // A __global__ function whose parameters, laid end to end, are an ir_arguments of the signature's size. Its blocks
 // have the workgroup's size. Compile it with --fmad=false.
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
+
+// The kernel as a __device__ function for a larger one to call: `namespace NAME` holds `void run(const arguments &,
+// char *port)`. Threads past the workgroup's size, which is a row of whole warps, pass through it; it sees only local
+// ids, and its workgroup memory starts as anything. The last binding is `port`, and the one before it a value.
+// `arguments` is an ir_argument for each of the others, by number, and then that value, padded to 16 bytes.
+const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const char *name);
 
 // A cpu_entry, for vectors of cpu_vector_bits(). Compile it for this processor, with -ffp-contract=off
 // -fno-strict-aliasing -fno-math-errno, and link it with -lm. A binding may hold up to CPU_MAX_BINDING_BYTES.

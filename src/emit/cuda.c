@@ -30,10 +30,14 @@ static void declare_variables(c_writer *writer, ir_space space, const char *base
     }
 }
 
+static void end_prelude(c_writer *writer) {
+    if (writer->signature->has_subgroups) c_line(writer, "%s", subgroups_prelude);
+    c_line(writer, "template <int size> struct __align__(16) value { char bytes[size]; };\n");
+}
+
 static void write_head(c_writer *writer, uint64_t threads) {
     const ir_signature *signature = writer->signature;
-    if (signature->has_subgroups) c_line(writer, "%s", subgroups_prelude);
-    c_line(writer, "template <int size> struct __align__(16) value { char bytes[size]; };\n");
+    end_prelude(writer);
     c_line(writer, "extern \"C\" __global__ void __launch_bounds__(%" PRIu64 ") " EMIT_ENTRY_NAME "(", threads);
     text_format(&writer->out,
                 "    u32 groups_x, u32 groups_y, u32 groups_z, u32 first_x, u32 first_y, u32 first_z, u64");
@@ -92,6 +96,12 @@ static uint32_t write_workgroup_memory(c_writer *writer, uint64_t threads) {
     return dynamic ? (uint32_t)bytes : 0;
 }
 
+static void write_private_memory(c_writer *writer) {
+    if (!writer->signature->private_bytes) return;
+    c_line(writer, "value<%" PRIu64 "> memory = {};", ir_round_up(writer->signature->private_bytes, 16));
+    declare_variables(writer, IR_SPACE_PRIVATE, "memory.bytes");
+}
+
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
     arena *scratch = arena_child(memory);
     emitted result = {0};
@@ -103,14 +113,57 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     write_ids(writer, threads);
     c_declare_tables(writer);
     result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
-    if (signature->private_bytes) {
-        c_line(writer, "value<%" PRIu64 "> memory = {};", ir_round_up(signature->private_bytes, 16));
-        declare_variables(writer, IR_SPACE_PRIVATE, "memory.bytes");
-    }
-    cuda_write_body(writer, threads);
+    write_private_memory(writer);
+    cuda_write_body(writer, threads, false);
     c_line(writer, "}");
     arena_release(scratch);
     result.source = writer->out.bytes;
     result.source_size = writer->out.size;
     return result;
+}
+
+// As a function
+
+static void write_function_head(c_writer *writer) {
+    const ir_variable *value = NULL;
+    for (size_t i = 0; i < writer->kernel->variables.count; i++) {
+        if (writer->kernel->variables.items[i]->by_value) value = writer->kernel->variables.items[i];
+    }
+    INVARIANT(value);
+    end_prelude(writer);
+    c_line(writer, "struct binding { char *address; u32 length, unused; };");
+    c_line(writer, "struct arguments { binding bindings[%" PRIu32 "]; value<%" PRIu64 "> values; };", value->binding,
+           ir_round_up(value->type->size, 16));
+    c_line(writer, "__device__ __forceinline__ void run(const arguments &given, char *port) {");
+    for (uint32_t i = 0; i < writer->signature->slot_count; i++) {
+        ir_slot *slot = &writer->signature->slots[i];
+        uint32_t index = slot->variable->index, binding = slot->variable->binding;
+        if (binding == value->binding) c_line(writer, "const auto &m%" PRIu32 "_value = given.values;", index);
+        if (binding > value->binding) c_line(writer, "char *const m%" PRIu32 " = port;", index);
+        if (binding >= value->binding) continue;
+        slot->value_offset = 0;
+        c_line(writer, "char *const m%" PRIu32 " = given.bindings[%" PRIu32 "].address;", index, binding);
+        c_line(writer, "const u32 m%" PRIu32 "_length = given.bindings[%" PRIu32 "].length;", index, binding);
+    }
+}
+
+const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const char *name) {
+    arena *scratch = arena_child(memory);
+    const ir_signature *signature = ir_signature_create(scratch, kernel);
+    c_writer writer = c_writer_begin(scratch, scratch, prelude, ir_make_bounds_explicit(scratch, kernel), signature);
+    uint32_t threads = kernel->workgroup_size[0];
+    write_function_head(&writer);
+    c_line(&writer, "if (threadIdx.x >= %" PRIu32 ") return;", threads);
+    c_line(&writer, "const u32 first_x = 0, first_y = 0, first_z = 0;");
+    write_ids(&writer, threads);
+    c_declare_tables(&writer);
+    if (signature->workgroup_bytes)
+        c_line(&writer, "__shared__ value<%" PRIu64 "> workgroup;", ir_round_up(signature->workgroup_bytes, 16));
+    declare_variables(&writer, IR_SPACE_WORKGROUP, "workgroup.bytes");
+    write_private_memory(&writer);
+    cuda_write_body(&writer, threads, true);
+    c_line(&writer, "}");
+    const char *source = text_of(memory, "namespace %s {\n%s}\n", name, writer.out.bytes);
+    arena_release(scratch);
+    return source;
 }

@@ -12,6 +12,7 @@ typedef struct flow_writer {
     const ir_inst *loop;      // the innermost
     ir_uniformity uniformity; // where the kernel has barriers or subgroups
     bool barriers_are_uniform, warps_are_full;
+    uint64_t part; // the threads that run it, or 0 if it is the whole block
 } flow_writer;
 
 static flow_writer *flow_of(c_writer *writer) {
@@ -20,6 +21,7 @@ static flow_writer *flow_of(c_writer *writer) {
 
 // The second form counts threads wherever they wait, so a barrier that some reach by another way cannot hang.
 static void write_barrier(c_writer *writer) {
+    if (flow_of(writer)->part) return c_line(writer, "__barrier_sync_count(1, %" PRIu64 ");", flow_of(writer)->part);
     c_line(writer, flow_of(writer)->barriers_are_uniform ? "__syncthreads();" : "__barrier_sync(0);");
 }
 
@@ -200,8 +202,9 @@ static void study_flow(flow_writer *cuda, uint64_t threads) {
     }
 }
 
-void cuda_write_body(c_writer *writer, uint64_t threads) {
-    flow_writer flow = {*writer, .jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count)};
+void cuda_write_body(c_writer *writer, uint64_t threads, bool is_part) {
+    flow_writer flow = {*writer, .part = is_part ? threads : 0,
+                        .jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count)};
     study_flow(&flow, threads);
     write_region(&flow.base, &writer->kernel->body, NULL);
     *writer = flow.base;

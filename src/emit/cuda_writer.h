@@ -6,7 +6,8 @@
 
 // The kernel's statements. They use the ids global_x, local_x, group_x, groups_x (y and z too), local_index, and the
 // subgroup's by their ops' names.
-void cuda_write_body(c_writer *writer, uint64_t threads);
+// With `is_part`, the block has other threads too, which its barriers leave out.
+void cuda_write_body(c_writer *writer, uint64_t threads, bool is_part);
 
 void cuda_write_access(c_writer *writer, const ir_inst *access);
 

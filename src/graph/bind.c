@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "graph/splice.h"
+
 static const kernel_label fused_label = {.text = "a fusion of recorded steps"};
 
 // Of a place that an extent gives.
@@ -81,15 +83,14 @@ static void measure_grid(const binder *self, const launch_group *fused, uint64_t
     }
 }
 
-static void bind_parameters(const binder *self, const launch_group *fused, const uint64_t *grid, const plait_type *type,
-                            char *out) {
+static void bind_parameters(const binder *self, const launch_group *fused, const uint64_t *grid, char *out) {
     for (size_t i = 0; i < fused->parameters.count; i++) {
         const parameter *wanted = &fused->parameters.items[i];
         const recorded_step *step = step_of(self->seen, wanted->item);
-        char *to = out + type->members[i]->offset;
+        char *to = out + wanted->offset;
         if (wanted->source == FROM_VALUE) {
             uint32_t offset = step->compiled->signature->slots[wanted->index].value_offset;
-            memcpy(to, (const char *)step->arguments + offset, type->members[i]->type->size);
+            memcpy(to, (const char *)step->arguments + offset, wanted->size);
             continue;
         }
         uint32_t word = wanted->source == FROM_GRID     ? (uint32_t)grid[wanted->index]
@@ -97,6 +98,32 @@ static void bind_parameters(const binder *self, const launch_group *fused, const
                                                         : length_of(self, wanted->item, wanted->index);
         memcpy(to, &word, sizeof word);
     }
+}
+
+static ir_argument bind_slot(const binder *self, const launch_group *fused, uint32_t number) {
+    const fused_slot *slot = &fused->recipe.slots.items[number];
+    uint32_t item = fused->items.items[slot->step], memory = fused->ranges.items[number].memory;
+    return (ir_argument){address_in(self, memory, extent_of(self, item, slot->index)->start),
+                         .length = length_of(self, item, slot->index)};
+}
+
+// The slots of one group of bindings, which are those that fuse() declares.
+static void bind_group(const binder *self, const launch_group *fused, const uint64_t *grid,
+                       const ir_signature *signature, uint32_t group, ir_arguments *out) {
+    for (uint32_t i = 0; i < signature->slot_count; i++) {
+        const ir_variable *variable = signature->slots[i].variable;
+        if (variable->group != group) continue;
+        if (variable->by_value) bind_parameters(self, fused, grid, (char *)out + signature->slots[i].value_offset);
+        if (!variable->by_value) out->slots[i] = bind_slot(self, fused, variable->binding);
+    }
+}
+
+static command launch_of(const program *compiled, const char *label) {
+    return (command){.kind = COMMAND_LAUNCH,
+                     .program = compiled->loaded,
+                     .arguments_size = compiled->signature->arguments_size,
+                     .label = label,
+                     .workgroup_size = compiled->info.workgroup_size};
 }
 
 static command bind_fusion(const binder *self, const launch_group *fused, const program *compiled, ir_arguments *out) {
@@ -107,22 +134,52 @@ static command bind_fusion(const binder *self, const launch_group *fused, const 
     for (int axis = 0; axis < 3; axis++)
         out->groups[axis] = (uint32_t)divide_up(grid[GRID_END + axis],
                                                 (uint64_t)signature->workgroup_size[axis] * fused->recipe.shape.width);
-    for (uint32_t i = 0; i < signature->slot_count; i++) {
-        const ir_variable *variable = signature->slots[i].variable;
-        if (variable->by_value) {
-            bind_parameters(self, fused, grid, variable->type, (char *)out + signature->slots[i].value_offset);
-            continue;
-        }
-        const fused_slot *slot = &fused->recipe.slots.items[variable->binding];
-        uint32_t item = fused->items.items[slot->step], memory = fused->ranges.items[variable->binding].memory;
-        out->slots[i].address = address_in(self, memory, extent_of(self, item, slot->index)->start);
-        out->slots[i].length = length_of(self, item, slot->index);
+    bind_group(self, fused, grid, signature, 0, out);
+    return launch_of(compiled, fused_label.text);
+}
+
+// Folds
+
+static void bind_product(const binder *self, uint32_t item, const ir_signature *signature, ir_arguments *out) {
+    const recorded_step *step = step_of(self->seen, item);
+    memcpy(out->groups, step->arguments->groups, sizeof out->groups);
+    for (uint32_t i = 0; i < signature->slot_count && signature->slots[i].variable->group == PART_PRODUCT; i++) {
+        uint32_t number = signature->slots[i].variable->binding;
+        const ir_slot *own = &step->compiled->signature->slots[number];
+        out->slots[i] = (ir_argument){address_of(self, item, number), .length = step->arguments->slots[number].length};
+        if (signature->slots[i].variable->by_value)
+            memcpy((char *)out + signature->slots[i].value_offset, (const char *)step->arguments + own->value_offset,
+                   own->variable->type->size);
     }
-    return (command){.kind = COMMAND_LAUNCH,
-                     .program = compiled->loaded,
-                     .arguments_size = signature->arguments_size,
-                     .label = fused_label.text,
-                     .workgroup_size = compiled->info.workgroup_size};
+}
+
+// Where a native product stores nothing, its output's tensor map must still lie over some aligned memory.
+static uint64_t native_output(const binder *self, const fold *folded, const ir_arguments *bound, uint32_t slot) {
+    if (folded->result_slot != NONE) return bind_slot(self, folded->after, folded->result_slot).address;
+    return bound->slots[uses_of(&self->seen->shape, folded->product)[slot].reads ? slot : 0].address;
+}
+
+static command bind_fold(const binder *self, const fold *folded, const program *compiled, ir_arguments *out) {
+    const ir_signature *signature = compiled->signature;
+    const outline_ports *ports = &self->seen->shape.ports.items[folded->product];
+    memset(out, 0, signature->arguments_size);
+    bind_product(self, folded->product, signature, out);
+    const ir_slot *value = &signature->slots[ports->value];
+    char *end = (char *)out + value->value_offset + value->variable->type->size; // of a native product's value
+    for (uint32_t part = PART_AFTER; part >= PART_BEFORE; part--) {
+        const launch_group *side = part == PART_AFTER ? folded->after : folded->before;
+        if (!side) continue;
+        uint64_t grid[GRID_PARAMETERS];
+        measure_grid(self, side, grid);
+        bind_group(self, side, grid, signature, part, out);
+        if (!compiled->is_native) continue;
+        ir_argument *slots = (void *)(end -= fold_arguments_size(side));
+        for (uint32_t i = 0; i < side->ranges.count; i++) slots[i] = bind_slot(self, side, i);
+        bind_parameters(self, side, grid, (char *)(slots + side->ranges.count));
+    }
+    if (compiled->is_native && folded->after)
+        out->slots[ports->output].address = native_output(self, folded, out, ports->output);
+    return launch_of(compiled, step_of(self->seen, folded->product)->work.label);
 }
 
 command bind_node(const binder *self, uint32_t index, void *out_arguments, const kernel_label **out_label) {
@@ -130,6 +187,7 @@ command bind_node(const binder *self, uint32_t index, void *out_arguments, const
     const program *compiled = self->shared->programs[index];
     *out_label = work->fused ? &fused_label : compiled ? &step_of(self->seen, work->item)->kernel->label : NULL;
     if (work->fused) return bind_fusion(self, work->fused, compiled, out_arguments);
+    if (work->folded) return bind_fold(self, work->folded, compiled, out_arguments);
     if (work->item != NONE) return bind_item(self, work->item, out_arguments);
     return (command){.kind = COMMAND_FILL,
                      .to = address_in(self, work->zeroed, 0),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
+#include "graph/offers.h"
 #include "runtime/arguments.h"
 #include "runtime/buffer.h"
 #include "runtime/transfer.h"
@@ -26,7 +27,10 @@ static plait_status find_dispatch(const graph *kept, const char *call, uint64_t 
 }
 
 static void note_change(work_queue *queue, graph *kept, uint64_t step) {
-    if (kept->ready && survey_still_holds(&kept->seen, (uint32_t)step)) {
+    recorded_step *changed = &kept->list.steps.items[step];
+    bool had_ports = role_of_step(changed) != LAUNCH_PLAIN;
+    changed->is_altered = true;
+    if (kept->ready && !had_ports && survey_still_holds(&kept->seen, (uint32_t)step)) {
         playback_note_change(kept->ready, (uint32_t)step);
     } else {
         graph_unsettle(queue, kept);

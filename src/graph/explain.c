@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "graph/graph.h"
-#include "graph/history.h"
 #include "runtime/arguments.h"
 
 typedef struct explainer {
@@ -53,12 +52,17 @@ static void describe_item(const explainer *self, text *out, uint32_t item) {
 
 static void describe_refusal(const explainer *self, text *out, uint32_t item) {
     const refusal *refused = &self->order->refusals[item];
-    if (item == 0 && !self->seen->shape.items.items[item].obstacle) return;
+    const outline *shape = &self->seen->shape;
+    if (!refused->why || (item == 0 && !shape->items.items[item].obstacle)) return;
     if (!step_of(self->seen, item)->kernel || self->seen->items.items[item].is_snapshot) return;
     if (refused->other != NONE && step_number(self, refused->other) == step_number(self, item))
         return text_format(out, "    not fused: it needs that copy first\n");
-    text_format(out, "    not fused");
-    if (refused->other != NONE) text_format(out, " with step %" PRIu32, step_number(self, refused->other));
+    const char *words = refused->other == NONE                             ? "not fused"
+                        : role_of(shape, item) == LAUNCH_PRODUCT           ? "does not take in step"
+                        : role_of(shape, refused->other) == LAUNCH_PRODUCT ? "not folded into step"
+                                                                           : "not fused with step";
+    text_format(out, "    %s", words);
+    if (refused->other != NONE) text_format(out, " %" PRIu32, step_number(self, refused->other));
     if (refused->slot != NONE) text_format(out, ", because of '%s'", name_of_use(self, item, refused->slot));
     text_format(out, ": %s\n", refused->why);
 }
@@ -66,11 +70,14 @@ static void describe_refusal(const explainer *self, text *out, uint32_t item) {
 static void describe_node(const explainer *self, text *out, const node *work) {
     text_format(out, "wave %" PRIu32, work->wave);
     if (work->fused) text_format(out, ", one kernel of %zu steps", work->fused->items.count);
+    if (work->folded)
+        text_format(out, ", one product with steps folded in: %zu before it and %zu after",
+                    side_item_count(work->folded->before), side_item_count(work->folded->after));
     text_format(out, "\n");
     if (work->item == NONE) return text_format(out, "  zeros -> temporary %" PRIu32 "\n", work->zeroed);
     for (size_t i = 0; i < node_item_count(work); i++) {
         describe_item(self, out, node_item(work, i));
-        if (i == 0) describe_refusal(self, out, work->item);
+        if (node_item(work, i) == work->item) describe_refusal(self, out, work->item);
     }
 }
 
@@ -93,19 +100,20 @@ static void write_label(text *out, const char *words) {
     }
 }
 
+typedef struct drawing {
+    text *out;
+    history *past;
+    uint32_t *drawn_to; // by node
+    uint32_t index;
+} drawing;
+
 // An edge comes from the last node that each use must follow.
-static void write_edges(explainer *self, history *past, uint32_t index, uint32_t *drawn_to) {
-    const node *work = &self->order->nodes.items[index];
-    for (size_t i = 0; i < node_item_count(work); i++) {
-        uint32_t item = node_item(work, i);
-        for (uint32_t use = 0; use < self->seen->shape.items.items[item].use_count; use++) {
-            uint32_t after = history_conflict_of_use(past, &uses_of(&self->seen->shape, item)[use]);
-            if (!after || drawn_to[after - 1] == index) continue;
-            drawn_to[after - 1] = index;
-            text_format(&self->out, "  n%" PRIu32 " -> n%" PRIu32 ";\n", after - 1, index);
-        }
-    }
-    for (size_t i = 0; i < node_item_count(work); i++) history_add(past, node_item(work, i), index + 1);
+static void write_edge(void *context, const outline_use *use) {
+    drawing *edges = context;
+    uint32_t after = history_conflict_of_use(edges->past, use);
+    if (!after || edges->drawn_to[after - 1] == edges->index) return;
+    edges->drawn_to[after - 1] = edges->index;
+    text_format(edges->out, "  n%" PRIu32 " -> n%" PRIu32 ";\n", after - 1, edges->index);
 }
 
 static void write_dot(explainer *self) {
@@ -117,10 +125,11 @@ static void write_dot(explainer *self) {
         text words = {.memory = &self->memory};
         describe_node(self, &words, work);
         text_format(&self->out, "  n%" PRIu32 " [%slabel=\"", i,
-                    work->fused ? "style=filled, fillcolor=lightblue, " : "");
+                    work->fused || work->folded ? "style=filled, fillcolor=lightblue, " : "");
         write_label(&self->out, words.bytes);
         text_format(&self->out, "\"];\n");
-        write_edges(self, past, i, drawn_to);
+        node_visit_uses(&self->seen->shape, work, write_edge, &(drawing){&self->out, past, drawn_to, i});
+        node_add_to_history(&self->seen->shape, work, past, i + 1);
     }
     text_format(&self->out, "}\n");
 }

@@ -62,8 +62,9 @@ static bool can_share_slot(const trial *draft, uint32_t index, uint32_t slot) {
 
 static uint16_t add_parameter(trial *draft, parameter added, const plait_type *type) {
     launch_group *next = &draft->next;
+    added.offset = (uint32_t)ir_round_up(next->parameter_bytes, type->align), added.size = (uint32_t)type->size;
     LIST_PUSH(draft->memory, &next->parameters, added);
-    next->parameter_bytes = (uint32_t)(ir_round_up(next->parameter_bytes, type->align) + type->size);
+    next->parameter_bytes = added.offset + added.size;
     next->parameter_align = MAX(next->parameter_align, type->align);
     return (uint16_t)(next->parameters.count - 1);
 }
@@ -73,7 +74,7 @@ static uint16_t add_word(trial *draft, parameter added) {
 }
 
 static uint16_t add_length(trial *draft, uint32_t index) {
-    return add_word(draft, (parameter){FROM_LENGTH, draft->item, index});
+    return add_word(draft, (parameter){FROM_LENGTH, draft->item, .index = index});
 }
 
 static refusal find_conflict(const trial *draft, uint32_t index, uint32_t slot) {
@@ -125,8 +126,8 @@ static refusal add_use(trial *draft, uint32_t index) {
     fused_use added = {0};
     refusal refused = {0};
     if (use->memory == NONE) {
-        added = (fused_use){ROLE_VALUE,
-                            .parameter = add_parameter(draft, (parameter){FROM_VALUE, draft->item, index}, type)};
+        added = (fused_use){
+            ROLE_VALUE, .parameter = add_parameter(draft, (parameter){FROM_VALUE, draft->item, .index = index}, type)};
     } else if (!use->reads && !use->writes) {
         added = (fused_use){ROLE_LENGTH, .parameter = add_length(draft, index)};
     } else {
@@ -157,7 +158,7 @@ static bool add_grid(trial *draft) {
     }
     fused_step step = {(uint32_t)next->recipe.uses.count, (uint16_t)next->parameters.count, !item->numbering.row};
     for (uint32_t axis = 0; axis < (step.is_row ? 1 : 3); axis++)
-        add_word(draft, (parameter){FROM_GROUPS, draft->item, axis});
+        add_word(draft, (parameter){FROM_GROUPS, draft->item, .index = axis});
     LIST_PUSH(draft->memory, &next->recipe.steps, step);
     if (next->numbering.row && next->has_vast_row) return false;
     return step.is_row || memcmp(&item->numbering, &next->numbering, sizeof next->numbering) == 0;

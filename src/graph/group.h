@@ -9,7 +9,8 @@
 typedef struct parameter {
     enum { FROM_GROUPS, FROM_VALUE, FROM_LENGTH, FROM_GRID } source;
     uint32_t item;
-    uint32_t index; // an axis, a slot, or a place among the grid's parameters
+    uint32_t index;        // an axis, a slot, or a place among the grid's parameters
+    uint32_t offset, size; // among them all
 } parameter;
 
 typedef struct launch_group {

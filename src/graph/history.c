@@ -62,3 +62,7 @@ uint32_t history_conflict(const history *past, uint32_t item) {
 void history_add(history *past, uint32_t item, uint32_t time) {
     visit_uses(past, item, time);
 }
+
+void history_add_use(history *past, const outline_use *use, uint32_t time) {
+    visit_use(past, use, time);
+}

@@ -14,5 +14,6 @@ uint32_t history_conflict(const history *past, uint32_t item);
 uint32_t history_conflict_of_use(const history *past, const outline_use *use);
 
 void history_add(history *past, uint32_t item, uint32_t time);
+void history_add_use(history *past, const outline_use *use, uint32_t time);
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "base/memory.h"
 #include "graph/playback.h"
+#include "graph/side.h"
+#include "graph/splice.h"
 
 typedef struct planning {
     device_state *device;
@@ -12,8 +14,7 @@ typedef struct planning {
     const survey *seen;
     cache_key key; // of the plan, and then of each fused kernel in turn
     plan *made;
-    const launch_group *fused;
-    const ir_footprint **footprints; // its items'
+    const node *work; // whose kernel that is
 } planning;
 
 static void write_plan_key(void *context) {
@@ -32,39 +33,115 @@ static void make_schedule(void *context) {
     made->entry.bytes = made->memory.bytes;
 }
 
-static void write_fusion_key(void *context) {
+static void append_group(text *key, const outline *shape, const launch_group *steps) {
+    text_format(key, "%zu ", side_item_count(steps));
+    if (!steps) return;
+    const fusion *recipe = &steps->recipe;
+    for (size_t i = 0; i < steps->items.count; i++)
+        text_append(key, &shape->items.items[steps->items.items[i]].program, sizeof(uint64_t));
+    text_append(key, &recipe->shape, sizeof recipe->shape);
+    text_append(key, recipe->steps.items, recipe->steps.count * sizeof(fused_step));
+    if (recipe->uses.count) text_append(key, recipe->uses.items, recipe->uses.count * sizeof(fused_use));
+    if (recipe->slots.count) text_append(key, recipe->slots.items, recipe->slots.count * sizeof(fused_slot));
+}
+
+static const ir_footprint **footprints_of(arena *memory, const outline *shape, const launch_group *steps) {
+    const ir_footprint **footprints = ARENA_NEW(memory, const ir_footprint *, steps->items.count);
+    for (size_t i = 0; i < steps->items.count; i++) footprints[i] = shape->footprints.items[steps->items.items[i]];
+    return footprints;
+}
+
+static side_form form_before(const outline *shape, const fold *folded) {
+    if (!folded->before) return (side_form){0};
+    const outline_ports *ports = &shape->ports.items[folded->product];
+    const outline_ports *first = &shape->ports.items[folded->before->items.items[0]];
+    bool is_norm = first->role == LAUNCH_NORM;
+    return (side_form){(is_norm ? first : ports)->threads, folded->input_slot, ports->input_room, is_norm, NONE};
+}
+
+// A product in IR stores an element of its output's array at a time.
+static side_form form_after(const planning *job, const fold *folded) {
+    if (!folded->after) return (side_form){0};
+    const outline_ports *ports = &job->seen->shape.ports.items[folded->product];
+    const plait_type *output =
+        step_of(job->seen, folded->product)->compiled->signature->slots[ports->output].variable->type;
+    return (side_form){ports->threads, folded->output_slot,
+                       ports->batch ? ports->batch : ir_type_lanes(output->element), .result = folded->result_slot};
+}
+
+static void write_kernel_key(void *context) {
     planning *job = context;
-    const fusion *recipe = &job->fused->recipe;
+    const outline *shape = &job->seen->shape;
+    const fold *folded = job->work->folded;
     text key = {.memory = job->scratch};
-    text_format(&key, "fused %zu ", recipe->steps.count);
-    job->footprints = ARENA_NEW(job->scratch, const ir_footprint *, recipe->steps.count);
-    for (size_t i = 0; i < recipe->steps.count; i++) {
-        uint32_t item = job->fused->items.items[i];
-        job->footprints[i] = job->seen->shape.footprints.items[item];
-        text_append(&key, &job->seen->shape.items.items[item].program, sizeof(uint64_t));
+    text_format(&key, "fused ");
+    append_group(&key, shape, job->work->fused);
+    if (folded) {
+        side_form forms[] = {form_before(shape, folded), form_after(job, folded)};
+        text_append(&key, &shape->items.items[folded->product].program, sizeof(uint64_t));
+        text_append(&key, forms, sizeof forms);
+        text_format(&key, "%d ", folded->before ? shape->ports.items[folded->product].input : 0);
+        append_group(&key, shape, folded->before);
+        append_group(&key, shape, folded->after);
     }
-    text_append(&key, &recipe->shape, sizeof recipe->shape);
-    text_append(&key, recipe->steps.items, recipe->steps.count * sizeof(fused_step));
-    if (recipe->uses.count) text_append(&key, recipe->uses.items, recipe->uses.count * sizeof(fused_use));
-    if (recipe->slots.count) text_append(&key, recipe->slots.items, recipe->slots.count * sizeof(fused_slot));
     job->key = cache_key_of(key.bytes, key.size);
 }
 
-static const ir_kernel *make_fused_kernel(arena *memory, const void *context) {
+static splicing make_parts(arena *memory, const planning *job) {
+    const outline *shape = &job->seen->shape;
+    const fold *folded = job->work->folded;
+    const outline_ports *ports = &shape->ports.items[folded->product];
+    const launch_group *before = folded->before, *after = folded->after;
+    splicing parts = {step_of(job->seen, folded->product)->compiled,
+                      .input = ports->input,
+                      .output = ports->output,
+                      .output_slot = folded->output_slot,
+                      .input_room = ports->input_room,
+                      .value = ports->value,
+                      .added_bytes = fold_arguments_size(before) + fold_arguments_size(after),
+                      .batch = ports->batch,
+                      .has_result = folded->result_slot != NONE};
+    if (before)
+        parts.before =
+            make_side_before(memory, &before->recipe, footprints_of(memory, shape, before), form_before(shape, folded));
+    if (after)
+        parts.after =
+            make_side_after(memory, &after->recipe, footprints_of(memory, shape, after), form_after(job, folded));
+    return parts;
+}
+
+static const ir_kernel *make_kernel(arena *memory, const void *context) {
     const planning *job = context;
-    return fuse(memory, &job->fused->recipe, job->footprints);
+    const launch_group *fused = job->work->fused;
+    if (fused) return fuse(memory, &fused->recipe, footprints_of(memory, &job->seen->shape, fused));
+    splicing parts = make_parts(memory, job);
+    return splice(memory, &parts);
+}
+
+static const plait_kernel_desc *make_native_kernel(arena *memory, const void *context) {
+    splicing parts = make_parts(memory, context);
+    return splice_native(memory, &parts);
+}
+
+static plait_status find_joint_program(planning *job, program **out_program) {
+    plait_status status = attempt(write_kernel_key, job);
+    program_origin origin = {job->work->fused ? "a fusion of recorded steps" : "a product with folded steps", job->key,
+                             .context = job};
+    if (step_of(job->seen, job->work->item)->compiled->is_native) {
+        origin.make_native = make_native_kernel;
+    } else {
+        origin.make = make_kernel;
+    }
+    return status == PLAIT_OK ? kernel_find_or_compile(job->device, &origin, out_program) : status;
 }
 
 static plait_status find_programs(planning *job) {
     const schedule *order = &job->made->order;
     for (size_t i = 0; i < order->nodes.count; i++) {
-        const node *work = &order->nodes.items[i];
+        const node *work = job->work = &order->nodes.items[i];
         program **found = &job->made->programs[i];
-        if (work->fused) {
-            job->fused = work->fused;
-            plait_status status = attempt(write_fusion_key, job);
-            program_origin origin = {"a fusion of recorded steps", job->key, .make = make_fused_kernel, .context = job};
-            if (status == PLAIT_OK) status = kernel_find_or_compile(job->device, &origin, found);
+        if (work->fused || work->folded) {
+            plait_status status = find_joint_program(job, found);
             if (status != PLAIT_OK) return status;
         } else if (work->item != NONE && job->seen->shape.items.items[work->item].program) {
             *found = step_of(job->seen, work->item)->kernel->compiled;

@@ -55,7 +55,7 @@ static void drop_native(device_state *device, stretch *part) {
 
 static uint32_t arguments_size_of(const playback *ready, uint32_t index) {
     const node *work = &ready->shared->order.nodes.items[index];
-    if (work->fused) return ready->shared->programs[index]->signature->arguments_size;
+    if (work->fused || work->folded) return ready->shared->programs[index]->signature->arguments_size;
     return work->item == NONE ? 0 : step_of(ready->seen, work->item)->work.arguments_size;
 }
 
@@ -148,12 +148,23 @@ void playback_free(device_state *device, playback *spare) {
     host_free(spare);
 }
 
-void playback_note_change(playback *ready, uint32_t step) {
-    bound_node *held = &ready->nodes[ready->shared->order.node_of[ready->seen->item_of[step]]];
+static void mark_stale(playback *ready, uint32_t index) {
+    bound_node *held = &ready->nodes[index];
     if (held->is_stale) return;
     held->is_stale = true;
     held->next_stale = ready->stale;
     ready->stale = held;
+}
+
+void playback_note_change(playback *ready, uint32_t step) {
+    const schedule *order = &ready->shared->order;
+    uint32_t item = ready->seen->item_of[step], last = order->node_of[item];
+    const fold *folded = order->nodes.items[last].folded;
+    mark_stale(ready, last);
+    for (uint32_t i = 0; folded && item < folded->product && i < last; i++) {
+        if (order->nodes.items[i].folded && order->nodes.items[i].folded->before == folded->before)
+            mark_stale(ready, i);
+    }
 }
 
 static plait_status make_native(work_queue *queue, playback *ready, stretch *part) {

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "graph/history.h"
+#include "graph/grouping.h"
 
 enum { SIZE_CLASSES = 65 };
 
@@ -22,81 +22,31 @@ typedef struct home {
 typedef struct scheduler {
     arena *memory, *scratch;
     const outline *shape;
-    fusion_target target;
     schedule result;
-    LIST(node) nodes;  // in an order that is valid, and close to the recorded one
-    LIST(node) placed; // those, with their waves, and the zeroings
-    uint32_t fence;    // the wave of the last one that was placed
+    node_list nodes;
+    uint32_t index;   // of the one whose uses are being visited
+    node_list placed; // those, with their waves, and the zeroings
+    uint32_t fence;   // the wave of the last one that was placed
     life *lives;
     home *homes;                       // with room for one for each memory
     uint32_t free_homes[SIZE_CLASSES]; // each is 1 more than the first of a list
 } scheduler;
 
-// Grouping
-
-static refusal join(scheduler *self, uint32_t item, uint32_t index) {
-    const node *joined = &self->nodes.items[index];
-    if (!joined->fused) return (refusal){"that step cannot be fused", joined->item, NONE};
-    self->result.node_of[item] = index;
-    return group_add(self->memory, joined->fused, self->shape, item, self->target);
-}
-
-// A launch joins the last node that it depends on, or else the last of all. Joining any other would save a launch too,
-// but would make temporaries live longer.
-static refusal join_earlier(scheduler *self, uint32_t item, uint32_t follows) {
-    uint32_t last = (uint32_t)self->nodes.count;
-    refusal refused = {"it is the first step", NONE, NONE};
-    if (follows) refused = join(self, item, follows - 1);
-    if (!refused.why || follows == last) return refused;
-    refusal beside = join(self, item, last - 1);
-    return follows && beside.why ? refused : beside;
-}
-
-static void group_items(scheduler *self) {
-    history *past = history_create(self->scratch, self->shape);
-    for (uint32_t item = 0, fence = 0; item < self->shape->items.count; item++) {
-        const outline_item *next = &self->shape->items.items[item];
-        refusal refused = {next->obstacle, NONE, NONE};
-        uint32_t follows = history_conflict(past, item);
-        if (!refused.why) refused = join_earlier(self, item, MAX(follows, fence));
-        if (refused.why) {
-            launch_group *started = next->obstacle ? NULL : ARENA_NEW(self->memory, launch_group, 1);
-            if (started && group_add(self->memory, started, self->shape, item, self->target).why) started = NULL;
-            self->result.node_of[item] = (uint32_t)self->nodes.count;
-            LIST_PUSH(self->scratch, &self->nodes, (node){item, NONE, .fused = started});
-        }
-        self->result.refusals[item] = refused;
-        history_add(past, item, self->result.node_of[item] + 1);
-        if (next->kind == ITEM_FENCE) fence = (uint32_t)self->nodes.count;
-    }
-    for (node *each = self->nodes.items; each != self->nodes.items + self->nodes.count; each++) {
-        if (each->fused && each->fused->items.count == 1) each->fused = NULL;
-    }
-}
-
 // Lives
 
-typedef void use_visitor(scheduler *self, uint32_t index, const outline_use *use);
-
-// A fused kernel is told lengths, so it does not bind what it only measures.
 static void visit_bound(scheduler *self, uint32_t index, use_visitor *visit) {
-    const node *work = &self->nodes.items[index];
-    for (size_t i = 0; i < node_item_count(work); i++) {
-        const outline_use *uses = uses_of(self->shape, node_item(work, i));
-        for (const outline_use *use = uses; use != uses + self->shape->items.items[node_item(work, i)].use_count;
-             use++) {
-            if (use->memory != NONE && (use->reads || use->writes || !work->fused)) visit(self, index, use);
-        }
-    }
+    self->index = index;
+    node_visit_uses(self->shape, &self->nodes.items[index], visit, self);
 }
 
-static void extend_life(scheduler *self, uint32_t index, const outline_use *use) {
+static void extend_life(void *context, const outline_use *use) {
+    scheduler *self = context;
     life *span = &self->lives[use->memory];
-    if (!span->first) span->first = index + 1;
-    span->last = index + 1;
-    if (use->reads) span->last_read = index + 1;
-    span->needs_memory |= !self->shape->memories.items[use->memory].is_temporary || span->first != span->last ||
-                          !self->nodes.items[index].fused || !use->is_own;
+    if (!span->first) span->first = self->index + 1;
+    span->last = self->index + 1;
+    if (use->reads) span->last_read = self->index + 1;
+    span->needs_memory |=
+        !self->shape->memories.items[use->memory].is_temporary || span->first != span->last || !use->is_own;
 }
 
 static void choose_loads_and_stores(const scheduler *self, launch_group *fused, uint32_t time) {
@@ -107,6 +57,13 @@ static void choose_loads_and_stores(const scheduler *self, launch_group *fused, 
         fused->recipe.slots.items[i].is_loaded = !kind->is_temporary || time != span->first;
         fused->recipe.slots.items[i].is_stored = range->writes && (!kind->is_dead || time < span->last_read);
     }
+}
+
+static void choose_for_fold(const scheduler *self, fold *folded, uint32_t time) {
+    for (uint32_t i = 0; folded->before && i < folded->before->ranges.count; i++)
+        folded->before->recipe.slots.items[i].is_loaded = fold_loads(self->shape, folded->before, i);
+    if (folded->after) choose_loads_and_stores(self, folded->after, time);
+    fold_choose_result(folded, self->shape);
 }
 
 // Waves and homes
@@ -126,7 +83,9 @@ static uint32_t take_home(scheduler *self, uint32_t size_class) {
     return self->result.home_count++;
 }
 
-static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
+static void move_in(void *context, const outline_use *use) {
+    scheduler *self = context;
+    uint32_t index = self->index;
     const outline_memory *kind = &self->shape->memories.items[use->memory];
     life *span = &self->lives[use->memory];
     if (!kind->is_temporary || !span->needs_memory) return;
@@ -142,7 +101,9 @@ static void move_in(scheduler *self, uint32_t index, const outline_use *use) {
     self->nodes.items[index].wave = MAX(self->nodes.items[index].wave, span->ready + 1);
 }
 
-static void move_out(scheduler *self, uint32_t index, const outline_use *use) {
+static void move_out(void *context, const outline_use *use) {
+    scheduler *self = context;
+    uint32_t index = self->index;
     uint32_t place = self->result.homes[use->memory];
     if (place == NONE) return;
     home *left = &self->homes[place];
@@ -160,15 +121,12 @@ static uint32_t place_in_waves(scheduler *self) {
     for (uint32_t index = 0; index < self->nodes.count; index++) {
         node *work = &self->nodes.items[index];
         bool is_fence = self->shape->items.items[work->item].kind == ITEM_FENCE;
-        work->wave = self->fence + 1;
-        for (size_t i = 0; i < node_item_count(work); i++) {
-            uint32_t follows = history_conflict(past, node_item(work, i));
-            work->wave = MAX(work->wave, follows + 1);
-        }
+        uint32_t follows = node_conflict(self->shape, work, past);
+        work->wave = MAX(self->fence, follows) + 1;
         visit_bound(self, index, move_in);
         if (is_fence) self->fence = work->wave = MAX(work->wave, last_wave + 1);
         visit_bound(self, index, move_out);
-        for (size_t i = 0; i < node_item_count(work); i++) history_add(past, node_item(work, i), work->wave);
+        node_add_to_history(self->shape, work, past, work->wave);
         last_wave = MAX(last_wave, work->wave);
         LIST_PUSH(self->scratch, &self->placed, *work);
     }
@@ -194,19 +152,18 @@ schedule schedule_create(arena *memory, const outline *shape, fusion_target targ
     scheduler self = {memory,
                       scratch,
                       shape,
-                      target,
                       .result = {.node_of = ARENA_NEW(memory, uint32_t, shape->items.count),
                                  .refusals = ARENA_NEW(memory, refusal, shape->items.count),
                                  .homes = ARENA_NEW(memory, uint32_t, shape->memories.count)},
                       .lives = ARENA_NEW(scratch, life, shape->memories.count),
                       .homes = ARENA_NEW(scratch, home, shape->memories.count)};
     for (size_t i = 0; i < shape->memories.count; i++) self.result.homes[i] = NONE;
-    LIST_RESERVE(scratch, &self.nodes, shape->items.count);
-    group_items(&self);
+    self.nodes = group_items(memory, scratch, shape, target, self.result.refusals);
     LIST_RESERVE(scratch, &self.placed, self.nodes.count + shape->memories.count);
     for (uint32_t i = 0; i < self.nodes.count; i++) visit_bound(&self, i, extend_life);
     for (uint32_t i = 0; i < self.nodes.count; i++) {
         if (self.nodes.items[i].fused) choose_loads_and_stores(&self, self.nodes.items[i].fused, i + 1);
+        if (self.nodes.items[i].folded) choose_for_fold(&self, self.nodes.items[i].folded, i + 1);
     }
     sort_by_wave(&self, place_in_waves(&self));
     arena_release(scratch);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "graph/offers.h"
 #include "graph/ranks.h"
 #include "runtime/arguments.h"
 
@@ -12,6 +13,7 @@ typedef struct surveyor {
     arena *memory;
     survey *seen;
     bool interprets, runs_once;
+    bool has_product;
 } surveyor;
 
 void survey_buffers(arena *memory, device_state *device, const recording *list, survey *out_survey) {
@@ -61,6 +63,8 @@ static outline_item describe_item(const recorded_step *step, const ir_footprint 
                         : step->work.printer        ? "it prints"
                         : step->compiled->is_native ? "it is native code"
                                                     : "this device runs each kernel as it was written";
+    } else if (role_of_step(step) != LAUNCH_PLAIN) {
+        item.obstacle = "it is no pointwise op";
     } else if (!is_empty(step->arguments)) {
         item.obstacle = ir_find_numbering(footprint, step->arguments, &item.numbering);
         item.is_vast = (uint64_t)groups[0] * size[0] > IR_MAX_NUMBERED;
@@ -156,7 +160,7 @@ static void find_overwritten(surveyor *self, const recorded_step *step, const ir
         bool may = used->first_use == item->first_use + i && !uses[i].reads && bytes->end - bytes->start == used->size;
         seen->items.items[last].is_witness |= may && uses[i].is_own;
         used->is_overwritten =
-            may && (item->kind == ITEM_TRANSFER ||
+            may && (item->kind == ITEM_TRANSFER || i == output_slot_of(step) ||
                     (uses[i].is_own && ir_writes_every_element(footprint, step->arguments, item->numbering, i)));
     }
 }
@@ -181,13 +185,16 @@ static void add_step(surveyor *self, uint32_t number) {
     }
     const ir_footprint *footprint = footprint_of(self, step);
     outline_item item = describe_item(step, footprint);
+    self->has_product |= role_of_step(step) == LAUNCH_PRODUCT;
     seen->item_of[number] = (uint32_t)seen->items.count;
     add_item(self, item, (surveyed_item){.step = number}, footprint);
     bool meets_memory = false; // for the first time
     for (uint32_t i = 0; i < step->use_count; i++) {
         meets_memory |= places[i].memory != NONE && seen->memories.items[places[i].memory].first_use == NONE;
         bool written = step->uses[i].written;
-        bool reads = footprint ? footprint->slots[i].read : !written || item.kind != ITEM_TRANSFER;
+        bool reads = footprint                              ? footprint->slots[i].read
+                     : written && i == output_slot_of(step) ? step->kernel->ports.native.reads_output
+                                                            : !written || item.kind != ITEM_TRANSFER;
         outline_use use = {places[i].memory, .reads = reads, .writes = written,
                            .is_own = is_own(&item, footprint, step, i)};
         extent bytes = {places[i].address, places[i].address, places[i].address + step->uses[i].size};
@@ -210,7 +217,7 @@ static outline_memory describe_memory(const surveyor *self, const surveyed_memor
 }
 
 void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, survey *out_survey) {
-    surveyor self = {memory, out_survey, !device->table->emit, runs_once};
+    surveyor self = {memory, out_survey, !device->table->emit, .runs_once = runs_once};
     survey_buffers(memory, device, list, out_survey);
     find_aliases(memory, out_survey);
     LIST_RESERVE(memory, &out_survey->shape.items, list->steps.count);
@@ -223,6 +230,7 @@ void survey_create(arena *memory, device_state *device, const recording *list, b
     for (size_t i = 0; i < out_survey->memories.count; i++)
         LIST_PUSH(memory, &out_survey->shape.memories, describe_memory(&self, &out_survey->memories.items[i]));
     rank_extents(memory, out_survey);
+    if (self.has_product && !self.interprets) find_offers(memory, &device->info, out_survey);
 }
 
 cache_key survey_key(arena *memory, const survey *seen) {
@@ -231,6 +239,8 @@ cache_key survey_key(arena *memory, const survey *seen) {
         const void *bytes;
         size_t size;
     } parts[] = {{&shape->items.count, sizeof shape->items.count},
+                 {&shape->ports.count, sizeof shape->ports.count},
+                 {shape->ports.items, shape->ports.count * sizeof(outline_ports)},
                  {shape->items.items, shape->items.count * sizeof(outline_item)},
                  {shape->uses.items, shape->uses.count * sizeof(outline_use)},
                  {shape->memories.items, shape->memories.count * sizeof(outline_memory)}};
@@ -261,5 +271,5 @@ bool survey_still_holds(const survey *seen, uint32_t step) {
             if (other != i && uses[other].memory == uses[i].memory) return false;
         }
     }
-    return true;
+    return offer_still_holds(seen, index);
 }

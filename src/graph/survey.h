@@ -24,8 +24,9 @@ typedef struct extent {
 
 typedef struct surveyed_item {
     uint32_t step;
-    bool is_snapshot; // that the step needs
-    bool is_witness;  // the outline rests on whether it writes all of a memory
+    bool is_snapshot;  // that the step needs
+    bool is_witness;   // the outline rests on whether it writes all of a memory
+    uint32_t elements; // that its span stands for
 } surveyed_item;
 
 typedef struct survey {

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "ops/shape.h"
 #include "plait/dispatch.h"
+#include "runtime/ports.h"
 
 enum { OP_MAX_SCRATCH = 24, OP_MAX_OUTPUTS = 2, OP_MAX_KEY = 256 };
 
@@ -98,6 +99,11 @@ bool op_overlap(op_call *call, const plait_tensor *a, const plait_tensor *b);
 // The bytes from a tensor's first element to its last.
 plait_range op_range(const plait_tensor *tensor);
 
+// An output as a port, which it is unless there are gaps between its elements.
+static inline launch_port op_output_port(const plait_tensor *out, uint32_t binding) {
+    return plait_tensor_count(out) == tensor_span(out) ? (launch_port){out->type, binding} : (launch_port){0};
+}
+
 static inline plait_binding op_binding(const plait_tensor *tensor) {
     return (plait_binding){.buffer = tensor->buffer, .range = op_range(tensor)};
 }
@@ -110,6 +116,7 @@ typedef struct op_source {
     size_t key_size;
     plait_kernel_desc (*describe)(arena *memory, const void *context); // called inside attempt(), on a miss
     const void *context;
+    launch_ports ports;
 } op_source;
 
 // As plait_dispatch().

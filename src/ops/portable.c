@@ -133,6 +133,6 @@ bool portable_run(op_call *call, const portable_launch *launch) {
     bindings[count++] = (plait_binding){.input = (launch->walk ? launch->walk : &no_walk)->axes,
                                         .size = key.rank * sizeof *no_walk.axes};
     uint64_t rows = launch->is_row || !launch->groups ? 1 : divide_up(launch->groups, MAX_ROW_OF_GROUPS);
-    return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch}, bindings, count,
-                       plait_groups((uint32_t)divide_up(launch->groups, rows), (uint32_t)rows, 1));
+    return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch, launch->ports}, bindings,
+                       count, plait_groups((uint32_t)divide_up(launch->groups, rows), (uint32_t)rows, 1));
 }

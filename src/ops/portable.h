@@ -44,6 +44,7 @@ typedef struct portable_launch {
     const portable_walk *walk; // optional
     uint64_t groups;           // which the kernel numbers by `group_number`, so that some more may run
     bool is_row;               // or which lie on the x axis alone
+    launch_ports ports;        // an operand's binding is its place among them
 } portable_launch;
 
 bool portable_run(op_call *call, const portable_launch *launch);

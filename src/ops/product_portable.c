@@ -54,6 +54,16 @@ static uint64_t tiles_of(product_size size, uint32_t side) {
     return divide_up(size.m, side) * divide_up(size.n, side) * size.batches;
 }
 
+// Its first two operands are its factors. A product of few rows or columns offers the factor that has them.
+static void run_product(op_call *call, portable_launch *launch, product_size size) {
+    uint32_t output = 0, input = launch->files[0] == gemm_wgsl && size.n < size.m;
+    while (!launch->operands[output].written) output++;
+    launch->ports = (launch_ports){LAUNCH_PRODUCT, op_output_port(launch->operands[output].tensor, output),
+                                   .is_tiled = launch->files[1] == product_tiles_wgsl};
+    if (is_thin(size)) launch->ports.input = (launch_port){launch->operands[input].tensor->type, input};
+    portable_run(call, launch);
+}
+
 // Takes a launch whose first constant is free. `streams_along_k` says that both sides are contiguous that way.
 static void multiply(op_call *call, portable_launch *launch, product_size size, bool streams_along_k) {
     uint64_t outputs = (uint64_t)size.m * size.n * size.batches;
@@ -70,7 +80,7 @@ static void multiply(op_call *call, portable_launch *launch, product_size size, 
         launch->constants[0] = (portable_constant){"SIDE", side};
         launch->groups = tiles_of(size, side);
     }
-    portable_run(call, launch);
+    run_product(call, launch, size);
 }
 
 typedef struct gemm_params {
@@ -106,7 +116,7 @@ static void multiply_packed(op_call *call, portable_launch *launch, product_size
     launch->constants[5] = (portable_constant){"VECTORS", has_512_bit_vectors() ? 4 : 2};
     launch->constants[6] = (portable_constant){"DENSE", is_dense};
     launch->groups = tiles_of(size, side);
-    portable_run(call, launch);
+    run_product(call, launch, size);
 }
 
 // Takes a launch whose first constant, and whose fifth to seventh, are free. The few lines are columns if `is_swapped`.
@@ -125,7 +135,7 @@ static void multiply_streamed(op_call *call, portable_launch *launch, product_si
     launch->constants[6] = (portable_constant){"WHOLE_STEPS", is_along_k && size.k % 32 == 0};
     launch->groups = divide_up(few, THIN) * (is_along_k ? divide_up(many, width) : strips) * size.batches;
     launch->is_row = true;
-    portable_run(call, launch);
+    run_product(call, launch, size);
 }
 
 typedef enum gemm_way { GEMM_PORTABLE, GEMM_PACKED, GEMM_STREAMED } gemm_way;

@@ -2,12 +2,14 @@
 #ifndef PLAIT_RUNTIME_KERNEL_H
 #define PLAIT_RUNTIME_KERNEL_H
 
+#include "runtime/ports.h"
 #include "runtime/program.h"
 
 // A reference to a program, under the name that this caller gave its source.
 typedef struct held_kernel {
     program *compiled;
     kernel_label label;
+    launch_ports ports; // of the one dispatch that an op holds it for
 } held_kernel;
 
 void kernel_cache_create(device_state *device);

@@ -122,15 +122,25 @@ static const ir_kernel *make_kernel(compilation *job) {
     return kernel_copy(kept, ir_simplify(scratch, source_lower(scratch, job->from.source)));
 }
 
+static void take_native_code(compilation *job, const ir_signature *signature) {
+    const plait_cuda_desc *given = job->from.source->cuda;
+    job->desc.code = native_emit(&job->scratch, job->from.source, signature);
+    job->desc.code.has_emitted_parts = job->from.make_native;
+    plait_cuda_desc kept = {arena_copy_string(&job->result->memory, given->source),
+                            .starts_early = given->starts_early};
+    job->result->cuda = arena_copy(&job->result->memory, &kept, sizeof kept);
+}
+
 static void translate(void *context) {
     compilation *job = context;
     const backend *table = job->device->table;
     program *made = job->result;
+    if (job->from.make_native) job->from.source = job->from.make_native(&job->scratch, job->from.context);
     const ir_kernel *kernel = made->kernel = make_kernel(job);
     const ir_signature *signature = ir_signature_create(&made->memory, kernel);
     check_limits(job, kernel, signature);
     check_features(job, kernel, signature);
-    if (made->is_native) job->desc.code = native_emit(&job->scratch, job->from.source, signature);
+    if (made->is_native) take_native_code(job, signature);
     if (table->emit && !made->is_native) job->desc.code = table->emit(&job->scratch, kernel, signature);
     job->desc.kernel = kernel;
     job->desc.signature = made->signature = signature;

@@ -37,7 +37,8 @@ typedef struct program {
     declared_binding *declared;
     slot_layout *layouts;
     plait_kernel_info info;
-    bool was_compiled; // and not found on disk
+    const plait_cuda_desc *cuda; // of a native one: its text and whether it starts early, and nothing else
+    bool was_compiled;           // and not found on disk
     arena memory;
 } program;
 
@@ -53,6 +54,8 @@ typedef struct program_origin {
     const plait_kernel_desc *source;                              // one that is prepared, or else
     const ir_kernel *(*make)(arena *memory, const void *context); // which gives a kernel that is ready for an emitter
     const void *context;
+    // In place of either: CUDA C with emitted code in it, which is therefore compiled with no contraction.
+    const plait_kernel_desc *(*make_native)(arena *memory, const void *context);
 } program_origin;
 
 // Called without the lock. The program has one reference, and its own copy of the key.

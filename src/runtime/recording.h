@@ -22,6 +22,7 @@ typedef struct recorded_step {
     recorded_use *uses;
     uint32_t use_count;
     bool is_indirect; // its last use is its grid
+    bool is_altered;  // in its values or its grid, so that its kernel's ports promise nothing
 } recorded_step;
 
 // The first member of a graph.

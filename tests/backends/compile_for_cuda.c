@@ -23,7 +23,7 @@ static void compile_some(void *context, __attribute__((unused)) uint32_t seat) {
     for (size_t i; (i = work->next++) < work->files.gl_pathc;) {
         void *cubin = NULL;
         size_t size = 0;
-        plait_status status = nvrtc_compile(&work->compiler, work->sources[i], false, &cubin, &size);
+        plait_status status = nvrtc_compile(&work->compiler, work->sources[i], NVRTC_EMITTED, &cubin, &size);
         if (status != PLAIT_OK || size < 4 || memcmp(cubin, "\177ELF", 4) != 0) {
             fprintf(stderr, "%s: %s\n", work->files.gl_pathv[i], plait_last_error());
             work->failures++;

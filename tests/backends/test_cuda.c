@@ -60,7 +60,7 @@ static void launch_native(const char *source, uint64_t argument) {
     void *cubin;
     size_t size;
     assert_ok(nvrtc_find(driver_version, major * 10 + minor, &compiler));
-    assert_ok(nvrtc_compile(&compiler, source, false, &cubin, &size));
+    assert_ok(nvrtc_compile(&compiler, source, NVRTC_EMITTED, &cubin, &size));
 
     plait_native native;
     nv_module module;

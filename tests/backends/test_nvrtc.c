@@ -69,7 +69,7 @@ TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error) {
     assert_string_not_equal(before.identity, after.identity);
     void *cubin;
     size_t size;
-    assert_fails(nvrtc_compile(&after, "", false, &cubin, &size), PLAIT_ERROR_COMPILER, "cannot load NVRTC");
+    assert_fails(nvrtc_compile(&after, "", NVRTC_EMITTED, &cubin, &size), PLAIT_ERROR_COMPILER, "cannot load NVRTC");
 }
 
 TEST(a_failed_compile_shows_nvrtcs_log) {
@@ -77,7 +77,7 @@ TEST(a_failed_compile_shows_nvrtcs_log) {
     void *cubin;
     size_t size;
     assert_ok(nvrtc_find(13000, 90, &compiler));
-    assert_fails(nvrtc_compile(&compiler, "__global__ void f() { undeclared(); }", false, &cubin, &size),
+    assert_fails(nvrtc_compile(&compiler, "__global__ void f() { undeclared(); }", NVRTC_EMITTED, &cubin, &size),
                  PLAIT_ERROR_COMPILER, "\"undeclared\" is undefined");
 }
 
@@ -90,7 +90,7 @@ TEST(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows) {
     void *cubin;
     size_t size;
     assert_ok(plait_source_emit(&kernel, PLAIT_LANGUAGE_CUDA, &source));
-    assert_ok(nvrtc_compile(&compiler, source, false, &cubin, &size));
+    assert_ok(nvrtc_compile(&compiler, source, NVRTC_EMITTED, &cubin, &size));
     assert_memory_equal(cubin, "\177ELF", 4);
     host_free(cubin);
     plait_text_free(source);

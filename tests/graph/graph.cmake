@@ -1,5 +1,5 @@
 # The tests of recordings build on the runtime's suite, and so run on its simulated GPU too.
-add_library(graph_support OBJECT EXCLUDE_FROM_ALL graph/steps.c graph/random_graph.c)
+add_library(graph_support OBJECT EXCLUDE_FROM_ALL graph/steps.c graph/layers.c graph/random_graph.c)
 target_link_libraries(graph_support PUBLIC test_support)
 
 get_directory_property(suite BUILDSYSTEM_TARGETS)

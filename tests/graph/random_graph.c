@@ -1,20 +1,27 @@
-// Random recordings with overlapping ranges, neighbours, transfers, temporaries, freed buffers and changes.
+// Random recordings with overlapping ranges, neighbours, transfers, products, temporaries, freed buffers and changes.
 #include "graph/random_graph.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-#include "graph/steps.h"
+#include "graph/layers.h"
 
 enum { BUFFERS = 5, MAX_STEPS = 12, UNIT = 32, MAX_UNITS = 24, RUNS = 3 }; // a UNIT of bytes suits every element
+enum { MAX_FLOATS = MAX_UNITS * UNIT / 4 };
 
 typedef enum role { PLAIN, FREED, TEMPORARY } role;
 
 typedef enum transfer { COPY, FILL, WRITE, TRANSFERS } transfer;
 
+typedef enum op_kind { NO_OP, PRODUCT, PRODUCT_ONTO, BIAS, NORM } op_kind;
+
 typedef struct planned_step {
-    step given; // with no entry, a transfer
+    step given; // with no entry, an op or a transfer
     uint32_t buffers[3];
     transfer moves;
+    op_kind op;
+    uint32_t rows;   // of an op's tensors
+    uint64_t number; // in the recording, where an op may be several steps
 } planned_step;
 
 typedef struct scenario {
@@ -23,7 +30,7 @@ typedef struct scenario {
     role roles[BUFFERS];
     planned_step steps[MAX_STEPS];
     uint32_t step_count;
-    plait_buffer alone[BUFFERS], recorded[BUFFERS], grid;
+    plait_buffer alone[BUFFERS], recorded[BUFFERS], grid, weights;
 } scenario;
 
 static uint32_t below(scenario *game, uint64_t limit) {
@@ -50,7 +57,7 @@ static plait_grid random_grid(scenario *game, const step *next) {
     if (is_entry(next, "image")) return plait_groups(1 + below(game, 2), 1 + below(game, 5), 1);
     if (is_entry(next, "volume")) return plait_groups(3 + below(game, 2), 2, 1 + below(game, 3));
     if (is_entry(next, "folded")) return plait_groups(1 + below(game, 2), 1 + below(game, 4), 1);
-    return plait_groups(below(game, 4) ? MAX_UNITS * UNIT / 4 / next->size : below(game, 5), 1, 1);
+    return plait_groups(below(game, 4) ? MAX_FLOATS / next->size : below(game, 5), 1, 1);
 }
 
 static planned_step random_step(scenario *game) {
@@ -72,8 +79,37 @@ static planned_step random_step(scenario *game) {
     return next;
 }
 
+// A step that mostly takes what the one before it made, and is a product, a norm, or pointwise.
+static planned_step random_link(scenario *game, uint32_t source) {
+    static const op_kind ops[] = {PRODUCT, PRODUCT, PRODUCT, PRODUCT_ONTO, BIAS, NORM,
+                                  NO_OP,   NO_OP,   NO_OP,   NO_OP,        NO_OP};
+    static const uint32_t rows[] = {1, 1, 1, 2, 8};
+    planned_step next = random_step(game);
+    next.op = ops[below(game, COUNT_OF(ops))];
+    next.rows = rows[below(game, COUNT_OF(rows))];
+    if (next.op) next.given.entry = NULL;
+    if (below(game, 4)) next.buffers[0] = source, next.given.ranges[0] = random_range(game, game->sizes[source]);
+    return next;
+}
+
+static plait_tensor matrix_over(plait_buffer buffer, plait_range range, uint64_t rows, uint64_t columns) {
+    return (plait_tensor){buffer, range.offset, PLAIT_F32, 2, {rows, columns}, .strides = {(int64_t)columns, 1}};
+}
+
+static plait_status try_op(const scenario *game, const step *given, op_kind op, uint64_t rows) {
+    uint64_t k = given->ranges[0].size / 4 / rows, n = given->ranges[2].size / 4 / rows;
+    if (op >= BIAS) k = n = MIN(MIN(k, n), given->ranges[1].size / 4);
+    plait_tensor x = matrix_over(given->a, given->ranges[0], rows, k),
+                 out = matrix_over(given->out, given->ranges[2], rows, n),
+                 line = matrix_over(given->b, given->ranges[1], 1, n),
+                 weights = matrix_over(game->weights, (plait_range){0}, n, k);
+    if (op == BIAS) return plait_binary(device, PLAIT_ADD, &x, &line, &out);
+    if (op == NORM) return plait_rms_norm(device, &(plait_norm_desc){&x, .weight = &line, .out = &out});
+    return plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true, .beta = op == PRODUCT_ONTO});
+}
+
 static plait_status try_transfer(const step *given, transfer moves) {
-    static const float words[MAX_UNITS * UNIT / 4] = {1, -2, 3, [40] = 4};
+    static const float words[MAX_FLOATS] = {1, -2, 3, [40] = 4};
     plait_range from = given->ranges[0], to = given->ranges[2];
     if (moves == FILL) return plait_buffer_fill(device, given->out, to.offset, 0x3C, to.size);
     if (moves == WRITE) return plait_buffer_write(device, given->out, to.offset, words, to.size);
@@ -81,18 +117,21 @@ static plait_status try_transfer(const step *given, transfer moves) {
                              from.size < to.size ? from.size : to.size);
 }
 
-static void issue(const scenario *game, const plait_buffer *buffers) {
-    for (const planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
+static void issue(scenario *game, const plait_buffer *buffers, plait_graph recording) {
+    for (planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
         step given = next->given;
         given.a = buffers[next->buffers[0]], given.b = buffers[next->buffers[1]], given.out = buffers[next->buffers[2]];
-        assert_ok(given.entry ? try_step(&given) : try_transfer(&given, next->moves));
+        if (recording.id) next->number = info_of(recording).steps;
+        assert_ok(next->op      ? try_op(game, &given, next->op, next->rows)
+                  : given.entry ? try_step(&given)
+                                : try_transfer(&given, next->moves));
     }
 }
 
-static void set_up(scenario *game) {
+static void set_up(scenario *game, bool has_ops) {
     uint64_t usual = (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
     for (int i = 0; i < BUFFERS; i++) {
-        game->sizes[i] = below(game, 4) ? usual : (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
+        game->sizes[i] = below(game, has_ops ? 16 : 4) ? usual : (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
         game->roles[i] = i < 2 ? PLAIN : below(game, 3);
         float first = random_float(&game->random, -2, 2), rise = random_float(&game->random, -0.03f, 0.03f);
         game->alone[i] = ramp(game->sizes[i] / 4, first, rise);
@@ -101,14 +140,16 @@ static void set_up(scenario *game) {
     }
     game->grid = counted_buffer(3, 1, 0);
     game->step_count = 2 + below(game, MAX_STEPS - 1);
-    for (uint32_t i = 0; i < game->step_count; i++) game->steps[i] = random_step(game);
+    for (uint32_t i = 0; i < game->step_count; i++)
+        game->steps[i] = has_ops ? random_link(game, i ? game->steps[i - 1].buffers[2] : 0) : random_step(game);
+    if (has_ops) game->weights = ramp((size_t)MAX_FLOATS * MAX_FLOATS, -0.01f, 1e-6f);
 }
 
-static void run_alone_and_compare(const scenario *game, plait_graph graph, int run) {
+static void run_alone_and_compare(scenario *game, plait_graph graph, int run) {
     for (int i = 0; i < BUFFERS; i++) {
         if (game->roles[i] == TEMPORARY) assert_ok(plait_buffer_fill(device, game->alone[i], 0, 0, game->sizes[i]));
     }
-    issue(game, game->alone);
+    issue(game, game->alone, (plait_graph){0});
     for (int i = 0; i < BUFFERS; i++) {
         if (game->roles[i] != PLAIN) continue;
         unsigned char alone[MAX_UNITS * UNIT], recorded[MAX_UNITS * UNIT];
@@ -121,8 +162,9 @@ static void run_alone_and_compare(const scenario *game, plait_graph graph, int r
 }
 
 static void change_step(scenario *game, plait_graph graph) {
-    uint32_t number = below(game, game->step_count);
-    step *changed = &game->steps[number].given;
+    planned_step *chosen = &game->steps[below(game, game->step_count)];
+    step *changed = &chosen->given;
+    uint64_t number = chosen->number;
     if (!changed->entry || changed->grid.buffer.id) return;
     changed->params = random_params(game);
     changed->grid = random_grid(game, changed);
@@ -143,12 +185,22 @@ static void merge_buffers(scenario *game, plait_graph graph) {
     }
 }
 
-// Gives how many launches fusion saved.
-static uint64_t play(uint64_t seed) {
+typedef struct tally {
+    uint64_t saved;         // launches
+    uint64_t before, after; // recordings with steps folded in there
+} tally;
+
+static void count_folds(plait_graph graph, tally *total) {
+    unsigned before, after;
+    count_folded(explanation_of(graph, PLAIT_GRAPH_TEXT), &before, &after);
+    total->before += before > 0, total->after += after > 0;
+}
+
+static void play(uint64_t seed, bool has_ops, tally *total) {
     scenario game = {seed, .random = seed};
-    set_up(&game);
+    set_up(&game, has_ops);
     plait_graph graph = begin_graph();
-    issue(&game, game.recorded);
+    issue(&game, game.recorded, graph);
     bool has_freed = false, runs_once = below(&game, 3) == 0;
     for (int i = 0; i < BUFFERS; i++) {
         if (game.roles[i] == FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
@@ -156,27 +208,33 @@ static uint64_t play(uint64_t seed) {
     }
     assert_ok(runs_once ? plait_graph_finish(device, graph, PLAIT_FOREVER) : plait_graph_end(device, graph));
     if (runs_once) run_alone_and_compare(&game, graph = (plait_graph){0}, 0);
-    uint64_t saved = 0;
+    if (!runs_once && has_ops) count_folds(graph, total);
     for (int run = 0; !runs_once && run < RUNS; run++) {
         uint64_t before = stats_now().launches;
         assert_ok(plait_graph_replay(device, graph));
         uint64_t between = stats_now().launches;
         run_alone_and_compare(&game, graph, run);
-        if (run == 0) saved = stats_now().launches - between - (between - before);
+        if (run == 0) total->saved += stats_now().launches - between - (between - before);
         if (!has_freed) change_step(&game, graph); // see plait_graph_set_input() on freed buffers
         if (!has_freed && run == 1) merge_buffers(&game, graph);
     }
     assert_ok(plait_graph_free(device, graph));
     assert_ok(plait_buffer_free(device, game.grid));
+    assert_ok(plait_buffer_free(device, game.weights));
     for (int i = 0; i < BUFFERS; i++) {
         assert_ok(plait_buffer_free(device, game.alone[i]));
         if (game.roles[i] != FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
     }
-    return saved;
 }
 
 void check_random_graphs(uint64_t count) {
-    uint64_t saved = 0;
-    for (uint64_t seed = 0; seed < count; seed++) saved += play(seed);
-    if (device_fuses()) assert_true(saved > count / 2);
+    tally total = {0};
+    for (uint64_t seed = 0; seed < count; seed++) play(seed, false, &total);
+    if (device_fuses()) assert_true(total.saved > count / 2);
+}
+
+void check_random_graphs_with_products(uint64_t count) {
+    tally total = {0};
+    for (uint64_t seed = 0; seed < count; seed++) play(seed, true, &total);
+    if (device_fuses()) assert_true(total.after >= count / 20 && total.before >= count / 200);
 }

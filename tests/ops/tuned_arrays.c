@@ -81,7 +81,7 @@ static void compile_once(const tuned_card *card, const tuned_launch *launch) {
     const char *source = tuned_describe(&test_memory, launch).cuda->source;
     void *cubin = NULL;
     size_t size = 0;
-    plait_status status = nvrtc_compile(&compiler, source, true, &cubin, &size);
+    plait_status status = nvrtc_compile(&compiler, source, NVRTC_NATIVE, &cubin, &size);
     host_free(cubin);
     assert_ok(status);
 }

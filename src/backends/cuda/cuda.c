@@ -131,7 +131,8 @@ static const char *cuda_compiler_identity(backend_device *opened) {
 }
 
 static plait_status cuda_compile(backend_device *opened, const emitted *code, void **out_binary, size_t *out_size) {
-    return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, code->is_native, out_binary, out_size);
+    nvrtc_text kind = code->has_emitted_parts ? NVRTC_MIXED : code->is_native ? NVRTC_NATIVE : NVRTC_EMITTED;
+    return nvrtc_compile(&((cuda_device *)opened)->compiler, code->source, kind, out_binary, out_size);
 }
 
 static nv_result load_function(const program_desc *desc, cuda_program *program) {

@@ -10,13 +10,13 @@
 
 static const struct {
     const char *text;
-    int since;          // the first NVRTC that has it
-    bool is_for_native; // too
+    int since;        // the first NVRTC that has it
+    nvrtc_text up_to; // the last kind that it is for
 } options[] = {
-    {"--fmad=false", 0, false},
-    {"--disable-warnings", 0, true},
-    {"--minimal", 12040, false}, // fewer declarations to parse
-    {"--no-cache", 12090, true}, // ours is enough
+    {"--fmad=false", 0, NVRTC_MIXED},
+    {"--disable-warnings", 0, NVRTC_NATIVE},
+    {"--minimal", 12040, NVRTC_EMITTED}, // fewer declarations to parse
+    {"--no-cache", 12090, NVRTC_NATIVE}, // ours is enough
 };
 
 plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler) {
@@ -66,32 +66,32 @@ static plait_status report_failure(const nvrtc_compiler *compiler, nv_program pr
     return PLAIT_ERROR_COMPILER;
 }
 
-static plait_status build(const nvrtc_compiler *compiler, nv_program program, bool is_native, void **out_cubin,
+static plait_status build(const nvrtc_compiler *compiler, nv_program program, nvrtc_text kind, void **out_cubin,
                           size_t *out_size) {
     char target[64];
-    const char *own_features = is_native && compiler->architecture >= 90 ? "a" : ""; // such as Hopper's wgmma
+    const char *own_features =
+        kind != NVRTC_EMITTED && compiler->architecture >= 90 ? "a" : ""; // such as Hopper's wgmma
     snprintf(target, sizeof target, "--gpu-architecture=sm_%d%s", compiler->architecture, own_features);
     const char *given[1 + COUNT_OF(options)] = {target};
     int count = 1;
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (compiler->version >= options[i].since && (!is_native || options[i].is_for_native))
-            given[count++] = options[i].text;
+        if (compiler->version >= options[i].since && kind <= options[i].up_to) given[count++] = options[i].text;
     nv_result result = compiler->calls.compile(program, count, given);
     if (!result) result = compiler->calls.cubin_size(program, out_size);
-    if (result) return report_failure(compiler, program, is_native, result);
+    if (result) return report_failure(compiler, program, kind == NVRTC_NATIVE, result);
 
     char *cubin = host_allocate(*out_size);
     if (!cubin) return error_host_memory(*out_size);
     result = compiler->calls.cubin(program, cubin);
     if (result) {
         host_free(cubin);
-        return report_failure(compiler, program, is_native, result);
+        return report_failure(compiler, program, kind == NVRTC_NATIVE, result);
     }
     *out_cubin = cubin;
     return PLAIT_OK;
 }
 
-plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, bool is_native, void **out_cubin,
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, nvrtc_text kind, void **out_cubin,
                            size_t *out_size) {
     pthread_mutex_lock(&compiler->lock);
     plait_status status = compiler->version ? PLAIT_OK : load_library(compiler);
@@ -99,8 +99,8 @@ plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, bool is
     if (status != PLAIT_OK) return status;
     nv_program program = NULL;
     nv_result result = compiler->calls.create(&program, source, "kernel.cu", 0, NULL, NULL);
-    if (result) return report_failure(compiler, NULL, is_native, result);
-    status = build(compiler, program, is_native, out_cubin, out_size);
+    if (result) return report_failure(compiler, NULL, kind == NVRTC_NATIVE, result);
+    status = build(compiler, program, kind, out_cubin, out_size);
     compiler->calls.destroy(&program);
     return status;
 }

@@ -20,8 +20,11 @@ typedef struct nvrtc_compiler {
 // As nvrtc_search(). There is nothing to release: NVRTC, once loaded, stays.
 plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler);
 
+// Who wrote a source: our emitter, a caller, or each a part.
+typedef enum nvrtc_text { NVRTC_EMITTED, NVRTC_MIXED, NVRTC_NATIVE } nvrtc_text;
+
 // `source` ends in a zero. The cubin is the caller's to host_free(). Safe from several threads at once.
-plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, bool is_native, void **out_cubin,
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, nvrtc_text kind, void **out_cubin,
                            size_t *out_size);
 
 #endif
