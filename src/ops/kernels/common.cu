@@ -43,6 +43,20 @@ template <> INLINE f32 narrow<f32>(float value) {
     return value;
 }
 
+// A stored element, in the low bits of a word.
+template <class T> INLINE unsigned bits_of(T element) {
+    return element.bits;
+}
+template <> INLINE unsigned bits_of(f32 element) {
+    return __float_as_uint(element);
+}
+template <class T> INLINE T with_bits(unsigned bits) {
+    return {(unsigned short)bits};
+}
+template <> INLINE f32 with_bits(unsigned bits) {
+    return __uint_as_float(bits);
+}
+
 // Sixteen bytes, which one instruction loads.
 template <class T> struct vector {
     static constexpr int size = 16 / sizeof(T);

@@ -88,6 +88,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) product_mma(PRODUCT_PAR
     const unsigned column = at.column + warp % 2 * BOX + threadIdx.x % 4 * 2;
     UNROLLED (int i = 0; i < 8; i++) {
         const output_row row(shape, bias, output, at.batch, at.row + warp / 2 * BOX + i * 8 + threadIdx.x % 32 / 4);
-        UNROLLED (int j = 0; j < 16; j++) row.write(column + j / 2 * 8 + j % 2, sums[i / 2][j / 2][i % 2 * 2 + j % 2]);
+        auto find = [&](int j) {
+            return output_sum{row, column + j / 2 * 8 + j % 2, sums[i / 2][j / 2][i % 2 * 2 + j % 2]};
+        };
+        fold_output<16>(shape, find);
+        UNROLLED (int j = 0; j < 16; j++) row.write(find(j).column, find(j).sum);
     }
 }

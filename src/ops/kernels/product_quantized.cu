@@ -15,7 +15,7 @@ struct scaled_values {
     INLINE scaled_values(const INPUT *from) {
         float peak = 1;
         UNROLLED (int i = 0; i < BLOCK_LEVELS; i += vector<INPUT>::size) {
-            const vector<INPUT> loaded = load_vector(from + i);
+            const vector<INPUT> loaded = load_left(from + i);
             UNROLLED (int j = 0; j < loaded.size; j++) at[i + j] = loaded[j], peak = fmaxf(peak, fabsf(at[i + j]));
         }
         unit = __uint_as_float(__float_as_uint(peak) & 0x7f800000);
@@ -56,7 +56,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quanti
     __shared__ float sums[STRIP][THREADS];
     const unsigned row = blockIdx.x % shape.rows, first = blockIdx.x / shape.rows * STRIP;
     const unsigned last = shape.columns - 1 - first, pitch = shape.right.line, count = shape.depth / BLOCK_LEVELS;
-    left += row * shape.left.line, right += first * shape.right.line;
+    left = find_left(left) + row * shape.left.line, right += first * shape.right.line;
     UNROLLED (int i = 0; i < STRIP; i++) sums[i][threadIdx.x] = 0;
 
     follow_earlier_kernels();
@@ -65,6 +65,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quanti
         to.load(right + (min(column, last) * pitch + number * BLOCK_BYTES));
     };
     UNROLLED (int i = 0; i < AHEAD; i++) load(blocks[i], i, min(threadIdx.x, count - 1));
+    make_left(shape);
     for (unsigned number = threadIdx.x; number < count; number += THREADS) {
         const scaled_values values(left + number * BLOCK_LEVELS);
         ROLLED (unsigned column = 0; column < STRIP; column += AHEAD) {
@@ -84,6 +85,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quanti
         float sum = 0;
         UNROLLED (int i = 0; i < THREADS; i += 32) sum += sums[column][i + threadIdx.x % 32];
         sum = sum_lanes<1, 32>(sum);
-        if (threadIdx.x % 32 == 0) output_row(shape, bias, output, 0, row).write(first + column, sum);
+        if (threadIdx.x % 32 == 0) write_lone(shape, output_row(shape, bias, output, 0, row), first + column, sum);
     }
 }

@@ -26,8 +26,12 @@ struct piece {
             rights[i] =
                 load_vector(RIGHT_ACROSS ? right + (depth + i) * shape.right.depth + column
                                          : right + min(column + i, shape.columns - 1) * shape.right.line + depth);
+        if (!FOLDED_BEFORE) load_lefts(shape, left, depth);
+    }
+
+    INLINE void load_lefts(const product_shape &shape, const INPUT *left, unsigned depth) {
         UNROLLED (int i = 0; i < OWN_ROWS; i++)
-            lefts[i] = load_vector(left + min(row_of(i), shape.rows - 1) * shape.left.line + depth);
+            lefts[i] = load_left(left + min(row_of(i), shape.rows - 1) * shape.left.line + depth);
     }
 
     INLINE void add_to(float (&sums)[ROWS][COLUMNS], shared_rows &shared) const {
@@ -56,15 +60,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
     const unsigned strips = divide_up(shape.columns, STRIP), batch = blockIdx.x / strips;
     const unsigned first = blockIdx.x % strips * STRIP, place = threadIdx.x % LANES * COLUMNS;
     const unsigned column = first + place < shape.columns ? first + place : first;
-    left += batch * shape.left.batch, right += batch * shape.right.batch;
+    left = find_left(left) + batch * shape.left.batch, right += batch * shape.right.batch;
 
     float sums[ROWS][COLUMNS] = {};
     const unsigned level = threadIdx.x / LANES * LEVELS;
     follow_earlier_kernels();
     piece pieces[ROUNDS];
     UNROLLED (int i = 0; i < ROUNDS; i++) pieces[i].load(shape, left, right, column, i * ROUND_DEPTH + level);
+    make_left(shape); // while the first of the right factor is on its way
     for (unsigned depth = 0; depth < shape.depth;) {
         UNROLLED (int i = 0; i < ROUNDS; i++, depth += ROUND_DEPTH) {
+            if (FOLDED_BEFORE && depth + level < shape.depth) pieces[i].load_lefts(shape, left, depth + level);
             pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? threadIdx.x / LANES : 0]);
             pieces[i].load(shape, left, right, column, depth + ROUNDS * ROUND_DEPTH + level);
         }
@@ -81,6 +87,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
     for (unsigned i = threadIdx.x; i < ROWS * STRIP; i += THREADS) {
         float sum = 0;
         UNROLLED (int warp = 0; warp < WARPS; warp++) sum += shared.parts[warp][i / STRIP][i % STRIP];
-        output_row(shape, bias, output, batch, i / STRIP).write(first + i % STRIP, sum);
+        write_lone(shape, output_row(shape, bias, output, batch, i / STRIP), first + i % STRIP, sum);
     }
 }

@@ -5,5 +5,5 @@ extern "C" __global__ void __launch_bounds__(256) product_total(PRODUCT_PARAMETE
     if (element >= count) return;
     float sum = 0;
     for (unsigned part = 0; part < shape.depth; part++) sum += left[part * count + element];
-    output_row(shape, bias, output, 0, element / shape.columns).write(element % shape.columns, sum);
+    write_lone(shape, output_row(shape, bias, output, 0, element / shape.columns), element % shape.columns, sum);
 }

@@ -74,24 +74,31 @@ INLINE void sum_tile(float (&sums)[TILE_COLUMNS / 2], int steps, int warp, unsig
     release(earlier);
 }
 
-INLINE void write_tile(const float (&sums)[TILE_COLUMNS / 2], const output_row (&rows)[2], const tensor_map &map,
-                       int4 corner, unsigned boxes) {
+INLINE void write_tile(const product_value &shape, const float (&sums)[TILE_COLUMNS / 2], const output_row (&rows)[2],
+                       const tensor_map &map, int4 corner, unsigned boxes) {
     const unsigned column = corner.x + threadIdx.x % 4 * 2;
-#if STORES_BOXES
     UNROLLED (int box = 0; box < RIGHT_BOXES; box++) {
+        float values[32];
+        auto find = [&](int i) {
+            return output_sum{rows[i / 2 % 2], column + box * BOX_WIDTH + i / 4 * 8 + i % 2, values[i]};
+        };
+        UNROLLED (int i = 0; i < 32; i++) values[i] = sums[32 * box + i];
+        UNROLLED (int first = 0; first < 32; first += 16)
+            fold_output<16>(shape, [&](int i) { return find(first + i); });
+#if STORES_BOXES && FOLDED_STORES
         unsigned pairs[16];
         UNROLLED (int i = 0; i < 16; i++) {
-            const unsigned first = column + box * BOX_WIDTH + i / 2 * 8;
-            pairs[i] = narrow_pair<OUTPUT>(rows[i % 2].finish(first, sums[32 * box + 2 * i]),
-                                           rows[i % 2].finish(first + 1, sums[32 * box + 2 * i + 1]));
+            const output_sum at = find(2 * i);
+            pairs[i] =
+                stored_pair<OUTPUT>(at.row.finish(at.column, at.sum), at.row.finish(at.column + 1, values[2 * i + 1]));
         }
         box_stores_wait<OUTPUT_BOXES - 1>();
         box_store(map, make_int4(corner.x + box * BOX_WIDTH, corner.y, corner.z, 0),
                   boxes + box % OUTPUT_BOXES * WARP_BOX_BYTES, pairs);
-    }
 #else
-    UNROLLED (int i = 0; i < TILE_COLUMNS / 2; i++) rows[i / 2 % 2].write(column + i / 4 * 8 + i % 2, sums[i]);
+        UNROLLED (int i = 0; i < 32; i++) find(i).row.write(find(i).column, values[i]);
 #endif
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
@@ -122,7 +129,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
                            row = top + threadIdx.x % 32 / 4;
             sum_tile(sums, walk::count(shape), warp, shared, stages);
             const output_row rows[2] = {{shape, bias, output, at.batch, row}, {shape, bias, output, at.batch, row + 8}};
-            write_tile(sums, rows, output_map, make_int4(at.column, top, at.batch, 0),
+            write_tile(shape, sums, rows, output_map, make_int4(at.column, top, at.batch, 0),
                        shared + OUTPUT_AT + warp * OUTPUT_BOXES * WARP_BOX_BYTES);
         }
         box_stores_wait<0>();

@@ -14,6 +14,21 @@ enum {
     MAX_STEP = 8
 };
 
+// The batches are those that the kernels give to fold_output().
+static launch_ports ports_of(tuned_kernel kernel, const tuned_product *problem) {
+    enum { LEFT = 0, OUTPUT = 3, SHAPE = 4, TILE_BATCH = 16 };
+    const product_shape *shape = &problem->shape;
+    bool has_few_rows = kernel == TUNED_PRODUCT_SKINNY || kernel == TUNED_PRODUCT_QUANTIZED;
+    bool is_tiled = !has_few_rows && kernel != TUNED_PRODUCT_TOTAL;
+    uint64_t count = (uint64_t)shape->batches * shape->rows * shape->columns;
+    launch_ports ports = {LAUNCH_PRODUCT, .is_tiled = is_tiled,
+                          .native = {shape->beta != 0, is_tiled ? TILE_BATCH : 1, SHAPE}};
+    if (problem->output.size / bytes_of(problem->output_type) == count)
+        ports.output = (launch_port){problem->output_type, OUTPUT};
+    if (has_few_rows) ports.input = (launch_port){problem->input_type, LEFT};
+    return ports;
+}
+
 static tuned_launch *add_product(tuned_plan *plan, tuned_kernel kernel, const tuned_product *problem) {
     tuned_launch *launch = plan_add(plan, kernel, problem->input_type);
     plan_set_type(launch, "RIGHT", problem->weight_bits ? "unsigned char" : "INPUT");
@@ -26,6 +41,7 @@ static tuned_launch *add_product(tuned_plan *plan, tuned_kernel kernel, const tu
     launch->memories[2] = problem->bias.size ? problem->bias : problem->right;
     launch->memories[3] = problem->output;
     launch->shape.product = problem->shape;
+    launch->ports = ports_of(kernel, problem);
     return launch;
 }
 

@@ -69,6 +69,7 @@ typedef struct tuned_launch {
         attention_shape attention;
     } shape;
     plait_tensor_map maps[TUNED_MAX_MAPS];
+    launch_ports ports;
 } tuned_launch;
 
 // Each launch but the last fills the scratch buffer of its number.
