@@ -48,14 +48,28 @@ void files_list(const char *start, size_t size, const char *pattern, glob_t *out
     if (glob(whole, 0, NULL, out_files) != 0) *out_files = (glob_t){0};
 }
 
+static bool find_own_folder(char out_path[PATH_MAX]) {
+    static const char anchor;
+    Dl_info self;
+    if (!dladdr(&anchor, &self) || !realpath(self.dli_fname, out_path)) return false;
+    *strrchr(out_path, '/') = 0;
+    return true;
+}
+
+// Python itself takes code from that folder.
+bool find_python_packages(char out_path[PATH_MAX]) {
+    char extension[PATH_MAX];
+    if (!find_own_folder(out_path) || !*out_path) return false;
+    if (snprintf(extension, PATH_MAX, "%s/_core.abi3.so", out_path) >= PATH_MAX) return false;
+    *strrchr(out_path, '/') = 0;
+    return access(extension, F_OK) == 0;
+}
+
 // From build/libplait.so, or from a test in build/tests/. Code that was copied elsewhere could have a stranger's folder
 // above it, so that must be the user's or root's.
 bool find_own_dependency(const char *name, char out_path[PATH_MAX]) {
-    static const char anchor;
-    Dl_info self;
     char folder[PATH_MAX];
-    if (!dladdr(&anchor, &self) || !realpath(self.dli_fname, folder)) return false;
-    *strrchr(folder, '/') = 0;
+    if (!find_own_folder(folder)) return false;
     for (int level = 0; level < 2 && *folder; level++) {
         *strrchr(folder, '/') = 0;
         struct stat found;

@@ -30,4 +30,7 @@ void files_list(const char *start, size_t size, const char *pattern, glob_t *out
 // Whether `make` has installed `name` under .deps/, in the tree that this code was built in and runs from.
 bool find_own_dependency(const char *name, char out_path[PATH_MAX]);
 
+// Whether this code runs from the Python package, and if so the folder that pip put that and its other wheels in.
+bool find_python_packages(char out_path[PATH_MAX]);
+
 #endif

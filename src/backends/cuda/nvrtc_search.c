@@ -80,19 +80,31 @@ static bool try_loader_cache(search *state) {
     return found;
 }
 
+#define IN_WHEEL_13 "/nvidia/cu13/lib"
+#define IN_WHEEL_12 "/nvidia/cuda_nvrtc/lib"
+#define PACKAGES "/lib/python3*/site-packages"
+
+static bool try_pattern(search *state, const char *start, const char *pattern) {
+    if (!start || !*start) return false;
+    bool found = false;
+    glob_t folders;
+    files_list(start, strlen(start), pattern, &folders);
+    for (size_t i = 0; !found && i < folders.gl_pathc; i++)
+        found = try_folder(state, folders.gl_pathv[i], strlen(folders.gl_pathv[i]));
+    globfree(&folders);
+    return found;
+}
+
 // A toolkit's libraries, or NVIDIA's wheels in a Python environment.
 static bool try_prefix(search *state, const char *prefix) {
-    static const char *const places[] = {"/lib64", "/lib", "/lib/python3*/site-packages/nvidia/cu13/lib",
-                                         "/lib/python3*/site-packages/nvidia/cuda_nvrtc/lib"};
-    bool found = false;
-    for (size_t i = 0; prefix && *prefix && !found && i < COUNT_OF(places); i++) {
-        glob_t folders;
-        files_list(prefix, strlen(prefix), places[i], &folders);
-        for (size_t j = 0; !found && j < folders.gl_pathc; j++)
-            found = try_folder(state, folders.gl_pathv[j], strlen(folders.gl_pathv[j]));
-        globfree(&folders);
-    }
-    return found;
+    return try_pattern(state, prefix, "/lib64") || try_pattern(state, prefix, "/lib") ||
+           try_pattern(state, prefix, PACKAGES IN_WHEEL_13) || try_pattern(state, prefix, PACKAGES IN_WHEEL_12);
+}
+
+static bool try_wheels_beside_ours(search *state) {
+    char packages[PATH_MAX];
+    return find_python_packages(packages) &&
+           (try_pattern(state, packages, IN_WHEEL_13) || try_pattern(state, packages, IN_WHEEL_12));
 }
 
 static bool try_own_environment(search *state) {
@@ -101,7 +113,7 @@ static bool try_own_environment(search *state) {
 }
 
 static bool try_everywhere(search *state) {
-    return try_list(state, secure_getenv("LD_LIBRARY_PATH")) || try_loader_cache(state) ||
+    return try_wheels_beside_ours(state) || try_list(state, secure_getenv("LD_LIBRARY_PATH")) || try_loader_cache(state) ||
            try_prefix(state, secure_getenv("CUDA_HOME")) || try_prefix(state, secure_getenv("CUDA_PATH")) ||
            try_prefix(state, "/usr/local/cuda") || try_prefix(state, secure_getenv("VIRTUAL_ENV")) ||
            try_prefix(state, secure_getenv("CONDA_PREFIX")) || try_own_environment(state);

@@ -39,20 +39,25 @@ static void try_library(search *state, const char *path) {
         snprintf(state->rejection, sizeof state->rejection, "%s", plait_last_error());
 }
 
+#define IN_WHEEL "/wgpu/resources/libwgpu_native-release.so"
+
+static void try_pattern(search *state, const char *start, const char *pattern) {
+    if (state->loaded || !start || !*start) return;
+    glob_t files;
+    files_list(start, strlen(start), pattern, &files);
+    for (size_t i = 0; !state->loaded && i < files.gl_pathc; i++) try_library(state, files.gl_pathv[i]);
+    globfree(&files);
+}
+
 // The wheel in a Python environment, or conda-forge's package.
 static void try_prefix(search *state, const char *prefix) {
-    static const char *const places[] = {"/lib/python3*/site-packages/wgpu/resources/libwgpu_native-release.so",
-                                         "/lib/libwgpu_native.so"};
-    for (size_t i = 0; prefix && *prefix && !state->loaded && i < COUNT_OF(places); i++) {
-        glob_t files;
-        files_list(prefix, strlen(prefix), places[i], &files);
-        for (size_t j = 0; !state->loaded && j < files.gl_pathc; j++) try_library(state, files.gl_pathv[j]);
-        globfree(&files);
-    }
+    try_pattern(state, prefix, "/lib/python3*/site-packages" IN_WHEEL);
+    try_pattern(state, prefix, "/lib/libwgpu_native.so");
 }
 
 static void try_everywhere(search *state) {
     char own[PATH_MAX];
+    if (find_python_packages(own)) try_pattern(state, own, IN_WHEEL);
     try_prefix(state, secure_getenv("VIRTUAL_ENV"));
     try_prefix(state, secure_getenv("CONDA_PREFIX"));
     if (find_own_dependency("venv", own)) try_prefix(state, own);
