@@ -63,7 +63,7 @@ bench: all
 	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; \
 	case $$native$$? in 00 | 02 | 20) ;; *) exit 1 ;; esac
 
-SOURCES = $(shell find include src cli examples bench tests tools -name '*.[ch]' -o -name '*.cu')
+SOURCES = $(shell find include src cli python examples bench tests tools -name '*.[ch]' -o -name '*.cu')
 
 lint:
 	@$(PREPARE) tests lint

@@ -15,6 +15,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -24,7 +25,8 @@ MESA = ROOT / ".deps" / "mesa"
 
 WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu back end takes
 NVRTC_WHEELS = ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12")
-TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "hypothesis>=6", WGPU)
+TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "hypothesis>=6", WGPU)
+PYTHON_PACKAGES = ("python3-dev", "python3-venv")
 LINT_WHEELS = ("ruff==0.17.*", "mypy==2.4.*")  # pinned, since each release finds more to say
 
 
@@ -64,6 +66,7 @@ PROBES: dict[str, Callable[[], bool]] = {
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "ninja-build": lambda: bool(shutil.which("ninja")),
+    "python3-dev": lambda: Path(sysconfig.get_path("include"), "Python.h").exists(),
     "python3-venv": lambda: (VENV / "bin/pip").exists() or bool(importlib.util.find_spec("ensurepip")),
 }
 
@@ -124,7 +127,7 @@ def prepare_gpu() -> None:
 
 
 def prepare_tests() -> None:
-    provide_system("cmake", "libcmocka-dev", "libopenblas0-pthread", "libpng-dev", "pkg-config", "python3-venv")
+    provide_system("cmake", "libcmocka-dev", "libopenblas0-pthread", "libpng-dev", "pkg-config", *PYTHON_PACKAGES)
     # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))

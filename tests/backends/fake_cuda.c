@@ -30,7 +30,6 @@ static _Thread_local int depth;
         return 0;                                                                                                      \
     }
 TRIVIAL(cuStreamQuery, nv_stream stream)
-TRIVIAL(cuStreamWaitEvent, nv_stream stream, nv_event event, unsigned flags)
 TRIVIAL(cuEventRecord, nv_event event, nv_stream stream)
 TRIVIAL(cuTensorMapEncodeTiled, nv_tensor_map *map)
 TRIVIAL(cuTensorMapEncodeIm2col, nv_tensor_map *map)
@@ -166,6 +165,7 @@ nv_result cuGraphExecKernelNodeSetParams_v2(nv_graph_exec graph, nv_graph_node n
 }
 
 nv_result cuPointerGetAttributes(unsigned count, unsigned *attributes, void **out, nv_address address) {
+    *(nv_address *)out[2] = address;
     return GIVE((unsigned *)out[0], address == (uintptr_t)fake_cuda.pinned);
 }
 
@@ -189,6 +189,11 @@ nv_result cuMemsetD8Async(nv_address to, unsigned char byte, size_t size, nv_str
 
 nv_result cuStreamCreate(nv_stream *out, unsigned flags) {
     return flags == NV_CU_STREAM_NON_BLOCKING ? create(out, 1) : INVALID_VALUE;
+}
+
+nv_result cuStreamWaitEvent(nv_stream stream, nv_event event, unsigned flags) {
+    IN_CONTEXT();
+    return GIVE(&fake_cuda.awaiting[fake_cuda.await_count++ % FAKE_MAX_AWAITS], stream);
 }
 
 nv_result cuStreamSynchronize(nv_stream stream) {

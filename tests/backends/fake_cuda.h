@@ -6,7 +6,7 @@
 
 #include "backends/cuda/nvidia.h"
 
-enum { FAKE_MAX_LAUNCHES = 16, FAKE_MEMORY_BYTES = 64 << 20 };
+enum { FAKE_MAX_LAUNCHES = 16, FAKE_MAX_AWAITS = 8, FAKE_MEMORY_BYTES = 64 << 20 };
 
 typedef struct fake_launch {
     uint32_t blocks[3], threads[3], shared_bytes;
@@ -19,6 +19,8 @@ typedef struct fake_driver {
     nv_result fault;        // what every call in a context gives
     nv_result launch_fault; // what a launch gives
     const void *pinned;     // memory that the caller has pinned
+    size_t await_count;
+    nv_stream awaiting[FAKE_MAX_AWAITS]; // the streams that were made to wait for an event
 
     long objects; // contexts retained, modules, allocations, streams and events that are alive
     unsigned stream_waits, launch_count;

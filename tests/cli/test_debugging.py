@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 from program import ROOT, devices, plait, refused
 
 RACE = (ROOT / "examples/race.wgsl").read_text()

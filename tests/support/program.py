@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("PLAIT_TEST_BUILD", "build")
 PLAIT = BUILD / "plait"
+PACKAGES = BUILD / "python"
 
 
 def call(*command, status=0, env=None, **options):
@@ -43,3 +46,9 @@ def devices():
     if named:
         return named.split(",")
     return sorted({device["backend"] for device in json.loads(plait("devices --json").stdout)["devices"]})
+
+
+def python(code, *arguments, env=None, **options):
+    """Runs a script, as text or a path, that may import the package."""
+    script = ["-c", textwrap.dedent(code)] if isinstance(code, str) else [code]
+    return call(sys.executable, *script, *arguments, env={"PYTHONPATH": str(PACKAGES), **(env or {})}, **options)

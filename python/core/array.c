@@ -1,0 +1,273 @@
+// Arrays: making them, their views, and moving their bytes.
+#include "core.h"
+
+static const uint8_t item_sizes[] = {[PLAIT_U32] = 4,  [PLAIT_I32] = 4, [PLAIT_F32] = 4, [PLAIT_F16] = 2,
+                                     [PLAIT_BF16] = 2, [PLAIT_U8] = 1,  [PLAIT_I8] = 1};
+
+static array_object *array_over(queue_object *queue, handle_object *buffer, const plait_tensor *tensor) {
+    array_object *array = (array_object *)PyType_GenericAlloc(public_array_type, 0);
+    if (!array) return NULL;
+    array->queue = (queue_object *)Py_NewRef((PyObject *)queue);
+    array->buffer = (handle_object *)Py_NewRef((PyObject *)buffer);
+    array->tensor = *tensor;
+    return array;
+}
+
+PyObject *array_create(queue_object *queue, const plait_tensor *tensor, bool is_bool) {
+    handle_object *buffer = handle_create(queue, HANDLE_BUFFER, tensor->buffer.id);
+    array_object *array = buffer ? array_over(queue, buffer, tensor) : NULL;
+    Py_XDECREF((PyObject *)buffer);
+    if (!array) return NULL;
+    array->type = is_bool && tensor->type == PLAIT_U8 ? PLAIT_BOOL : tensor->type;
+    array->item_size = item_sizes[tensor->type];
+    return (PyObject *)array;
+}
+
+PyObject *array_of_bytes(queue_object *queue, plait_buffer buffer, uint64_t size) {
+    return array_create(queue, &(plait_tensor){buffer, .type = PLAIT_U8, .rank = 1, .shape = {size}, .strides = {1}},
+                        false);
+}
+
+static void array_destroy(PyObject *self) {
+    array_object *array = (array_object *)self;
+    Py_DECREF(array->buffer);
+    Py_DECREF(array->queue);
+    Py_XDECREF(array->dtype);
+    object_free(self);
+}
+
+int as_array(PyObject *value, void *out_array) {
+    *(PyObject **)out_array = value;
+    if (is_array(value)) return device_of(((array_object *)value)->queue) != NULL;
+    return refuse(PLAIT_ERROR_ARGUMENT,
+                  "an object of %R is no plait array. Fix: copy it with Device.array(), or share it with "
+                  "Device.from_dlpack().",
+                  Py_TYPE(value)) != NULL;
+}
+
+bool array_is_writable(const array_object *array) {
+    return !array->buffer->is_read_only ||
+           refuse(PLAIT_ERROR_ARGUMENT, "the array shares memory that is read-only. Fix: write to a copy() of it.");
+}
+
+static int as_writable(PyObject *value, void *out_array) {
+    return as_array(value, out_array) && array_is_writable((array_object *)value);
+}
+
+plait_range array_range(const array_object *array) {
+    uint64_t size = plait_tensor_count(&array->tensor) * array->item_size;
+    return plait_bytes(size ? array->tensor.offset : 0, size);
+}
+
+// Attributes
+
+static PyObject *tuple_of(const uint64_t *numbers, uint32_t count) {
+    PyObject *items = LIST_OF(count, PyLong_FromUnsignedLongLong(numbers[i]));
+    PyObject *tuple = items ? PyList_AsTuple(items) : NULL;
+    Py_XDECREF(items);
+    return tuple;
+}
+
+#define ATTRIBUTES(X)                                                                                                  \
+    X(device, Py_NewRef((PyObject *)array->queue))                                                                     \
+    X(shape, tuple_of(array->tensor.shape, array->tensor.rank))                                                        \
+    X(size, PyLong_FromUnsignedLongLong(plait_tensor_count(&array->tensor)))                                           \
+    X(itemsize, PyLong_FromUnsignedLongLong(array->item_size))                                                         \
+    X(contiguous, PyBool_FromLong(plait_tensor_is_contiguous(&array->tensor)))                                         \
+    X(readonly, PyBool_FromLong(array->buffer->is_read_only))                                                          \
+    X(_steps, tuple_of((const uint64_t *)array->tensor.strides, array->tensor.rank))                                   \
+    X(_offset, PyLong_FromUnsignedLongLong(array->tensor.offset))                                                      \
+    X(_type, PyLong_FromLong(array->type))                                                                             \
+    X(_dtype, Py_NewRef(array->dtype ? array->dtype : Py_None))
+
+#define GETTER(name, value)                                                                                            \
+    static PyObject *get_##name(PyObject *self, __attribute__((unused)) void *closure) {                               \
+        const array_object *array = (array_object *)self;                                                              \
+        return value;                                                                                                  \
+    }
+ATTRIBUTES(GETTER)
+
+#define ATTRIBUTE(name, value) {#name, .get = get_##name},
+static PyGetSetDef attributes[] = {ATTRIBUTES(ATTRIBUTE){0}};
+
+PyType_Spec array_spec = {"plait._core.Array", sizeof(array_object),
+                          .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_BASETYPE,
+                          .slots = (PyType_Slot[]){{Py_tp_dealloc, array_destroy}, {Py_tp_getset, attributes}, {0}}};
+
+// Making and viewing
+
+FUNCTION(array_new) {
+    queue_object *queue;
+    plait_buffer_desc desc = {0};
+    Py_buffer data;
+    int uninitialized, temporary;
+    PARSE("O&O&z*ppi", as_queue, &queue, as_u64, &desc.size, &data, &uninitialized, &temporary, &desc.memory);
+    if (data.buf) desc.size = (uint64_t)data.len;
+    desc.data = data.buf;
+    desc.uninitialized = uninitialized;
+    desc.temporary = temporary;
+    plait_buffer buffer;
+    bool is_good = CALL(plait_buffer_create(queue->device, &desc, &buffer));
+    PyBuffer_Release(&data);
+    return is_good ? array_of_bytes(queue, buffer, desc.size) : NULL;
+}
+
+typedef struct lengths {
+    uint32_t rank;
+    uint64_t items[PLAIT_MAX_RANK];
+} lengths;
+
+static int as_lengths(PyObject *tuple, void *out_lengths) {
+    lengths *read = out_lengths;
+    Py_ssize_t rank = PyTuple_Size(tuple);
+    if (rank > PLAIT_MAX_RANK)
+        return refuse(PLAIT_ERROR_LIMIT, "%zd axes are past the limit of %d. Fix: merge some.", rank, PLAIT_MAX_RANK) !=
+               NULL;
+    for (read->rank = 0; read->rank < rank; read->rank++)
+        if (!as_u64(PyTuple_GetItem(tuple, read->rank), &read->items[read->rank])) return false;
+    return rank >= 0;
+}
+
+static PyObject *view_of(const array_object *array, queue_object *queue, const plait_tensor *tensor) {
+    array_object *view = array_over(queue, array->buffer, tensor);
+    if (!view) return NULL;
+    view->type = array->type;
+    view->tensor.type = array->type == PLAIT_BOOL ? PLAIT_U8 : array->type;
+    view->item_size = array->item_size;
+    view->dtype = Py_XNewRef(array->dtype);
+    return (PyObject *)view;
+}
+
+// The caller keeps it inside the buffer.
+FUNCTION(array_view) {
+    array_object *array, items = {0};
+    queue_object *queue;
+    lengths shape, steps;
+    plait_tensor tensor = {0};
+    PARSE("O&O&O&O&O&(iO&O)", as_array, &array, as_queue, &queue, as_u64, &tensor.offset, as_lengths, &shape,
+          as_lengths, &steps, &items.type, as_u64, &items.item_size, &items.dtype);
+    tensor.buffer = array->tensor.buffer;
+    tensor.rank = shape.rank;
+    memcpy(tensor.shape, shape.items, shape.rank * sizeof *shape.items);
+    memcpy(tensor.strides, steps.items, steps.rank * sizeof *steps.items);
+    items.buffer = array->buffer;
+    if (items.dtype == Py_None) items.dtype = NULL;
+    return view_of(&items, queue, &tensor);
+}
+
+typedef plait_status shape_change(const plait_tensor *tensor, uint32_t rank, const uint64_t *shape,
+                                  plait_tensor *out_view);
+
+// These views keep their offset, so bytes can stand in for items that a tensor cannot hold.
+static PyObject *change_shape(PyObject *arguments, shape_change *change) {
+    array_object *array;
+    lengths shape;
+    PARSE("O&O&", as_array, &array, as_lengths, &shape);
+    plait_tensor view = array->tensor;
+    if (!item_sizes[view.type]) view.type = PLAIT_U8;
+    return succeeded(change(&view, shape.rank, shape.items, &view)) ? view_of(array, array->queue, &view) : NULL;
+}
+
+FUNCTION(array_reshape) {
+    return change_shape(arguments, plait_tensor_reshape);
+}
+
+FUNCTION(array_broadcast) {
+    return change_shape(arguments, plait_tensor_broadcast);
+}
+
+// Transfers. Each starts at the array's first byte.
+
+#define START_OF(array) (array)->tensor.buffer, array_range(array).offset
+
+FUNCTION(array_write) {
+    array_object *array;
+    Py_buffer data;
+    PARSE("O&y*", as_writable, &array, &data);
+    bool is_good = CALL(plait_buffer_write(array->queue->device, START_OF(array), data.buf, (uint64_t)data.len));
+    PyBuffer_Release(&data);
+    return none_if(is_good);
+}
+
+static bool borrow(queue_object *queue, PyObject *memory) {
+    if (!queue->borrowed) queue->borrowed = PyList_New(0);
+    return queue->borrowed && PyList_Append(queue->borrowed, memory) == 0;
+}
+
+// A queued read is noted before its call, for a close on another thread, and after it, for a wait there.
+FUNCTION(array_read) {
+    array_object *array;
+    Py_buffer data;
+    int is_queued;
+    PARSE("O&w*p", as_array, &array, &data, &is_queued);
+    queue_object *queue = array->queue;
+    bool is_good = is_queued ? borrow(queue, data.obj) &&
+                                   CALL(plait_buffer_read_queued(queue->device, START_OF(array), data.buf, data.len)) &&
+                                   borrow(queue, data.obj)
+                             : CALL(plait_buffer_read(queue->device, START_OF(array), data.buf, data.len));
+    PyBuffer_Release(&data);
+    return none_if(is_good);
+}
+
+FUNCTION(array_fill) {
+    array_object *array;
+    unsigned char byte;
+    PARSE("O&b", as_writable, &array, &byte);
+    return none_if(CALL(plait_buffer_fill(array->queue->device, START_OF(array), byte, array_range(array).size)));
+}
+
+FUNCTION(array_copy) {
+    array_object *to, *from;
+    PARSE("O&O&", as_writable, &to, as_array, &from);
+    return none_if(CALL(plait_buffer_copy(to->queue->device, START_OF(to), START_OF(from), array_range(to).size)));
+}
+
+// Addresses. Each is that of the buffer's first byte.
+
+FUNCTION(array_map) {
+    array_object *array;
+    plait_map_access access;
+    plait_mapping mapping;
+    PARSE("O&i", as_array, &array, &access);
+    PyObject *pin = pin_create(array->buffer);
+    if (pin && !CALL(plait_buffer_map(array->queue->device, array->tensor.buffer, access, &mapping))) Py_CLEAR(pin);
+    return pin ? Py_BuildValue("NN", PyLong_FromVoidPtr(mapping.data), pin) : NULL;
+}
+
+FUNCTION(array_unmap) {
+    array_object *array;
+    PARSE("O&", as_array, &array);
+    return none_if(CALL(plait_buffer_unmap(array->queue->device, array->tensor.buffer)));
+}
+
+FUNCTION(array_address) {
+    array_object *array;
+    void *address;
+    PARSE("O&", as_array, &array);
+    bool is_good = CALL(plait_buffer_get_native(array->queue->device, array->tensor.buffer, &address));
+    return is_good ? PyLong_FromVoidPtr(address) : NULL;
+}
+
+FUNCTION(array_buffer_size) {
+    array_object *array;
+    uint64_t size;
+    PARSE("O&", as_array, &array);
+    bool is_good = CALL(plait_buffer_get_size(array->queue->device, array->tensor.buffer, &size));
+    return is_good ? PyLong_FromUnsignedLongLong(size) : NULL;
+}
+
+PyMethodDef array_functions[] = {
+    LISTED(array_new),
+    LISTED(array_view),
+    LISTED(array_reshape),
+    LISTED(array_broadcast),
+    LISTED(array_write),
+    LISTED(array_read),
+    LISTED(array_fill),
+    LISTED(array_copy),
+    LISTED(array_map),
+    LISTED(array_unmap),
+    LISTED(array_address),
+    LISTED(array_buffer_size),
+    {0},
+};

@@ -1,0 +1,168 @@
+// What the files of the extension share. It stays close to the C API; the package around it gives names and defaults.
+#ifndef PLAIT_PYTHON_CORE_H
+#define PLAIT_PYTHON_CORE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <plait/plait.h>
+
+#define COUNT_OF(items) (sizeof(items) / sizeof *(items))
+#define FUNCTION(name) static PyObject *name(__attribute__((unused)) PyObject *module, PyObject *arguments)
+#define LISTED(name)                                                                                                   \
+    { #name, name, METH_VARARGS, NULL }
+#define PARSE(...)                                                                                                     \
+    if (!PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
+
+// Any call on a device may compile, or wait for room or for a lock, so none is made with the GIL.
+#define WITHOUT_GIL(call)                                                                                              \
+    ({                                                                                                                 \
+        PyThreadState *saved = PyEval_SaveThread();                                                                    \
+        plait_status outcome = (call);                                                                                 \
+        PyEval_RestoreThread(saved);                                                                                   \
+        outcome;                                                                                                       \
+    })
+#define CALL(call) succeeded(WITHOUT_GIL(call))
+
+// module.c
+
+extern PyTypeObject *queue_type, *handle_type, *pin_type, *array_type;
+extern PyTypeObject *public_array_type; // the package's subclass, of which every array is made
+
+bool succeeded(plait_status status); // or raises the library's error
+void *refuse(plait_status status, const char *format, ...);
+PyObject *none_if(bool is_good);
+PyObject *text_of(const char *text); // which may have been cut within a character
+PyObject *take_text(char *text);     // that plait_text_free() frees
+void object_free(PyObject *self);
+
+// Converters for "O&". Each "optional" one takes None.
+int as_u64(PyObject *value, void *out_number);
+int as_u32(PyObject *value, void *out_number);
+int as_optional_number(PyObject *value, void *out_plait_number);
+
+// What the library's callbacks hear, as fields that each end in a zero byte. Making Python objects there could start a
+// collection, which would call the library.
+typedef struct transcript {
+    FILE *stream;
+    char *bytes;
+    size_t size;
+} transcript;
+
+bool transcript_open(transcript *heard);
+void transcript_add(transcript *heard, const char *text);
+void transcript_add_number(transcript *heard, uint64_t number);
+PyObject *transcript_close(transcript *heard); // as bytes
+
+// objects.c
+
+// A device, or a further queue of one. All that lives on a device refers to it, so objects may go in any order.
+typedef struct queue_object {
+    PyObject ob_base;
+    plait_device *device;
+    struct queue_object *root; // itself, or a pinned reference to the device that it was opened from
+    Py_ssize_t pins;           // the library's device stays open for these, even once this is closed
+    bool is_closed;
+    PyObject *borrowed; // a list of what queued reads go to, or NULL
+} queue_object;
+
+typedef enum handle_kind { HANDLE_BUFFER, HANDLE_KERNEL, HANDLE_EVENT, HANDLE_TICKET, HANDLE_GRAPH } handle_kind;
+
+typedef struct handle_object {
+    PyObject ob_base;
+    queue_object *root;
+    handle_kind kind;
+    uint64_t id;
+    bool is_read_only;             // a buffer
+    const plait_kernel_info *info; // a kernel's, while the root is open
+    PyObject *kept;                // a ticket's outputs
+} handle_object;
+
+extern PyType_Spec queue_spec, handle_spec, pin_spec;
+
+// Each takes what it is given, after a failure too.
+PyObject *queue_create(PyTypeObject *type, plait_device *device, queue_object *root);
+handle_object *handle_create(queue_object *queue, handle_kind kind, uint64_t id);
+
+void queue_close(queue_object *queue);
+void handle_free(handle_object *handle);
+plait_device *device_of(const queue_object *queue); // or NULL, with an error, once it is closed
+int as_queue(PyObject *value, void *out_queue);     // an open one
+int as_handle(PyObject *value, void *out_handle);
+
+// Keeps a handle valid, and so a buffer's memory for code that holds its address.
+PyObject *pin_create(handle_object *handle);
+
+// array.c
+
+typedef struct array_object {
+    PyObject ob_base;
+    queue_object *queue;
+    handle_object *buffer;
+    plait_tensor tensor;
+    plait_scalar type; // the tensor's, or PLAIT_BOOL over its u8; PLAIT_SCALAR_NONE with a `dtype`
+    uint64_t item_size;
+    PyObject *dtype; // NumPy's, for items that are no plait_scalar; or NULL
+} array_object;
+
+extern PyType_Spec array_spec;
+
+static inline bool is_array(PyObject *value) {
+    return Py_TYPE(value) == public_array_type || PyObject_TypeCheck(value, array_type);
+}
+
+// Each takes the buffer, after a failure too.
+PyObject *array_create(queue_object *queue, const plait_tensor *tensor, bool is_bool);
+PyObject *array_of_bytes(queue_object *queue, plait_buffer buffer, uint64_t size);
+int as_array(PyObject *value, void *out_array); // on an open queue
+bool array_is_writable(const array_object *array);
+plait_range array_range(const array_object *array); // of a contiguous one
+
+// builder.c
+
+int as_builder(PyObject *capsule, void *out_builder);
+
+// debug.c
+
+void deliver_messages(void); // that kernels have printed
+
+// device.c
+
+// Calls `attempt` for short times, and runs Python's signal handlers between them.
+typedef plait_status timed_wait(plait_device *device, uint64_t id, uint64_t timeout_ns);
+bool wait_interruptibly(timed_wait *attempt, plait_device *device, uint64_t id, uint64_t timeout_ns);
+
+// dispatch.c
+
+int as_grid(PyObject *value, void *out_grid);
+
+// dlpack.c
+
+void release_imports(void); // that the library has finished with
+
+// What the library's callbacks left for a time when Python may run. It follows every call.
+static inline void run_deferred(void) {
+    release_imports();
+    deliver_messages();
+}
+
+// Each file's functions.
+extern PyMethodDef array_functions[], builder_functions[], debug_functions[], device_functions[], dispatch_functions[],
+    dlpack_functions[], graph_functions[], op_functions[], source_functions[], stats_functions[];
+
+// A list of `item`, for each `i` below `count`.
+#define LIST_OF(count, item)                                                                                           \
+    ({                                                                                                                 \
+        PyObject *list = PyList_New((Py_ssize_t)(count));                                                              \
+        for (size_t i = 0; list && i < (count); i++) {                                                                 \
+            PyObject *made = (item);                                                                                   \
+            if (!made || PyList_SetItem(list, (Py_ssize_t)i, made) < 0) Py_CLEAR(list);                                \
+        }                                                                                                              \
+        list;                                                                                                          \
+    })
+
+#endif

@@ -1,0 +1,287 @@
+// Running kernels.
+//
+// Bindings are read here only where they are plainly right: an array of the variable's type, bytes, or Python's own
+// numbers in tuples, lists and dicts. For anything else a function gives None. The package then converts the values or
+// says what is wrong with them, so the rules and their messages exist once. No Python code runs while they are read.
+#include "core.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { NEARBY_BINDINGS = 12, VALUE_BYTES = 1024, MOST_CALLBACK_BINDINGS = 128 };
+
+// Values
+
+static bool pack_scalar(plait_scalar type, PyObject *value, char *out_bytes) {
+    bool is_whole = PyLong_CheckExact(value);
+    if (!is_whole && !PyFloat_CheckExact(value)) return false;
+    int overflow = 0;
+    long long whole = is_whole ? PyLong_AsLongLongAndOverflow(value, &overflow) : 0;
+    double real = is_whole ? (double)whole : PyFloat_AsDouble(value);
+    if (overflow) return false;
+    if (type == PLAIT_F32 && fabs(real) <= FLT_MAX) return memcpy(out_bytes, &(float){(float)real}, sizeof(float));
+    bool fits = type == PLAIT_U32 ? whole == (uint32_t)whole : type == PLAIT_I32 && whole == (int32_t)whole;
+    return is_whole && fits && memcpy(out_bytes, &(uint32_t){(uint32_t)whole}, sizeof(uint32_t));
+}
+
+// NULL for a key that is not plainly a name.
+static const char *name_of(PyObject *key) {
+    Py_ssize_t size = 0;
+    const char *name = PyUnicode_CheckExact(key) ? PyUnicode_AsUTF8AndSize(key, &size) : NULL;
+    if (!name) PyErr_Clear();
+    return name && strlen(name) == (size_t)size ? name : NULL;
+}
+
+static bool pack(const plait_type *type, PyObject *value, char *out_bytes);
+
+static bool pack_struct(const plait_type *type, PyObject *dict, char *out_bytes) {
+    if (!PyDict_CheckExact(dict) || PyDict_Size(dict) != type->count) return false;
+    PyObject *key, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &value);) {
+        const char *name = name_of(key);
+        uint32_t i = 0;
+        while (name && i < type->count && strcmp(type->members[i]->name, name) != 0) i++;
+        if (!name || i == type->count || !pack(type->members[i]->type, value, out_bytes + type->members[i]->offset))
+            return false;
+    }
+    return true;
+}
+
+static bool pack(const plait_type *type, PyObject *value, char *out_bytes) {
+    if (type->kind == PLAIT_TYPE_STRUCT) return pack_struct(type, value, out_bytes);
+    if (type->kind <= PLAIT_TYPE_ATOMIC) return pack_scalar(type->scalar, value, out_bytes);
+    bool is_list = PyList_CheckExact(value);
+    if ((!is_list && !PyTuple_CheckExact(value)) || PyObject_Size(value) != type->count) return false;
+    for (uint32_t i = 0; i < type->count; i++)
+        if (!pack(type->element, (is_list ? PyList_GetItem : PyTuple_GetItem)(value, i), out_bytes + i * type->stride))
+            return false;
+    return true;
+}
+
+// Jobs
+
+typedef struct slots {
+    plait_binding *bindings;
+    Py_buffer *views;
+} slots;
+
+typedef struct job {
+    plait_dispatch_desc desc;
+    bool takes_outputs;
+    slots room; // the nearby ones, unless there are more
+    size_t view_count, value_size;
+    plait_binding nearby_bindings[NEARBY_BINDINGS];
+    Py_buffer nearby_views[NEARBY_BINDINGS];
+    char values[VALUE_BYTES];
+} job;
+
+// Bytes stand for any type, which is how the package passes an array that it has checked.
+static bool array_fits(const array_object *array, const plait_binding_info *variable) {
+    const plait_type *type = variable->type;
+    if (!plait_tensor_is_contiguous(&array->tensor)) return false;
+    if (variable->written && array->buffer->is_read_only) return false;
+    if (array->type == PLAIT_U8) return true;
+    if (!array->type || array->type != type->scalar || type->kind != PLAIT_TYPE_ARRAY) return false;
+    const plait_type *element = type->element;
+    if (element->kind > PLAIT_TYPE_VECTOR || element->size != type->stride) return false;
+    return element->kind != PLAIT_TYPE_VECTOR || array_range(array).size % type->stride == 0;
+}
+
+static bool bind_bytes(job *work, const plait_binding_info *variable, PyObject *bytes, plait_binding *binding) {
+    Py_buffer *view = &work->room.views[work->view_count];
+    bool is_output = variable->written && work->takes_outputs;
+    if (variable->written && !is_output) return false;
+    if (PyObject_GetBuffer(bytes, view, is_output ? PyBUF_WRITABLE : PyBUF_SIMPLE) < 0) return PyErr_Clear(), false;
+    work->view_count++;
+    binding->input = view->len ? view->buf : work->values;
+    binding->output = is_output ? (void *)binding->input : NULL;
+    binding->size = (uint64_t)view->len;
+    return view->itemsize == 1;
+}
+
+static bool bind(job *work, const plait_binding_info *variable, PyObject *value, plait_binding *binding) {
+    *binding = (plait_binding){.name = variable->name};
+    if (is_array(value)) {
+        const array_object *array = (array_object *)value;
+        binding->buffer = array->tensor.buffer;
+        binding->range = array_range(array);
+        return array_fits(array, variable);
+    }
+    if (PyBytes_CheckExact(value) || PyMemoryView_Check(value)) return bind_bytes(work, variable, value, binding);
+    const plait_type *type = variable->type;
+    if (variable->written || type->runtime_sized || type->size > VALUE_BYTES - work->value_size) return false;
+    char *bytes = memset(work->values + work->value_size, 0, type->size);
+    work->value_size += type->size;
+    binding->input = bytes;
+    binding->size = type->size;
+    return pack(type, value, bytes);
+}
+
+// They usually come in the kernel's order, so the search starts at the binding's own position.
+static const plait_binding_info *find_variable(const plait_kernel_info *info, const char *name, size_t position) {
+    for (size_t left = name ? info->binding_count : 0; left; left--, position++) {
+        if (position >= info->binding_count) position = 0;
+        if (strcmp(info->bindings[position]->name, name) == 0) return info->bindings[position];
+    }
+    return NULL;
+}
+
+int as_grid(PyObject *value, void *out_grid) {
+    plait_grid *grid = out_grid;
+    *grid = value == Py_None ? (plait_grid){0} : plait_groups(1, 1, 1);
+    if (value == Py_None) return true;
+    if (is_array(value)) {
+        const array_object *counts = (array_object *)value;
+        *grid = plait_groups_in(counts->tensor.buffer, counts->tensor.offset);
+        return (counts->type == PLAIT_U32 && plait_tensor_count(&counts->tensor) == 3 &&
+                plait_tensor_is_contiguous(&counts->tensor)) ||
+               refuse(PLAIT_ERROR_ARGUMENT, "the array of `groups` is not 3 uint32 in a row. Fix: give one that is.");
+    }
+    if (!PyTuple_Check(value) && !PyList_Check(value)) return as_u32(value, &grid->x);
+    PyObject *counts = PySequence_Tuple(value);
+    bool is_good = counts && PyArg_ParseTuple(counts, "O&|O&O&", as_u32, &grid->x, as_u32, &grid->y, as_u32, &grid->z);
+    Py_XDECREF(counts);
+    return is_good ||
+           refuse(PLAIT_ERROR_ARGUMENT, "`groups` is %R. Fix: give 1 to 3 counts that each fit a u32.", value);
+}
+
+static bool job_reserve(job *work, size_t count) {
+    work->room = (slots){work->nearby_bindings, work->nearby_views};
+    if (count > NEARBY_BINDINGS)
+        work->room = (slots){PyMem_Calloc(count, sizeof(plait_binding)), PyMem_Calloc(count, sizeof(Py_buffer))};
+    work->desc.bindings = work->room.bindings;
+    return (work->room.bindings && work->room.views) || PyErr_NoMemory();
+}
+
+// Of a kernel, its bindings and its groups. False with no error set where the bindings are not plain. Either way,
+// job_release() follows.
+static bool job_read(job *work, PyObject *arguments, bool takes_outputs) {
+    memset(work, 0, offsetof(job, nearby_bindings));
+    work->takes_outputs = takes_outputs;
+    handle_object *kernel;
+    PyObject *bindings = PyTuple_GetItem(arguments, 1), *groups = PyTuple_GetItem(arguments, 2), *key, *value;
+    if (!groups || !as_grid(groups, &work->desc.grid) || !as_handle(PyTuple_GetItem(arguments, 0), &kernel))
+        return false;
+    if (!PyDict_CheckExact(bindings) || !job_reserve(work, PyDict_Size(bindings))) return false;
+    work->desc.kernel.id = kernel->id;
+    for (Py_ssize_t position = 0; PyDict_Next(bindings, &position, &key, &value);) {
+        size_t index = work->desc.binding_count++;
+        const plait_binding_info *variable = find_variable(kernel->info, name_of(key), index);
+        if (!variable || !bind(work, variable, value, &work->room.bindings[index])) return false;
+    }
+    return true;
+}
+
+static void job_release(job *work) {
+    for (size_t i = 0; i < work->view_count; i++) PyBuffer_Release(&work->room.views[i]);
+    if (work->room.bindings == work->nearby_bindings) return;
+    PyMem_Free(work->room.bindings);
+    PyMem_Free(work->room.views);
+}
+
+static bool read_queue(PyObject *arguments, queue_object **out_queue) {
+    PyObject *queue = PyTuple_GetItem(arguments, 3);
+    return queue && as_queue(queue, out_queue);
+}
+
+FUNCTION(dispatch) {
+    queue_object *queue;
+    job work;
+    bool is_queued = job_read(&work, arguments, false) && read_queue(arguments, &queue) &&
+                     CALL(plait_dispatch(queue->device, &work.desc));
+    job_release(&work);
+    return is_queued ? Py_NewRef(Py_True) : none_if(!PyErr_Occurred());
+}
+
+// The ticket keeps the bindings, whose memory views hold its outputs in place.
+FUNCTION(ticket_start) {
+    queue_object *queue;
+    job work;
+    plait_ticket started;
+    bool is_good = job_read(&work, arguments, true) && read_queue(arguments, &queue) &&
+                   CALL(plait_run_async(queue->device, &work.desc, &started));
+    job_release(&work);
+    handle_object *ticket = is_good ? handle_create(queue, HANDLE_TICKET, started.id) : NULL;
+    if (!ticket) return none_if(!PyErr_Occurred());
+    ticket->kept = Py_NewRef(arguments);
+    return (PyObject *)ticket;
+}
+
+static plait_status wait_for_ticket(plait_device *device, uint64_t id, uint64_t timeout_ns) {
+    return plait_ticket_wait(device, (plait_ticket){id}, timeout_ns);
+}
+
+FUNCTION(ticket_wait) {
+    handle_object *ticket;
+    uint64_t timeout_ns;
+    PARSE("O&O&", as_handle, &ticket, as_u64, &timeout_ns);
+    return none_if(wait_interruptibly(wait_for_ticket, ticket->root->device, ticket->id, timeout_ns));
+}
+
+// Batches
+
+static void hear_failure(size_t index, const char *message, void *heard) {
+    transcript_add_number(heard, index);
+    transcript_add(heard, message);
+}
+
+static PyObject *run_jobs(queue_object *queue, plait_batch_desc desc) {
+    transcript failures;
+    if (!transcript_open(&failures)) return NULL;
+    desc.on_failure = hear_failure;
+    desc.user = &failures;
+    plait_status status = WITHOUT_GIL(plait_run_batch(queue->device, &desc));
+    bool has_statuses = succeeded(ftell(failures.stream) > 0 ? PLAIT_OK : status);
+    PyObject *messages = transcript_close(&failures);
+    PyObject *statuses = has_statuses && messages ? LIST_OF(desc.job_count, PyLong_FromLong(desc.statuses[i])) : NULL;
+    return Py_BuildValue("NN", statuses, messages);
+}
+
+// Gives each job's status, and the transcript of the failures.
+FUNCTION(run_batch) {
+    queue_object *queue;
+    PyObject *given;
+    uint64_t timeout_ns;
+    PARSE("O&O!O&", as_queue, &queue, &PyTuple_Type, &given, as_u64, &timeout_ns);
+    size_t count = PyTuple_Size(given), read = 0;
+    job *jobs = PyMem_Calloc(count, sizeof *jobs);
+    plait_dispatch_desc *descs = PyMem_Calloc(count, sizeof *descs);
+    plait_status *statuses = PyMem_Calloc(count, sizeof *statuses);
+    bool is_good = jobs && descs && statuses;
+    if (!is_good) PyErr_NoMemory();
+    for (; is_good && read < count; read++) {
+        is_good = job_read(&jobs[read], PyTuple_GetItem(given, (Py_ssize_t)read), true);
+        descs[read] = jobs[read].desc;
+    }
+    PyObject *result = is_good ? run_jobs(queue, (plait_batch_desc){descs, count, statuses, .timeout_ns = timeout_ns})
+                               : none_if(!PyErr_Occurred());
+    while (read) job_release(&jobs[--read]);
+    PyMem_Free(jobs);
+    PyMem_Free(descs);
+    PyMem_Free(statuses);
+    return result;
+}
+
+// Callbacks
+
+// The last `written` of the arrays, which are contiguous, are written.
+FUNCTION(dispatch_callback) {
+    queue_object *queue;
+    uint64_t function, user;
+    PyObject *arrays;
+    Py_ssize_t written;
+    PARSE("O&O&O&O!n", as_queue, &queue, as_u64, &function, as_u64, &user, &PyTuple_Type, &arrays, &written);
+    plait_callback_binding bindings[MOST_CALLBACK_BINDINGS];
+    Py_ssize_t count = PyTuple_Size(arrays); // the library refuses more than these before it reads them
+    for (Py_ssize_t i = 0; i < count && i < MOST_CALLBACK_BINDINGS; i++) {
+        array_object *array;
+        bool is_written = i >= count - written;
+        if (!as_array(PyTuple_GetItem(arrays, i), &array) || (is_written && !array_is_writable(array))) return NULL;
+        bindings[i] = (plait_callback_binding){array->tensor.buffer, array_range(array), .written = is_written};
+    }
+    plait_callback_desc desc = {(plait_callback *)function, (void *)user, bindings, .binding_count = count};
+    return none_if(CALL(plait_dispatch_callback(queue->device, &desc)));
+}
+
+PyMethodDef dispatch_functions[] = {LISTED(dispatch),  LISTED(ticket_start),      LISTED(ticket_wait),
+                                    LISTED(run_batch), LISTED(dispatch_callback), {0}};

@@ -1,0 +1,297 @@
+// The ops of plait/ops.h, with their arguments in its order and their outputs last.
+#include "core.h"
+
+typedef struct operand {
+    array_object *array; // or NULL
+    plait_tensor *given; // or NULL, for None
+    plait_tensor own;
+} operand;
+
+static int as_input(PyObject *value, void *out_operand) {
+    operand *read = out_operand;
+    if (!as_array(value, &read->array)) return false;
+    read->given = &read->array->tensor;
+    return true;
+}
+
+static int as_optional(PyObject *value, void *out_operand) {
+    operand *read = out_operand;
+    read->array = NULL;
+    read->given = NULL;
+    return value == Py_None || as_input(value, read);
+}
+
+// NumPy's scalars are numbers, and its arrays, which have a length, are not.
+static int as_input_or_number(PyObject *value, void *out_operand) {
+    if (is_array(value) || !PyNumber_Check(value) || PyType_GetSlot(Py_TYPE(value), Py_mp_length))
+        return as_input(value, out_operand);
+    operand *read = out_operand;
+    read->array = NULL;
+    read->own = plait_tensor_constant(PyFloat_AsDouble(value));
+    read->given = &read->own;
+    return !PyErr_Occurred();
+}
+
+// An array, or None or a plait_scalar for one that the op creates.
+static int as_output(PyObject *value, void *out_operand) {
+    operand *read = out_operand;
+    read->array = NULL;
+    read->given = &read->own;
+    if (value == Py_None || PyLong_CheckExact(value)) {
+        read->own = (plait_tensor){.type = value == Py_None ? 0 : (plait_scalar)PyLong_AsLong(value)};
+        return !PyErr_Occurred();
+    }
+    if (!as_array(value, &read->array)) return false;
+    read->own = read->array->tensor;
+    return array_is_writable(read->array);
+}
+
+// An op goes to the queue of its first array.
+static queue_object *find_queue(const operand *const *operands) {
+    while (*operands && !(*operands)->array) operands++;
+    if (*operands) return (*operands)->array->queue;
+    return refuse(PLAIT_ERROR_ARGUMENT, "the op was given only numbers, and so no device. Fix: make one an array.");
+}
+
+static bool is_bool(const operand *x) {
+    return x->array && x->array->type == PLAIT_BOOL;
+}
+
+static PyObject *result_of(queue_object *queue, const operand *out, bool holds_truths) {
+    return out->array ? Py_NewRef((PyObject *)out->array) : array_create(queue, &out->own, holds_truths);
+}
+
+// Returns the operand `out` of a call on `device`. The rest name the inputs that may decide the queue.
+#define RETURN(call, holds_truths, ...)                                                                                \
+    queue_object *queue = find_queue((const operand *[]){&out, __VA_ARGS__, NULL});                                    \
+    plait_device *device = queue ? queue->device : NULL;                                                               \
+    return queue && CALL(call) ? result_of(queue, &out, holds_truths) : NULL
+
+// Pointwise ops
+
+FUNCTION(unary) {
+    plait_unary_kind kind;
+    operand x, out;
+    PARSE("iO&O&", &kind, as_input_or_number, &x, as_output, &out);
+    RETURN(plait_unary(device, kind, x.given, out.given), false, &x);
+}
+
+FUNCTION(binary) {
+    plait_binary_kind kind;
+    operand a, b, out;
+    PARSE("iO&O&O&", &kind, as_input_or_number, &a, as_input_or_number, &b, as_output, &out);
+    RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
+}
+
+FUNCTION(where) {
+    operand condition, a, b, out;
+    PARSE("O&O&O&O&", as_input, &condition, as_input_or_number, &a, as_input_or_number, &b, as_output, &out);
+    RETURN(plait_where(device, condition.given, a.given, b.given, out.given), is_bool(&a) || is_bool(&b), &condition);
+}
+
+FUNCTION(cast) {
+    operand x, out;
+    PARSE("O&O&", as_input, &x, as_output, &out);
+    RETURN(plait_cast(device, x.given, out.given), false, &x);
+}
+
+FUNCTION(copy) {
+    operand x, out;
+    PARSE("O&O&", as_input, &x, as_output, &out);
+    RETURN(plait_copy(device, x.given, out.given), is_bool(&x), &x);
+}
+
+FUNCTION(fill) {
+    double value;
+    operand out;
+    PARSE("dO&", &value, as_output, &out);
+    RETURN(plait_fill(device, value, out.given), false, &out);
+}
+
+FUNCTION(draw) {
+    plait_random_desc desc = {0};
+    operand step, out;
+    PARSE("iO&O&O&", &desc.distribution, as_u64, &desc.seed, as_optional, &step, as_output, &out);
+    desc.step = step.given, desc.out = out.given;
+    RETURN(plait_random(device, &desc), false, &out);
+}
+
+// Ops along axes
+
+static int as_axes(PyObject *tuple, void *reduce_desc) {
+    plait_reduce_desc *desc = reduce_desc;
+    int32_t *at = (int32_t *)desc->axes;
+    if (tuple == Py_None) return desc->axes = NULL, true;
+    _Static_assert(PLAIT_MAX_RANK == 8, "the format has room for each axis");
+    desc->axis_count = PyTuple_Size(tuple);
+    return PyArg_ParseTuple(tuple, "|iiiiiiii:axis", at, at + 1, at + 2, at + 3, at + 4, at + 5, at + 6, at + 7);
+}
+
+FUNCTION(reduce) {
+    int32_t axes[PLAIT_MAX_RANK];
+    plait_reduce_desc desc = {.axes = axes};
+    operand x, out;
+    int keep_axes;
+    PARSE("iO&O&pO&", &desc.kind, as_input, &x, as_axes, &desc, &keep_axes, as_output, &out);
+    desc.x = x.given, desc.out = out.given, desc.keep_axes = keep_axes;
+    RETURN(plait_reduce(device, &desc), is_bool(&x), &x);
+}
+
+static PyObject *along_axis(PyObject *arguments,
+                            plait_status (*op)(plait_device *, const plait_tensor *, int32_t, plait_tensor *)) {
+    operand x, out;
+    int32_t axis;
+    PARSE("O&iO&", as_input, &x, &axis, as_output, &out);
+    RETURN(op(device, x.given, axis, out.given), false, &x);
+}
+
+FUNCTION(cumsum) {
+    return along_axis(arguments, plait_cumsum);
+}
+
+FUNCTION(softmax) {
+    return along_axis(arguments, plait_softmax);
+}
+
+FUNCTION(top_k) {
+    plait_top_k_desc desc = {0};
+    operand x, values, indices;
+    int smallest;
+    PARSE("O&O&ipO&O&", as_input, &x, as_u64, &desc.k, &desc.axis, &smallest, as_output, &values, as_output, &indices);
+    desc.x = x.given, desc.values = values.given, desc.indices = indices.given, desc.smallest = smallest;
+    queue_object *queue = (values.array ? values.array : x.array)->queue;
+    if (!CALL(plait_top_k(queue->device, &desc))) return NULL;
+    return Py_BuildValue("NN", result_of(queue, &values, is_bool(&x)), result_of(queue, &indices, false));
+}
+
+static PyObject *norm(PyObject *arguments, plait_status (*op)(plait_device *, const plait_norm_desc *)) {
+    plait_norm_desc desc = {0};
+    operand x, weight, bias, out;
+    PARSE("O&O&O&O&O&", as_input, &x, as_optional, &weight, as_optional, &bias, as_optional_number, &desc.epsilon,
+          as_output, &out);
+    desc.x = x.given, desc.weight = weight.given, desc.bias = bias.given, desc.out = out.given;
+    RETURN(op(device, &desc), false, &x);
+}
+
+FUNCTION(rms_norm) {
+    return norm(arguments, plait_rms_norm);
+}
+
+FUNCTION(layer_norm) {
+    return norm(arguments, plait_layer_norm);
+}
+
+// Products and layers
+
+static PyObject *of_two(PyObject *arguments, plait_status (*op)(plait_device *, const plait_tensor *,
+                                                                const plait_tensor *, plait_tensor *)) {
+    operand a, b, out;
+    PARSE("O&O&O&", as_input, &a, as_input, &b, as_output, &out);
+    RETURN(op(device, a.given, b.given, out.given), is_bool(&a), &a);
+}
+
+FUNCTION(matmul) {
+    return of_two(arguments, plait_matmul);
+}
+
+FUNCTION(embedding) {
+    return of_two(arguments, plait_embedding);
+}
+
+FUNCTION(gemm) {
+    plait_gemm_desc desc = {0};
+    operand a, b, out;
+    int transpose_a, transpose_b;
+    PARSE("O&O&ppO&dzO&", as_input, &a, as_input, &b, &transpose_a, &transpose_b, as_optional_number, &desc.alpha,
+          &desc.beta, &desc.implementation, as_output, &out);
+    desc.a = a.given, desc.b = b.given, desc.out = out.given;
+    desc.transpose_a = transpose_a, desc.transpose_b = transpose_b;
+    RETURN(plait_gemm(device, &desc), false, &a);
+}
+
+FUNCTION(quantized_matmul) {
+    plait_quantized_desc desc = {0};
+    operand x, weights, out;
+    PARSE("O&O&izO&", as_input, &x, as_input, &weights, &desc.format, &desc.implementation, as_output, &out);
+    desc.x = x.given, desc.weights = weights.given, desc.out = out.given;
+    RETURN(plait_quantized_matmul(device, &desc), false, &x);
+}
+
+// A number, or a tuple of two.
+static int as_pair(PyObject *value, void *out_pair) {
+    uint32_t *pair = out_pair;
+    if (PyTuple_Check(value)) return PyArg_ParseTuple(value, "O&O&:conv2d", as_u32, pair, as_u32, pair + 1);
+    return as_u32(value, pair) && as_u32(value, pair + 1);
+}
+
+FUNCTION(conv2d) {
+    plait_conv2d_desc desc = {0};
+    operand x, weight, bias, out;
+    PARSE("O&O&O&O&O&O&O&zO&", as_input, &x, as_input, &weight, as_optional, &bias, as_pair, desc.stride, as_pair,
+          desc.padding, as_pair, desc.dilation, as_u32, &desc.groups, &desc.implementation, as_output, &out);
+    if (!desc.stride[0] || !desc.stride[1] || !desc.dilation[0] || !desc.dilation[1] || !desc.groups)
+        return refuse(PLAIT_ERROR_ARGUMENT, "conv2d: a stride, a dilation or `groups` is 0. Fix: give at least 1.");
+    desc.x = x.given, desc.weight = weight.given, desc.bias = bias.given, desc.out = out.given;
+    RETURN(plait_conv2d(device, &desc), false, &x);
+}
+
+FUNCTION(attention) {
+    plait_attention_desc desc = {0};
+    operand q, k, v, mask, key_count, out;
+    int causal;
+    PARSE("O&O&O&O&O&pO&zO&", as_input, &q, as_input, &k, as_input, &v, as_optional, &mask, as_optional, &key_count,
+          &causal, as_optional_number, &desc.scale, &desc.implementation, as_output, &out);
+    desc.q = q.given, desc.k = k.given, desc.v = v.given, desc.out = out.given;
+    desc.mask = mask.given, desc.key_count = key_count.given, desc.causal = causal;
+    RETURN(plait_attention(device, &desc), false, &q);
+}
+
+FUNCTION(rope) {
+    plait_rope_desc desc = {0};
+    operand x, positions, out;
+    int interleaved;
+    PARSE("O&O&dO&pO&", as_input, &x, as_optional, &positions, &desc.base, as_u64, &desc.rotary_width, &interleaved,
+          as_output, &out);
+    desc.x = x.given, desc.positions = positions.given, desc.out = out.given, desc.interleaved = interleaved;
+    RETURN(plait_rope(device, &desc), false, &x);
+}
+
+FUNCTION(gather) {
+    operand x, indices, out;
+    int32_t axis;
+    PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
+    RETURN(plait_gather(device, x.given, axis, indices.given, out.given), is_bool(&x), &x);
+}
+
+FUNCTION(scatter) {
+    operand x, indices, out;
+    int32_t axis;
+    PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
+    RETURN(plait_scatter(device, x.given, axis, indices.given, out.given), false, &x);
+}
+
+PyMethodDef op_functions[] = {
+    LISTED(unary),
+    LISTED(binary),
+    LISTED(where),
+    LISTED(cast),
+    LISTED(copy),
+    LISTED(fill),
+    LISTED(draw),
+    LISTED(reduce),
+    LISTED(cumsum),
+    LISTED(softmax),
+    LISTED(top_k),
+    LISTED(rms_norm),
+    LISTED(layer_norm),
+    LISTED(matmul),
+    LISTED(embedding),
+    LISTED(gemm),
+    LISTED(quantized_matmul),
+    LISTED(conv2d),
+    LISTED(attention),
+    LISTED(rope),
+    LISTED(gather),
+    LISTED(scatter),
+    {0},
+};

@@ -1,0 +1,81 @@
+"""A GPU compute runtime: write a kernel once, and run it on CUDA, WebGPU or the CPU with the same answer."""
+
+from plait import _core, builder, ops
+from plait._array import Array
+from plait._debug import Finding, Findings, Message, Site, Trace
+from plait._device import Device, DeviceInfo, Event, Limits, devices, missing_backends, open
+from plait._errors import (
+    ArgumentError,
+    CancelledError,
+    CompilerError,
+    DeviceError,
+    DeviceLostError,
+    Error,
+    HandleError,
+    IndexingError,
+    KernelSyntaxError,
+    KernelWarning,
+    LimitError,
+    NoDeviceError,
+    OutOfMemoryError,
+    SharingError,
+    TimeoutError,
+    UnsupportedError,
+    ValidationError,
+)
+from plait._graph import Graph, GraphInfo
+from plait._kernel import Kernel, Ticket
+from plait._layout import Member, Type
+from plait._source import Binding, Cuda, Diagnostic, Entry, Override, SourceInfo, check, emit, tensor_map
+
+__version__ = _core.version
+
+__all__ = [
+    "ArgumentError",
+    "Array",
+    "Binding",
+    "CancelledError",
+    "CompilerError",
+    "Cuda",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceLostError",
+    "Diagnostic",
+    "Entry",
+    "Error",
+    "Event",
+    "Finding",
+    "Findings",
+    "Graph",
+    "GraphInfo",
+    "HandleError",
+    "IndexingError",
+    "Kernel",
+    "KernelSyntaxError",
+    "KernelWarning",
+    "LimitError",
+    "Limits",
+    "Member",
+    "Message",
+    "NoDeviceError",
+    "OutOfMemoryError",
+    "Override",
+    "SharingError",
+    "Site",
+    "SourceInfo",
+    "Ticket",
+    "TimeoutError",
+    "Trace",
+    "Type",
+    "UnsupportedError",
+    "ValidationError",
+    "builder",
+    "check",
+    "devices",
+    "emit",
+    "missing_backends",
+    "open",
+    "ops",
+    "tensor_map",
+]

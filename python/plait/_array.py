@@ -1,0 +1,323 @@
+"""Arrays on a device: their views, their transfers and their operators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from plait import _core, _dlpack, ops
+from plait._errors import ArgumentError, HandleError, UnsupportedError, choose
+from plait._items import BOOL, BY_NUMBER, BYTE, INTEGERS, bytes_of, dtype_of, host_array, items_of
+from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+    from plait._device import Device
+    from plait._items import Items
+
+BYTES = (BYTE, 1, None)
+SMALL_READ = 1 << 20  # a view that spans fewer bytes is read with its gaps
+MOST_SHOWN = 1 << 24
+
+
+class Array(_core.Array):
+    """A shape and a type over a device's memory. Indexing gives views, and operators queue `plait.ops`."""
+
+    __slots__ = ()
+    __array_priority__ = 100  # so that NumPy leaves `2 * x` to us
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self._items)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes."""
+        return tuple(step * self.itemsize for step in self._steps)
+
+    @property
+    def address(self) -> int:
+        """Of the first item, for native code, which must order its own work. webgpu has none."""
+        return _core.array_address(self) + self._offset
+
+    @property
+    def _items(self) -> Items:
+        return self._type, self.itemsize, self._dtype
+
+    @property
+    def _summary(self) -> str:
+        return f"{BY_NUMBER[self._type].numpy if self._type else self._dtype}{list(self.shape)}"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        import numpy as np
+
+        try:
+            shown = (
+                np.array2string(self.numpy(), separator=", ", prefix="Array(") if self.nbytes <= MOST_SHOWN else "..."
+            )
+        except (ArgumentError, HandleError):  # it is temporary, mapped, closed, or written by a step that has not run
+            shown = "..."
+        return f"Array({shown}, shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+    # Views
+
+    def _strided(self, first: int, shape: tuple[int, ...], steps: tuple[int, ...]) -> Array:
+        return _core.array_view(self, self.device, self._offset + first * self.itemsize, shape, steps, self._items)
+
+    def _dense(self, shape: tuple[int, ...], items: Items) -> Array:
+        return _core.array_view(self, self.device, self._offset, shape, dense_steps(shape), items)
+
+    def _bytes(self) -> Array:
+        return self._dense((self.nbytes,), BYTES)
+
+    def _for_ops(self) -> Array:
+        """Items that ops do not take become an axis of bytes."""
+        if self._type and self.itemsize < 8:
+            return self
+        shape, steps = (*self.shape, self.itemsize), (*self.strides, 1)
+        return _core.array_view(self, self.device, self._offset, shape, steps, BYTES)
+
+    def __getitem__(self, index: Index) -> Array:
+        return self._strided(*select(self.shape, self._steps, index))
+
+    def reshape(self, shape: Shape, *more: int) -> Array:
+        """A view if strides can express it, and otherwise a copy. One length may be -1."""
+        lengths = with_rest((*lengths_of(shape), *more), self.size)
+        try:
+            return _core.array_reshape(self, lengths)
+        except UnsupportedError:
+            return _core.array_reshape(self.copy(), lengths)
+
+    def transpose(self, axes: Shape | None = None, *more: int) -> Array:
+        """The view whose axis i is `axes[i]`. By default they are reversed."""
+        every = range(self.ndim)
+        order = every[::-1] if axes is None else [axis + self.ndim * (axis < 0) for axis in (*lengths_of(axes), *more)]
+        if sorted(order) != list(every):
+            raise ArgumentError(f"{list(order)} are not the axes of {self._summary}. Fix: name each axis once.")
+        shape, steps = self.shape, self._steps
+        return self._strided(0, tuple(shape[axis] for axis in order), tuple(steps[axis] for axis in order))
+
+    @property
+    def T(self) -> Array:
+        return self.transpose()
+
+    def broadcast_to(self, shape: Shape) -> Array:
+        return _core.array_broadcast(self, lengths_of(shape))
+
+    def view(self, dtype: DTypeLike) -> Array:
+        """The same bytes as another type. One of another size changes the last axis of a contiguous array."""
+        items = items_of(dtype)
+        if items[1] == self.itemsize:
+            return _core.array_view(self, self.device, self._offset, self.shape, self._steps, items)
+        length, rest = divmod(self.itemsize * (self.shape or (1,))[-1], items[1])
+        if rest or not self.contiguous:
+            raise ArgumentError(
+                f"{self._summary} has no view as items of {items[1]} bytes. Fix: make it contiguous with copy(), with "
+                "rows that are whole items."
+            )
+        return self._dense((*self.shape[:-1], length), items)
+
+    def on(self, queue: Device) -> Array:
+        """The view whose transfers and ops go to another queue of the device."""
+        if queue.name != self.device.name:
+            raise ArgumentError(
+                f"the array is on '{self.device.name}', and the queue on '{queue.name}'. Fix: copy it with array()."
+            )
+        return _core.array_view(self, queue, self._offset, self.shape, self._steps, self._items)
+
+    # Transfers
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits for the queue, and returns a copy."""
+        import numpy as np
+
+        span = span_of(self.shape, self._steps)
+        if span * self.itemsize > max(SMALL_READ, 4 * self.nbytes):
+            return self.copy().numpy()
+        whole = np.empty(self.shape if self.contiguous else span, self.dtype)
+        self.device.wait()
+        _core.array_read(self, bytes_of(whole), False)
+        return whole if self.contiguous else np.ndarray(self.shape, whole.dtype, whole, 0, self.strides).copy()
+
+    def read_into(self, out: NDArray[Any], *, wait: bool = True) -> None:
+        """Copies to a contiguous NumPy array. With `wait=False`, it is filled by the end of the device's next wait."""
+        if (out.shape, out.dtype) != (self.shape, self.dtype) or not (out.flags.c_contiguous and out.flags.writeable):
+            raise ArgumentError(
+                f"`out` is {out.dtype}{list(out.shape)}. Fix: give a contiguous, writable {self._summary}."
+            )
+        source = self if self.contiguous else self.copy()
+        if wait:
+            self.device.wait()
+        _core.array_read(source, bytes_of(out), not wait)
+
+    def write(self, data: Array | ArrayLike) -> None:
+        """Queues a copy of data of this shape and type. To write a part, write to a slice."""
+        given = data if isinstance(data, Array) else host_array("the data", data, self.dtype)
+        if given.shape != self.shape or (isinstance(given, Array) and given._items != self._items):
+            raise ArgumentError(
+                f"the data is {given.dtype}{list(given.shape)}, and the array {self._summary}. Fix: make them agree, "
+                "or write to a slice."
+            )
+        if not isinstance(given, Array):
+            if self.contiguous:
+                return _core.array_write(self, bytes_of(given))
+            given = self.device.array(given)
+        if self.contiguous and given.contiguous:
+            return _core.array_copy(self, given)
+        _core.copy(given._for_ops(), self._for_ops())
+
+    def __setitem__(self, index: Index, value: Array | ArrayLike) -> None:
+        view = self[index]
+        given = value if isinstance(value, Array) else host_array("the value", value, self.dtype)
+        if given.shape == view.shape:
+            view.write(given)
+        elif not isinstance(given, Array) and view.contiguous and not given.ndim and len(set(bytes_of(given))) == 1:
+            _core.array_fill(view, bytes_of(given)[0])
+        else:
+            view.write((given if isinstance(given, Array) else self.device.array(given)).broadcast_to(view.shape))
+
+    def copy(self) -> Array:
+        """A contiguous copy."""
+        made = self.device._create(self.shape, self._items, None, True, "device")
+        made.write(self)
+        return made
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, _: object) -> Array:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError("an array lives on a device of this process. Fix: pickle its numpy().")
+
+    def astype(self, dtype: DTypeLike) -> Array:
+        return ops.cast(self, dtype)
+
+    @contextmanager
+    def map(self, access: Literal["read", "write", "read_write"] = "read_write") -> Iterator[NDArray[Any]]:
+        """Waits, and lends "host_visible" or "pinned" memory to a `with` block. For "write", write all of it."""
+        import numpy as np
+
+        mode = choose("access", access, {"read_write": 0, "read": 1, "write": 2})
+        if access == "write" and not (self.contiguous and self.nbytes == _core.array_buffer_size(self)):
+            mode = 0  # the rest of the buffer must stay
+        self.device.wait()
+        address, pin = _core.array_map(self, mode)
+        try:
+            size = span_of(self.shape, self._steps) * self.itemsize
+            interface = {"version": 3, "typestr": "|u1", "shape": (size,), "data": (address + self._offset, mode == 1)}
+            memory = np.asarray(SimpleNamespace(__array_interface__=interface, pin=pin))
+            yield np.ndarray(self.shape, self.dtype, memory, 0, self.strides)
+        finally:
+            _core.array_unmap(self)
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def item(self) -> Any:
+        """Waits, and gives the only item as a Python number."""
+        if self.size != 1:
+            raise ArgumentError(f"{self._summary} is not one item. Fix: reduce it, index it, or use numpy().")
+        return self.numpy().item()
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ArgumentError("NumPy gets a copy of the array. Fix: on cpu, share it with numpy.from_dlpack().")
+        return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.place_of(self.device)
+
+    # Operators
+
+    __neg__ = ops.neg
+    __abs__ = ops.abs
+    __radd__ = ops.add
+    __rmul__ = ops.mul
+    __matmul__ = ops.matmul
+    __lt__ = ops.less
+    __le__ = ops.less_equal
+    __gt__ = ops.greater
+    __ge__ = ops.greater_equal
+    __eq__ = ops.equal  # type: ignore[assignment]
+    __ne__ = ops.not_equal  # type: ignore[assignment]
+    sum, mean, max, min = ops.sum, ops.mean, ops.max, ops.min
+    argmax, argmin, cumsum = ops.argmax, ops.argmin, ops.cumsum
+
+    def __add__(self, other: Array | float) -> Array:
+        return ops.add(self, other)
+
+    def __sub__(self, other: Array | float) -> Array:
+        return ops.sub(self, other)
+
+    def __mul__(self, other: Array | float) -> Array:
+        return ops.mul(self, other)
+
+    def __rsub__(self, other: float) -> Array:
+        return ops.sub(other, self)
+
+    def __truediv__(self, other: Array | float) -> Array:
+        return ops.div(as_float(self), as_float(other))
+
+    def __rtruediv__(self, other: float) -> Array:
+        return ops.div(other, as_float(self))
+
+    def __iadd__(self, other: Array | float) -> Array:
+        return ops.add(self, other, out=self)
+
+    def __isub__(self, other: Array | float) -> Array:
+        return ops.sub(self, other, out=self)
+
+    def __imul__(self, other: Array | float) -> Array:
+        return ops.mul(self, other, out=self)
+
+    def __itruediv__(self, other: Array | float) -> Array:
+        return ops.div(as_float(self), other, out=self)
+
+
+def as_float(value: Array | float) -> Array | float:
+    """For Python's `/`, which never truncates."""
+    return value.astype("f32") if isinstance(value, Array) and value._type in (BOOL, *INTEGERS) else value
+
+
+_core.set_array_class(Array)

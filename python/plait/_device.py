@@ -1,0 +1,256 @@
+"""Devices, their queues and their events."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
+from weakref import WeakSet
+
+from plait import _core, _debug, _dlpack
+from plait._array import Array
+from plait._errors import ArgumentError, Error, choose, nanoseconds
+from plait._graph import Graph
+from plait._items import bytes_of, dtype_of, host_array, items_of
+from plait._kernel import Job, Kernel, run_batch
+from plait._source import Overrides, Source
+from plait._views import Shape, lengths_of
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from plait._items import Items
+
+Memory: TypeAlias = Literal["device", "host_visible", "pinned", "temporary"]
+MEMORIES = {"device": (False, 0), "host_visible": (False, 1), "pinned": (False, 2), "temporary": (True, 0)}
+FEATURES = ("int64", "f64", "cancel", "timing", "subgroups")
+
+
+class Limits(NamedTuple):
+    max_buffer_bytes: int
+    max_workgroup_bytes: int
+    max_private_bytes: int
+    max_workgroup_size: tuple[int, int, int]
+    max_workgroup_invocations: int
+    max_bindings: int
+    subgroup_size: int
+
+
+class DeviceInfo(NamedTuple):
+    name: str
+    backend: str
+    description: str
+    version: str
+    is_gpu: bool
+    features: frozenset[str]
+    memory_bytes: int
+    limits: Limits
+
+
+def info_of(described: tuple[Any, ...]) -> DeviceInfo:
+    name, backend, description, version, is_gpu, bits, memory_bytes, limits = described
+    features = frozenset(feature for bit, feature in enumerate(FEATURES) if bits >> bit & 1)
+    return DeviceInfo(name, backend, description, version, is_gpu, features, memory_bytes, Limits(*limits))
+
+
+def devices() -> list[DeviceInfo]:
+    """Those that are here, the best first. None is opened."""
+    return [info_of(described) for described in _core.device_list()[0]]
+
+
+def missing_backends() -> dict[str, str]:
+    """Why each back end that has no device here has none, and how to mend that."""
+    return dict(_core.device_list()[1])
+
+
+def open(name: str = "auto") -> Device:
+    """Opens "cuda", "cuda:1", "webgpu", "cpu" or "reference"; "gpu", the best real GPU; or "auto", the best of all."""
+    device = _core.device_open(Device, name)._describe()
+    _debug.listen(device, _debug.listener_of(device))
+    return device
+
+
+class Device(_core.Queue):
+    """A device with a queue, on which work runs in the order given. It closes once nothing refers to it."""
+
+    # An attribute of the caller's could close a cycle through the extension, which the collector does not see.
+    __slots__ = ("__weakref__", "_queues", "info", "name")
+    info: DeviceInfo
+    name: str
+    _queues: WeakSet[Device]
+
+    def _describe(self) -> Self:
+        self.info = info_of(_core.device_info(self))
+        self.name = self.info.name
+        self._queues = WeakSet()
+        return self
+
+    @property
+    def limits(self) -> Limits:
+        return self.info.limits
+
+    def __repr__(self) -> str:
+        return f"<plait.Device {self.name}: {self.info.description}>"
+
+    # Arrays
+
+    def array(self, data: ArrayLike, dtype: DTypeLike | None = None, *, memory: Memory = "device") -> Array:
+        """A copy of the data. By default an array keeps its type, and Python's numbers become float32 or int32."""
+        import numpy as np
+
+        if dtype is not None:
+            given = np.asarray(data, dtype_of(items_of(dtype)))
+        else:
+            given = np.asarray(data)
+            if isinstance(data, list | tuple | range | int | float) and given.dtype.name in ("float64", "int64"):
+                given = host_array("the data", data, np.dtype(given.dtype.kind + "4"))
+        return self._create(given.shape, items_of(given.dtype), bytes_of(given), False, memory)
+
+    def zeros(self, shape: Shape, dtype: DTypeLike = "float32", *, memory: Memory = "device") -> Array:
+        return self._create(lengths_of(shape), items_of(dtype), None, False, memory)
+
+    def empty(self, shape: Shape, dtype: DTypeLike = "float32", *, memory: Memory = "device") -> Array:
+        """An array that holds anything until it is written."""
+        return self._create(lengths_of(shape), items_of(dtype), None, True, memory)
+
+    def from_dlpack(self, source: Any) -> Array:
+        """Shares the memory of a PyTorch, CuPy or NumPy array, or the like, that lies on this device.
+
+        This queue follows the work that the source has queued so far. Wait before the source reads what plait wrote,
+        unless the queue runs on its stream.
+        """
+        return _dlpack.adopt(self, source)
+
+    def _create(self, shape: tuple[int, ...], items: Items, data: memoryview | None, raw: bool, memory: str) -> Array:
+        if min(shape, default=0) < 0:
+            raise ArgumentError(f"the shape {shape} has a negative length. Fix: give lengths from 0 up.")
+        size = min(math.prod(shape) * items[1], 2**64 - 1)
+        return _core.array_new(self, size, data, raw, *choose("memory", memory, MEMORIES))._dense(shape, items)
+
+    # Work
+
+    def kernel(
+        self,
+        source: Source,
+        entry: str | None = None,
+        overrides: Overrides | None = None,
+        *,
+        name: str | None = None,
+        strict: bool = False,
+    ) -> Kernel:
+        """Compiles WGSL text, a file's path, a `Builder` or a `Cuda`, or finds it in a cache.
+
+        `name` stands for the source in messages. With `strict`, what would be a `KernelWarning` is an error.
+        """
+        return Kernel(self, source, entry, overrides, name, strict)
+
+    def record(self, *, once: bool = False) -> Graph:
+        """For a `with` block. With `once`, its end runs the steps and waits, and nothing is kept for replay."""
+        return Graph(self, once)
+
+    def batch(self, jobs: Sequence[Job], timeout: float | None = None) -> list[Error | None]:
+        """Runs each (kernel, bindings[, groups]) as `Kernel.call` does, with one wait. Gives each one's failure."""
+        return run_batch(self, jobs, timeout)
+
+    def callback(self, function: int, user: int = 0, reads: Sequence[Array] = (), writes: Sequence[Array] = ()) -> None:
+        """Queues a `plait_callback` of plait/native.h, by address. It must outlive its calls, and not call plait."""
+        if not all(array.contiguous for array in (*reads, *writes)):
+            raise ArgumentError("a callback's array is a view with gaps. Fix: give the array that it is a view of.")
+        _core.dispatch_callback(self, function, user, (*reads, *writes), len(writes))
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for the work queued so far, and raises its failure. After a `TimeoutError` the work runs on."""
+        _core.device_wait(self, nanoseconds(timeout))
+
+    def cancel(self) -> None:
+        """Stops the running kernel and drops the queued ones, on cpu and reference."""
+        _core.device_cancel(self)
+
+    # Queues
+
+    def queue(self, stream: int | None = None) -> Device:
+        """A further queue, which shares this one's arrays and kernels. Only events order the two.
+
+        On cuda it can run on a stream of the caller's, such as `torch.cuda.current_stream().cuda_stream`.
+        """
+        opened = _core.queue_open(self, 0 if stream is None else stream or _dlpack.LEGACY_STREAM)._describe()
+        self._queues.add(opened)
+        return opened
+
+    def event(self) -> Event:
+        """Marks the end of the work queued so far."""
+        return Event(_core.event_record(self))
+
+    def follow(self, event: Event) -> None:
+        """Holds back this queue's later work until the event. The host does not wait."""
+        _core.event_await(self, event._handle)
+
+    @property
+    def context(self) -> int:
+        """The CUcontext or the WGPUDevice, or else 0."""
+        return _core.device_native(self)[0]
+
+    @property
+    def stream(self) -> int:
+        """The CUstream or the WGPUQueue, or else 0."""
+        return _core.device_native(self)[1]
+
+    # Debugging
+
+    def listen(self, function: Callable[[_debug.Message], object] = _debug.show, buffer_bytes: int = 0) -> None:
+        """Sets what hears of kernels' printf, by the end of their wait. By default their text goes to `sys.stdout`."""
+        _debug.listen(self, _debug.listener_of(self)._replace(function=function, buffer_bytes=buffer_bytes))
+
+    def check_for(self, kinds: Iterable[_debug.FindingKind] = ("race", "index", "barrier")) -> None:
+        """Has the reference device check later launches for these faults, and no others."""
+        bits = sum({choose("kind of finding", kind, _debug.FINDING_KINDS) for kind in kinds})
+        self.wait()
+        _core.findings_enable(self, bits)
+
+    def findings(self) -> _debug.Findings:
+        """Waits, and takes what was found since the last call."""
+        self.wait()
+        return _debug.take_findings(self)
+
+    def trace(self, path: str | os.PathLike[str] | None = None, *, max_spans: int = 0) -> _debug.Trace:
+        """For a `with` block: a timeline of its compiles, copies and kernels, saved to `path` if that is given."""
+        return _debug.Trace(self, path, max_spans)
+
+    # The device as a whole
+
+    def stats(self) -> dict[str, Any]:
+        """The counters of plait/stats.h. Each cache and pool is a dict."""
+        return _core.device_stats(self)
+
+    def trim(self) -> None:
+        """Gives back what the pools hold idle."""
+        _core.device_trim(self)
+
+    def close(self) -> None:
+        """Closes it and its further queues now. Memory that DLPack or `map` gave out stays valid while it is held."""
+        for queue in list(self._queues):
+            queue.close()
+        _core.device_close(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Event:
+    """A point in a queue's work."""
+
+    def __init__(self, handle: _core.Handle) -> None:
+        self._handle = handle
+
+    def wait(self, timeout: float | None = None) -> None:
+        _core.event_wait(self._handle, nanoseconds(timeout))
+
+    def seconds_since(self, earlier: Event) -> float:
+        """Waits for both, and gives the device's own time between them."""
+        earlier.wait()
+        self.wait()
+        return _core.event_elapsed(earlier._handle, self._handle) / 1e9

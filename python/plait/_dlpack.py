@@ -1,0 +1,100 @@
+"""DLPack's Python protocol, in both directions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from plait import _core
+from plait._errors import ArgumentError, LimitError, SharingError
+from plait._items import BY_NUMBER, SCALARS
+from plait._views import dense_steps, span_of
+
+if TYPE_CHECKING:
+    from plait._array import Array
+    from plait._device import Device
+
+CPU, CUDA, CUDA_PINNED, CUDA_MANAGED, WEBGPU = 1, 2, 3, 13, 15
+UNORDERED, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
+BY_FORM = {(scalar.dlpack, 8 * scalar.size, 1): scalar for scalar in SCALARS}  # a code, its bits and its lanes
+
+
+def place_of(device: Device) -> tuple[int, int]:
+    backend, _, number = device.name.partition(":")
+    return {"cuda": CUDA, "webgpu": WEBGPU}.get(backend, CPU), int(number or 0)
+
+
+def check_reach(device: Device, place: tuple[int, int]) -> None:
+    own = place_of(device)
+    if own[0] == CPU and place[0] in (CPU, CUDA_PINNED):
+        return
+    if own[0] != CUDA or (tuple(place) != own and place[0] != CUDA_MANAGED):
+        raise SharingError(
+            f"device '{device.name}' cannot share memory of DLPack's device {tuple(map(int, place))}. Fix: open the "
+            "device that holds it, cuda or cpu, or copy it from the host with Device.array()."
+        )
+
+
+def adopt(device: Device, source: Any) -> Array:
+    if not hasattr(source, "__dlpack__"):
+        raise ArgumentError(f"a {type(source).__name__} has no __dlpack__(). Fix: copy it with Device.array().")
+    check_reach(device, source.__dlpack_device__())
+    stream = device.stream or None
+    try:
+        capsule = source.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        capsule = source.__dlpack__(stream=stream)
+    place, form, shape, given_steps = _core.dlpack_describe(capsule)
+    check_reach(device, place)
+    if form not in BY_FORM:
+        raise SharingError(f"plait has no type for DLPack's {form}. Fix: view it as integers or floats first.")
+    items = (BY_FORM[form].number, BY_FORM[form].size, None)
+    if 0 in shape:  # it may have no address
+        return device._create(tuple(shape), items, None, False, "device")
+    dense = dense_steps(shape)
+    steps = tuple(dense[axis] if shape[axis] == 1 else step for axis, step in enumerate(given_steps or dense))
+    if min(steps, default=0) < 0:
+        raise SharingError("plait's arrays have no negative strides. Fix: make the source contiguous first.")
+    memory = _core.dlpack_adopt(device, capsule, span_of(shape, steps) * items[1])
+    return _core.array_view(memory, device, 0, tuple(shape), steps, items)
+
+
+def hand_over(device: Device, stream: int | None) -> None:
+    """Orders the consumer's stream after the work queued so far. No queue can run on the per-thread stream."""
+    if place_of(device)[0] == CPU or stream == PER_THREAD_STREAM:
+        device.wait()
+    elif stream != UNORDERED and (stream or LEGACY_STREAM) != device.stream:
+        try:
+            _core.dlpack_hand_over(device, stream or LEGACY_STREAM)
+        except LimitError:  # every queue is taken
+            device.wait()
+
+
+def export(
+    array: Array,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    wanted: tuple[int, int] | None,
+    copy: bool | None,
+) -> Any:
+    own = place_of(array.device)
+    place = own if wanted is None else (wanted[0], wanted[1])
+    moves = place != own
+    if place[0] == WEBGPU or (moves and (place != (CPU, 0) or copy is False)):
+        raise SharingError(
+            f"DLPack cannot share memory of device '{array.device.name}' there. Fix: copy it to the host, with numpy()."
+        )
+    if stream not in (None, UNORDERED) and not (own[0] == CUDA and stream and stream > 0):
+        raise ArgumentError(f"`stream` is {stream}. Fix: give None, or on cuda -1, 1, 2 or a stream's address.")
+    if array._type not in BY_NUMBER:
+        raise SharingError(f"items of {array.dtype} cannot be shared. Fix: share a view() of them as numbers.")
+    if moves:  # to the one device that has the host's memory and needs no compiler
+        array = _core.device_open(type(array.device), "reference")._describe().array(array.numpy())
+    elif copy:
+        array = array.copy()
+    is_versioned = max_version is not None and max_version[0] >= 1
+    if array.readonly and not is_versioned:
+        raise SharingError("the array is read-only, which DLPack 0 cannot say. Fix: share a copy() of it.")
+    hand_over(array.device, stream)
+    form = BY_NUMBER[array._type].dlpack, 8 * array.itemsize
+    follows_legacy = place[0] == CUDA and stream in (None, LEGACY_STREAM)
+    return _core.dlpack_export(array, array.address, place, form, is_versioned, moves or bool(copy), follows_legacy)

@@ -1,0 +1,144 @@
+"""A class for each of the library's statuses, and its advice in Python's words."""
+
+from __future__ import annotations
+
+import builtins
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from plait._source import Diagnostic
+
+T = TypeVar("T")
+
+
+class Error(Exception):
+    """Any failure of plait's. Its message ends in a sentence that says how to mend it."""
+
+    diagnostics: Sequence[Diagnostic] = ()
+    """Each fault that was found in a source."""
+
+
+class ArgumentError(Error, ValueError):
+    """The call is wrong, and changed nothing."""
+
+
+class IndexingError(ArgumentError, IndexError):
+    """An index is outside its array, or of a kind that gives no view."""
+
+
+class HandleError(Error):
+    """The object was closed or freed, or is another device's."""
+
+
+class KernelSyntaxError(Error):
+    """The text is not WGSL."""
+
+
+class ValidationError(Error):
+    """The kernel parses, and breaks a rule of the language."""
+
+
+class UnsupportedError(Error):
+    """plait or this device lacks the feature."""
+
+
+class SharingError(UnsupportedError, BufferError):
+    """DLPack cannot share this memory."""
+
+
+class LimitError(Error):
+    """Something is past a stated limit."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The host or the device has no memory left."""
+
+
+class NoDeviceError(Error):
+    """The device, its driver or its compiler is missing."""
+
+
+class CompilerError(Error):
+    """The device's compiler failed."""
+
+
+class TimeoutError(Error, builtins.TimeoutError):
+    """The time ran out, and the work runs on."""
+
+
+class CancelledError(Error):
+    """The work was cancelled."""
+
+
+class DeviceError(Error):
+    """The device refused a piece of work."""
+
+
+class DeviceLostError(DeviceError):
+    """The device cannot be used any more in this process."""
+
+
+class KernelWarning(UserWarning):
+    """A fault in a source that does not stop it from running."""
+
+
+BY_STATUS: dict[int, type[Error]] = {
+    1: ArgumentError,
+    2: HandleError,
+    3: KernelSyntaxError,
+    4: ValidationError,
+    5: UnsupportedError,
+    6: LimitError,
+    7: OutOfMemoryError,
+    8: OutOfMemoryError,
+    9: NoDeviceError,
+    10: CompilerError,
+    11: TimeoutError,
+    12: CancelledError,
+    13: DeviceError,
+    14: DeviceLostError,
+}
+
+IN_PYTHON = {
+    "plait_cast()": "astype()",
+    "`grid`, with plait_groups()": "`groups`",
+    "plait_cancel()": "Device.cancel()",
+    "plait_device_open()": "plait.open()",
+    "call plait_buffer_unmap()": "leave the block of map()",
+    "PLAIT_MEMORY_HOST_VISIBLE or PLAIT_MEMORY_PINNED": '"host_visible" or "pinned"',
+    "plait_graph_explain()": "explain()",
+    "plait_graph_set_buffers()": "set_arrays()",
+    "a buffer or the host's memory": "an array or a value",
+    "give a binding an `output`, or call plait_dispatch()": "bind a NumPy array that it writes, or call run()",
+    "give one with no buffer": "leave it out",
+}
+
+
+def error_of(status: int, message: str) -> Error:
+    what, word, fix = message.rpartition("Fix: ")
+    for in_c, in_python in IN_PYTHON.items():
+        fix = fix.replace(in_c, in_python)
+    return BY_STATUS.get(status, Error)(re.sub(r"^plait_(?=\w+: )", "", what) + word + fix)
+
+
+def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise ArgumentError(f"there is no {what} {name!r}. Fix: give one of {', '.join(map(repr, choices))}.")
+    return choices[name]
+
+
+def records_of(transcript: bytes, width: int) -> list[list[str]]:
+    """What the extension heard from the library's callbacks."""
+    fields = transcript.decode(errors="replace").split("\0")[:-1]
+    return [fields[start : start + width] for start in range(0, len(fields), width)]
+
+
+def nanoseconds(timeout: float | None) -> int:
+    forever = 2**64 - 1
+    if timeout is None:
+        return forever
+    if not timeout >= 0:
+        raise ArgumentError(f"`timeout` is {timeout}. Fix: give seconds from 0 up, or None to wait for ever.")
+    return int(min(timeout * 1e9, forever))

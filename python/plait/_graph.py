@@ -1,0 +1,109 @@
+"""Recordings."""
+
+from __future__ import annotations
+
+from _thread import get_ident
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+from plait import _core
+from plait._errors import ArgumentError, choose
+
+if TYPE_CHECKING:
+    from plait._array import Array
+    from plait._device import Device
+    from plait._kernel import Groups, Kernel
+
+recordings: dict[tuple[int, str], Graph] = {}  # by thread and device
+
+
+def note_step(kernel: Kernel) -> None:
+    graph = recordings.get((get_ident(), kernel.device.name))
+    if graph:
+        graph._kernels[graph.info.steps - 1] = kernel
+
+
+class GraphInfo(NamedTuple):
+    steps: int
+    """So far: before a call, the number that its step will have. The rest is 0 until the recording has ended."""
+    launches: int
+    waves: int
+    temporary_bytes: int
+
+
+class Graph:
+    """What this thread queues on the device within the `with` block, fused where it can be. Nothing of it runs there.
+
+    It keeps its arrays alive. One that an op made in the block, and that is gone by its end, becomes a temporary.
+    """
+
+    def __init__(self, device: Device, once: bool) -> None:
+        self.device = device
+        self._once = once
+        self._begun: _core.Handle | None = None
+        self._kernels: dict[int, Kernel] = {}
+
+    def __enter__(self) -> Self:
+        if self._begun:
+            raise ArgumentError("the graph was recorded already. Fix: make another with Device.record().")
+        self._begun = _core.graph_begin(self.device)
+        self._key = get_ident(), self.device.name
+        recordings[self._key] = self
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        recordings.pop(self._key, None)
+        if failure:
+            _core.handle_drop(self._handle)
+        elif self._once:
+            _core.graph_finish(self._handle, self.device)
+            self.device.wait()
+        else:
+            _core.graph_end(self._handle, self.device)
+
+    @property
+    def _handle(self) -> _core.Handle:
+        if not self._begun:
+            raise ArgumentError("nothing was recorded. Fix: write `with device.record() as graph:`.")
+        return self._begun
+
+    @property
+    def info(self) -> GraphInfo:
+        return GraphInfo(*_core.graph_info(self._handle))
+
+    def replay(self, *, queue: Device | None = None) -> None:
+        """Queues all the steps, on the arrays' contents as they are then."""
+        _core.graph_replay(self._handle, queue or self.device)
+
+    def barrier(self) -> None:
+        """Adds a step that nothing is moved or fused across. It is never needed."""
+        _core.graph_barrier(self._handle)
+
+    def set_input(self, step: int, name: str, value: Any) -> None:
+        """Changes a value that a kernel took from the host. Steps count from 0; see `info` and `explain`."""
+        if step not in self._kernels:
+            known = ", ".join(map(str, self._kernels)) or "there is none"
+            raise ArgumentError(f"step {step} is no kernel's run. Fix: give one that is: {known}.")
+        kernel = self._kernels[step]
+        given = kernel._host_bytes(f"{kernel.name}: {name}", kernel._find(name), value, None)
+        _core.graph_set_input(self._handle, self.device, step, name, given)
+
+    def set_groups(self, step: int, groups: Groups) -> None:
+        _core.graph_set_grid(self._handle, step, groups)
+
+    def set_arrays(self, pairs: Iterable[tuple[Array, Array]]) -> None:
+        """Puts the second of each pair in the first's place in every step, all at once, so two can trade places."""
+        pairs = list(pairs)
+        for old, new in pairs:
+            if not all(array.contiguous and array.nbytes == _core.array_buffer_size(array) for array in (old, new)):
+                raise ArgumentError("a view cannot be changed apart from its array. Fix: give whole arrays.")
+            if (old.shape, old._items) != (new.shape, new._items) or new.readonly > old.readonly:
+                raise ArgumentError(
+                    f"{new._summary} cannot stand for {old._summary}. Fix: give one of the same shape and type, "
+                    "and no read-only one for one that is not."
+                )
+        _core.graph_set_buffers(self._handle, self.device, tuple(pair[side] for side in (0, 1) for pair in pairs))
+
+    def explain(self, format: Literal["text", "dot"] = "text") -> str:
+        """Which steps were fused, and why the rest were not."""
+        return _core.graph_explain(self._handle, choose("format", format, {"text": 0, "dot": 1}))

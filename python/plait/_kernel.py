@@ -1,0 +1,200 @@
+"""Kernels, and turning what users bind into what the extension takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from plait import _core
+from plait._array import Array
+from plait._errors import ArgumentError, Error, error_of, nanoseconds, records_of
+from plait._graph import note_step, recordings
+from plait._items import bytes_of, dtype_of, host_array, items_of
+from plait._layout import Packed, element_type, lies_as, record_type, tail_of
+from plait._source import Binding, Cuda, Overrides, Source, bindings_of, compile_with, warn_of
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from plait._device import Device
+
+Bindings: TypeAlias = Mapping[Any, Any] | Sequence[Any]
+Groups: TypeAlias = int | Sequence[int] | Array | None
+Job: TypeAlias = "tuple[Kernel, Bindings] | tuple[Kernel, Bindings, Groups]"
+
+
+class Kernel:
+    """A kernel that `Device.kernel` compiled.
+
+    Its bindings are a dict by name or by (group, binding), or a list by position. A value is an `Array`, or the
+    host's: a NumPy array, bytes, a number, a tuple for a vector, or a dict or records for a struct.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        source: Source,
+        entry: str | None,
+        overrides: Overrides | None,
+        name: str | None,
+        strict: bool,
+    ) -> None:
+        self.device = device
+        self._handle, heard = compile_with(
+            lambda given: _core.kernel_create(device, given), source, entry, overrides, name, strict
+        )
+        warn_of(heard, 3)
+        self._parameters = source.parameters if isinstance(source, Cuda) else None
+        self.name, self.workgroup_size, self.workgroup_bytes, bindings, self.needs_groups = _core.kernel_info(
+            self._handle
+        )
+        """`needs_groups` says why `groups` may not be left out, or is None."""
+        self.bindings = bindings_of(bindings)
+
+    def __repr__(self) -> str:
+        return f"<plait.Kernel {self.name}({', '.join(self.bindings)}) on {self.device.name}>"
+
+    def run(self, bindings: Bindings, groups: Groups = None, *, queue: Device | None = None) -> None:
+        """Queues the kernel, or records it. The host's values are copied, and the kernel may only read them.
+
+        `groups` counts workgroups on up to three axes, or is an array of three uint32 that earlier work writes. By
+        default there is an invocation for each element of the longest written array.
+        """
+        queue = queue or self.device
+        if not _core.dispatch(self._handle, bindings, groups, queue):
+            _core.dispatch(self._handle, self._convert(bindings, None), groups, queue)
+        if recordings:
+            note_step(self)
+
+    def start(self, bindings: Bindings, groups: Groups = None, *, queue: Device | None = None) -> Ticket:
+        """Queues the kernel. The ticket's wait writes each NumPy array that the kernel writes, in place."""
+        outputs: list[Packed] = []
+        handle = _core.ticket_start(self._handle, self._convert(bindings, outputs), groups, queue or self.device)
+        return Ticket(handle, outputs)
+
+    def call(self, bindings: Bindings, groups: Groups = None, *, timeout: float | None = None) -> None:
+        """`start`, and the ticket's wait."""
+        self.start(bindings, groups).wait(timeout)
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        """NumPy's type for the variable, or for an element of one that is an array, with WGSL's padding."""
+        type = self._find(name).type
+        return element_type(type) if type.kind == "array" else record_type(type)
+
+    def array(self, name: str, value: Any) -> Array:
+        """A new array on the device, with the host's value laid out for the variable."""
+        import numpy as np
+
+        type = self._find(name).type
+        packed = Packed(f"{self.name}: {name}", type, value)
+        return self.device.array(np.ndarray((), record_type(type, packed.count), packed.memory))
+
+    def stats(self) -> dict[str, int]:
+        return _core.kernel_stats(self._handle)
+
+    def _find(self, key: object) -> Binding:
+        for binding in self.bindings.values():
+            if key in (binding.name, (binding.group, binding.binding)):
+                return binding
+        known = ", ".join(map(repr, self.bindings)) or "none"
+        raise ArgumentError(f"{self.name}: there is no binding {key!r}. Fix: use one that it declares: {known}.")
+
+    def _by_position(self, values: Sequence[Any]) -> dict[str, Any]:
+        used = [name for name, binding in self.bindings.items() if binding.used]
+        if len(values) in (len(self.bindings), len(used)):
+            return dict(zip(used if len(values) == len(used) else self.bindings, values, strict=True))
+        raise ArgumentError(
+            f"{self.name}: {len(values)} bindings were given by position, and the kernel declares {len(self.bindings)} "
+            f"and uses {len(used)}. Fix: give one of those two counts, or a dict."
+        )
+
+    def _convert(self, bindings: Bindings, outputs: list[Packed] | None) -> dict[str, Array | memoryview]:
+        """To bytes. Where the host's memory may be written, `outputs` gets what must be unpacked afterwards."""
+        converted: dict[str, Array | memoryview] = {}
+        for key, value in (bindings if isinstance(bindings, Mapping) else self._by_position(bindings)).items():
+            binding = self._find(key)
+            what = f"{self.name}: {binding.name}"
+            if binding.name in converted:
+                raise ArgumentError(f"{what} is given twice. Fix: give it once.")
+            converted[binding.name] = (
+                self._device_bytes(what, binding, value)
+                if isinstance(value, Array)
+                else self._host_bytes(what, binding, value, outputs)
+            )
+        return converted
+
+    def _device_bytes(self, what: str, binding: Binding, array: Array) -> Array:
+        type = binding.type
+        if not array.contiguous:
+            raise ArgumentError(f"{what} is a view with gaps or in another order. Fix: bind a copy() of it.")
+        if array.readonly and binding.written:
+            raise ArgumentError(f"{what} is written, and its memory is read-only. Fix: bind a copy() of it.")
+        if self._parameters is None and not lies_as(type, array.dtype, array.shape):
+            stride = f", with a stride of {tail_of(type).stride} bytes" if type.runtime_sized else ""
+            raise ArgumentError(
+                f"{what} is {type}{stride}, and was given {array.dtype} of shape {array.shape}. Fix: convert it with "
+                f"astype(), take its bits with view(), or lay the host's data out with Kernel.array()."
+            )
+        return array._bytes()
+
+    def _host_bytes(self, what: str, binding: Binding, value: Any, outputs: list[Packed] | None) -> memoryview:
+        import numpy as np
+
+        if isinstance(value, bytes | bytearray | memoryview):
+            value = np.asarray(memoryview(value))
+        is_array = isinstance(value, np.ndarray)
+        if binding.written and (outputs is None or not is_array or not value.flags.writeable):
+            raise ArgumentError(
+                f"{what} is written, and what it was given cannot take the result. Fix: bind an array from "
+                "Device.array() or from_dlpack(), or give Kernel.call() a writable NumPy array."
+            )
+        if self._parameters is not None and binding.access == "uniform" and not is_array:
+            return bytes_of(host_array(what, value, dtype_of(items_of(self._parameters[binding.name]))))
+        as_it_is = is_array and (self._parameters is not None or lies_as(binding.type, value.dtype, value.shape))
+        if as_it_is and (not binding.written or (value.flags.c_contiguous and value.dtype.isnative)):
+            return bytes_of(value)
+        packed = Packed(what, binding.type, value)
+        if binding.written and outputs is not None:
+            outputs.append(packed)
+        return memoryview(packed.memory)
+
+
+class Ticket:
+    """A run that may not have ended. Dropping it drops its outputs, and its kernel still runs."""
+
+    def __init__(self, handle: _core.Handle, outputs: list[Packed]) -> None:
+        self._handle = handle
+        self._outputs = outputs
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for the kernel, and writes the outputs. After a `TimeoutError` it may be called again."""
+        _core.ticket_wait(self._handle, nanoseconds(timeout))
+        while self._outputs:
+            self._outputs.pop().unpack()
+
+    def done(self) -> bool:
+        """Whether the outputs are written, with no wait."""
+        try:
+            self.wait(0)
+        except TimeoutError:
+            return False
+        return True
+
+
+def run_batch(queue: Device, jobs: Sequence[Job], timeout: float | None) -> list[Error | None]:
+    results: list[Error | None] = [None] * len(jobs)
+    outputs: list[list[Packed]] = [[] for _ in jobs]
+    ready = {}
+    for index, job in enumerate(jobs):
+        try:
+            ready[index] = (job[0]._handle, job[0]._convert(job[1], outputs[index]), job[2] if len(job) > 2 else None)
+        except Error as error:
+            results[index] = error
+    statuses, failures = _core.run_batch(queue, tuple(ready.values()), max(nanoseconds(timeout), 1))
+    messages = dict(records_of(failures, 2))
+    for place, (index, status) in enumerate(zip(ready, statuses, strict=True)):
+        if status:
+            results[index] = error_of(status, messages[str(place)])
+        for packed in [] if status else outputs[index]:
+            packed.unpack()
+    return results

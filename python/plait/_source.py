@@ -1,0 +1,193 @@
+"""Describing a kernel's source, and what needs no device: checking it and translating it."""
+
+from __future__ import annotations
+
+import os
+import struct
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from plait import _core
+from plait._errors import ArgumentError, Error, KernelWarning, choose, records_of
+from plait._items import items_of
+from plait._layout import Type
+from plait.builder import ACCESSES, Builder, three_axes
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+T = TypeVar("T")
+TENSOR_MAP = struct.Struct("4Q5I5H5B4B?6i32x")
+
+
+class Diagnostic(NamedTuple):
+    severity: Literal["error", "warning"]
+    line: int
+    column: int
+    message: str
+    fix: str
+    text: str
+    """All of it, with the line and a caret."""
+
+
+class Binding(NamedTuple):
+    name: str
+    group: int
+    binding: int
+    access: str
+    type: Type
+    used: bool
+    written: bool
+
+
+class Entry(NamedTuple):
+    name: str
+    workgroup_size: tuple[int, int, int]
+
+
+class Override(NamedTuple):
+    name: str
+    type: str
+    id: int | None
+    required: bool
+    value: float | None
+
+
+class SourceInfo(NamedTuple):
+    entries: dict[str, Entry]
+    overrides: dict[str, Override]
+    bindings: dict[str, Binding]
+    warnings: list[Diagnostic]
+
+
+class Cuda(NamedTuple):
+    """A kernel in CUDA C, whose `extern "C" __global__` function is the `entry`. Nothing checks what it touches."""
+
+    source: str
+    parameters: Mapping[str, DTypeLike]
+    """In order: "read" or "read_write" for a pointer, "tensor_map", or the type of a value."""
+    block_size: int | Sequence[int] = 1
+    shared_bytes: int = 0
+    starts_early: bool = False
+
+
+Source: TypeAlias = str | bytes | os.PathLike[str] | Builder | Cuda
+Overrides: TypeAlias = Mapping[str, float] | Mapping[int, float]
+
+
+def tensor_map(
+    parameter: int,
+    type: int,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    box: Sequence[int],
+    steps: Sequence[int] = (1,) * 5,
+    swizzle: int = 0,
+    corners: tuple[Sequence[int], Sequence[int]] | None = None,
+) -> bytes:
+    """A value for a "tensor_map" parameter, as plait/native.h describes it. With `corners` it is of the im2col kind."""
+    lower, upper = corners or ((), ())
+    fields = [
+        (strides, 4),
+        (sizes, 5),
+        (box, 5),
+        (steps, 5),
+        ((len(sizes), parameter, type, swizzle, bool(corners)), 5),
+    ]
+    fields += [(lower, 3), (upper, 3)]
+    try:
+        return TENSOR_MAP.pack(*(number for given, room in fields for number in (*given, *[0] * (room - len(given)))))
+    except struct.error as error:
+        raise ArgumentError(f"tensor_map: {error}. Fix: give at most 5 axes, with numbers that fit.") from None
+
+
+def parameter_of(name: str, kind: DTypeLike) -> tuple[str, int, int, bool]:
+    if isinstance(kind, str) and kind in ("read", "read_write"):
+        return name, ACCESSES[kind], 0, False
+    is_map = isinstance(kind, str) and kind == "tensor_map"
+    return name, ACCESSES["uniform"], TENSOR_MAP.size if is_map else items_of(kind)[1], is_map
+
+
+def code_of(source: Source) -> object:
+    if isinstance(source, Builder):
+        return source._capsule
+    if isinstance(source, Cuda):
+        parameters = tuple(parameter_of(name, kind) for name, kind in source.parameters.items())
+        return source.source, parameters, three_axes(source.block_size), source.shared_bytes, source.starts_early
+    if isinstance(source, os.PathLike):
+        with open(source, "rb") as file:
+            return file.read()
+    if isinstance(source, str | bytes):
+        return source.encode(errors="surrogatepass") if isinstance(source, str) else bytes(source)
+    raise ArgumentError(f"{source!r:.80} is no source. Fix: give WGSL text, a pathlib.Path, a Builder or a Cuda.")
+
+
+def compile_with(
+    call: Callable[[object], T],
+    source: Source,
+    entry: str | None,
+    overrides: Overrides | None,
+    name: str | None,
+    strict: bool,
+) -> tuple[T, list[Diagnostic]]:
+    if name is None and isinstance(source, os.PathLike):
+        name = os.fsencode(source).decode(errors="replace")
+    heard: list[bytes] = []
+    values = tuple((str(key), value) for key, value in (overrides or {}).items())
+    given = (code_of(source), name, entry, values, strict, heard)
+    try:
+        if not isinstance(source, Builder):
+            return call(given), diagnostics_of(heard)
+        with source._lock:
+            return call(given), []
+    except Error as error:
+        error.diagnostics = diagnostics_of(heard)
+        raise
+
+
+def diagnostics_of(heard: list[bytes]) -> list[Diagnostic]:
+    return [
+        Diagnostic("error" if int(status) else "warning", int(line), int(column), message, fix, text)
+        for status, line, column, message, fix, text in records_of(b"".join(heard), 6)
+    ]
+
+
+def warn_of(diagnostics: list[Diagnostic], stacklevel: int) -> None:
+    for diagnostic in diagnostics:
+        warnings.warn(diagnostic.text, KernelWarning, stacklevel + 1)
+
+
+def bindings_of(described: list[tuple[Any, ...]]) -> dict[str, Binding]:
+    return {
+        name: Binding(name, group, number, list(ACCESSES)[access], Type(type), used, written)
+        for name, group, number, access, type, used, written in described
+    }
+
+
+def check(
+    source: Source, overrides: Overrides | None = None, *, name: str | None = None, strict: bool = False
+) -> SourceInfo:
+    """Validates the whole source, and lists what it declares."""
+    (entries, known, bindings), heard = compile_with(_core.source_check, source, None, overrides, name, strict)
+    return SourceInfo(
+        {each[0]: Entry(*each) for each in entries},
+        {each[0]: Override(*each) for each in known},
+        bindings_of(bindings),
+        heard,
+    )
+
+
+def emit(
+    source: Source,
+    to: Literal["ir", "cuda", "c", "wgsl"],
+    entry: str | None = None,
+    overrides: Overrides | None = None,
+    *,
+    name: str | None = None,
+) -> str:
+    """The kernel after plait's passes. The text's form may change in any release."""
+    language = choose("language", to, {"ir": 0, "cuda": 1, "c": 2, "wgsl": 3})
+    text, heard = compile_with(lambda given: _core.source_emit(given, language), source, entry, overrides, name, False)
+    warn_of(heard, 2)
+    return text

@@ -1,0 +1,60 @@
+"""Building kernels from Python."""
+
+import re
+
+import numpy as np
+import plait
+import pytest
+from package import refused
+from plait import builder
+from program import ROOT
+
+
+def test_a_built_kernel_loops_branches_and_shares(dev):
+    b = builder.Builder("odd_sums", 4)
+    x, totals = b.binding("x", "i32"), b.binding("totals", np.int32, "read_write", atomic=True)
+    shared, own, i = b.workgroup("i32", count=4), b.local("i32"), b.id("local")
+    with b.for_(0, x.length()) as j, b.if_(x[j] % 2 == 0):
+        b.continue_()
+        b.else_()
+        own.store(own.load() + x[j] * (i + 1).astype("i32"))
+    shared[i] = own.load()
+    b.barrier()
+    totals.at(i >> 1).atomic("add", -shared[3 - i])
+    out = np.zeros(2, np.int32)
+    dev.kernel(b).call({"x": [1, 2, 3], "totals": out}, 1)
+    assert out.tolist() == [-28, -12]
+
+
+def test_values_have_vectors_functions_and_subgroups(host):
+    b = builder.Builder(workgroup_size=2)
+    out, gain = b.binding("out", "f32", "read_write", lanes=4), b.binding("gain", "f32", "uniform")
+    word, i = b.workgroup("u32", count=2, atomic=True), b.id()
+    with b.loop(), b.if_(word.at(i).compare_exchange(0, 16)[1]):
+        b.break_()
+    votes = b.ballot(i < 2)[0] + b.shuffle(i, 1) + b.subgroup("add", i)
+    picked = b.op("select", i == 0, 1.5, b.constant(0x40000000, "u32").view("f32"))
+    out[i] = b.vector(b.op("sqrt", word[i].astype("f32")), votes.astype("f32"), picked, 1) * gain.load()
+    b.return_()
+    got = host.zeros((2, 4))
+    host.kernel(b).run([got, 2], 1)
+    assert got.tolist() == [[8, 10, 3, 2], [8, 10, 4, 2]]
+
+
+def test_a_mistake_raises_where_it_is_made():
+    b = builder.Builder()
+    with refused("no constant of type u32"):
+        b.id() - 0.5
+    with refused("if_"):
+        bool(b.id() < 1)
+    with refused("f32", kind=plait.Error):
+        b.id() + b.constant(1, "f32")
+
+
+@pytest.mark.parametrize(
+    ("prefix", "table"),
+    [("OP", builder.OPS), ("ID", builder.IDS), ("ATOMIC", builder.ATOMICS), ("SUBGROUP", builder.SUBGROUP_OPS)],
+)
+def test_the_names_have_the_headers_numbers(prefix, table):
+    declared = re.findall(rf"PLAIT_{prefix}_(\w+) = (\d+)", (ROOT / "include/plait/builder.h").read_text())
+    assert table == {name.lower(): int(number) for name, number in declared}

@@ -1,0 +1,187 @@
+"""Living in a Python process: the collector, threads, signals, forks and the end."""
+
+import gc
+import itertools
+import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import plait
+import pytest
+from package import KERNELS, refused
+from program import ROOT, python
+
+SCALE, ENDLESS = KERNELS / "scale.wgsl", KERNELS / "endless.wgsl"
+HELD = ("buffers", "kernels", "events", "tickets", "graphs")
+
+
+def things_on(dev):
+    x, scale = dev.array([1.0, 2.0]), dev.kernel(SCALE)
+    with dev.record() as graph:
+        scale.run([x, x, 2])
+    graph.replay()
+    return [
+        (dev, dev.queue()),
+        (x[1:], np.from_dlpack(x)),
+        graph,
+        (scale.start([x, np.zeros(2, "f4"), 1]), dev.event()),
+    ]
+
+
+def test_objects_may_go_in_any_order_and_leave_nothing(host):
+    gc.collect()
+    before = [host.stats()[name] for name in HELD]
+    for order in itertools.permutations(range(4)):
+        things = things_on(plait.open("reference"))
+        for index in order:
+            things[index] = None
+            assert not things[1] or things[1][1].tolist() == [2, 4]
+    assert [host.stats()[name] for name in HELD] == before
+
+
+def test_a_cycle_of_them_is_collected(host):
+    gc.collect()
+    before = host.stats()["buffers"]
+    things = things_on(plait.open("reference"))
+    things[2].others = things
+    del things
+    gc.collect()
+    assert host.stats()["buffers"] == before
+
+
+def test_what_a_closed_device_held_is_refused_and_its_shared_memory_stays():
+    python(f"""
+        import numpy as np, pathlib, plait
+        with plait.open("reference") as dev:
+            x, queue, kernel = dev.array([7] * 100_000), dev.queue(), dev.kernel(pathlib.Path("{SCALE}"))
+            shared = np.from_dlpack(x)
+        for use in (x.numpy, lambda: x + 1, queue.wait, lambda: kernel.run([]), lambda: dev.zeros(1)):
+            try:
+                use()
+            except plait.Error:
+                continue
+            raise SystemExit("it worked")
+        dev.close()
+        del x, dev, queue, kernel
+        assert shared.sum() == 700_000
+    """)
+
+
+def test_closing_frees_a_queues_place(host):
+    queues = [host.queue() for _ in range(7)]
+    with refused("8 queues", kind=plait.LimitError):
+        host.queue()
+    queues[0].close()
+    host.queue().wait()
+
+
+def test_trim_empties_the_pool(dev):
+    dev.zeros(1000).numpy()
+    assert dev.stats()["buffer_pool"]["bytes"] > 0
+    dev.trim()
+    assert dev.stats()["buffer_pool"]["bytes"] == 0
+
+
+def test_the_statistics_are_all_of_the_headers(host):
+    header = re.sub("//.*", "", (ROOT / "include/plait/stats.h").read_text())
+    cache, device = (re.findall(r"(\w+)[,;]", body) for body in re.findall(r"{(.*?)}", header, re.DOTALL)[:2])
+    assert set(host.stats()) == set(device)
+    assert set(host.stats()["kernel_cache"]) == set(cache) - {"reserved"}
+
+
+def test_devices_tell_their_limits(dev):
+    assert dev.name in [info.name for info in plait.devices()]
+    assert dev.info.backend not in plait.missing_backends()
+    assert dev.limits.max_workgroup_invocations >= 256
+    assert ("cancel" in dev.info.features) == (dev.name in ("cpu", "reference"))
+    with refused("abacus"):
+        plait.open("abacus")
+
+
+def test_a_wait_times_out_and_lets_other_threads_run(host):
+    flag = np.zeros(1, np.uint32)
+    endless = host.kernel(ENDLESS)
+    endless.run([host.from_dlpack(flag)], 1)
+    with refused("still running", kind=TimeoutError):
+        host.wait(0.01)
+    threading.Timer(0.02, flag.fill, [1]).start()
+    host.wait()
+    endless.run([host.zeros(1, "u32")], 1)
+    host.cancel()
+    with refused(kind=plait.CancelledError):
+        host.wait()
+
+
+def test_each_wait_answers_ctrl_c_and_python_then_ends():
+    result = python(f"""
+        import numpy as np, pathlib, plait, signal
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        dev = plait.open("reference")
+        x, endless = dev.zeros(1, "u32", memory="pinned"), dev.kernel(pathlib.Path("{ENDLESS}"))
+        ticket = endless.start([np.zeros(2, "u4")], 1)
+        for wait in (dev.wait, x.numpy, ticket.wait, dev.event().wait, x.map().__enter__, x.__dlpack__):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                wait()
+            except KeyboardInterrupt:
+                print("answered")
+    """)
+    assert result.stdout.split() == ["answered"] * 6
+
+
+def test_eight_threads_lose_no_increment(dev):
+    total = dev.zeros(1, "i32")
+
+    def count(_):
+        for _ in range(100):
+            plait.ops.add(total, dev.array([1]), out=total)
+        return total.item()
+
+    with ThreadPoolExecutor(8) as pool:
+        assert min(pool.map(count, range(8))) >= 100
+    assert total.item() == 800
+
+
+def test_a_forked_child_is_told_and_can_open_its_own_device():
+    python("""
+        import os, plait, sys
+        x = plait.open("reference").array([1, 2])
+        assert (x + x).tolist() == [2, 4]
+        if os.fork() == 0:
+            try:
+                x.numpy()
+            except plait.DeviceLostError:
+                sys.exit((plait.open("reference").array([3]) * 2).item())
+            sys.exit(0)
+        assert os.waitstatus_to_exitcode(os.wait()[1]) == 6
+        assert (x * x).tolist() == [1, 4]
+    """)
+
+
+def test_queuing_work_needs_no_numpy():
+    python(f"""
+        import pathlib, plait, sys
+        dev = plait.open("reference")
+        x = dev.zeros((2, 4), "f32")
+        dev.kernel(pathlib.Path("{SCALE}")).run({{"x": x[0], "y": x[1] + 1, "params": {{"gain": 2}}}})
+        dev.wait()
+        assert "numpy" not in sys.modules
+    """)
+
+
+def test_each_status_has_a_class():
+    statuses = re.findall(r"PLAIT_ERROR_\w+ = (\d+)", (ROOT / "include/plait/status.h").read_text())
+    assert sorted(plait._errors.BY_STATUS) == [int(status) for status in statuses]
+
+
+def test_the_stubs_name_what_the_extension_has():
+    stubs = (ROOT / "python/plait/_core.pyi").read_text()
+    declared = re.findall(r"^(?:def |class )?(\w+)[(:]", stubs, re.MULTILINE)
+    assert {name for name in declared if name[0] != "_"} == {name for name in dir(plait._core) if name[0] != "_"}
+
+
+@pytest.mark.parametrize("name", ["Device", "Array"])
+def test_objects_come_only_from_a_device(name):
+    with pytest.raises(TypeError):
+        getattr(plait, name)()
