@@ -32,7 +32,8 @@ static void declare_variables(c_writer *writer, ir_space space, const char *base
 
 static void end_prelude(c_writer *writer) {
     if (writer->signature->has_subgroups) c_line(writer, "%s", subgroups_prelude);
-    c_line(writer, "template <int size> struct __align__(16) value { char bytes[size]; };\n");
+    // Were these bytes, a vector among the parameters would be loaded a byte at a time.
+    c_line(writer, "template <int size> struct __align__(16) value { u32 words[size / 4]; };\n");
 }
 
 static void write_head(c_writer *writer, uint64_t threads) {
@@ -99,7 +100,7 @@ static uint32_t write_workgroup_memory(c_writer *writer, uint64_t threads) {
 static void write_private_memory(c_writer *writer) {
     if (!writer->signature->private_bytes) return;
     c_line(writer, "value<%" PRIu64 "> memory = {};", ir_round_up(writer->signature->private_bytes, 16));
-    declare_variables(writer, IR_SPACE_PRIVATE, "memory.bytes");
+    declare_variables(writer, IR_SPACE_PRIVATE, "(char *)&memory");
 }
 
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
@@ -109,10 +110,10 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     c_writer text_writer = c_writer_begin(memory, scratch, prelude, kernel, signature), *writer = &text_writer;
     uint64_t threads = (uint64_t)kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
     write_head(writer, threads);
-    c_line(writer, "FOLLOW_EARLIER_KERNEL();");
     write_ids(writer, threads);
     c_declare_tables(writer);
     result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
+    c_line(writer, "FOLLOW_EARLIER_KERNEL();");
     write_private_memory(writer);
     cuda_write_body(writer, threads, false);
     c_line(writer, "}");
@@ -159,7 +160,7 @@ const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const cha
     c_declare_tables(&writer);
     if (signature->workgroup_bytes)
         c_line(&writer, "__shared__ value<%" PRIu64 "> workgroup;", ir_round_up(signature->workgroup_bytes, 16));
-    declare_variables(&writer, IR_SPACE_WORKGROUP, "workgroup.bytes");
+    declare_variables(&writer, IR_SPACE_WORKGROUP, "(char *)&workgroup");
     write_private_memory(&writer);
     cuda_write_body(&writer, threads, true);
     c_line(&writer, "}");

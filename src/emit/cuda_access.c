@@ -72,7 +72,7 @@ void cuda_write_access(c_writer *writer, const ir_inst *access) {
     if (!is_move) {
         c_write_access(writer, access, address);
     } else if (slot && slot->value_offset) {
-        const char *value = text_of(writer->scratch, "m%" PRIu32 "_value.bytes + %s", variable->index, offset);
+        const char *value = text_of(writer->scratch, "(char *)&m%" PRIu32 "_value + %s", variable->index, offset);
         move_lanes(writer, access, value, "*");
         if (!variable->by_value) {
             c_line(writer, "if (m%" PRIu32 ") {", variable->index);
