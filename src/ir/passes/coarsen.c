@@ -21,7 +21,8 @@ bool ir_is_worth_coarsening(arena *scratch, const ir_kernel *kernel) {
         if (ir_op_is_access(inst->op) && !ir_is_binding(inst->variable)) return false;
         if (inst->op == IR_LOAD && inst->variable->space == IR_SPACE_STORAGE)
             loaded_bytes += ir_access_type(inst)->size;
-        cost += ir_op_is_pure(inst->op) && !ir_op_is_cheap(inst->op) ? COSTLY_OP : 1;
+        bool is_costly = ir_op_is_pure(inst->op) && !ir_op_is_cheap(inst->op);
+        cost += is_costly && inst->op != IR_EXP2 ? COSTLY_OP : 1; // that one is an instruction of the GPU's
     }
     return cost <= MAX_INSTRUCTIONS && loaded_bytes <= MAX_LOADED_BYTES;
 }

@@ -24,13 +24,14 @@ fn gelu_tanh_of(v: Inputs) -> f32 {
   return x * sigmoid(x * (1.5957691216 + 0.0713548163 * x * x));
 }
 
-// The normal distribution's tail, by formula 26.2.17 of Abramowitz and Stegun, which is within 7.5e-8.
+// The base-2 logarithm of the normal distribution's tail is nearly a polynomial, which spares a division. This one is a
+// weighted minimax fit, with which the tail is within 6e-8, and has come to zero at 16.
 fn gelu_of(v: Inputs) -> f32 {
   let x = f32(v.a);
-  let t = 1 / (1 + 0.2316419 * abs(x));
-  let series = t * (0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))));
-  let tail = 0.3989422804 * exp(-0.5 * x * x) * series;
-  return x * select(1 - tail, tail, x < 0);
+  let t = min(abs(x), 16);
+  let high = 7.1955943e-3 + t * (-2.5036276e-4 + t * (-1.3478192e-4 + t * (2.7732347e-5 + t * -1.8006699e-6)));
+  let tail = exp2(-1 + t * (-1.1511071 + t * (-0.45918706 + t * (-0.05257491 + t * high))));
+  return fma(-t, tail, select(x, 0, x < 0));
 }
 
 fn add_of(v: Inputs) -> a_value { return v.a + v.b; }
