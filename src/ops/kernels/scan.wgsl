@@ -1,17 +1,8 @@
 // The running sum through each chunk, from the carry of the chunks before it. Here a quad is always four neighbours.
-struct Sums { before: Number, all: Number }
-
 fn team_scan(me: Member, value: Number) -> Sums {
   if TEAM == 1 { return Sums(0, value); }
-  var sums = Sums(subgroupExclusiveAdd(value), subgroupAdd(value));
-  if me.subgroups == 1 { return sums; }
-  team_share(me, bitcast<u32>(sums.all));
-  sums.all = 0;
-  for (var i = 0u; i < me.subgroups; i++) {
-    if i == me.subgroup { sums.before += sums.all; }
-    sums.all += bitcast<Number>(team_parts[i]);
-  }
-  return sums;
+  let sums = among_subgroups(me, subgroupAdd(value));
+  return Sums(subgroupExclusiveAdd(value) + sums.before, sums.all);
 }
 
 fn neighbours(job: Job, place: u32) -> vec4<Number> {
