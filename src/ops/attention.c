@@ -1,57 +1,10 @@
-// Attention: its public call, which makes a checked problem, and its portable implementation.
+// Attention: its public call, which makes a checked problem.
 #include <math.h>
 
-#include "ops/portable.h"
 #include "ops/problem.h"
 #include "runtime/arguments.h"
 
-static const unsigned char attention_wgsl[] = {
-#include "embedded/attention.wgsl.inc"
-};
-
 enum { BATCH, HEADS, TOKENS, WIDTH };
-enum { WORKGROUP = 64, QUERIES = 4 }; // as in the kernel
-
-void attention_portable(op_call *call, const void *given) {
-    const attention_problem *problem = given;
-    const plait_tensor *q = &problem->q, *k = &problem->k, *v = &problem->v;
-    uint32_t columns = v->shape[WIDTH] <= WORKGROUP ? 1 : v->shape[WIDTH] / 2 <= WORKGROUP ? 2 : 4;
-    struct {
-        uint32_t q[4], k[4], v[4], out[4], mask[4];
-        uint32_t batches, key_heads, sharing, queries, keys, width, value_width, key_count, causal;
-        float scale;
-        uint32_t unused[2];
-    } params = {.batches = (uint32_t)q->shape[BATCH],
-                .key_heads = (uint32_t)k->shape[HEADS],
-                .sharing = (uint32_t)(q->shape[HEADS] / k->shape[HEADS]),
-                .queries = (uint32_t)q->shape[TOKENS],
-                .keys = (uint32_t)k->shape[TOKENS],
-                .width = (uint32_t)q->shape[WIDTH],
-                .value_width = (uint32_t)v->shape[WIDTH],
-                .key_count = (uint32_t)problem->key_count.strides[0],
-                .causal = problem->causal,
-                .scale = problem->scale};
-    portable_strides(q, params.q);
-    portable_strides(k, params.k);
-    portable_strides(v, params.v);
-    portable_strides(&problem->out, params.out);
-    portable_strides(&problem->mask, params.mask);
-    portable_run(call,
-                 &(portable_launch){"attention",
-                                    {attention_wgsl},
-                                    .constants = {{"COLUMNS", columns}, {"MASK_HIDES", problem->mask.type == PLAIT_U8}},
-                                    .operands = {{"q", q, .wide = portable_is_wide(call, q, WIDTH)},
-                                                 {"k", k, .wide = portable_is_wide(call, k, WIDTH)},
-                                                 {"v", .tensor = v},
-                                                 {"mask", .tensor = &problem->mask},
-                                                 {"key_count", .tensor = &problem->key_count},
-                                                 {"out", &problem->out, .written = true}},
-                                    .params = &params,
-                                    .params_size = sizeof params,
-                                    .groups = q->shape[BATCH] * k->shape[HEADS] *
-                                              divide_up((uint64_t)params.sharing * params.queries, QUERIES) *
-                                              divide_up(params.value_width, (uint64_t)columns * WORKGROUP)});
-}
 
 static plait_tensor with_four_axes(plait_tensor view) {
     while (view.rank < 4) view = view_with(view, 0, 1);

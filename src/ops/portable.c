@@ -2,6 +2,7 @@
 #include "ops/portable.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 
@@ -134,5 +135,7 @@ bool portable_run(op_call *call, const portable_launch *launch) {
                                         .size = key.rank * sizeof *no_walk.axes};
     uint64_t rows = launch->is_row || !launch->groups ? 1 : divide_up(launch->groups, MAX_ROW_OF_GROUPS);
     return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch, launch->ports}, bindings,
-                       count, plait_groups((uint32_t)divide_up(launch->groups, rows), (uint32_t)rows, 1));
+                       count,
+                       plait_groups((uint32_t)divide_up(launch->groups, rows),
+                                    MAX((uint32_t)rows, launch->further_axes[0]), MAX(1, launch->further_axes[1])));
 }

@@ -43,6 +43,7 @@ typedef struct portable_launch {
     size_t params_size;
     const portable_walk *walk; // optional
     uint64_t groups;           // which the kernel numbers by `group_number`, so that some more may run
+    uint32_t further_axes[2];  // with `is_row`, the grid's lengths on y and z; by default 1
     bool is_row;               // or which lie on the x axis alone
     launch_ports ports;        // an operand's binding is its place among them
 } portable_launch;

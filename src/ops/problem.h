@@ -52,6 +52,11 @@ void quantized_portable(op_call *call, const void *given);
 void conv2d_portable(op_call *call, const void *given);
 void attention_portable(op_call *call, const void *given);
 
+// For devices with subgroups. The second says that it takes the problem, and is the fastest.
+bool attention_decode_takes(op_call *call, const void *given);
+bool attention_decode_wins(op_call *call, const void *given);
+void attention_decode(op_call *call, const void *given);
+
 // For cuda. The second says that it takes the problem, and is plainly faster than plait's own kernels.
 bool gemm_cublaslt_takes(op_call *call, const void *given);
 bool gemm_cublaslt_wins(op_call *call, const void *given);

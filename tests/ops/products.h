@@ -184,6 +184,7 @@ TEST(conv2d_matches_plain_loops) {
 typedef struct attention_case {
     sample *q, *k, *v, *out, *mask, *key_count;
     bool causal;
+    const char *implementation;
 } attention_case;
 
 static void attend_row(const attention_case *c, uint64_t row) {
@@ -207,10 +208,10 @@ static void attend_row(const attention_case *c, uint64_t row) {
 }
 
 static void attend(const attention_case *c) {
-    assert_ok(plait_attention(device, &(plait_attention_desc){&c->q->tensor, &c->k->tensor, &c->v->tensor,
-                                                              &c->out->tensor, c->mask ? &c->mask->tensor : NULL,
-                                                              c->key_count ? &c->key_count->tensor : NULL,
-                                                              .causal = c->causal}));
+    assert_ok(plait_attention(
+        device, &(plait_attention_desc){&c->q->tensor, &c->k->tensor, &c->v->tensor, &c->out->tensor,
+                                        c->mask ? &c->mask->tensor : NULL, c->key_count ? &c->key_count->tensor : NULL,
+                                        .causal = c->causal, .implementation = c->implementation}));
 }
 
 static void check_attention(const attention_case *c) {
@@ -237,6 +238,41 @@ TEST(attention_matches_plain_loops) {
             if (i < keys || random_below(2)) c.mask->values[i] = round % 4 == 1 ? -INFINITY : 0;
         if (c.mask) sample_send(c.mask);
         maybe_record(round);
+        attend(&c);
+        maybe_replay();
+        check_attention(&c);
+        samples_free();
+    }
+}
+
+// The longest cache is split between workgroups. Each holds NaNs past its count.
+TEST(attention_for_decoding_matches_plain_loops) {
+    static const struct {
+        plait_scalar type, mask;
+        uint64_t heads, sharing, queries, keys, width, value_width;
+        double count;
+    } cases[] = {{PLAIT_F16, 0, 2, 3, 1, 300, 64, 64, 261},          {PLAIT_F32, PLAIT_U8, 1, 1, 2, 600, 72, 12, 401},
+                 {PLAIT_BF16, PLAIT_BF16, 2, 2, 4, 131, 128, 80, 2}, {PLAIT_F16, 0, 2, 4, 1, 4100, 128, 128, 4000},
+                 {PLAIT_F32, 0, 3, 3, 1, 257, 64, 64, 256},          {PLAIT_BF16, 0, 1, 2, 3, 900, 256, 256, 700},
+                 {PLAIT_F16, PLAIT_F32, 1, 2, 1, 2500, 8, 8, 0}};
+    samples_seed(9);
+    for (uint32_t i = 0; i < (sample_effort > 1 && !device_is("reference") ? COUNT_OF(cases) : 2); i++) {
+        uint64_t heads = cases[i].heads, keys = cases[i].keys, queries = cases[i].queries, batch = 1 + i / 2 % 2;
+        bool may_not_fit = cases[i].width > 128 && device_is("webgpu"); // in workgroup memory
+        attention_case c = {.causal = i % 3, .implementation = may_not_fit ? NULL : "decode"};
+        c.q = sample_random(cases[i].type, i % 3, SHAPE(batch, heads * cases[i].sharing, queries, cases[i].width));
+        c.k = sample_random(cases[i].type, LAYOUT_PLAIN, SHAPE(batch, heads, keys, cases[i].width));
+        c.v = sample_random(cases[i].type, LAYOUT_PLAIN, SHAPE(batch, heads, keys, cases[i].value_width));
+        c.out =
+            sample_blank(cases[i].type, i % 3, SHAPE(batch, heads * cases[i].sharing, queries, cases[i].value_width));
+        if (cases[i].mask) c.mask = sample_random(cases[i].mask, LAYOUT_SCATTERED, SHAPE(queries, keys));
+        for (uint64_t j = 0; cases[i].mask == PLAIT_U8 && j < c.mask->count; j += 3) c.mask->values[j] = 0;
+        c.key_count = sample_blank(PLAIT_U32, LAYOUT_PLAIN, SHAPE(batch));
+        for (uint64_t j = 0; j < batch; j++) c.key_count->values[j] = cases[i].count + 97 * (double)j;
+        c.k->values[c.k->count - 1] = c.v->values[c.v->count - 1] = NAN;
+        sample *changed[] = {c.k, c.v, c.key_count, c.mask};
+        for (size_t j = 0; j < COUNT_OF(changed) && changed[j]; j++) sample_send(changed[j]);
+        maybe_record(i);
         attend(&c);
         maybe_replay();
         check_attention(&c);
@@ -275,6 +311,7 @@ TEST(a_cache_length_changes_between_replays_and_hides_what_is_past_it) {
         cmocka_unit_test(cublaslt_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(openblas_gives_the_same_answers_where_it_is_installed),                                       \
         cmocka_unit_test(conv2d_matches_plain_loops), cmocka_unit_test(attention_matches_plain_loops),                 \
+        cmocka_unit_test(attention_for_decoding_matches_plain_loops),                                                  \
         cmocka_unit_test(a_cache_length_changes_between_replays_and_hides_what_is_past_it)
 
 #endif
