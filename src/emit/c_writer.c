@@ -1,6 +1,8 @@
 // The start of a text in C, and its lines.
 #include "emit/c_writer.h"
 
+#include <inttypes.h>
+
 enum { MAX_INDENT = 16 }; // so that the text stays linear in the kernel's size
 
 static const unsigned char common_prelude[] = {
@@ -16,6 +18,8 @@ c_writer c_writer_begin(arena *memory, arena *scratch, const unsigned char *prel
 
 void c_line(c_writer *writer, const char *format, ...) {
     if (format[0] == '}') writer->indent--;
+    if (writer->source_line && writer->out.bytes[writer->out.size - 1] == '\n')
+        text_format(&writer->out, "#line %" PRIu32 "\n", writer->source_line);
     text_format(&writer->out, "%*s", 4 * (int)(writer->indent < MAX_INDENT ? writer->indent : MAX_INDENT), "");
     va_list arguments;
     va_start(arguments, format);

@@ -14,6 +14,7 @@ typedef struct c_writer {
     text out;
     arena *scratch;
     uint32_t indent;
+    uint32_t source_line; // unless 0, each line is marked as coming from that one
     const bool *in_frame; // by value id, or NULL: it is a member of `*frame`, and no local
 } c_writer;
 

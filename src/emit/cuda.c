@@ -1,5 +1,7 @@
 // A kernel as a CUDA function, around its statements: a workgroup is a block, and an invocation a thread.
 #include <inttypes.h>
+#include <limits.h>
+#include <string.h>
 
 #include "emit/cuda_writer.h"
 #include "ir/passes/pipeline.h"
@@ -36,9 +38,23 @@ static void end_prelude(c_writer *writer) {
     c_line(writer, "template <int size> struct __align__(16) value { u32 words[size / 4]; };\n");
 }
 
+// From here on the text counts as the user's file, for profilers. Its name stands in a string, which NVRTC copies into
+// one in PTX, so what could end either is replaced.
+static void begin_source(c_writer *writer) {
+    const char *file = writer->kernel->file;
+    char *name = arena_copy(writer->scratch, file, strnlen(file, PATH_MAX));
+    for (char *at = name; *at;) {
+        uint32_t code = 0, size = text_decode(at, &code);
+        if (!size || code < ' ' || code == 0x7F || strchr("\"\\?", *at)) *at = '_';
+        at += size ? size : 1;
+    }
+    c_line(writer, "#line %" PRIu32 " \"%s\"", writer->kernel->line, name);
+}
+
 static void write_head(c_writer *writer, uint64_t threads) {
     const ir_signature *signature = writer->signature;
     end_prelude(writer);
+    if (writer->kernel->line) begin_source(writer);
     c_line(writer, "extern \"C\" __global__ void __launch_bounds__(%" PRIu64 ") " EMIT_ENTRY_NAME "(", threads);
     text_format(&writer->out,
                 "    u32 groups_x, u32 groups_y, u32 groups_z, u32 first_x, u32 first_y, u32 first_z, u64");
@@ -58,6 +74,7 @@ static void write_head(c_writer *writer, uint64_t threads) {
         offset += size;
     }
     c_line(writer, ") {");
+    writer->source_line = writer->kernel->line;
 }
 
 static void write_ids(c_writer *writer, uint64_t threads) {

@@ -169,8 +169,14 @@ static void write_construct(c_writer *writer, const ir_inst *inst) {
     if (flow_of(writer)->jumped_to[inst->id]) c_line(writer, "after%" PRIu32 ":;", inst->id);
 }
 
+// What a pass made of no line belongs to the one before it.
+static void follow_source(c_writer *writer, const ir_inst *inst) {
+    if (writer->source_line && inst->line) writer->source_line = inst->line;
+}
+
 static void write_region(c_writer *writer, const ir_region *region, const ir_inst *owner) {
     for (const ir_inst *inst = region->first; inst != region->last; inst = inst->next) {
+        follow_source(writer, inst);
         if (ir_op_is_access(inst->op)) {
             cuda_write_access(writer, inst);
         } else if (ir_holds_workgroup(inst)) {
@@ -186,6 +192,7 @@ static void write_region(c_writer *writer, const ir_region *region, const ir_ins
                    ir_op_is_pure(inst->op) ? expression(writer, inst) : invocation_value(writer, inst));
         }
     }
+    follow_source(writer, region->last);
     write_jump(writer, region->last, owner);
 }
 

@@ -96,6 +96,7 @@ typedef struct ir_construct {
 typedef struct ir_kernel {
     const char *name;
     const char *file; // what the caller calls its source, in which the instructions' lines lie; or empty
+    uint32_t line;    // of the entry point; 0 where the lines lie in no one file that the user has
     uint32_t workgroup_size[3];
     LIST(ir_variable *) variables;
     ir_region body;

@@ -114,7 +114,11 @@ static void reflect(program *made, const ir_kernel *kernel) {
 static const ir_kernel *make_kernel(compilation *job) {
     arena *kept = &job->result->memory, *scratch = &job->scratch;
     if (job->direct) return kernel_copy(kept, ir_make_indirect(scratch, kernel_copy(scratch, job->direct->kernel)));
-    if (job->from.make) return kernel_copy(kept, job->from.make(scratch, job->from.context));
+    if (job->from.make) {
+        ir_kernel ours = *job->from.make(scratch, job->from.context);
+        ours.line = 0;
+        return kernel_copy(kept, &ours);
+    }
     job->result->is_native = job->from.source->cuda;
     if (job->result->is_native && !job->device->table->compiles_cuda)
         abandon(device_refuse(job->device, "cannot run CUDA C. Fix: use device 'cuda', or give the kernel as WGSL."));

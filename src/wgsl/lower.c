@@ -254,6 +254,7 @@ const ir_kernel *wgsl_lower_entry(wgsl_module *module, wgsl_declaration *entry) 
                               .math = {.memory = module->kept, .builder = &lowering.builder},
                               .expansion = &(wgsl_expansion){0}};
     lowering.builder.kernel->file = arena_copy_string(module->kept, module->desc->name);
+    lowering.builder.kernel->line = entry->at.line;
     for (size_t i = 0; i < module->globals.count; i++) {
         wgsl_declaration *global = module->globals.items[i];
         lowering.at = global->at;

@@ -1,5 +1,7 @@
 // Finding NVRTC by its file, and compiling with it where there is no GPU.
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "backends/cuda/nvrtc.h"
 #include "base/memory.h"
@@ -96,6 +98,34 @@ TEST(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows) {
     plait_text_free(source);
 }
 
+// Whether the cubin of examples/race.wgsl, under that name, has a table of lines that names `found`.
+static bool cubin_names(const char *name, const char *found) {
+    nvrtc_compiler compiler;
+    assert_ok(nvrtc_find(13000, 90, &compiler));
+    plait_kernel_desc kernel = {.wgsl = read_source("examples/race.wgsl"), .name = name};
+    char *source;
+    void *cubin;
+    size_t size;
+    assert_ok(plait_source_emit(&kernel, PLAIT_LANGUAGE_CUDA, &source));
+    assert_contains(source, text_of(&test_memory, "#line 6 \"%s\"\nextern", found));
+    assert_contains(source, "#line 9\n    for (;;) {");
+    assert_ok(nvrtc_compile(&compiler, source, NVRTC_EMITTED, &cubin, &size));
+    bool names = memmem(cubin, size, ".debug_line", 11) && memmem(cubin, size, found, strlen(found));
+    host_free(cubin);
+    plait_text_free(source);
+    return names;
+}
+
+TEST(a_cubin_has_the_lines_of_its_wgsl_and_no_name_becomes_code) {
+    CONTINUE_IN_CHILD();
+    assert_true(cubin_names("race.wgsl", "race.wgsl"));
+    assert_true(cubin_names("\"\n#error \xFF\\", "__#error __"));
+    char *folder = scratch_folder();
+    write_file(folder, "a \"quote/file", "", 0600);
+    assert_int_equal(chdir(path_in(folder, "a \"quote")), 0);
+    assert_false(cubin_names("race.wgsl", "race.wgsl"));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ENVIRONMENT_TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken),
@@ -103,6 +133,7 @@ int main(int argc, char **argv) {
         ENVIRONMENT_TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error),
         cmocka_unit_test(a_failed_compile_shows_nvrtcs_log),
         cmocka_unit_test(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows),
+        cmocka_unit_test(a_cubin_has_the_lines_of_its_wgsl_and_no_name_becomes_code),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -3,20 +3,24 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+
+static const char line_info[] = "--generate-line-info"; // for profilers; it changes no instruction
 
 static const struct {
     const char *text;
     int since;        // the first NVRTC that has it
     nvrtc_text up_to; // the last kind that it is for
 } options[] = {
-    {"--fmad=false", 0, NVRTC_MIXED},
-    {"--disable-warnings", 0, NVRTC_NATIVE},
+    {"--fmad=false", 0, NVRTC_MIXED},    {"--disable-warnings", 0, NVRTC_NATIVE},
     {"--minimal", 12040, NVRTC_EMITTED}, // fewer declarations to parse
     {"--no-cache", 12090, NVRTC_NATIVE}, // ours is enough
+    {line_info, 0, NVRTC_EMITTED},
 };
 
 plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_compiler) {
@@ -66,6 +70,14 @@ static plait_status report_failure(const nvrtc_compiler *compiler, nv_program pr
     return PLAIT_ERROR_COMPILER;
 }
 
+// NVRTC puts the working folder before the files' names in its PTX, where a quote would end the string.
+static bool can_name_files(void) {
+    char *folder = get_current_dir_name();
+    bool can = folder && !strchr(folder, '"');
+    free(folder);
+    return can;
+}
+
 static plait_status build(const nvrtc_compiler *compiler, nv_program program, nvrtc_text kind, void **out_cubin,
                           size_t *out_size) {
     char target[64];
@@ -75,7 +87,9 @@ static plait_status build(const nvrtc_compiler *compiler, nv_program program, nv
     const char *given[1 + COUNT_OF(options)] = {target};
     int count = 1;
     for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (compiler->version >= options[i].since && kind <= options[i].up_to) given[count++] = options[i].text;
+        if (compiler->version >= options[i].since && kind <= options[i].up_to &&
+            (options[i].text != line_info || can_name_files()))
+            given[count++] = options[i].text;
     nv_result result = compiler->calls.compile(program, count, given);
     if (!result) result = compiler->calls.cubin_size(program, out_size);
     if (result) return report_failure(compiler, program, kind == NVRTC_NATIVE, result);

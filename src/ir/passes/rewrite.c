@@ -9,6 +9,7 @@ rewriter rewrite_begin(arena *memory, arena *scratch, const ir_kernel *kernel, r
                      .constructs = ARENA_NEW(scratch, ir_inst *, kernel->inst_count)};
     base.out.unlimited = true;
     base.out.kernel->file = arena_copy_string(memory, kernel->file);
+    base.out.kernel->line = kernel->line;
     base.out.kernel->may_miss_barriers = kernel->may_miss_barriers;
     base.out.kernel->variables.items = kernel->variables.items;
     base.out.kernel->variables.count = base.out.kernel->variables.capacity = kernel->variables.count;
