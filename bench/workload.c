@@ -128,7 +128,7 @@ void job_create(job *out_job, const workload *work, plait_device *device, const 
             size_t count = MIN(PIECE_WORDS, work->input_words - first);
             fill_random(piece, count);
             require(plait_buffer_write(device, *buffer, first * sizeof *piece, piece, count * sizeof *piece));
-            peer->write(peer->context, i, first * sizeof *piece, piece, count * sizeof *piece);
+            if (peer) peer->write(peer->context, i, first * sizeof *piece, piece, count * sizeof *piece);
         }
     }
     free(piece);

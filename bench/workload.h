@@ -41,7 +41,7 @@ plait_kernel workload_compile(const workload *work, plait_device *device, const 
 // Uniform in [0, 1).
 void fill_random(float *out_values, size_t count);
 
-// Compiles the kernel, and gives plait and the peer the same random inputs.
+// Compiles the kernel, and gives plait and any peer the same random inputs.
 void job_create(job *out_job, const workload *work, plait_device *device, const peer_buffers *peer);
 void job_free(job *ready);
 
