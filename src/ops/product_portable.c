@@ -180,11 +180,15 @@ void gemm_packed(op_call *call, const void *problem) {
     run_gemm(call, problem, GEMM_PACKED);
 }
 
-// Where the long side has dense rows or columns.
+// Where the long side has dense rows or columns. Up to 16 rows, reading it again from the cache beats packing it.
 bool gemm_streamed_takes(__attribute__((unused)) op_call *call, const void *given) {
+    enum { MOST_ROWS = 16, LEAST_DEPTH = 256 };
     const gemm_problem *problem = given;
     const plait_tensor *side = problem->n < problem->m ? &problem->a : &problem->b;
-    return is_thin(size_of(problem)) && (side->strides[side->rank - 1] == 1 || side->strides[side->rank - 2] == 1);
+    bool is_dense = side->strides[side->rank - 1] == 1 || side->strides[side->rank - 2] == 1;
+    bool is_along_k = problem->a.strides[side->rank - 1] == 1 && problem->b.strides[side->rank - 2] == 1;
+    if (is_thin(size_of(problem))) return is_dense;
+    return is_along_k && MIN(problem->m, problem->n) <= MOST_ROWS && problem->k >= LEAST_DEPTH;
 }
 
 void gemm_streamed(op_call *call, const void *problem) {

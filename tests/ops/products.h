@@ -43,6 +43,7 @@ TEST(products_of_few_rows_or_columns_match_plain_loops) {
         {1, 1, 67, 96, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .beta = 0},
         {2, 4, 531, 19, PLAIT_F16, {LAYOUT_SCATTERED, LAYOUT_PLAIN}, .beta = 1},
         {2, 37, 3, 45, PLAIT_F16, {LAYOUT_PLAIN, LAYOUT_PLAIN, LAYOUT_SCATTERED}, .beta = 0},
+        {2, 10, 19, 288, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .beta = 0},
         {1, 41, 2, 11, PLAIT_F32, {LAYOUT_SWAPPED, LAYOUT_PLAIN}, .beta = 0},
     };
     if (!device_is("cpu")) skip(); // only it has kernels of their own for these

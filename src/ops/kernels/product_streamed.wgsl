@@ -22,10 +22,11 @@ fn step_of(is_left: bool, line: u32, first: u32, count: u32, lane: u32) -> Step 
   return step;
 }
 
-// A line past the last gives a sum that is not written.
+// A line past the last repeats that one, and its sum is not written.
 fn add_step(sums: ptr<function, Sums>, row: u32, lines: vec4u, first: u32, count: u32, lane: u32) {
+  let last = select(params.m, params.n, SWAPPED != 0) - 1;
   var few: array<Step, FEW>;
-  for (var i = 0u; i < FEW; i++) { few[i] = step_of(SWAPPED == 0, row + i, first, count, lane); }
+  for (var i = 0u; i < FEW; i++) { few[i] = step_of(SWAPPED == 0, min(row + i, last), first, count, lane); }
   for (var j = 0u; j < STREAMS; j++) {
     var many = step_of(SWAPPED != 0, lines[j], first, count, lane);
     for (var piece = 0u; piece < PIECES; piece++) {
