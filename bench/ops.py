@@ -1,6 +1,6 @@
 """Times plait's ops on cuda beside PyTorch's, and prints a Markdown table.
 
-Each side queues the same calls on one stream, over enough sets of operands to pass the L2 cache. They wait behind an
+Each side queues the same calls on one stream, over enough sets of operands to pass the L2 cache, up to 128. They wait behind an
 idle kernel, so that the events around them give the device's time and none of the host's. The sides take turns, and
 a time is the median, for one call. TF32 is off, and cuDNN tries its algorithms first. The exit status is 1 if a result
 differs from PyTorch's; a missed target is only shown.
@@ -59,7 +59,7 @@ def measure(plait: Plait, row: Row) -> list[float] | None:
     """Our time and theirs, or None if the results differ."""
     works = [row.make(plait)]
     size = sum(tensor.untyped_storage().nbytes() for tensor in works[0].inputs)
-    works += [row.make(plait) for _ in range(ROTATED_BYTES // size)]
+    works += [row.make(plait) for _ in range(min(ROTATED_BYTES // size, MOST_CALLS - 1))]
     if not is_right(works[0]):
         return None
     sides = [[work.ours for work in works], [work.rival or work.theirs for work in works]]

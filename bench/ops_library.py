@@ -6,7 +6,7 @@ import ctypes
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_uint32, c_uint64, c_void_p
 from typing import Any
 
-SCALARS = {"torch.float32": 4, "torch.float16": 8, "torch.bfloat16": 9, "torch.uint8": 10}
+SCALARS = {"torch.int32": 3, "torch.float32": 4, "torch.float16": 8, "torch.bfloat16": 9, "torch.uint8": 10}
 FOREVER = c_uint64(2**64 - 1)
 
 

@@ -79,6 +79,20 @@ def attention(shape: tuple[int, int, int, int], causal: bool, peer: str, target:
     return Row(f"attention f16 {'x'.join(map(str, shape))}{', causal' if causal else ''}, against {peer}", make, target)
 
 
+def decoding(kind: str, batch: int, heads: tuple[int, int], keys: int, width: int) -> Row:
+    """One query for each head, and a full cache whose length is read on the device."""
+
+    def make(plait: Plait) -> Work:
+        q, out = (normal(kind, batch, heads[0], 1, width) for _ in range(2))
+        k, v = (normal(kind, batch, heads[1], keys, width) for _ in range(2))
+        count = torch.tensor([keys], device="cuda", dtype=torch.int32)
+        desc = Attention(*map(plait.wrap, (q, k, v, out)), key_count=plait.wrap(count))
+        theirs = partial(functional.scaled_dot_product_attention, q, k, v, enable_gqa=True)
+        return Work(partial(plait.call, "attention", ctypes.byref(desc)), theirs, out, [q, k, v, count])
+
+    return Row(f"decoding {kind}, batch {batch}, {heads[0]} heads on {heads[1]}, {keys} keys of {width}", make)
+
+
 def convolution(kind: str, images: int, channels: int, side: int, last: bool, target: float | None = None) -> Row:
     def make(plait: Plait) -> Work:
         layout = torch.channels_last if last else torch.contiguous_format
@@ -144,6 +158,9 @@ ROWS = [
     *(attention((4, 16, 4096, 128), causal, "FlashAttention-2", 1.4) for causal in (False, True)),
     *(attention((4, 16, 4096, 128), causal, "cuDNN") for causal in (False, True)),
     attention((8, 12, 1000, 64), True, "FlashAttention-2"),
+    decoding("f16", 1, (9, 3), 256, 64),
+    decoding("bf16", 1, (32, 8), 4096, 128),
+    decoding("f16", 32, (32, 8), 1024, 128),
     *(convolution(kind, 32, 128, 28, last, 0.8) for kind in ("f16", "f32") for last in (False, True)),
     convolution("f16", 32, 64, 56, True),
     convolution("f16", 32, 512, 7, True),
