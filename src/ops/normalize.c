@@ -24,16 +24,16 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
         call->info->limits.max_workgroup_invocations >= LARGEST_TEAM)
         team = LARGEST_TEAM;
     while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept *= 2;
-    bool wide = lines_are_wide(call, &x);
+    bool wide = lines_are_wide(call, &x), in_place = views_equal(&x, &out);
     portable_launch launch = {
         call->name,
         {[1] = normalize_wgsl},
         .constants = {[2] = {"KIND", kind}, {"KEPT", kept}, {"HAS_REST", (uint64_t)kept * team < quads}},
-        .operands = {{"x", &x, .wide = wide},
+        .operands = {{"x", &x, .wide = wide, .is_out = in_place},
                      {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
                      {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
                      {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
-    launch.ports = (launch_ports){LAUNCH_NORM, .output = op_output_port(&out, 1)};
+    if (!in_place) launch.ports = (launch_ports){LAUNCH_NORM, .output = op_output_port(&out, 1)};
     lines_run(call, &launch, team, line_length(&x), desc->epsilon.given ? (float)desc->epsilon.value : 1e-5F);
 }
 

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "ops/portable.h"
 #include "plait/ops.h"
@@ -111,6 +112,14 @@ static bool is_constant(const plait_tensor *tensor) {
     return tensor && tensor->constant.given;
 }
 
+// To the nearest that the type holds, or to an infinity.
+static double rounded_to(plait_scalar type, double value) {
+    if ((type != PLAIT_F16 && type != PLAIT_BF16) || !isfinite(value) || value == 0) return value;
+    int last_place = type == PLAIT_F16 ? MAX(ilogb(value), -14) - 10 : MAX(ilogb(value), -126) - 7;
+    double places = ldexp(value, -last_place), rounded = ldexp(places - remainder(places, 1), last_place);
+    return type == PLAIT_F16 && fabs(rounded) > 65504 ? copysign(INFINITY, value) : rounded;
+}
+
 static bool take_constant(op_call *call, const char *role, double value, plait_scalar type, uint32_t *out_bits) {
     if (type_is_in(type, TYPES_FLOAT)) {
         float rounded = (float)value;
@@ -149,14 +158,16 @@ static plait_scalar check_types(op_call *call, const inputs *given, const pointw
     return out && !function->compares && type_is_in(out->type, function->types) ? out->type : PLAIT_F32;
 }
 
-static bool take_inputs(op_call *call, const inputs *given, plait_scalar type, pointwise_work *work,
+// Arithmetic takes a constant as an f32. A comparison takes it as the other side would hold it, as in NumPy and
+// PyTorch.
+static bool take_inputs(op_call *call, const inputs *given, plait_scalar type, bool compares, pointwise_work *work,
                         plait_tensor *out_shape) {
     for (int i = 0; op_is_good(call) && i < given->count; i++) {
         const plait_tensor *tensor = given->tensors[i];
         if (is_constant(tensor)) {
             work->views[i].type = i == C ? PLAIT_U8 : type;
-            take_constant(call, given->roles[i], tensor->constant.value, work->views[i].type,
-                          &work->params.constants[i]);
+            double value = compares ? rounded_to(type, tensor->constant.value) : tensor->constant.value;
+            take_constant(call, given->roles[i], value, work->views[i].type, &work->params.constants[i]);
             continue;
         }
         plait_tensor before = tensor_like(out_shape, type);
@@ -175,7 +186,7 @@ static void apply(op_call *call, const pointwise_function *function, const input
     pointwise_work work = {functions_wgsl, .function = function->name};
     plait_tensor result = {0};
     plait_scalar type = check_types(call, given, function, out);
-    if (!take_inputs(call, given, type, &work, &result)) return;
+    if (!take_inputs(call, given, type, function->compares, &work, &result)) return;
     result.type = function->compares ? PLAIT_U8 : type;
     if (function == &copy_function && out && out->buffer.id && out->rank <= PLAIT_MAX_RANK)
         view_broadcast(&result, out);

@@ -15,6 +15,9 @@ static const unsigned char team_wgsl[] = {
 static const unsigned char absent_wgsl[] = {
 #include "embedded/absent.wgsl.inc"
 };
+static const unsigned char in_place_wgsl[] = {
+#include "embedded/in_place.wgsl.inc"
+};
 static const unsigned char read_wgsl[] = {
 #include "embedded/read.wgsl.inc"
 };
@@ -79,8 +82,8 @@ static void declare_operand(text *out, const portable_operand *operand, uint32_t
     text_format(out, "alias %s_value = %s;\n", name, value);
     if (!is_given(operand) && operand->atomic)
         text_format(out, "var<workgroup> %s_data: array<atomic<%s>, 1>;\n", name, value);
-    if (!is_given(operand)) {
-        append_with(out, absent_wgsl, "NAME", name);
+    if (!is_given(operand) || operand->is_out) {
+        append_with(out, operand->is_out ? in_place_wgsl : absent_wgsl, "NAME", name);
         return;
     }
     if (operand->atomic) {
@@ -127,8 +130,10 @@ bool portable_run(op_call *call, const portable_launch *launch) {
     for (uint32_t i = 0; i < PORTABLE_CONSTANTS; i++) key.constants[i] = launch->constants[i].value;
     for (uint32_t i = 0; i < PORTABLE_OPERANDS; i++) {
         const portable_operand *operand = &launch->operands[i];
-        if (operand->tensor) key.operands[i] = operand->tensor->type << 2 | operand->wide << 1 | is_given(operand);
-        if (is_given(operand)) bindings[count++] = op_binding(operand->tensor);
+        if (operand->tensor)
+            key.operands[i] =
+                operand->tensor->type << 3 | operand->is_out << 2 | operand->wide << 1 | is_given(operand);
+        if (is_given(operand) && !operand->is_out) bindings[count++] = op_binding(operand->tensor);
     }
     bindings[count++] = (plait_binding){.input = launch->params, .size = launch->params_size};
     bindings[count++] = (plait_binding){.input = (launch->walk ? launch->walk : &no_walk)->axes,

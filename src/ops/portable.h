@@ -12,6 +12,7 @@ typedef struct portable_operand {
     const plait_tensor *tensor; // with NULL or no buffer, it reads as zeros and NAME_given is false
     bool written;
     bool wide;   // see portable_is_wide()
+    bool is_out; // it is the view named `out`, and an invocation reads only quads that it alone writes afterwards
     bool atomic; // the kernel uses the array NAME_data itself
 } portable_operand;
 

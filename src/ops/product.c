@@ -45,9 +45,10 @@ static void multiply(op_call *call, const plait_gemm_desc *desc) {
     plait_tensor batches = view_leading(a, a.rank - 2), b_batches = view_leading(b, b.rank - 2);
     if (k != b.shape[b.rank - 2] || !shape_include(&batches, &b_batches)) {
         (void)OP_REFUSE(call,
-                        "%s cannot be multiplied by %s. Fix: give [..., m, k] and [..., k, n], after any "
+                        "%s%s cannot be multiplied by %s%s. Fix: give [..., m, k] and [..., k, n], after any "
                         "transposes, with leading axes that broadcast.",
-                        SPELL(&a), SPELL(&b));
+                        desc->transpose_a ? "the transpose of " : "", SPELL(desc->a),
+                        desc->transpose_b ? "the transpose of " : "", SPELL(desc->b));
         return;
     }
     plait_tensor a_shape = with_matrix(batches, m, k), b_shape = with_matrix(batches, k, n);

@@ -157,7 +157,7 @@ void scan_lines_once(op_call *call, const plait_tensor *x, const plait_tensor *o
     if (op_is_good(call)) op_note(call, plait_buffer_fill(call->device, board.buffer, 0, 0, op_range(&board).size));
     portable_launch launch = {"cumsum",
                               {[1] = scan_once_wgsl},
-                              .operands = {{"x", x, .wide = lines_are_wide(call, x)},
+                              .operands = {{"x", x, .wide = lines_are_wide(call, x), .is_out = views_equal(x, out)},
                                            {"out", out, .written = true, .wide = lines_are_wide(call, out)},
                                            {"board", &board, .written = true, .atomic = true}},
                               .is_row = true};
@@ -183,7 +183,7 @@ static void scan_lines(op_call *call, const plait_tensor *x, const plait_tensor 
     }
     portable_launch launch = {"cumsum",
                               {[1] = scan_wgsl},
-                              .operands = {{"x", x, .wide = lines_are_wide(call, x)},
+                              .operands = {{"x", x, .wide = lines_are_wide(call, x), .is_out = views_equal(x, out)},
                                            {"out", out, .written = true, .wide = lines_are_wide(call, out)},
                                            {"carries", .tensor = &carries}}};
     lines_run(call, &launch, team, chunk, 0);

@@ -45,7 +45,7 @@ static void rotate(op_call *call, const plait_rope_desc *desc) {
     portable_walk walk = walk_over((plait_tensor[]){x, *desc->out, positions}, 3, tokens.rank);
     portable_run(call, &(portable_launch){"rope",
                                           {rope_wgsl},
-                                          .operands = {{"x", .tensor = &x},
+                                          .operands = {{"x", &x, .is_out = views_equal(&x, desc->out)},
                                                        {"out", desc->out, .written = true},
                                                        {"positions", .tensor = &positions}},
                                           .params = &params,

@@ -99,6 +99,11 @@ bool shapes_equal(const plait_tensor *a, const plait_tensor *b) {
     return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
 }
 
+bool views_equal(const plait_tensor *a, const plait_tensor *b) {
+    return a->buffer.id == b->buffer.id && a->offset == b->offset && a->type == b->type && shapes_equal(a, b) &&
+           memcmp(a->strides, b->strides, a->rank * sizeof *a->strides) == 0;
+}
+
 bool shape_include(plait_tensor *shape, const plait_tensor *tensor) {
     while (shape->rank < tensor->rank) *shape = view_with(*shape, 0, 1);
     uint64_t *lengths = shape->shape + (shape->rank - tensor->rank);

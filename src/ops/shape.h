@@ -44,6 +44,7 @@ tensor_words tensor_spell(const plait_tensor *tensor);
 plait_tensor tensor_like(const plait_tensor *tensor, plait_scalar type);
 
 bool shapes_equal(const plait_tensor *a, const plait_tensor *b);
+bool views_equal(const plait_tensor *a, const plait_tensor *b);
 
 // Widens `shape` so that `tensor` broadcasts to it too, or gives false.
 bool shape_include(plait_tensor *shape, const plait_tensor *tensor);

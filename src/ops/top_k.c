@@ -63,6 +63,8 @@ static void select_top(op_call *call, const plait_top_k_desc *desc) {
         !op_output(call, "indices", desc->indices, &places, op_place_types(length)) || !plait_tensor_count(&result))
         return;
     INVARIANT(desc->values && desc->indices);
+    if (op_overlap(call, desc->values, desc->indices))
+        (void)OP_REFUSE(call, "%s overlap. Fix: give them ranges that lie apart.", "`values` and `indices`");
     while (sorted.span * WAYS < length) {
         uint64_t span = sorted.span * WAYS, held = length / span * MIN(k, span) + MIN(k, length % span);
         runs merged = {lines_scratch(call, &sorted.values, type_widened(result.type), held, WORKGROUP),

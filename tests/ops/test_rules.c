@@ -56,6 +56,13 @@ TEST(a_wrong_shape_or_type_is_an_error_that_shows_both) {
     assert_fails(plait_unary(device, PLAIT_EXP, NULL, b), wrong, "`x` is NULL");
     assert_fails(plait_copy(device, a, half), wrong, "`out` is f16[2, 3], and the result is f32[2, 3]");
     assert_fails(plait_matmul(device, a, b, &out), wrong, "f32[2, 3] cannot be multiplied by f32[4, 5]");
+    assert_fails(plait_matmul(device, a, &plain(SHAPE(4))->tensor, &out), wrong,
+                 "f32[2, 3] cannot be multiplied by f32[4].");
+    assert_fails(plait_gemm(device, &(plait_gemm_desc){a, b, &out, .transpose_b = true}), wrong,
+                 "by the transpose of f32[4, 5]");
+    plait_tensor alias = *whole;
+    assert_fails(plait_top_k(device, &(plait_top_k_desc){whole, 3, 1, .values = whole, .indices = &alias}), wrong,
+                 "`values` and `indices` overlap");
     assert_fails(plait_gemm(device, &(plait_gemm_desc){a, a, &out, .transpose_b = true, .beta = 1}), wrong, "`beta`");
     assert_fails(plait_softmax(device, a, -3, &out), wrong, "f32[2, 3] has no axis -3");
     assert_fails(plait_softmax(device, &fraction, 0, &out), wrong, "is a constant");
@@ -129,6 +136,43 @@ TEST(an_output_may_be_an_input) {
     for (int i = 0; i < 125; i++)
         x->values[i / 5] += apart->values[i / 25 * 5 + i % 5] * apart->values[i % 5 * 5 + i / 5 % 5];
     assert_holds(x, 1e-5);
+    samples_free();
+}
+
+static void run_along_lines(const plait_tensor *x, plait_tensor *out, int op) {
+    if (op == 0) assert_ok(plait_rope(device, &(plait_rope_desc){x, .out = out, .rotary_width = 300}));
+    if (op == 1) assert_ok(plait_layer_norm(device, &(plait_norm_desc){x, .out = out}));
+    if (op == 2) assert_ok(plait_cumsum(device, x, 1, out));
+}
+
+TEST(ops_along_lines_work_in_place_with_no_copy) {
+    samples_seed(7);
+    for (int op = 0; op < 3; op++) {
+        sample *x = plain(SHAPE(3, 2101)), *apart = plain(SHAPE(3, 2101));
+        run_along_lines(&x->tensor, &apart->tensor, op);
+        run_along_lines(&x->tensor, &x->tensor, op);
+        sample_fetch(apart);
+        memcpy(x->values, apart->values, x->count * sizeof(double));
+        assert_holds(x, 0);
+    }
+    assert_int_equal(stats_now().overlap_copies, 0);
+    samples_free();
+}
+
+TEST(a_comparison_takes_a_constant_as_the_other_side_holds_it) {
+    static const double numbers[] = {0.1, -3.3e-6, 2049, 2051, 257, 65519};
+    for (plait_scalar type = PLAIT_F16; type <= PLAIT_BF16; type++) {
+        sample *x = sample_blank(type, LAYOUT_PLAIN, SHAPE(COUNT_OF(numbers)));
+        sample *equal = sample_blank(PLAIT_U8, LAYOUT_PLAIN, SHAPE(COUNT_OF(numbers)));
+        memcpy(x->values, numbers, sizeof numbers);
+        sample_send(x);
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            plait_tensor constant = plait_tensor_constant(numbers[i]);
+            assert_ok(plait_binary(device, PLAIT_EQUAL, &x->tensor, &constant, &equal->tensor));
+            for (size_t j = 0; j < COUNT_OF(numbers); j++) equal->values[j] = x->values[j] == x->values[i];
+            assert_holds(equal, 0);
+        }
+    }
     samples_free();
 }
 
@@ -210,6 +254,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_tensor_that_does_not_fit_its_buffer_is_refused),
         cmocka_unit_test(a_new_shape_is_no_new_compile),
         cmocka_unit_test(an_output_may_be_an_input),
+        cmocka_unit_test(ops_along_lines_work_in_place_with_no_copy),
+        cmocka_unit_test(a_comparison_takes_a_constant_as_the_other_side_holds_it),
         cmocka_unit_test(a_long_sum_gives_the_same_bits_directly_and_in_each_replay),
         cmocka_unit_test(pointwise_ops_fuse_with_a_users_kernel),
         cmocka_unit_test(a_user_can_choose_the_implementation),

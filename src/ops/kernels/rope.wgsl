@@ -14,7 +14,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let pair = id.x % pairs;
   let turns = pair < params.rotary_pairs;
   let place = select(2 * pair + LANES.xy, pair + LANES.xy * params.rotary_pairs, turns && params.interleaved == 0);
-  var values = vec2(x_load(at.x + place.x * params.x_step), x_load(at.x + place.y * params.x_step));
+  var values = x_load4(at.x + place.x * params.x_step, (place.y - place.x) * params.x_step, 1 + u32(place.y < params.width)).xy;
   if turns {
     let position = select(f32(at.z), f32(positions_load(at.z)), positions_given);
     // Whole circles are taken off, since WebGPU's sine and cosine are accurate only within half of one.
