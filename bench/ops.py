@@ -1,9 +1,9 @@
 """Times plait's ops on cuda beside PyTorch's, and prints a Markdown table.
 
-Each side queues the same calls on one stream, over enough sets of operands to pass the L2 cache, up to 128. They wait behind an
-idle kernel, so that the events around them give the device's time and none of the host's. The sides take turns, and
-a time is the median, for one call. TF32 is off, and cuDNN tries its algorithms first. The exit status is 1 if a result
-differs from PyTorch's; a missed target is only shown.
+Each side queues the same calls on one stream, over enough sets of operands to pass the L2 cache, but at most 128. They
+wait behind an idle kernel, so that the events around them give the device's time and none of the host's. The sides take
+turns, and a time is the median, for one call. TF32 is off, and cuDNN tries its algorithms first. The exit status is 1
+if a result differs from PyTorch's; a missed target is only shown.
 """
 
 from __future__ import annotations
