@@ -78,7 +78,10 @@ plait_status plait_buffer_free(plait_device *device, plait_buffer buffer) {
     if (driver->forget && !call.memory->is_temporary)
         driver->forget(call.queue->device->driver_handle, call.memory->memory);
     block_release(call.queue, call.memory);
-    return end_call(call, PLAIT_OK);
+    if (!call.memory->is_external) return end_call(call, PLAIT_OK);
+    block_release(call.queue, call.memory);
+    resources_return_external(call.queue->device);
+    return end_call((buffer_call){.queue = call.queue}, PLAIT_OK);
 }
 
 plait_status plait_buffer_get_size(plait_device *device, plait_buffer buffer, uint64_t *out_size) {

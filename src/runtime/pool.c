@@ -40,12 +40,13 @@ void resource_retire(device_state *device, resource *thing) {
     device->retired_bytes += thing->entry.bytes;
 }
 
-void resources_collect(work_queue *queue) {
-    device_state *device = queue->device;
+static void destroy_external(device_state *device, resource *self);
+
+static void collect(device_state *device, bool only_external) {
     resource *unused = NULL;
     for (resource **link = &device->retired; *link;) {
         resource *thing = *link;
-        if (!is_free(device, thing, NULL)) {
+        if ((only_external && thing->destroy != destroy_external) || !is_free(device, thing, NULL)) {
             link = &thing->next_retired;
             continue;
         }
@@ -62,6 +63,15 @@ void resources_collect(work_queue *queue) {
         thing->destroy(device, thing);
     }
     device_lock(device);
+}
+
+void resources_collect(work_queue *queue) {
+    collect(queue->device, false);
+}
+
+void resources_return_external(device_state *device) {
+    for (uint32_t i = 0; i < device->queue_count; i++) queue_track_progress(&device->queues[i]);
+    collect(device, true);
 }
 
 void resources_tidy(work_queue *queue) {

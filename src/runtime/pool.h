@@ -27,6 +27,10 @@ void resources_collect(work_queue *queue);
 // The same, but only where that needs no wait. May unlock.
 void resources_tidy(work_queue *queue);
 
+// Gives the caller back the external memory whose work has ended, which takes no call of the driver's. A stream that
+// is shared with the caller may never be seen idle. May unlock.
+void resources_return_external(device_state *device);
+
 // A piece of the device's memory: a caller's buffer, or the runtime's own.
 typedef struct block {
     resource base;

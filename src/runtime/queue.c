@@ -129,6 +129,10 @@ bool queue_is_idle(work_queue *queue) {
     return (queue->completed == queue->submitted && !queue->exposed) || poll_stream(queue);
 }
 
+void queue_track_progress(work_queue *queue) {
+    if (queue->completed < queue->submitted && !poll_stream(queue) && !marker_is_ahead(queue)) mark(queue);
+}
+
 void pause_between_polls(uint64_t start, uint64_t deadline) {
     uint64_t now = clock_now(), sleep = (now - start) / 16;
     if (now - start < SPIN_NS || now >= deadline) return;

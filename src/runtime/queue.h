@@ -77,6 +77,9 @@ void queue_advance(work_queue *queue, uint64_t serial);
 // Never blocks, and asks the driver only where the serials cannot tell.
 bool queue_is_idle(work_queue *queue);
 
+// Learns how far the work has come, and sees to it that a later call learns more, however busy the stream stays.
+void queue_track_progress(work_queue *queue);
+
 // Waits for the work queued so far, and keeps its failure for queue_report(). Gives PLAIT_OK or, with no message,
 // PLAIT_ERROR_TIMEOUT. May unlock.
 plait_status queue_drain(work_queue *queue, uint64_t deadline);

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import time
 import weakref
 
 import numpy as np
@@ -58,6 +59,19 @@ def test_an_import_is_held_until_its_work_ends_and_let_go_once(host):
     flag[0] = 1
     host.wait()
     assert sys.getrefcount(flag) == references
+
+
+def test_imports_do_not_pile_up_on_a_device_that_is_never_idle(host):
+    gate, first, second = host.kernel(KERNELS / "endless.wgsl"), np.zeros(1, np.uint32), np.zeros(1, np.uint32)
+    references = sys.getrefcount(first)
+    gate.run([host.from_dlpack(first)], 1)
+    gate.run([host.from_dlpack(second)], 1)
+    first[0], deadline = 1, time.monotonic() + 30
+    while sys.getrefcount(first) > references and time.monotonic() < deadline:
+        host.from_dlpack(np.zeros(1))
+    held, second[0] = sys.getrefcount(first) - references, 1
+    host.wait()
+    assert not held
 
 
 def test_a_chain_through_plait_twice_is_let_go(host):
