@@ -90,9 +90,18 @@ ATTRIBUTES(GETTER)
 #define ATTRIBUTE(name, value) {#name, .get = get_##name},
 static PyGetSetDef attributes[] = {ATTRIBUTES(ATTRIBUTE){0}};
 
-PyType_Spec array_spec = {"plait._core.Array", sizeof(array_object),
-                          .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_BASETYPE,
-                          .slots = (PyType_Slot[]){{Py_tp_dealloc, array_destroy}, {Py_tp_getset, attributes}, {0}}};
+// The commonest operators are here, since a function in Python would add a sixth to their time.
+#define OPERATORS(X) X(add, PLAIT_ADD) X(subtract, PLAIT_SUB) X(multiply, PLAIT_MUL)
+#define OPERATOR(name, kind) \
+    static PyObject *name(PyObject *a, PyObject *b) { return binary_op(kind, a, b, Py_None); } \
+    static PyObject *name##_in_place(PyObject *a, PyObject *b) { return binary_op(kind, a, b, a); }
+OPERATORS(OPERATOR)
+
+#define OPERATOR_SLOTS(name, kind) {Py_nb_##name, name}, {Py_nb_inplace_##name, name##_in_place},
+static PyType_Slot slots[] = {{Py_tp_dealloc, array_destroy}, {Py_tp_getset, attributes}, OPERATORS(OPERATOR_SLOTS){0}};
+
+PyType_Spec array_spec = {"plait._core.Array", sizeof(array_object), .slots = slots,
+                          .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION | Py_TPFLAGS_BASETYPE};
 
 // Making and viewing
 

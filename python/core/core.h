@@ -144,6 +144,10 @@ int as_grid(PyObject *value, void *out_grid);
 
 void release_imports(void); // that the library has finished with
 
+// ops.c
+
+PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result);
+
 // What the library's callbacks left for a time when Python may run. It follows every call.
 static inline void run_deferred(void) {
     release_imports();

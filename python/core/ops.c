@@ -76,11 +76,17 @@ FUNCTION(unary) {
     RETURN(plait_unary(device, kind, x.given, out.given), false, &x);
 }
 
+PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {
+    operand a, b, out;
+    if (!as_input_or_number(left, &a) || !as_input_or_number(right, &b) || !as_output(result, &out)) return NULL;
+    RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
+}
+
 FUNCTION(binary) {
     plait_binary_kind kind;
-    operand a, b, out;
-    PARSE("iO&O&O&", &kind, as_input_or_number, &a, as_input_or_number, &b, as_output, &out);
-    RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
+    PyObject *a, *b, *out;
+    PARSE("iOOO", &kind, &a, &b, &out);
+    return binary_op(kind, a, b, out);
 }
 
 FUNCTION(where) {

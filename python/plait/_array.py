@@ -268,12 +268,10 @@ class Array(_core.Array):
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.place_of(self.device)
 
-    # Operators
+    # Operators. The extension has +, - and *.
 
     __neg__ = ops.neg
     __abs__ = ops.abs
-    __radd__ = ops.add
-    __rmul__ = ops.mul
     __matmul__ = ops.matmul
     __lt__ = ops.less
     __le__ = ops.less_equal
@@ -284,32 +282,11 @@ class Array(_core.Array):
     sum, mean, max, min = ops.sum, ops.mean, ops.max, ops.min
     argmax, argmin, cumsum = ops.argmax, ops.argmin, ops.cumsum
 
-    def __add__(self, other: Array | float) -> Array:
-        return ops.add(self, other)
-
-    def __sub__(self, other: Array | float) -> Array:
-        return ops.sub(self, other)
-
-    def __mul__(self, other: Array | float) -> Array:
-        return ops.mul(self, other)
-
-    def __rsub__(self, other: float) -> Array:
-        return ops.sub(other, self)
-
     def __truediv__(self, other: Array | float) -> Array:
         return ops.div(as_float(self), as_float(other))
 
     def __rtruediv__(self, other: float) -> Array:
         return ops.div(other, as_float(self))
-
-    def __iadd__(self, other: Array | float) -> Array:
-        return ops.add(self, other, out=self)
-
-    def __isub__(self, other: Array | float) -> Array:
-        return ops.sub(self, other, out=self)
-
-    def __imul__(self, other: Array | float) -> Array:
-        return ops.mul(self, other, out=self)
 
     def __itruediv__(self, other: Array | float) -> Array:
         return ops.div(as_float(self), other, out=self)
