@@ -44,6 +44,7 @@ test: test-programs
 
 # pytest's status 5 says that no test is marked long.
 test-long: test-programs
+	@$(PREPARE) long-tests
 	$(BUILD) --target long_tests
 	$(CTEST) -L long
 	$(VENV)/python -m pytest -m long || [ $$? = 5 ]
@@ -60,8 +61,9 @@ fuzz:
 
 # Status 2 says that the filter matches none of a program's rows.
 bench: all
-	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; \
-	case $$native$$? in 00 | 02 | 20) ;; *) exit 1 ;; esac
+	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; ops=$$?; \
+	PYTHONPATH=build/python:examples python3 bench/python_rows.py '$(FILTER)'; \
+	case $$native$$ops$$? in 222) exit 1 ;; [02][02][02]) ;; *) exit 1 ;; esac
 
 SOURCES = $(shell find include src cli python examples bench tests tools -name '*.[ch]' -o -name '*.cu')
 

@@ -27,6 +27,7 @@ WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu b
 NVRTC_WHEELS = ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12")
 TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "hypothesis>=6", WGPU)
 PYTHON_PACKAGES = ("python3-dev", "python3-venv")
+LONG_TEST_WHEELS = ("torch", "transformers", "huggingface_hub", "safetensors", "tokenizers", "jinja2")
 LINT_WHEELS = ("ruff==0.17.*", "mypy==2.4.*")  # pinned, since each release finds more to say
 
 
@@ -135,6 +136,11 @@ def prepare_tests() -> None:
     provide_lavapipe()
 
 
+def prepare_long_tests() -> None:
+    provide_system("git")
+    provide_wheels(*LONG_TEST_WHEELS)
+
+
 def prepare_lint() -> None:
     provide_system("clang-format", "clang-tidy")
     provide_wheels(*LINT_WHEELS)
@@ -145,6 +151,7 @@ GOALS: dict[str, Callable[[], None]] = {
     "demo": lambda: provide_system("cmake", "libpng-dev"),
     "gpu": prepare_gpu,
     "tests": prepare_tests,
+    "long-tests": prepare_long_tests,
     "lint": prepare_lint,
     "fuzz": lambda: provide_system("cmake", "libcmocka-dev", "clang", "libclang-rt-dev", "llvm"),
     "ci": lambda: provide_system("ninja-build", "clang"),  # the cpu device is tested with both compilers

@@ -15,10 +15,10 @@ PACKAGES = BUILD / "python"
 
 def call(*command, status=0, env=None, **options):
     """Runs a command that must end with `status`, or one of a tuple, and gives its output as text."""
-    options = {"stdout": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape", **options}
+    options = {"stdout": subprocess.PIPE, "encoding": "utf-8", "errors": "surrogateescape", "timeout": 120, **options}
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run(command, stderr=subprocess.PIPE, env={**os.environ, **(env or {})}, timeout=120, **options)
+    result = subprocess.run(command, stderr=subprocess.PIPE, env={**os.environ, **(env or {})}, **options)
     assert result.returncode in (status if isinstance(status, tuple) else (status,)), f"{result.stdout}{result.stderr}"
     return result
 
