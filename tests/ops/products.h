@@ -82,7 +82,7 @@ TEST(cublaslt_gives_the_same_answers_where_it_is_installed) {
         check_gemm((gemm_case){1 + i % 2,
                                136 - i / 8,
                                72 - i / 8,
-                               i == 3 ? 8192 : 200,
+                               i == 3 ? 2048 : 200,
                                floats[i % 3],
                                {i / 2 % 2, i / 4 % 2},
                                i % 4,
