@@ -48,7 +48,7 @@ void op_solve(op_call *call, problem_kind kind, const char *name, const void *pr
 
 // These take every problem on every device.
 void gemm_portable(op_call *call, const void *problem);
-void quantized_portable(op_call *call, const void *given);
+void quantized_portable(op_call *call, const void *problem);
 void conv2d_portable(op_call *call, const void *given);
 void attention_portable(op_call *call, const void *given);
 

@@ -101,7 +101,7 @@ static plait_status cuda_open(uint32_t ordinal, backend_device **out_device) {
     *device = (cuda_device){.handle = card.handle,
                             .ordinal = (int)ordinal,
                             .multiprocessors = card.multiprocessors,
-                            .blas = {PTHREAD_MUTEX_INITIALIZER}};
+                            .blas.lock = PTHREAD_MUTEX_INITIALIZER};
     status = find_compiler(&card, &device->compiler);
     nv_result result = status == PLAIT_OK ? driver.context_retain(&device->context, card.handle) : 0;
     if (result) status = driver_error(result, "open GPU %u", ordinal);
