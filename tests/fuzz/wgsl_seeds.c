@@ -48,6 +48,6 @@ void fuzz_list_words(fuzz_taker *take) {
                     "atomic< ptr<function, <workgroup> <private> <uniform> <storage,read_write> <immediate> "
                     "@align( @size( @id( @must_use @diagnostic( @builtin( @workgroup_size( .xyz .wx .rgba [0] "
                     "0u 1i 1f 1h 1li 1lu 1lf 0x1p-149 1e38 65504h 2147483647 0xffffffff 0x7fffffffffffffff "
-                    "/* */ // \r\n \xEF\xBB\xBF \xE2\x80\xA8 größe #include",
+                    "/* */ // \r\n \xEF\xBB\xBF \xE2\x80\xA8 größe #include \"%u\" %-8.3f %lld %v3f %% \\n",
                     take);
 }
