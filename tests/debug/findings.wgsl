@@ -6,6 +6,8 @@ struct Mixed { ready: atomic<u32>, payload: u32, halves: array<f16, 64>, rows: a
 @group(0) @binding(0) var<storage, read_write> data: array<u32>;
 @group(0) @binding(1) var<storage, read_write> mixed: Mixed;
 var<workgroup> tile: array<u32, 64>;
+struct Tight { three: vec3u, one: u32 }
+var<workgroup> tight: Tight;
 var<workgroup> counter: atomic<u32>;
 struct Ids {
   @builtin(local_invocation_index) i: u32,
@@ -78,6 +80,15 @@ struct Ids {
 @compute @workgroup_size(64) fn a_vector_races_by_any_component(id: Ids) {
   if id.global.x == 0 { mixed.rows[2].z = 1; } // there
   if id.global.x == 1 { _ = mixed.rows[2]; } // here: reads mixed.rows[2]
+}
+
+@compute @workgroup_size(4) fn whole_vectors_are_apart_and_race_as_wholes(id: Ids) {
+  if id.group.x == 0 { mixed.rows[id.i] += 1; } // there
+  if id.global.x == 4 { _ = mixed.rows[3]; } // here: which invocation 3 of workgroup 0 writes
+}
+
+@compute @workgroup_size(2) fn a_member_in_a_vectors_padding_is_apart(id: Ids) {
+  if id.i == 0 { tight.three = vec3(1); } else { tight.one = 1; }
 }
 
 @compute @workgroup_size(64) fn a_uniform_load_has_its_barriers(id: Ids) {

@@ -1,4 +1,4 @@
-// Finding data races. Each scalar of shared memory has a cell that remembers a few earlier accesses: who made each, and
+// Finding data races. Each piece of shared memory has a cell that remembers a few earlier accesses: who made each, and
 // when. A new access races with a remembered one that it conflicts with and that no barrier puts before it.
 //
 // An access that comes after a remembered one of its class takes that one's place, since whatever races with the old
@@ -41,7 +41,8 @@ _Static_assert(IR_MAX_INSTRUCTIONS < 1 << 22, "an id fits");
 typedef struct shadow {
     unsigned classes;                 // of the kernel's accesses to it
     uint32_t starts[CLASS_COUNT + 1]; // of each class's places in a cell
-    uint32_t scalar_bytes;            // the least that it is accessed by
+    uint64_t boundaries;              // every bit of the offsets that its accesses start at
+    int shift;                        // a cell is for the bytes that those leave together, 1 << this
     remembered **pages;               // NULL where no two of its accesses conflict
 } shadow;
 
@@ -66,6 +67,18 @@ static bool is_shared(const ir_variable *variable) {
     return variable->space == IR_SPACE_WORKGROUP || variable->space == IR_SPACE_STORAGE;
 }
 
+// With the type's alignment, which keeps a vec3's padding out of any other access's cells.
+static uint64_t boundaries_of(const ir_inst *access) {
+    const plait_type *type = access->variable->type;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < access->immediate; i++) {
+        uint64_t index = ir_access_path(access)[i]->bits;
+        bits |= ir_type_child_offset(type, type->kind == PLAIT_TYPE_STRUCT ? index : 1);
+        type = ir_type_child(type, index);
+    }
+    return bits | type->align;
+}
+
 // False if the variable needs no cells.
 static bool lay_out(const checked_launch *launch, const ir_variable *variable, shadow *cells) {
     for (int each = 0; each < CLASS_COUNT; each++) {
@@ -75,7 +88,8 @@ static bool lay_out(const checked_launch *launch, const ir_variable *variable, s
     if (!cells->starts[CLASS_COUNT]) return false;
     const plait_type *array = ir_type_runtime_array(variable->type);
     uint64_t size = variable->type->size + (array ? array->stride * reference_length(launch->group, variable) : 0);
-    cells->pages = ARENA_NEW(launch->memory, remembered *, size / cells->scalar_bytes / CELLS_PER_PAGE + 1);
+    cells->shift = __builtin_ctzll(cells->boundaries);
+    cells->pages = ARENA_NEW(launch->memory, remembered *, (size >> cells->shift) / CELLS_PER_PAGE + 1);
     return true;
 }
 
@@ -91,8 +105,7 @@ race_finder *races_create(checked_launch *launch, ir_inst_list instructions, uin
                 arena_allocate(launch->memory, launch->invocation_count, sizeof *finder->lanes_ordered);
         if (!ir_op_is_access(inst->op) || !is_shared(inst->variable)) continue;
         shadow *cells = &finder->shadows[inst->variable->index];
-        uint32_t bytes = ir_scalars[ir_access_type(inst)->scalar].size;
-        cells->scalar_bytes = cells->classes ? MIN(cells->scalar_bytes, bytes) : bytes;
+        cells->boundaries |= boundaries_of(inst);
         cells->classes |= 1u << class_of(inst);
     }
     bool any = false;
@@ -211,9 +224,8 @@ void races_access(race_finder *finder, const reference_invocation *self, const i
     access_class own = class_of(access);
     uint32_t start = cells->starts[own], places = cells->starts[own + 1] - start;
     remembered now = {access->id + 1, self->index, finder->workgroup, finder->time}, rival = {0};
-    int shift = __builtin_ctz(cells->scalar_bytes);
-    uint64_t end = (offset + ir_access_type(access)->size) >> shift;
-    for (uint64_t index = offset >> shift; places && index < end; index++) {
+    uint64_t last = (offset + ir_access_type(access)->size - 1) >> cells->shift;
+    for (uint64_t index = offset >> cells->shift; places && index <= last; index++) {
         remembered *cell = cell_at(finder, cells, index);
         if (!rival.inst) rival = find_rival(finder, cells, cell, own, self->index, space);
         if (comes_before(finder, cell[start], self->index, space)) {
