@@ -1,8 +1,8 @@
 """Runs folders of WGSL shaders through every device, with wgpu as the judge of which count and of their results.
 
 Each shader that wgpu accepts must be accepted and compiled, and one workgroup of each compute entry point, on seeded
-inputs, must give what the reference device gives. It needs NumPy, and wgpu-py unless --no-wgpu is given. The exit
-status is 1 for any miss.
+inputs, must give what the reference device gives, unless that finds a race. It needs NumPy, and wgpu-py unless
+--no-wgpu is given. The exit status is 1 for any miss.
 """
 
 from __future__ import annotations
@@ -149,6 +149,8 @@ def main() -> int:
     judged, wrote = "wgpu accepts" if wgpu else "plait finds valid", sum(outcome.wrote for outcome in counted)
     print(f"{len(paths)} shaders; {judged} {len(counted)}; {wrote} of those changed a binding")
     print(f"devices: {', '.join(('reference', *devices))}; NVRTC: {arguments.nvrtc or 'not tried'}")
+    found = Counter(kind for outcome in counted for kind in {each.kind for each in outcome.findings})
+    print(f"shaders with findings: {', '.join(f'{count} {kind}' for kind, count in sorted(found.items())) or 'none'}")
     for verdict, meaning in VERDICTS.items():
         if verdicts[verdict]:
             print(f"{verdicts[verdict]:7}  {verdict:15} {meaning}")

@@ -14,6 +14,8 @@ SHADERS = {
     "compiled": f"{MAIN} {{}}",
     "endless": f"{OUT} {MAIN} {{ while out[0] > 0 {{ out[1]++; }} }}",
     "no kernel": "const a = 1;",
+    "races": f"""{OUT} @compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {{
+        out[i + 1] = out[i] + 1000; }}""",
     "texture": f"@group(0) @binding(0) var t: texture_2d<f32>; {MAIN} {{ _ = textureDimensions(t); }}",
     "wgpu differs": f"{OUT} {MAIN} {{ var a = array(7u, 8u); out[0] = a[out[1] + 2]; }}",  # it clamps the index
 }
@@ -32,7 +34,9 @@ def run_shaders(shaders, *options, status=0):
 def test_each_shader_that_wgpu_accepts_gets_its_verdict():
     printed, verdicts = run_shaders({**SHADERS, "invalid": "const a = b;"})
     assert verdicts == {name: name for name in SHADERS}
-    assert "8 shaders; wgpu accepts 7" in printed
+    assert "9 shaders; wgpu accepts 8" in printed
+    assert "races.wgsl:2: race on 'out'" in printed
+    assert "shaders with findings: 1 index, 1 race" in printed
     assert "out+0: 8, not 0" in printed
 
 

@@ -12,6 +12,7 @@ SCALARS = ("", "bool", "u32", "i32", "f32", "u64", "i64", "f64", "f16", "bf16", 
 ACCESSES = ("read", "read_write", "uniform")
 LANGUAGES = ("ir", "cuda", "c", "wgsl")
 PUSH_CONSTANT_GROUP = 2**32 - 1
+FINDING_KINDS = {1: "race", 2: "index", 4: "barrier"}
 
 Groups = tuple[int, int, int]
 
@@ -52,6 +53,9 @@ CBinding = structure(("name", c_char_p), ("location", c_uint32 * 3), ("buffer", 
 CDispatchDesc = structure(("kernel", c_uint64), ("source", c_void_p), ("bindings", POINTER(CBinding)),
                           ("binding_count", c_size_t), ("grid_given", c_bool), ("grid", c_uint32 * 3),
                           ("indirect", c_uint64 * 2), ("timeout_ns", c_uint64), ("rest", c_uint64 * 12))
+CFinding = structure(("kind", c_int), ("count", c_uint64), ("text", c_char_p), ("between", c_uint64 * 7),
+                     ("is_same_value", c_bool))
+CFindingList = structure(*list_of("findings", CFinding))
 # fmt: on
 
 
@@ -113,6 +117,16 @@ class Kernel:
         return byref(CKernelDesc(self.text, len(self.text), None, None, name, entry, values, len(values)))
 
 
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    text: str
+    is_same_value: bool
+
+    def leaves_results_open(self) -> bool:
+        return self.kind != "index" and not self.is_same_value
+
+
 class Library:
     def __init__(self, path: Path) -> None:
         self.c = ctypes.CDLL(str(path))
@@ -146,6 +160,19 @@ class Device:
         self.library, self.name = library, name
         self.handle = c_void_p()
         library.require(library.c.plait_device_open(name.encode(), byref(self.handle)))
+
+    def enable_findings(self) -> None:
+        self.library.require(self.library.c.plait_findings_enable(self.handle, sum(FINDING_KINDS)))
+
+    def take_findings(self) -> list[Finding]:
+        c, taken = self.library.c, POINTER(CFindingList)()
+        self.library.require(c.plait_findings_take(self.handle, byref(taken)))
+        findings = [
+            Finding(FINDING_KINDS[each.kind], each.text.decode(errors="replace"), each.is_same_value)
+            for each in items(taken.contents, "findings")
+        ]
+        c.plait_finding_list_free(taken)
+        return findings
 
     def compile(self, kernel: Kernel) -> list[Binding]:
         """Gives the bindings that the kernel uses."""

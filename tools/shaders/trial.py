@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from shaders.data import Contents, find_difference, make_contents
-from shaders.library import Binding, Device, Kernel, Library, PlaitError
+from shaders.library import Binding, Device, Finding, Kernel, Library, PlaitError
 from shaders.peers import Nvrtc, PeerError
 
 # From the best to the worst. A shader has the worst verdict of its entry points.
@@ -24,7 +24,8 @@ VERDICTS = {
     "agreed alone": "compiled everywhere; every device agrees with reference, and wgpu did not run it",
     "endless": "compiled everywhere; on these inputs reference ran out of time",
     "past a limit": "a device has too little of something for it",
-    "split": "each device agrees with reference or with wgpu, as races and subgroup sizes make them",
+    "races": "results differ, and on these inputs reference finds a race or a missed barrier",
+    "split": "each device agrees with reference or with wgpu, as subgroup sizes make them",
     "wgpu differs": "every device agrees with reference, and wgpu does not",
     "devices differ": "a device agrees neither with reference nor with wgpu",
     "failed": "a compiler or a device refused what plait made",
@@ -53,6 +54,7 @@ class Outcome:
     verdict: str = "no kernel"
     notes: list[str] = field(default_factory=list)
     wrote: bool = False  # some run changed a binding
+    findings: list[Finding] = field(default_factory=list)  # on reference, in runs that ended
     seconds: dict[str, float] = field(default_factory=dict)
 
     def judge(self, verdict: str, *notes: str) -> None:
@@ -67,6 +69,7 @@ class Bench:
         self.settings, self.announce = settings, announce
         self.library = Library(settings.library)
         self.reference = Device(self.library, "reference")
+        self.reference.enable_findings()
         self.devices = {name: Device(self.library, name) for name in settings.devices}
         self.wgpu = None
         if settings.wgpu:
@@ -143,6 +146,9 @@ class Bench:
                 raise
             outcome.judge("endless")
             return
+        finally:
+            findings = self.reference.take_findings()
+        outcome.findings += [each for each in findings if each not in outcome.findings]
         outcome.wrote |= any(data != inputs[binding] for binding, data in expected.items())
         results = {}
         for name, device in self.devices.items():
@@ -156,16 +162,21 @@ class Bench:
                 outcome.judge("agreed alone", f"wgpu: {error}")
         else:
             outcome.judge("agreed alone")
-        self.judge_results(outcome, expected, results)
+        self.judge_results(outcome, expected, results, findings)
 
-    def judge_results(self, outcome: Outcome, expected: Contents, results: dict[str, Contents]) -> None:
+    def judge_results(
+        self, outcome: Outcome, expected: Contents, results: dict[str, Contents], findings: list[Finding]
+    ) -> None:
         found = {name: find_difference(expected, got, ieee=not name.startswith("w")) for name, got in results.items()}
         differing = {name: difference for name, difference in found.items() if difference}
         ours = [name for name in differing if name != "wgpu"]
-        if not ours:
+        causes = [each.text for each in findings if differing and each.leaves_results_open()]
+        if causes:
+            verdict = "races"
+        elif not ours:
             verdict = "wgpu differs" if differing else "agreed"
         elif "wgpu" in results and not any(find_difference(results["wgpu"], results[x], ieee=False) for x in ours):
             verdict = "split"
         else:
             verdict = "devices differ"
-        outcome.judge(verdict, *(f"{name}: {difference}" for name, difference in differing.items()))
+        outcome.judge(verdict, *causes[:1], *(f"{name}: {difference}" for name, difference in differing.items()))
