@@ -21,7 +21,7 @@ ir_conversion ir_parse_conversion(const char *percent) {
     size_t at = prefix + (percent[prefix] == 'l');
     at += percent[at] == 'l';
     if (!percent[at] || percent[at] < ' ' || percent[at] > '~') return (ir_conversion){at, prefix, 0};
-    return (ir_conversion){at + 1, prefix, strchr("diuxXfeEgG", percent[at]) ? percent[at] : 0};
+    return (ir_conversion){at + 1, prefix, (char)(strchr("diuxXfeEgG", percent[at]) ? percent[at] : 0)};
 }
 
 const char *ir_check_format(arena *memory, const char *format, const ir_printed *arguments, size_t count) {

@@ -139,7 +139,7 @@ static void check_function_call(wgsl_checker *checker, wgsl_expression *node) {
 void wgsl_check_call(wgsl_checker *checker, wgsl_expression *node) {
     wgsl_check_declared(checker, node);
     node->builtin = node->declaration ? NULL : node->name->builtin;
-    if (node->format && !node->builtin)
+    if (node->format && node->declaration)
         wgsl_fail(checker->module, node->at,
                   "this 'printf' is the one declared on line %u, which takes no string. Fix: rename that one.",
                   node->declaration->at.line);

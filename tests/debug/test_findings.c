@@ -203,13 +203,14 @@ TEST(a_plain_access_races_with_an_atomic_one) {
     *arguments = (ir_arguments){.groups = {1, 1, 1}};
     arguments->slots[0].address = (uintptr_t)ARENA_NEW(&test_memory, uint32_t, 64);
 
+    static const _Atomic int never;
     backend_device *handle = NULL;
     backend_program *program = NULL;
     owned_findings *taken = NULL;
     assert_ok(reference_backend.open(0, &handle));
     assert_ok(reference_backend.load(handle, &desc, &program));
     reference_backend.enable_findings(handle, ALL_KINDS);
-    assert_ok(reference_backend.execute(handle, program, arguments, &(_Atomic int){0}));
+    assert_ok(reference_backend.execute(handle, program, arguments, &never));
     assert_ok(reference_backend.take_findings(handle, &taken));
     reference_backend.unload(handle, program);
     reference_backend.close(handle);

@@ -126,7 +126,7 @@ TEST(a_full_buffer_says_how_many_it_dropped_and_each_launch_has_its_own) {
     job.grid = plait_groups(1000, 1, 1);
     for (int round = 0; round < 2; round++) assert_ok(plait_dispatch(device, &job));
     assert_ok(plait_wait(device, PLAIT_FOREVER));
-    assert_true(heard.count == 2 * 10 && heard.dropped == 2 * 3990);
+    assert_true(heard.count == 20 && heard.dropped == 8000 - 20);
     assert_contains(heard.notice, "talk.wgsl (main): printf dropped 3990 messages, since its buffer of 208 bytes");
     assert_fails(plait_print_listen(device, &(plait_print_desc){.buffer_bytes = 65 << 20}), PLAIT_ERROR_LIMIT,
                  "64 MiB");
