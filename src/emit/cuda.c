@@ -14,6 +14,10 @@ static const unsigned char subgroups_prelude[] = {
 #include "embedded/cuda_subgroups.h.inc"
 };
 
+static const unsigned char function_prelude[] = {
+#include "embedded/cuda_function.h.inc"
+};
+
 enum {
     MAX_STATIC_SHARED_BYTES = 48 << 10,
     SPARE_BYTES = 16, // of workgroup memory, where an atomic that is out of range goes
@@ -142,6 +146,18 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
 
 // As a function
 
+// A thread asks for a line of each array that is read.
+static void write_prefetch(c_writer *writer, uint32_t binding_count) {
+    c_line(writer, "__device__ __forceinline__ void prefetch(const arguments &given) {");
+    for (const ir_slot *slot = writer->signature->slots; slot->variable->binding < binding_count; slot++) {
+        const plait_type *type = slot->variable->type;
+        if (!slot->last_read || type->kind != PLAIT_TYPE_ARRAY || type->count) continue;
+        c_line(writer, "given.bindings[%" PRIu32 "].prefetch(threadIdx.x * 128, %" PRIu64 ");", slot->variable->binding,
+               type->stride);
+    }
+    c_line(writer, "}");
+}
+
 static void write_function_head(c_writer *writer) {
     const ir_variable *value = NULL;
     for (size_t i = 0; i < writer->kernel->variables.count; i++) {
@@ -149,9 +165,10 @@ static void write_function_head(c_writer *writer) {
     }
     INVARIANT(value);
     end_prelude(writer);
-    c_line(writer, "struct binding { char *address; u32 length, unused; };");
+    c_line(writer, "%s", function_prelude);
     c_line(writer, "struct arguments { binding bindings[%" PRIu32 "]; value<%" PRIu64 "> values; };", value->binding,
            ir_round_up(value->type->size, 16));
+    write_prefetch(writer, value->binding);
     c_line(writer, "__device__ __forceinline__ void run(const arguments &given, char *port) {");
     for (uint32_t i = 0; i < writer->signature->slot_count; i++) {
         ir_slot *slot = &writer->signature->slots[i];
@@ -168,7 +185,7 @@ static void write_function_head(c_writer *writer) {
 const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const char *name) {
     arena *scratch = arena_child(memory);
     const ir_signature *signature = ir_signature_create(scratch, kernel);
-    c_writer writer = c_writer_begin(scratch, scratch, prelude, ir_make_bounds_explicit(scratch, kernel), signature);
+    c_writer writer = c_writer_begin(scratch, scratch, prelude, ir_prepare_for_few_threads(scratch, kernel), signature);
     uint32_t threads = kernel->workgroup_size[0];
     write_function_head(&writer);
     c_line(&writer, "if (threadIdx.x >= %" PRIu32 ") return;", threads);

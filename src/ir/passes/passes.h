@@ -11,7 +11,7 @@ typedef const ir_kernel *ir_pass(arena *memory, arena *scratch, const ir_kernel 
 enum { IR_MAX_PROMOTED_SIZE = 1024 }; // bytes of a variable that can become values
 
 ir_pass ir_promote, ir_remove_dead_code, ir_form_fma, ir_fold, ir_unroll, ir_hoist, ir_guard;
-ir_pass ir_unroll_for_gang, ir_unroll_far, ir_repeat_rounds;
+ir_pass ir_unroll_for_gang, ir_unroll_far, ir_repeat_rounds, ir_interleave;
 
 // These two take only kernels for which ir_is_worth_coarsening() holds; the second, the result of the first.
 ir_pass ir_flatten, ir_coarsen;

@@ -113,6 +113,11 @@ const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, u
     return pays ? run_steps(memory, kernel, coarsening, COUNT_OF(coarsening)) : kernel;
 }
 
+const ir_kernel *ir_prepare_for_few_threads(arena *memory, const ir_kernel *kernel) {
+    kernel = run_steps(memory, kernel, &(step){"interleave", ir_interleave, false}, 1);
+    return ir_make_bounds_explicit(memory, kernel);
+}
+
 const ir_kernel *ir_prepare_for_gang(arena *memory, const ir_kernel *kernel, ir_gang gang) {
     kernel = ir_unroll_for_gang(memory, memory, kernel);
     return run_steps(memory, ir_derive_ids(memory, memory, kernel, gang), tidying, COUNT_OF(tidying));

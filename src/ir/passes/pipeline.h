@@ -29,6 +29,9 @@ const ir_kernel *ir_prepare_for_wgpu(arena *memory, const ir_kernel *kernel);
 // exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor);
 
+// As ir_make_bounds_explicit(), for code that does several elements and is run by too few threads to hide its latency.
+const ir_kernel *ir_prepare_for_few_threads(arena *memory, const ir_kernel *kernel);
+
 // For a CPU, after ir_make_bounds_explicit(): the ids come from the position in a gang, as ir_find_lanes() needs.
 const ir_kernel *ir_prepare_for_gang(arena *memory, const ir_kernel *kernel, ir_gang gang);
 

@@ -89,6 +89,11 @@ INLINE void follow_earlier_kernels() {
 #endif
 }
 
+// Safe before that too, since every write passes through the L2 cache.
+INLINE void prefetch(const void *address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
+}
+
 INLINE unsigned divide_up(unsigned value, unsigned by) {
     return (value + by - 1) / by;
 }

@@ -30,6 +30,19 @@ typedef product_shape product_value;
 __shared__ vector<INPUT> folded_left[FOLDED_BEFORE / vector<INPUT>::size];
 #endif
 
+// Such a kernel is in a recording, where it starts while the one before it runs. A product of few rows spends that time
+// on fetching what would otherwise come from far memory, one thing after another.
+constexpr bool IS_FOLDED = FOLDED_BEFORE || FOLDED_AFTER;
+
+INLINE void prefetch_for_folded_steps(const product_value &shape) {
+#if FOLDED_BEFORE
+    folded_before::prefetch(shape.before);
+#endif
+#if FOLDED_AFTER
+    folded_after::prefetch(shape.after);
+#endif
+}
+
 // Where a product of few rows reads its left factor, once the whole block has been through make_left().
 INLINE const INPUT *find_left(const INPUT *left) {
 #if FOLDED_BEFORE
@@ -73,7 +86,7 @@ struct output_row {
             batch = row / pixels, row %= pixels;
         }
         start = output + batch * shape.batch_stride + row * shape.row_stride;
-        first = batch * (unsigned)shape.batch_stride + row * (unsigned)shape.row_stride;
+        if (FOLDED_AFTER) first = batch * (unsigned)shape.batch_stride + row * (unsigned)shape.row_stride;
     }
 
     INLINE bool has(unsigned column) const {
@@ -81,7 +94,7 @@ struct output_row {
     }
 
     INLINE float scale(unsigned column, float sum) const {
-        float value = __fmul_rn(shape.alpha, sum);
+        float value = shape.alpha * sum;
         if (HAS_BETA && has(column)) value = fmaf(shape.beta, widen(start[column * shape.column_stride]), value);
         if (HAS_BIAS && has(column)) value = __fadd_rn(value, widen(bias[column * shape.bias_stride]));
         return value;

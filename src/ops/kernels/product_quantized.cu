@@ -59,6 +59,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quanti
     left = find_left(left) + row * shape.left.line, right += first * shape.right.line;
     UNROLLED (int i = 0; i < STRIP; i++) sums[i][threadIdx.x] = 0;
 
+    UNROLLED (unsigned column = 0; IS_FOLDED && column < STRIP; column++)
+        prefetch(right + (min(column, last) * pitch + min(threadIdx.x, count - 1) * BLOCK_BYTES));
+    prefetch_for_folded_steps(shape);
     follow_earlier_kernels();
     block blocks[AHEAD];
     auto load = [&](block &to, unsigned column, unsigned number) {

@@ -18,14 +18,17 @@ struct piece {
         return SHARES_ROWS ? own * LANES + threadIdx.x % LANES : own;
     }
 
+    static INLINE const INPUT *find_right(const product_shape &shape, const INPUT *right, unsigned column,
+                                          unsigned depth, int i) {
+        return RIGHT_ACROSS ? right + (depth + i) * shape.right.depth + column
+                            : right + min(column + i, shape.columns - 1) * shape.right.line + depth;
+    }
+
     INLINE void load(const product_shape &shape, const INPUT *left, const INPUT *right, unsigned column,
                      unsigned depth) {
         *this = {};
         if (depth >= shape.depth) return;
-        UNROLLED (int i = 0; i < COLUMNS; i++)
-            rights[i] =
-                load_vector(RIGHT_ACROSS ? right + (depth + i) * shape.right.depth + column
-                                         : right + min(column + i, shape.columns - 1) * shape.right.line + depth);
+        UNROLLED (int i = 0; i < COLUMNS; i++) rights[i] = load_vector(find_right(shape, right, column, depth, i));
         if (!FOLDED_BEFORE) load_lefts(shape, left, depth);
     }
 
@@ -64,6 +67,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
 
     float sums[ROWS][COLUMNS] = {};
     const unsigned level = threadIdx.x / LANES * LEVELS;
+    UNROLLED (int depth = 0; IS_FOLDED && depth < 2 * ROUND_DEPTH; depth += ROUND_DEPTH) {
+        UNROLLED (int i = 0; i < COLUMNS; i++)
+            if (depth + level < shape.depth) prefetch(piece::find_right(shape, right, column, depth + level, i));
+    }
+    prefetch_for_folded_steps(shape);
     follow_earlier_kernels();
     piece pieces[ROUNDS];
     UNROLLED (int i = 0; i < ROUNDS; i++) pieces[i].load(shape, left, right, column, i * ROUND_DEPTH + level);
