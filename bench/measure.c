@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -93,4 +94,10 @@ void empty_disk_cache(void) {
     if (!mkdtemp(cache_folder)) die("cannot make '%s'. Fix: set TMPDIR to a folder that you may write.", cache_folder);
     atexit(remove_cache);
     setenv("PLAIT_CACHE_DIR", cache_folder, 1);
+}
+
+bool is_in_software(plait_device *device) {
+    const plait_device_info *info;
+    require(plait_device_get_info(device, &info));
+    return !info->is_gpu && strcmp(info->backend, "webgpu") == 0;
 }

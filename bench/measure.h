@@ -29,6 +29,9 @@ __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...
 void require(plait_status status);
 void *allocate_or_die(size_t size);
 
+// Whether it is webgpu on a driver that has no GPU, whose times tell nothing.
+bool is_in_software(plait_device *device);
+
 // Gives plait an empty disk cache of this run's own. Call it before opening a device, and to empty it again.
 void empty_disk_cache(void);
 

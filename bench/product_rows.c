@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct product_row {
     const char *name;
@@ -69,12 +68,6 @@ static uint64_t count_differing(const side *sides) {
     for (uint64_t i = 0; i < count; i++) differing += !(fabsf(results[i] - results[count + i]) <= 1e-4F * results[i]);
     free(results);
     return differing;
-}
-
-static bool is_in_software(plait_device *device) {
-    const plait_device_info *info;
-    require(plait_device_get_info(device, &info));
-    return !info->is_gpu && strcmp(info->backend, "webgpu") == 0;
 }
 
 // Gives why the row is absent, or NULL.

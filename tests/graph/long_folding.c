@@ -3,6 +3,7 @@
 
 static void check(layer sizes, layer_steps *steps, unsigned least_folded) {
     sizes.gain = 1.7f;
+    if (device_is("cpu") && sizes.rows > 4 && sizes.columns > 4) sizes.implementation = "packed"; // and no library
     comparison *both = compare_layer(sizes, steps);
     unsigned before, after;
     count_folded(both->explanation, &before, &after);
