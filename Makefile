@@ -28,7 +28,7 @@ all:
 demo:
 	@$(PREPARE) demo
 	$(CONFIGURE)
-	$(BUILD) --target plait_cli demo
+	$(BUILD) --target plait_cli demo fluid
 	@$(PREPARE) gpu
 	build/demo build/demo.png
 

@@ -34,7 +34,7 @@ def installs():
 def test_root_installs_only_what_is_missing(machine):
     machine(0, apt_get=0, cc=1, cmake=0)
     prepare.GOALS["demo"]()
-    assert installs() == ["apt-get -qq install -y --no-install-recommends libpng-dev"]
+    assert installs() == ["apt-get -qq install -y --no-install-recommends libgif-dev libpng-dev"]
 
 
 def test_with_nothing_missing_no_installer_runs(machine):
@@ -46,7 +46,7 @@ def test_with_nothing_missing_no_installer_runs(machine):
 @pytest.mark.parametrize(("user_id", "programs"), [(1000, {"apt_get": 0, "sudo": 1}), (1000, {"apt_get": 0}), (0, {})])
 def test_without_the_right_or_without_apt_it_prints_the_one_line(machine, user_id, programs):
     machine(user_id, cc=1, **programs)
-    with pytest.raises(SystemExit, match=r"Fix: .*\n\n    sudo apt-get install cmake libpng-dev\n"):
+    with pytest.raises(SystemExit, match=r"Fix: .*\n\n    sudo apt-get install cmake libgif-dev libpng-dev\n"):
         prepare.GOALS["demo"]()
     assert not installs()
 
