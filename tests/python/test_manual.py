@@ -1,0 +1,38 @@
+"""The manual's Python runs as it is printed."""
+
+import re
+
+import plait
+import pytest
+from program import ROOT, devices, python
+
+
+def snippets(page):
+    return "".join(re.findall("```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+
+
+@pytest.mark.parametrize("device", devices())
+def test_the_readmes_program_is_the_example_and_prints_squares(device):
+    assert snippets("README.md") == (ROOT / "examples/square.py").read_text()
+    assert python(ROOT / "examples/square.py", env={"PLAIT_DEVICE": device}).stdout == "[ 1.  4.  9. 16.]\n"
+
+
+@pytest.mark.parametrize(
+    "device", [pytest.param(name, marks=[pytest.mark.long] * (name != "reference")) for name in devices()]
+)
+def test_the_pages_snippets_run_in_order(device):
+    result = python(snippets("docs/python.md"), env={"PLAIT_DEVICE": device})
+    assert result.stdout.startswith("steps: 3")
+    assert result.stdout.endswith("0 was here\n1 was here\n")
+
+
+def test_the_page_lists_every_op():
+    table = re.search(r"\| kind \| ops \|.*?\n\n", (ROOT / "docs/python.md").read_text(), re.DOTALL)[0]
+    ops = {
+        name for name, op in vars(plait.ops).items() if getattr(op, "__module__", "") == "plait.ops" and name[0] != "_"
+    }
+    assert set(re.findall(r"`(\w+)`", table)) == ops
+
+
+def test_the_package_starts_the_program():
+    assert "scale" in python("from plait.__main__ import main; main()", "check", ROOT / "examples/squares.wgsl").stdout
