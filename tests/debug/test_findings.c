@@ -65,7 +65,7 @@ static void check_marks(const plait_kernel_desc *source) {
     assert_ptr_equal(strstr(finding->text, text_of(&test_memory, "it.wgsl:%u: ", finding->site->line)), finding->text);
     assert_string_equal(finding->entry, source->entry);
     assert_int_equal(finding->other != NULL, there != NULL);
-    if (!there) return;
+    if (!there || !finding->other) return;
     assert_int_equal(finding->other->line, line_of(source, there));
     assert_contains(finding->text, text_of(&test_memory, "it.wgsl:%u", finding->other->line));
 }
