@@ -23,7 +23,7 @@ static const char *name_of_use(const explainer *self, uint32_t item, uint32_t us
     const recorded_step *step = step_of(self->seen, item);
     if (self->seen->items.items[item].is_snapshot || step->work.kind == COMMAND_COPY) return use ? "to" : "from";
     if (!step->kernel) return step->work.kind == COMMAND_FILL ? "to" : "binding";
-    return use < step->compiled->bound_count ? step->compiled->signature->slots[use].variable->name : "grid";
+    return use < program_own_slots(step->compiled) ? step->compiled->signature->slots[use].variable->name : "grid";
 }
 
 static void describe_memory(const explainer *self, text *out, uint32_t memory) {

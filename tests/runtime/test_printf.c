@@ -119,6 +119,20 @@ TEST(a_recording_prints_at_each_replay_and_so_does_a_grid_in_a_buffer) {
     assert_heard("1 2 3 4 11 12 13 14 21 22 23 24 31 32 33 34 41 42 43 44 51 52 53 54 61 62 63 64 ");
 }
 
+TEST(a_recorded_step_prints_though_nothing_reads_what_it_writes) {
+    start_listening(0);
+    plait_buffer given = counted_buffer(4, -1, -1), between;
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 16, .uninitialized = true}, &between));
+    assert_ok(
+        plait_dispatch(device, JOB(.kernel = kernel_of("negate"), BINDINGS({.buffer = given}, {.buffer = between}))));
+    assert_ok(plait_dispatch(device, JOB(.kernel = talker("main"), BINDINGS({.buffer = between}))));
+    assert_ok(plait_buffer_free(device, between));
+    assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
+    assert_heard("1 2 3 4 ");
+}
+
 TEST(a_full_buffer_says_how_many_it_dropped_and_each_launch_has_its_own) {
     start_listening(10 * 20 + 8);
     plait_binding binding = {.buffer = counted_buffer(4, 1, 1)};
@@ -197,6 +211,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(printing_adds_no_binding_and_needs_no_grid_and_outlives_its_kernel),
         cmocka_unit_test(tickets_and_batches_print),
         cmocka_unit_test(a_recording_prints_at_each_replay_and_so_does_a_grid_in_a_buffer),
+        cmocka_unit_test(a_recorded_step_prints_though_nothing_reads_what_it_writes),
         cmocka_unit_test(a_full_buffer_says_how_many_it_dropped_and_each_launch_has_its_own),
         cmocka_unit_test(a_kernel_that_was_stopped_is_still_heard),
         cmocka_unit_test(a_built_kernel_prints_and_its_format_is_checked_and_is_part_of_its_key),

@@ -392,11 +392,12 @@ def test_subgroup_functions_take_the_lanes_that_they_name(device, scalar):
 
 
 def test_no_built_in_function_is_left_out():
-    """Those that touch memory are in tests/suite/cases."""
+    """Those that touch memory are in tests/suite/cases, and printf is among the runtime's tests."""
     table = (ROOT / "src/wgsl/builtin.c").read_text()
     names = set(re.findall(r'^    (?!DERIVATIVE|TEXTURE)[A-Z]+\("(?!buffer|texture)(\w+)"', table, re.MULTILINE))
     rows = [*FLOATS, *VECTORS, *integer_rows(32, True), *subgroup_rows(4, "u32")]
     rows += [row for *_, packing in PACKING.values() for row in packing]
     cases = [path.read_text() for path in (ROOT / "tests/suite/cases").glob("*.wgsl")]
+    cases.append((ROOT / "tests/runtime/kernels/talk.wgsl").read_text())
     assert len(names) > 100
     assert not names - set(re.findall(r"\w+", " ".join([*(row.wgsl for row in rows), *cases])))
