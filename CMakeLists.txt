@@ -35,7 +35,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(plait_objects OBJECT ${sources})
 set_target_properties(plait_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(plait_objects PRIVATE include src)
-file(GLOB preludes CONFIGURE_DEPENDS src/emit/prelude/* src/backends/webgpu/kernels/* src/ops/kernels/*)
+file(GLOB preludes CONFIGURE_DEPENDS src/emit/prelude/* src/backends/webgpu/kernels/* src/ops/kernels/*
+     src/conform/kernels/*)
 plait_embed(plait_objects ${preludes})
 
 add_library(plait_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:plait_objects>)

@@ -4,6 +4,6 @@
 
 #include "options.h"
 
-extern const command devices_command, check_command, emit_command, run_command;
+extern const command devices_command, check_command, emit_command, run_command, conform_command;
 
 #endif

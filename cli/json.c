@@ -1,6 +1,8 @@
 // Printing JSON.
 #include "json.h"
 
+#include <math.h>
+
 static int depth;
 static bool is_first = true;
 
@@ -56,6 +58,11 @@ void json_string(const char *key, const char *value) {
 void json_integer(const char *key, uint64_t value) {
     json_literal(key, "");
     printf("%" PRIu64, value);
+}
+
+void json_number(const char *key, double value) {
+    json_literal(key, isfinite(value) ? "" : "null");
+    if (isfinite(value)) printf("%.6g", value);
 }
 
 void json_bool(const char *key, bool value) {

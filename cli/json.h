@@ -11,6 +11,7 @@ void json_close(char bracket);
 // Bytes that are not UTF-8, as a file's name may hold, become U+FFFD.
 void json_string(const char *key, const char *value);
 void json_integer(const char *key, uint64_t value);
+void json_number(const char *key, double value); // null unless it is finite
 void json_bool(const char *key, bool value);
 void json_triple(const char *key, const uint32_t values[3]);
 

@@ -5,7 +5,8 @@
 
 #include "commands.h"
 
-static const command *const commands[] = {&devices_command, &check_command, &emit_command, &run_command};
+static const command *const commands[] = {&devices_command, &check_command, &emit_command, &run_command,
+                                          &conform_command};
 
 static void print_help(FILE *stream) {
     fputs("plait runs a WGSL compute kernel on a GPU or on the CPU.\n\n"
@@ -23,7 +24,8 @@ static void print_help(FILE *stream) {
 static const command *find_command(const char *name) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(name, commands[i]->name) == 0) return commands[i];
-    fail_usage("'%s' is not a command. Fix: start with devices, check, emit or run; see `plait --help`.", name);
+    fail_usage("'%s' is not a command. Fix: start with devices, check, emit, run or conform; see `plait --help`.",
+               name);
 }
 
 int main(int count, char **arguments) {
@@ -33,7 +35,7 @@ int main(int count, char **arguments) {
 
     if (count < 2) {
         print_help(stderr);
-        fail_usage("no command was given. Fix: start with devices, check, emit or run.");
+        fail_usage("no command was given. Fix: start with devices, check, emit, run or conform.");
     }
     const char *first = arguments[1];
     if (strcmp(first, "--version") == 0) {

@@ -2,6 +2,7 @@
 #include "options.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,7 @@ static const struct {
     [OPTION_IN] = {"in", "VAR=PATH", "a=a.npy"},
     [OPTION_VALUE] = {"value", "VAR[.MEMBER]=NUMBER", "params.gain=2.5"},
     [OPTION_ZEROS] = {"zeros", "VAR=COUNT, with a whole COUNT from 0", "out=1024"},
+    [OPTION_LENGTH] = {"length", "VAR=COUNT, with a whole COUNT from 0", "a=1024"},
     [OPTION_OUT] = {"out", "VAR=PATH", "out=out.npy"},
     [OPTION_HELP] = {"help", NULL, NULL},
     [OPTION_JSON] = {"json", NULL, NULL},
@@ -28,7 +30,17 @@ static const struct {
     [OPTION_REPEAT] = {"repeat", "a whole number from 1 to 100000000", "100"},
     [OPTION_TIMEOUT] = {"timeout", "a number of seconds above 0", "2.5"},
     [OPTION_TRACE] = {"trace", "the path of a file to write", "trace.json"},
+    [OPTION_SEED] = {"seed", "a whole number from 0 to 4294967295", "7"},
+    [OPTION_CASE] = {"case", "a whole number from 0 to 4294967295", "4"},
+    [OPTION_CASES] = {"cases", "a whole number from 1 to 100000000", "100"},
+    [OPTION_TOLERANCE] = {"tolerance", "a finite number from 0", "1e-3"},
+    [OPTION_SAVE] = {"save", "the path of a folder", "smallest"},
+    [OPTION_ONLY] = {"only", "names of checks or patterns, between commas", "'op/*/f32,library/*'"},
 };
+
+const char *option_name(option_kind kind) {
+    return specs[kind].name;
+}
 
 static _Noreturn void fail_value(option_kind kind, const char *problem) {
     fail_usage("--%s takes %s, %s. Fix: write it like --%s %s.", specs[kind].name, specs[kind].takes, problem,
@@ -49,7 +61,8 @@ static bool add_assignment(options *given, option_kind kind, const char *value) 
     *added = (assignment){kind, format("%.*s", (int)(equals - value), value), equals + 1,
                           format("--%s %s", specs[kind].name, value), 0};
     for (const assignment *earlier = given->assignments; earlier < added; earlier++) {
-        bool both_fill = (1 << kind | 1 << earlier->kind) == (1 << OPTION_IN | 1 << OPTION_ZEROS);
+        bool both_fill =
+            !((1 << kind | 1 << earlier->kind) & ~(1 << OPTION_IN | 1 << OPTION_ZEROS | 1 << OPTION_LENGTH));
         if ((earlier->kind == kind || both_fill) && strcmp(earlier->name, added->name) == 0)
             fail_usage("'%s' is given twice, by %s and %s. Fix: drop one of them.", added->name, earlier->typed,
                        added->typed);
@@ -58,6 +71,7 @@ static bool add_assignment(options *given, option_kind kind, const char *value) 
     switch (kind) {
     case OPTION_SET: return number_parse(added->value, &number);
     case OPTION_VALUE: return are_numbers(added->value);
+    case OPTION_LENGTH:
     case OPTION_ZEROS: return number_parse_whole(added->value, 0, UINT64_MAX, &added->count);
     default: return true;
     }
@@ -92,7 +106,15 @@ static bool set_timeout(options *given, const char *value) {
     return parsed && given->timeout_seconds > 0;
 }
 
+static bool set_tolerance(options *given, const char *value) {
+    long double tolerance = 0;
+    bool parsed = number_parse(value, &tolerance);
+    given->tolerance = plait_value_of((double)tolerance);
+    return parsed && tolerance >= 0 && isfinite(given->tolerance.value);
+}
+
 static bool set_option(options *given, option_kind kind, const char *value) {
+    given->typed[kind] = value ? value : "";
     switch (kind) {
     case OPTION_JSON: return given->json = true;
     case OPTION_STRICT: return given->strict = true;
@@ -104,6 +126,12 @@ static bool set_option(options *given, option_kind kind, const char *value) {
     case OPTION_GROUPS: return set_grid(given, value);
     case OPTION_REPEAT: return number_parse_whole(value, 1, MAX_REPEAT, &given->repeat);
     case OPTION_TIMEOUT: return set_timeout(given, value);
+    case OPTION_SEED: return number_parse_whole(value, 0, UINT32_MAX, &given->seed);
+    case OPTION_CASE: return number_parse_whole(value, 0, UINT32_MAX, &given->first_case);
+    case OPTION_CASES: return number_parse_whole(value, 1, MAX_REPEAT, &given->case_count);
+    case OPTION_TOLERANCE: return set_tolerance(given, value);
+    case OPTION_SAVE: given->save = value; return value[0];
+    case OPTION_ONLY: given->only = value; return value[0];
     default: return add_assignment(given, kind, value);
     }
 }
@@ -144,7 +172,7 @@ options options_parse(const command *chosen, int count, char **arguments) {
             fail_value(code - FIRST_CODE, format("not '%s'", optarg));
     }
     for (int i = optind; i < count; i++) set_file(&given, chosen, arguments[i]);
-    if (chosen->takes_file && !given.file)
+    if (chosen->takes_file && !chosen->may_lack_file && !given.file)
         fail_usage("`plait %s` needs a WGSL file. Fix: write `plait %s FILE`; see `plait %s --help`.", chosen->name,
                    chosen->name, chosen->name);
     if (chosen->options >> OPTION_TO & 1 && !given.has_language) fail_value(OPTION_TO, "and is required");

@@ -5,10 +5,11 @@
 #include "program.h"
 
 typedef enum option_kind {
-    OPTION_SET, // these five take NAME=VALUE, any number of times
+    OPTION_SET, // these six take NAME=VALUE, any number of times
     OPTION_IN,
     OPTION_VALUE,
     OPTION_ZEROS,
+    OPTION_LENGTH,
     OPTION_OUT,
     OPTION_HELP,
     OPTION_JSON,
@@ -21,6 +22,12 @@ typedef enum option_kind {
     OPTION_REPEAT,
     OPTION_TIMEOUT,
     OPTION_TRACE,
+    OPTION_SEED,
+    OPTION_CASE,
+    OPTION_CASES,
+    OPTION_TOLERANCE,
+    OPTION_SAVE,
+    OPTION_ONLY,
     OPTION_COUNT,
 } option_kind;
 
@@ -28,7 +35,7 @@ typedef struct assignment {
     option_kind kind;
     const char *name, *value;
     const char *typed; // "--in a=a.npy", for messages
-    uint64_t count;    // of --zeros
+    uint64_t count;    // of --zeros or --length
 } assignment;
 
 typedef struct options {
@@ -38,18 +45,25 @@ typedef struct options {
     plait_grid grid;
     uint64_t repeat; // these two are 0 if not given
     double timeout_seconds;
+    uint64_t seed, first_case, case_count;
+    plait_number tolerance;
+    const char *save, *only;
+    const char *typed[OPTION_COUNT]; // the last value of each that was given; empty for one that takes none
     assignment *assignments;
     size_t assignment_count;
 } options;
 
 typedef struct command {
     const char *name, *summary, *help;
-    bool takes_file;
+    bool takes_file, may_lack_file;
     uint32_t options; // 1 << option_kind for each that it takes
     void (*run)(const options *given);
 } command;
 
 // `arguments` start with the command's name. At --help it prints the help and quits.
 options options_parse(const command *chosen, int count, char **arguments);
+
+// Without its dashes.
+const char *option_name(option_kind kind);
 
 #endif

@@ -38,6 +38,16 @@ void require(plait_status status) {
     if (status != PLAIT_OK) fail("%s", plait_last_error());
 }
 
+plait_device *open_device(const char *name) {
+    plait_device *device = NULL;
+    require(plait_device_open(name, &device));
+    const plait_device_info *info = NULL;
+    require(plait_device_get_info(device, &info));
+    if (!name || strcmp(name, "auto") == 0 || strcmp(name, "gpu") == 0)
+        fprintf(stderr, "plait: running on %s (%s)\n", info->name, info->description);
+    return device;
+}
+
 void flush_results(void) {
     if (fflush(stdout) != 0 || ferror(stdout))
         fail(

@@ -23,6 +23,9 @@ PRINTF_LIKE _Noreturn void fail_usage(const char *message, ...);
 // Fails with the library's message, unless `status` is PLAIT_OK.
 void require(plait_status status);
 
+// For `auto` and `gpu`, it says which it took.
+plait_device *open_device(const char *name);
+
 // Fails if anything printed so far did not reach stdout.
 void flush_results(void);
 

@@ -6,9 +6,7 @@
 
 #include "commands.h"
 #include "findings.h"
-#include "source.h"
-#include "value.h"
-#include "variable.h"
+#include "naming.h"
 
 typedef struct job {
     const options *given;
@@ -22,72 +20,10 @@ typedef struct job {
     bool has_printed;
 } job;
 
-static variable *find_variable(const job *work, const assignment *naming) {
-    size_t size = naming->kind == OPTION_VALUE ? value_root_size(naming->name) : strlen(naming->name);
-    const char *name = format("%.*s", (int)size, naming->name);
-    for (size_t i = 0; i < work->variable_count; i++)
-        if (strcmp(work->variables[i].info->name, name) == 0) return &work->variables[i];
-
-    const char *file = work->given->file;
-    for (size_t i = 0; i < work->code->info->override_count; i++)
-        if (strcmp(work->code->info->overrides[i]->name, name) == 0)
-            fail("%s: '%s' is an override of %s, not a variable. Fix: use --set %s=VALUE.", naming->typed, name, file,
-                 name);
-    text *names = text_begin();
-    for (size_t i = 0; i < work->variable_count; i++)
-        fprintf(names->stream, "%s%s", i ? ", " : "use one of ", work->variables[i].info->name);
-    fail("%s: %s has no variable '%s'. Fix: %s%s.", naming->typed, file, name, text_end(names),
-         work->variable_count ? "" : "declare it with @group and @binding");
-}
-
-static void assign(const job *work, const assignment *naming) {
-    variable *named = find_variable(work, naming);
-    const plait_binding_info *info = named->info;
-    if (naming->kind == OPTION_IN) named->in = naming;
-    if (naming->kind == OPTION_VALUE) {
-        if (!named->values) named->values = keep(work->given->assignment_count, sizeof *named->values);
-        named->values[named->value_count++] = naming;
-    }
-    if (naming->kind == OPTION_ZEROS) {
-        const plait_type *type = info->type;
-        if (!type->runtime_sized && (type->kind != PLAIT_TYPE_ARRAY || type->count != naming->count))
-            fail("%s: '%s' is %s, whose size is fixed. Fix: drop --zeros; a variable that only --out or --value names "
-                 "starts at zero.",
-                 naming->typed, info->name, spell(type));
-        named->zeros = naming;
-    }
-    if (naming->kind == OPTION_OUT) {
-        npy_is_named(naming->value);
-        named->out = naming;
-        named->destination = output_prepare(naming->value);
-    }
-}
-
-static void collect_variables(job *work) {
-    work->variable_count = work->code->info->binding_count;
-    work->variables = keep(work->variable_count, sizeof *work->variables);
-    for (size_t i = 0; i < work->variable_count; i++) work->variables[i].info = work->code->info->bindings[i];
-    for (size_t i = 0; i < work->given->assignment_count; i++)
-        if (work->given->assignments[i].kind != OPTION_SET) assign(work, &work->given->assignments[i]);
-}
-
-static void open_device(job *work) {
-    const char *name = work->given->device;
-    require(plait_device_open(name, &work->device));
-    const plait_device_info *info = NULL;
-    require(plait_device_get_info(work->device, &info));
-    if (!name || strcmp(name, "auto") == 0 || strcmp(name, "gpu") == 0)
-        fprintf(stderr, "plait: running on %s (%s)\n", info->name, info->description);
-}
-
 static void print_message(const plait_message *message, void *user) {
     ((job *)user)->has_printed = true;
     if (message->dropped) fflush(stdout);
     fwrite(message->text, 1, message->size, message->dropped || outputs_use_stdout() ? stderr : stdout);
-}
-
-static bool is_named(const variable *self) {
-    return self->in || self->zeros || self->out || self->value_count;
 }
 
 static bool lacks_length(const variable *self) {
@@ -103,7 +39,7 @@ static _Noreturn void fail_without_data(const variable *self) {
                         : type->kind >= PLAIT_TYPE_MATRIX ? format("--value '%s[INDEX]=NUMBER'", name)
                                                           : format("--value %s=NUMBER", name);
     fail("'%s' is %s, and nothing gives its %s. Fix: add %s, or --in %s=PATH.", name, spell(type),
-         is_named(self) ? "length" : "data", other, name);
+         variable_is_named(self) ? "length" : "data", other, name);
 }
 
 // The input that an output with no length of its own takes after, or NULL where that would be a guess: the kernel
@@ -124,11 +60,11 @@ static const variable *find_model(const job *work, const variable *result) {
 static void load_variables(const job *work) {
     variable *end = work->variables + work->variable_count;
     for (variable *next = work->variables; next < end; next++)
-        if (!is_named(next) && work->info->bindings[next - work->variables]->used) fail_without_data(next);
+        if (!variable_is_named(next) && work->info->bindings[next - work->variables]->used) fail_without_data(next);
     for (variable *next = work->variables; next < end; next++)
-        if (is_named(next) && !lacks_length(next)) variable_load(next, work->device);
+        if (variable_is_named(next) && !lacks_length(next)) variable_load(next, work->device);
     for (variable *next = work->variables; next < end; next++) {
-        if (!is_named(next) || !lacks_length(next)) continue;
+        if (!variable_is_named(next) || !lacks_length(next)) continue;
         next->model = find_model(work, next);
         if (!next->model) fail_without_data(next);
         fprintf(stderr, "plait: '%s' has %" PRIu64 " elements, as '%s' has; --zeros %s=COUNT gives another length\n",
@@ -233,9 +169,10 @@ static void save_variables(const job *work) {
 static void run(const options *given) {
     job work = {.given = given, .code = source_open(given)};
     source_require_entry(work.code);
-    collect_variables(&work);
+    work.variables = variables_collect(given, work.code);
+    work.variable_count = work.code->info->binding_count;
     if (given->trace) work.trace = output_prepare(given->trace);
-    open_device(&work);
+    work.device = open_device(given->device);
     if (work.trace) require(plait_trace_begin(work.device, NULL));
     findings_begin(work.device, given);
     require(plait_print_listen(work.device, &(plait_print_desc){.on_message = print_message, .user = &work}));

@@ -8,7 +8,7 @@
 
 typedef struct variable {
     const plait_binding_info *info;
-    const assignment *in, *zeros, *out; // each may be NULL
+    const assignment *in, *zeros, *out; // each may be NULL; the second may be a --length
     const assignment **values;
     size_t value_count;
     output *destination;

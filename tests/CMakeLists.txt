@@ -49,6 +49,7 @@ target_link_libraries(random_kernels PRIVATE test_support)
 add_dependencies(tests random_kernels)
 
 include(runtime/runtime.cmake)
+include(conform/conform.cmake)
 include(graph/graph.cmake)
 include(ops/tuned.cmake)
 include(fuzz/fuzz.cmake)

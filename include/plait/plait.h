@@ -12,6 +12,7 @@
 
 #include "plait/buffer.h"
 #include "plait/builder.h"
+#include "plait/conform.h"
 #include "plait/device.h"
 #include "plait/dispatch.h"
 #include "plait/findings.h"

@@ -31,4 +31,8 @@ plait_status attempt(void (*work)(void *context), void *context);
 // Ends the innermost attempt: `abandon(error_set(...))`.
 _Noreturn void abandon(plait_status status);
 
+static inline void require(plait_status status) {
+    if (status != PLAIT_OK) abandon(status);
+}
+
 #endif

@@ -120,11 +120,16 @@ static plait_source_info describe_built(arena *memory, const ir_kernel *kernel) 
     return info;
 }
 
+const plait_source_info *source_describe(arena *memory, const plait_kernel_desc *prepared) {
+    if (prepared->wgsl) return wgsl_describe(memory, prepared);
+    plait_source_info built = describe_built(memory, source_lower(memory, prepared));
+    return arena_copy(memory, &built, sizeof built);
+}
+
 static void describe(void *context) {
     source_job *job = context;
     owned_info *owned = job->result = ARENA_NEW(&job->memory, owned_info, 1);
-    owned->info = !job->desc.wgsl ? describe_built(&job->memory, source_lower(&job->memory, &job->desc))
-                                  : *wgsl_describe(&job->memory, &job->desc);
+    owned->info = *source_describe(&job->memory, &job->desc);
     owned->memory = job->memory;
 }
 

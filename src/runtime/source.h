@@ -8,8 +8,9 @@
 // Checks the descriptor, and gives it with its defaults filled in.
 plait_status source_prepare(const plait_kernel_desc *desc, plait_kernel_desc *out_desc);
 
-// These two are called inside attempt().
+// These three are called inside attempt().
 
+const plait_source_info *source_describe(arena *memory, const plait_kernel_desc *prepared);
 const ir_kernel *source_lower(arena *memory, const plait_kernel_desc *prepared);
 
 // Every binding that the kernel declares, ordered by group and number. They point into its variables.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from program import PLAIT, ROOT, call, plait, refused
 
-COMMANDS = ["devices", "check", "emit", "run"]
+COMMANDS = ["devices", "check", "emit", "run", "conform"]
 
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
@@ -78,6 +78,14 @@ def test_the_version_is_the_headers():
         ("run absent.wgsl --timeout 0", "above 0"),
         ("run absent.wgsl --timeout nan", "above 0"),
         ("run absent.wgsl --device=", "--device takes"),
+        ("conform --groups 4", "with a file"),
+        ("conform absent.wgsl --only law/*", "with no file"),
+        ("conform absent.wgsl --out a=a.npy", "no option --out"),
+        ("conform absent.wgsl --length a=4 --zeros a=4", "'a' is given twice"),
+        ("conform absent.wgsl --tolerance -1", "from 0"),
+        ("conform absent.wgsl --tolerance inf", "finite"),
+        ("conform absent.wgsl --cases 0", "from 1"),
+        ("conform --seed 1.5", "whole number"),
     ],
 )
 def test_wrong_usage_has_status_2_and_is_found_before_any_file_is_read(line, words):

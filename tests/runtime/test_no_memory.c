@@ -150,6 +150,21 @@ static plait_status print_and_find(plait_device *own) {
     return PLAIT_OK;
 }
 
+static plait_status compare_and_certify(plait_device *own) {
+    const plait_conform_report *report;
+    const plait_certificate *certificate;
+    int32_t words[] = {1, 2};
+    TRY(plait_conform_run(own, &(plait_conform_run_desc){&negate, .input = words, .input_size = 7, .output = words,
+                                                         .output_size = sizeof words}));
+    TRY(plait_conform_kernel(own, &(plait_conform_desc){&negate, .first_case = 2, .case_count = 1}, &report));
+    assert_null(report->mismatch);
+    plait_conform_report_free(report);
+    TRY(plait_conform_device(own, &(plait_certify_desc){.only = "library/fill/f32"}, &certificate));
+    assert_int_equal(certificate->failed_count, 0);
+    plait_certificate_free(certificate);
+    return PLAIT_OK;
+}
+
 // A failure that the library can do without, such as the disk cache's, leaves the results right. After one that it
 // reports, the device works.
 static bool survives(const char *name, scenario *play, long allocation) {
@@ -216,6 +231,10 @@ TEST(a_failed_allocation_in_printing_or_checking_is_an_error_with_no_leak) {
     if (device_is("reference")) fail_each_allocation(print_and_find);
 }
 
+TEST(a_failed_allocation_in_the_conformance_harness_is_an_error_with_no_leak) {
+    if (device_is("reference")) fail_each_allocation(compare_and_certify);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_in_listing_checking_or_emitting_is_an_error_with_no_leak),
@@ -224,6 +243,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_failed_allocation_in_recording_planning_or_replaying_is_an_error_with_no_leak),
         cmocka_unit_test(a_failed_allocation_in_tracing_spoils_no_result_and_leaks_nothing),
         cmocka_unit_test(a_failed_allocation_in_printing_or_checking_is_an_error_with_no_leak),
+        cmocka_unit_test(a_failed_allocation_in_the_conformance_harness_is_an_error_with_no_leak),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

@@ -88,6 +88,12 @@ const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel) {
     return run_steps(memory, kernel, simplifying, COUNT_OF(simplifying));
 }
 
+const ir_kernel *ir_contract(arena *memory, const ir_kernel *kernel) {
+    size_t count = 1;
+    while (simplifying[count - 1].run != ir_form_fma) count++;
+    return run_steps(memory, kernel, simplifying, count);
+}
+
 const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel) {
     ir_verify(memory, kernel, "fusion");
     return run_steps(memory, kernel, tidying, COUNT_OF(tidying));

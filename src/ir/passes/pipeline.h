@@ -9,7 +9,10 @@
 // become one fma.
 const ir_kernel *ir_simplify(arena *memory, const ir_kernel *kernel);
 
-// In its place, for a kernel that is made of simplified ones. It changes no rounding.
+// The start of ir_simplify(), which holds all that it does to rounding.
+const ir_kernel *ir_contract(arena *memory, const ir_kernel *kernel);
+
+// In place of ir_simplify(), for a kernel that is made of simplified ones. It changes no rounding.
 const ir_kernel *ir_tidy(arena *memory, const ir_kernel *kernel);
 
 // After ir_simplify(), and standing for its result: a kernel that may be launched with any row of workgroups, and runs

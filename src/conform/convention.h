@@ -1,0 +1,24 @@
+// The bindings of the conventions V1 and V2, and what else the harness's calls share.
+#ifndef PLAIT_CONFORM_CONVENTION_H
+#define PLAIT_CONFORM_CONVENTION_H
+
+#include "base/arena.h"
+#include "plait/conform.h"
+
+enum { CONVENTION_INPUT, CONVENTION_OUTPUT, CONVENTION_LENGTHS, CONVENTION_LOOKUP, WORD_SIZE = sizeof(uint32_t) };
+
+// The rest of this header is for use inside attempt().
+
+// The caller's source, prepared, and with its entry point chosen.
+plait_kernel_desc convention_choose_entry(arena *memory, const plait_kernel_desc *source,
+                                          plait_convention *out_declared);
+
+// Abandons if the size is past u32. `what` is its name in the message.
+void convention_check_size(const char *what, uint64_t size);
+
+// The bytes that are bound for a binding that holds `size`.
+uint64_t convention_pad(uint32_t binding, uint64_t size);
+
+void convention_write_lengths(void *uniform, uint64_t input_size, uint64_t output_size);
+
+#endif

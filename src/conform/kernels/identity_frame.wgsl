@@ -1,0 +1,47 @@
+// The frame for files of identities: pairs of expressions that must be equal. identities.c gives the type T, the form S
+// that it is stored in, ROWS, and a function that calls each file's. A call of same() runs once in each invocation,
+// on a line of its own, whose comment is its check's group and name.
+enable f16;
+
+// The first six rows hold each invocation's operands, and then each call of same() has two.
+@group(0) @binding(0) var<storage, read_write> cells: array<T>;
+
+// x, y and z equal a, b and c, which no compiler knows, so none can prove an identity instead of computing it.
+var<private> a: T;
+var<private> b: T;
+var<private> c: T;
+var<private> x: T;
+var<private> y: T;
+var<private> z: T;
+
+var<private> own: u32;  // the invocation's index in the grid
+var<private> near: u32; // and in its workgroup
+var<private> next_row: u32 = 6;
+
+fn same(left: T, right: T) {
+  cells[next_row * ROWS + own] = left;
+  cells[(next_row + 1) * ROWS + own] = right;
+  next_row += 2;
+}
+
+// The first operand of an invocation of this workgroup.
+fn a_of(index: u32) -> T { return cells[own - near + index]; }
+
+struct Ids {
+  @builtin(global_invocation_id) global: vec3u,
+  @builtin(local_invocation_id) local: vec3u,
+  @builtin(local_invocation_index) index: u32,
+  @builtin(workgroup_id) group: vec3u,
+  @builtin(num_workgroups) groups: vec3u,
+}
+
+fn begin(ids: Ids) {
+  near = ids.index;
+  own = ids.group.x * 64 + near;
+  a = cells[own];
+  b = cells[ROWS + own];
+  c = cells[2 * ROWS + own];
+  x = cells[3 * ROWS + own];
+  y = cells[4 * ROWS + own];
+  z = cells[5 * ROWS + own];
+}

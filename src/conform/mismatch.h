@@ -1,0 +1,11 @@
+// Telling where a device differs, on which inputs, and why it may.
+#ifndef PLAIT_CONFORM_MISMATCH_H
+#define PLAIT_CONFORM_MISMATCH_H
+
+#include "conform/compare.h"
+
+// Shrinks the inputs too. The result is in `kept`, and points to nothing outside it.
+const plait_mismatch *mismatch_create(const subject *tested, arena *kept, arena *scratch, uint32_t case_number,
+                                      trial inputs, comparison found);
+
+#endif

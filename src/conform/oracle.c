@@ -1,0 +1,90 @@
+// A reference device of the harness's own.
+#include "conform/oracle.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "ir/message.h"
+#include "runtime/arguments.h"
+
+void oracle_open(oracle *self, const ir_kernel *kernel, const ir_signature *signature, bool finds_hazards) {
+    const backend *const *table = backends;
+    while (strcmp((*table)->name, "reference") != 0) table++;
+    self->table = *table;
+    self->signature = signature;
+    plait_status status = self->table->open(0, &self->device);
+    if (status == PLAIT_OK)
+        status = self->table->load(self->device, &(program_desc){kernel, .signature = signature}, &self->program);
+    require(status);
+    if (finds_hazards) self->table->enable_findings(self->device, PLAIT_FINDING_RACE | PLAIT_FINDING_BARRIER);
+}
+
+void oracle_close(oracle *self) {
+    if (self->program) self->table->unload(self->device, self->program);
+    if (self->device) self->table->close(self->device);
+}
+
+typedef struct execution {
+    const oracle *self;
+    ir_arguments *arguments;
+    _Atomic int cancel;
+    plait_status status;
+    char message[ERROR_CAPACITY];
+} execution;
+
+static void *execute(void *context) {
+    execution *run = context;
+    run->status = run->self->table->execute(run->self->device, run->self->program, run->arguments, &run->cancel);
+    memcpy(run->message, plait_last_error(), strlen(plait_last_error()) + 1);
+    return NULL;
+}
+
+static void execute_for(execution *run, uint64_t timeout_ns) {
+    pthread_t thread;
+    if (!thread_start(&thread, "plait-oracle", execute, run))
+        abandon(error_set(PLAIT_ERROR_HOST_MEMORY,
+                          "the system refuses another thread. Fix: end some, or raise the process's limit."));
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    uint64_t fraction = (uint64_t)end.tv_nsec + timeout_ns % NS_PER_SECOND;
+    end.tv_sec += (time_t)(timeout_ns / NS_PER_SECOND + fraction / NS_PER_SECOND);
+    end.tv_nsec = (long)(fraction % NS_PER_SECOND);
+    if (pthread_timedjoin_np(thread, NULL, &end) == 0) return;
+    run->cancel = 1;
+    pthread_join(thread, NULL);
+}
+
+bool oracle_run(const oracle *self, arena *memory, const contents *variables, const uint32_t groups[3],
+                uint64_t timeout_ns) {
+    if (grid_is_empty(groups)) return true;
+    execution run = {self, .arguments = arena_allocate(memory, self->signature->arguments_size, 1)};
+    uint32_t log[IR_LOG_HEAD] = {0}; // with no room, so that printf drops every message
+    memcpy(run.arguments->groups, groups, sizeof run.arguments->groups);
+    for (uint32_t i = 0; i < self->signature->slot_count; i++) {
+        const ir_slot *slot = &self->signature->slots[i];
+        contents held = slot == self->signature->log ? (contents){(unsigned char *)log, sizeof log} : variables[i];
+        const plait_type *type = slot->variable->type, *array = ir_type_runtime_array(type);
+        uint64_t length = array ? (held.size - type->size) / array->stride : 0;
+        run.arguments->slots[i] = (ir_argument){(uintptr_t)held.bytes, .length = (uint32_t)length};
+    }
+    execute_for(&run, timeout_ns);
+    if (run.status != PLAIT_OK && run.status != PLAIT_ERROR_CANCELLED)
+        abandon(error_set(run.status, "%s", run.message));
+    return run.status == PLAIT_OK;
+}
+
+hazard oracle_take_hazard(const oracle *self) {
+    owned_findings *taken = NULL;
+    require(self->table->take_findings(self->device, &taken));
+    hazard worst = {0};
+    for (size_t i = 0; i < taken->list.count && worst.kind != PLAIT_FINDING_BARRIER; i++) {
+        const plait_finding *finding = taken->list.findings[i];
+        if (finding->is_same_value || finding->kind == worst.kind) continue;
+        worst.kind = finding->kind;
+        snprintf(worst.text, sizeof worst.text, "%s", finding->text);
+    }
+    plait_finding_list_free(&taken->list);
+    return worst;
+}

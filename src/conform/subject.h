@@ -1,0 +1,58 @@
+// A kernel that is being compared, and a trial: one set of inputs for it. All of this is for use inside attempt().
+#ifndef PLAIT_CONFORM_SUBJECT_H
+#define PLAIT_CONFORM_SUBJECT_H
+
+#include "conform/convention.h"
+#include "conform/oracle.h"
+
+// One for each binding that the kernel uses.
+typedef struct subject_variable {
+    const plait_binding_info *info;
+    const plait_conform_variable *given; // or NULL
+    bool is_read;
+    bool holds_lengths; // it is a convention's uniform
+    bool holds_bytes;   // it is a convention's input or lookup table
+    uint64_t stride;    // of its runtime-sized array, or 0; 1 where it holds bytes
+} subject_variable;
+
+typedef struct subject {
+    plait_conform_desc desc; // with its defaults filled in
+    plait_kernel_desc source;
+    plait_convention convention;
+    const ir_kernel *kernel;
+    const ir_signature *signature;
+    bool has_atomics; // of its own, and not only those of printf
+    subject_variable *variables;
+    size_t variable_count;
+
+    plait_device *device;
+    const plait_device_info *device_info;
+    plait_kernel on_device;
+    oracle as_written;
+    oracle contracted; // with its products and sums fused as every other device has them; not open if it has none
+} subject;
+
+// `tested` starts as zeros, and is closed whether or not opening it abandons.
+void subject_open(subject *tested, arena *memory, plait_device *device, const plait_conform_desc *desc);
+void subject_close(subject *tested);
+
+typedef struct trial {
+    contents *variables; // as each of the subject's starts
+    plait_grid grid;     // if it is not given, it follows the arrays' lengths
+    bool poisoned;
+} trial;
+
+// The elements of its runtime-sized array.
+static inline uint64_t contents_length(const subject_variable *variable, contents held) {
+    return variable->stride ? (held.size - variable->info->type->size) / variable->stride : 0;
+}
+
+// With no bytes, zeros. Zeros follow it too, to a whole word.
+contents contents_create(arena *memory, const void *bytes, uint64_t size);
+
+plait_grid trial_grid(const subject *tested, const trial *inputs);
+
+// Gives what each variable holds afterwards, or NULL if the oracle's time ran out. With no oracle, on the device.
+const contents *trial_run(const subject *tested, arena *memory, const trial *inputs, const oracle *on);
+
+#endif

@@ -1,0 +1,67 @@
+// The checks that certify a device. Each group of them plans jobs, which then run on several threads. A job is one
+// kernel or one call of an op. All of this is for use inside attempt().
+#ifndef PLAIT_CONFORM_SUITE_H
+#define PLAIT_CONFORM_SUITE_H
+
+#include "base/text.h"
+#include "plait/conform.h"
+
+enum { DETAIL_CAPACITY = 512 };
+
+typedef struct check {
+    plait_check shown;
+    char detail[DETAIL_CAPACITY];
+    bool is_wanted;
+} check;
+
+typedef struct suite suite;
+
+typedef struct job {
+    const suite *whole;
+    void (*run)(struct job *self); // if it abandons, that is the verdict on each of its checks
+    const void *task;
+    plait_scalar type;
+    LIST(check *) checks;
+
+    // These last while it runs.
+    arena memory;
+    uint64_t sequence; // from the suite's seed and its first check's name, so it is the same whichever jobs run
+    LIST(plait_buffer) buffers[2]; // to be freed: the device's, and the reference's
+} job;
+
+struct suite {
+    arena *memory;            // for planning
+    plait_device *devices[2]; // the one that is tested, and reference
+    bool only_wgsl;           // see follows_only_wgsl()
+    LIST(job *) jobs;
+};
+
+job *suite_add_job(suite *whole, void (*run)(job *self), const void *task, plait_scalar type);
+
+// The job's check "GROUP/NAME/TYPE", which is added if it is new.
+check *suite_add_check(suite *whole, job *owner, const char *group, const char *name);
+
+// Runs a kernel in workgroups of 64, to its end.
+plait_status job_run_kernel(const job *self, const plait_kernel_desc *source, uint32_t invocations,
+                            const plait_binding *bindings, size_t binding_count);
+
+// One value against what it should be. Integers must be equal, and so must floats where `allowed` is 0, but for the
+// bits of a NaN. A value that `is_open` may be anything.
+typedef struct outcome {
+    plait_scalar type;
+    uint64_t got, expected;
+    double allowed;
+    bool is_open;
+} outcome;
+
+// True for the check's first wrong value, for which the caller then calls check_fail().
+bool check_finds_wrong(check *self, outcome value);
+PRINTF_LIKE(4) void check_fail(job *owner, check *self, outcome value, const char *source_format, ...);
+
+// The groups.
+void plan_op_tables(suite *whole);
+void plan_builtins(suite *whole);
+void plan_identities(suite *whole);
+void plan_library(suite *whole);
+
+#endif
