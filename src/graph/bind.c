@@ -164,6 +164,7 @@ static command bind_fold(const binder *self, const fold *folded, const program *
     const outline_ports *ports = &self->seen->shape.ports.items[folded->product];
     memset(out, 0, signature->arguments_size);
     bind_product(self, folded->product, signature, out);
+    out->groups[0] = (uint32_t)divide_up(out->groups[0], fold_merged(folded, &self->seen->shape));
     const ir_slot *value = &signature->slots[ports->value];
     char *end = (char *)out + value->value_offset + value->variable->type->size; // of a native product's value
     for (uint32_t part = PART_AFTER; part >= PART_BEFORE; part--) {

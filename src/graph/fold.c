@@ -8,7 +8,7 @@ enum {
     // What follows a tiled product is in its code up to 128 times.
     MAX_TILED_INSTRUCTIONS = 192,
     MAX_INSTRUCTIONS = 2048,
-    NORM_COST = 16,
+    NORM_COST = 64,             // few threads take part in one
     SPARE_ARGUMENT_BYTES = 256, // for a grid's parameters, and padding
 };
 

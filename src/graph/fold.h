@@ -18,6 +18,11 @@ static inline size_t side_item_count(const launch_group *side) {
     return side ? side->items.count : 0;
 }
 
+// How many of the product's workgroups each one of the fold stands for.
+static inline uint32_t fold_merged(const fold *folded, const outline *shape) {
+    return folded->before ? shape->ports.items[folded->product].merged : 1;
+}
+
 // As group_add(). The item comes after the product, and depends on it or on what is folded into it.
 refusal fold_add_after(arena *memory, fold *joined, const outline *shape, uint32_t item, fusion_target target);
 

@@ -75,7 +75,8 @@ static uint32_t find_budget(const plait_device_info *device, const recorded_step
         return 0;
     uint64_t groups = (uint64_t)step->arguments->groups[0] * step->arguments->groups[1] * step->arguments->groups[2];
     uint64_t budget = device->is_gpu ? LAUNCH_ON_A_GPU : LAUNCH_ON_A_HOST;
-    budget = MIN(budget / MAX(groups, 1), (uint64_t)LAUNCH_IN_A_ROW * ports->threads) / count;
+    budget = MIN(budget / MAX(groups / ports->merged, 1), (uint64_t)LAUNCH_IN_A_ROW * ports->threads * ports->merged) /
+             count;
     return budget ? UINT32_C(1) << (63 - __builtin_clzll(budget)) : 0;
 }
 
@@ -95,6 +96,7 @@ static outline_ports describe_ports(const recorded_step *step) {
     const ir_signature *signature = step->compiled->signature;
     return (outline_ports){.threads = (uint16_t)signature->workgroup_size[0],
                            .arguments_size = (uint16_t)signature->arguments_size,
+                           .merged = MAX(given->native.merged, 1),
                            .role = given->role,
                            .output = (uint8_t)slot_of(step, given->output),
                            .input = (uint8_t)slot_of(step, given->input),

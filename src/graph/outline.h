@@ -56,6 +56,7 @@ typedef struct outline_ports {
     uint32_t input_budget; // the instructions for each element of the input that are worth every workgroup's repeating
     uint32_t input_room;   // elements of workgroup memory that hold it
     uint16_t threads, arguments_size;
+    uint32_t merged; // workgroups that become one if the input is folded; at least 1
     uint8_t role;
     uint8_t output, input, value; // slots
     uint8_t output_type, input_type;

@@ -56,7 +56,8 @@ static side_form form_before(const outline *shape, const fold *folded) {
     const outline_ports *ports = &shape->ports.items[folded->product];
     const outline_ports *first = &shape->ports.items[folded->before->items.items[0]];
     bool is_norm = first->role == LAUNCH_NORM;
-    return (side_form){(is_norm ? first : ports)->threads, folded->input_slot, ports->input_room, is_norm, NONE};
+    return (side_form){is_norm ? first->threads : ports->threads * ports->merged, folded->input_slot, ports->input_room,
+                       is_norm, NONE};
 }
 
 // A product in IR stores an element of its output's array at a time.
@@ -65,7 +66,7 @@ static side_form form_after(const planning *job, const fold *folded) {
     const outline_ports *ports = &job->seen->shape.ports.items[folded->product];
     const plait_type *output =
         step_of(job->seen, folded->product)->compiled->signature->slots[ports->output].variable->type;
-    return (side_form){ports->threads, folded->output_slot,
+    return (side_form){ports->threads * fold_merged(folded, &job->seen->shape), folded->output_slot,
                        ports->batch ? ports->batch : ir_type_lanes(output->element), .result = folded->result_slot};
 }
 
@@ -80,7 +81,8 @@ static void write_kernel_key(void *context) {
         side_form forms[] = {form_before(shape, folded), form_after(job, folded)};
         text_append(&key, &shape->items.items[folded->product].program, sizeof(uint64_t));
         text_append(&key, forms, sizeof forms);
-        text_format(&key, "%d ", folded->before ? shape->ports.items[folded->product].input : 0);
+        text_format(&key, "%d %u ", folded->before ? shape->ports.items[folded->product].input : 0,
+                    fold_merged(folded, shape));
         append_group(&key, shape, folded->before);
         append_group(&key, shape, folded->after);
     }
@@ -100,6 +102,7 @@ static splicing make_parts(arena *memory, const planning *job) {
                       .value = ports->value,
                       .added_bytes = fold_arguments_size(before) + fold_arguments_size(after),
                       .batch = ports->batch,
+                      .merged = fold_merged(folded, shape),
                       .has_result = folded->result_slot != NONE};
     if (before)
         parts.before =

@@ -170,13 +170,16 @@ const plait_kernel_desc *splice_native(arena *memory, const splicing *parts) {
     }
     parameters[parts->value].size = (uint32_t)ir_round_up(parameters[parts->value].size, 16) + parts->added_bytes;
     plait_cuda_desc cuda = *parts->product->cuda;
-    cuda.source = text_of(memory, "%s%s#define FOLDED_BEFORE %u\n#define FOLDED_AFTER %u\n#define FOLDED_STORES %d\n%s",
-                          parts->before ? emit_cuda_function(memory, parts->before, "folded_before") : "",
-                          parts->after ? emit_cuda_function(memory, parts->after, "folded_after") : "",
-                          parts->before ? parts->input_room : 0, parts->after ? parts->batch : 0,
-                          !parts->after || parts->has_result, cuda.source);
+    text source = {.memory = memory};
+    if (parts->before) text_format(&source, "%s", emit_cuda_function(memory, parts->before, "folded_before"));
+    if (parts->after) text_format(&source, "%s", emit_cuda_function(memory, parts->after, "folded_after"));
+    text_format(&source, "#define FOLDED_BEFORE %u\n", parts->before ? parts->input_room : 0);
+    text_format(&source, "#define FOLDED_AFTER %u\n", parts->after ? parts->batch : 0);
+    text_format(&source, "#define FOLDED_STORES %d\n", !parts->after || parts->has_result);
+    text_format(&source, "#define FOLDED_BLOCKS %u\n%s", parts->merged, cuda.source);
+    cuda.source = source.bytes;
     cuda.parameters = parameters, cuda.parameter_count = signature->slot_count;
-    cuda.block_size[0] = signature->workgroup_size[0];
+    cuda.block_size[0] = signature->workgroup_size[0] * parts->merged;
     cuda.shared_bytes = (uint32_t)signature->workgroup_bytes;
     plait_kernel_desc desc = {.name = "a product with folded steps",
                               .entry = parts->product->kernel->name,

@@ -16,7 +16,7 @@ typedef struct splicing {
 
     // For a native product.
     uint32_t value, added_bytes; // the slot that grows, from its size rounded up to 16, and by how much
-    uint32_t batch;
+    uint32_t batch, merged;
     bool has_result; // so that the product still stores something
 } splicing;
 
@@ -25,7 +25,7 @@ const ir_kernel *splice(arena *memory, const splicing *parts);
 
 // For one in CUDA C. The sides come first, as emit_cuda_function() writes them, in the namespaces `folded_before` and
 // `folded_after`. Then FOLDED_BEFORE is defined as the input's room, and FOLDED_AFTER as the batch, each 0 without that
-// side, and FOLDED_STORES as whether the product is still to store its output.
+// side, FOLDED_STORES as whether the product is still to store its output, and FOLDED_BLOCKS as `merged`.
 const plait_kernel_desc *splice_native(arena *memory, const splicing *parts);
 
 #endif

@@ -28,8 +28,9 @@ typedef struct launch_ports {
     uint32_t is_tiled;  // so that what is done to an element of the output is in its code many times
     struct {
         uint32_t reads_output;
-        uint32_t batch; // the elements of the output that a thread finishes together
-        uint32_t value; // the parameter that the folded steps' arguments are put behind
+        uint32_t batch;  // the elements of the output that a thread finishes together
+        uint32_t value;  // the parameter that the folded steps' arguments are put behind
+        uint32_t merged; // blocks that become one where its input is folded, which then is made that much less often
     } native;
 } launch_ports;
 

@@ -43,9 +43,9 @@ TEST(tiles_of_halves_fold_their_output) {
 TEST(few_rows_fold_their_input) {
     if (is_slow()) skip();
     bool is_cuda = device_is("cuda");
-    check((layer){PLAIT_F16, 1, 1536, 576, .is_across = false}, gated_layer, 3);
+    check((layer){PLAIT_F16, 1, 1536, 584, .is_across = false}, gated_layer, 3);
     check((layer){PLAIT_F32, 3, 200, 40, .is_across = true}, gated_layer, 3);
-    check((layer){PLAIT_F16, 1, 576, 576, .is_across = false}, normed_layer, 3 * is_cuda);
+    check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, 3 * is_cuda);
     check((layer){PLAIT_F32, 3, 264, 40, .is_across = false}, normed_layer, 3 * is_cuda);
     check((layer){PLAIT_BF16, 1, 2048, 64, .is_across = true}, normed_layer, 3 * is_cuda);
 }

@@ -42,7 +42,7 @@ TEST(a_gated_layer_is_three_products_in_two_waves) {
 }
 
 TEST(a_norm_folds_into_each_product_that_reads_it) {
-    layer sizes = {PLAIT_F16, 1, 160, 16, .implementation = device_is("cuda") ? NULL : "portable"};
+    layer sizes = {PLAIT_F16, 1, 160, 8, .implementation = device_is("cuda") ? NULL : "portable"};
     comparison *both = compare_layer(sizes, normed_layer);
     assert_folded(both, 3, 0);
     if (device_fuses()) assert_int_equal(info_of(both->graph).waves, 1);

@@ -7,6 +7,7 @@
 #define FOLDED_BEFORE 0
 #define FOLDED_AFTER 0
 #define FOLDED_STORES 1
+#define FOLDED_BLOCKS 1
 #endif
 
 #if FOLDED_BEFORE || FOLDED_AFTER

@@ -55,18 +55,31 @@ struct piece {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PARAMETERS) {
+// Several blocks may be merged into one, to share the making of the left factor. There is then one batch, whose columns
+// lie along the depth, and no sharing of rows.
+constexpr bool IS_MERGED = FOLDED_BLOCKS > 1;
+
+extern "C" __global__ void
+#if FOLDED_BLOCKS > 1
+__launch_bounds__(FOLDED_BLOCKS *THREADS, 2)
+#else
+__launch_bounds__(THREADS)
+#endif
+    product_skinny(PRODUCT_PARAMETERS) {
     __shared__ union {
         shared_rows rows[SHARES_ROWS ? THREADS / LANES : 1];
         float parts[WARPS][ROWS][STRIP];
-    } shared;
-    const unsigned strips = divide_up(shape.columns, STRIP), batch = blockIdx.x / strips;
-    const unsigned first = blockIdx.x % strips * STRIP, place = threadIdx.x % LANES * COLUMNS;
+    } memories[FOLDED_BLOCKS];
+    const unsigned own = IS_MERGED ? threadIdx.x / THREADS : 0, thread = threadIdx.x - own * THREADS;
+    auto &shared = memories[own];
+    const unsigned strips = divide_up(shape.columns, STRIP), batch = IS_MERGED ? 0 : blockIdx.x / strips;
+    const unsigned first = (IS_MERGED ? blockIdx.x * FOLDED_BLOCKS + own : blockIdx.x % strips) * STRIP;
+    const unsigned place = thread % LANES * COLUMNS;
     const unsigned column = first + place < shape.columns ? first + place : first;
     left = find_left(left) + batch * shape.left.batch, right += batch * shape.right.batch;
 
     float sums[ROWS][COLUMNS] = {};
-    const unsigned level = threadIdx.x / LANES * LEVELS;
+    const unsigned level = thread / LANES * LEVELS;
     UNROLLED (int depth = 0; IS_FOLDED && depth < 2 * ROUND_DEPTH; depth += ROUND_DEPTH) {
         UNROLLED (int i = 0; i < COLUMNS; i++)
             if (depth + level < shape.depth) prefetch(piece::find_right(shape, right, column, depth + level, i));
@@ -79,7 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
     for (unsigned depth = 0; depth < shape.depth;) {
         UNROLLED (int i = 0; i < ROUNDS; i++, depth += ROUND_DEPTH) {
             if (FOLDED_BEFORE && depth + level < shape.depth) pieces[i].load_lefts(shape, left, depth + level);
-            pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? threadIdx.x / LANES : 0]);
+            pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? thread / LANES : 0]);
             pieces[i].load(shape, left, right, column, depth + ROUNDS * ROUND_DEPTH + level);
         }
     }
@@ -88,11 +101,11 @@ extern "C" __global__ void __launch_bounds__(THREADS) product_skinny(PRODUCT_PAR
     UNROLLED (int row = 0; row < ROWS; row++) {
         UNROLLED (int i = 0; i < COLUMNS; i++) {
             const float sum = sum_lanes<LANES, 32>(sums[row][i]);
-            if (threadIdx.x % 32 < LANES) shared.parts[threadIdx.x / 32][row][place + i] = sum;
+            if (thread % 32 < LANES) shared.parts[thread / 32][row][place + i] = sum;
         }
     }
     __syncthreads();
-    for (unsigned i = threadIdx.x; i < ROWS * STRIP; i += THREADS) {
+    for (unsigned i = thread; i < ROWS * STRIP; i += THREADS) {
         float sum = 0;
         UNROLLED (int warp = 0; warp < WARPS; warp++) sum += shared.parts[warp][i / STRIP][i % STRIP];
         write_lone(shape, output_row(shape, bias, output, batch, i / STRIP), first + i % STRIP, sum);

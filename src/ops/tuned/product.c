@@ -9,6 +9,7 @@ enum {
     WARP_ROWS = 16,
     QUANTIZED_LEVELS = 32,
     MAX_QUANTIZED_ROWS = 32,
+    MOST_MERGED = 3, // blocks, so that a multiprocessor has registers for two such
     MAX_TAPS = 32,
     MAX_CORNER = 127,
     MAX_STEP = 8
@@ -22,7 +23,7 @@ static launch_ports ports_of(tuned_kernel kernel, const tuned_product *problem) 
     bool is_tiled = !has_few_rows && kernel != TUNED_PRODUCT_TOTAL;
     uint64_t count = (uint64_t)shape->batches * shape->rows * shape->columns;
     launch_ports ports = {LAUNCH_PRODUCT, .is_tiled = is_tiled,
-                          .native = {shape->beta != 0, is_tiled ? TILE_BATCH : 1, SHAPE}};
+                          .native = {shape->beta != 0, is_tiled ? TILE_BATCH : 1, .value = SHAPE}};
     if (problem->output.size / bytes_of(problem->output_type) == count)
         ports.output = (launch_port){problem->output_type, OUTPUT};
     if (has_few_rows) ports.input = (launch_port){problem->input_type, LEFT};
@@ -94,7 +95,7 @@ static bool is_skinny(tuned_product *problem) {
            (!factor_is_across(right) || shape->columns % levels == 0);
 }
 
-static bool plan_skinny(tuned_plan *plan, tuned_product *problem) {
+static bool plan_skinny(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
     const product_shape *shape = &problem->shape;
     if (!put_along_depth(plan, factor_left(problem))) return false;
     tuned_launch *launch = add_product(plan, TUNED_PRODUCT_SKINNY, problem);
@@ -104,7 +105,10 @@ static bool plan_skinny(tuned_plan *plan, tuned_product *problem) {
     int warps = plan_set(launch, "WARPS", across ? 16 : 4);
     int lanes = plan_set(launch, "LANES", across ? 32 / columns : rows > 4 ? 4 : 1);
     plan_set(launch, "ROUNDS", across ? 2 : rows > 4 ? 3 : 1);
-    return plan_set_grid(launch, count_tiles(shape, rows, lanes * columns), warps * 32);
+    uint64_t blocks = count_tiles(shape, rows, lanes * columns);
+    if (rows == 1 && !across && shape->batches == 1)
+        launch->ports.native.merged = MIN(divide_up(blocks, card->multiprocessors), MOST_MERGED);
+    return plan_set_grid(launch, blocks, warps * 32);
 }
 
 // Turns left * right into the transpose of right' * left'.
@@ -293,7 +297,7 @@ bool tuned_plan_product(const tuned_card *card, const tuned_product *given, tune
         exchange_factors(&problem);
         if (!is_skinny(&problem)) problem = *given;
     }
-    if (is_skinny(&problem)) return plan_skinny(out_plan, &problem);
+    if (is_skinny(&problem)) return plan_skinny(card, out_plan, &problem);
     // Tiles can be narrow, but not low.
     bool is_low = shape->rows <= BOX_WIDTH && shape->columns > BOX_WIDTH;
     if (is_low && problem.input_type == PLAIT_F32 && !problem.is_convolution && !problem.bias.size)
