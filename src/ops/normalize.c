@@ -23,7 +23,7 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
     if (is_gpu && team > 1 && quads > (uint64_t)team * MOST_KEPT &&
         call->info->limits.max_workgroup_invocations >= LARGEST_TEAM)
         team = LARGEST_TEAM;
-    while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept *= 2;
+    while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept++;
     bool wide = lines_are_wide(call, &x), in_place = views_equal(&x, &out);
     portable_launch launch = {
         call->name,
