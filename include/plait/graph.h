@@ -71,8 +71,8 @@ typedef enum plait_graph_format {
     PLAIT_GRAPH_DOT = 1, // for Graphviz
 } plait_graph_format;
 
-// Tells the steps of a graph that has ended, which were fused, and why the rest were not. It is for people, and its
-// form may change in any release. Free it with plait_text_free().
+// Tells the steps of a graph that has ended, which were fused or folded, and why the rest were not. It is for people,
+// and its form may change in any release. Free it with plait_text_free().
 PLAIT_API plait_status plait_graph_explain(plait_device *device, plait_graph graph, plait_graph_format format,
                                            char **out_text);
 

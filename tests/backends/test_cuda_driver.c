@@ -232,6 +232,42 @@ TEST(a_recording_becomes_one_graph_that_is_updated_in_place) {
     assert_int_equal(fake->objects, 0);
 }
 
+static plait_tensor halves(uint64_t rows, uint64_t columns, bool is_temporary) {
+    plait_tensor made;
+    plait_buffer_desc desc = {
+        .type = PLAIT_F16, .rank = 2, .shape = (uint64_t[]){rows, columns}, .temporary = is_temporary};
+    assert_ok(plait_tensor_create(device, &desc, &made));
+    return made;
+}
+
+// Replays relu(x w), with a norm first where x is one row, and gives the one launch that it must be.
+static fake_launch fold_layer(uint64_t rows, uint64_t columns) {
+    plait_tensor x = halves(rows, 64, false), normed = halves(rows, 64, true), weights = halves(columns, 64, false);
+    plait_tensor product = halves(rows, columns, true), out = halves(rows, columns, false);
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    if (rows == 1) assert_ok(plait_rms_norm(device, &(plait_norm_desc){&x, .out = &normed}));
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){rows == 1 ? &normed : &x, &weights, &product, .transpose_b = true,
+                                                    .implementation = "tuned"}));
+    assert_ok(plait_unary(device, PLAIT_RELU, &product, &out));
+    assert_ok(plait_graph_end(device, graph));
+    fake->launch_count = 0;
+    assert_ok(plait_graph_replay(device, graph));
+    assert_int_equal(fake->launch_count, 1);
+    return fake->launches[0];
+}
+
+TEST(a_tuned_product_and_its_folded_steps_are_one_launch) {
+    fake_launch merged = fold_layer(1, 1000); // 250 strips, on 132 multiprocessors
+    assert_int_equal(merged.blocks[0], 125);
+    assert_int_equal(merged.threads[0], 256);
+    assert_int_equal(fold_layer(64, 64).threads[0], 384);
+    close_fake(NULL);
+    fake->architecture = 80;
+    assert_ok(plait_device_open("cuda", &device));
+    assert_int_equal(fold_layer(64, 64).shared_bytes, 96 << 10);
+}
+
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
 
 int main(int argc, char **argv) {
@@ -245,6 +281,7 @@ int main(int argc, char **argv) {
         WITH_FAKE(an_upload_waits_only_for_memory_that_the_caller_pinned),
         cmocka_unit_test_teardown(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture, close_fake),
         WITH_FAKE(a_recording_becomes_one_graph_that_is_updated_in_place),
+        WITH_FAKE(a_tuned_product_and_its_folded_steps_are_one_launch),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -85,6 +85,9 @@ static planned_step random_link(scenario *game, uint32_t source) {
                                   NO_OP,   NO_OP,   NO_OP,   NO_OP,        NO_OP};
     static const uint32_t rows[] = {1, 1, 1, 2, 8};
     planned_step next = random_step(game);
+    for (uint32_t tries = below(game, 8); tries && !is_entry(&next.given, "add") && !is_entry(&next.given, "wave");
+         tries--)
+        next = random_step(game); // those two write every element
     next.op = ops[below(game, COUNT_OF(ops))];
     next.rows = rows[below(game, COUNT_OF(rows))];
     if (next.op) next.given.entry = NULL;
@@ -132,14 +135,14 @@ static void set_up(scenario *game, bool has_ops) {
     uint64_t usual = (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
     for (int i = 0; i < BUFFERS; i++) {
         game->sizes[i] = below(game, has_ops ? 16 : 4) ? usual : (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
-        game->roles[i] = i < 2 ? PLAIN : below(game, 3);
+        game->roles[i] = i < 2 ? PLAIN : has_ops && below(game, 2) ? TEMPORARY : below(game, 3);
         float first = random_float(&game->random, -2, 2), rise = random_float(&game->random, -0.03f, 0.03f);
         game->alone[i] = ramp(game->sizes[i] / 4, first, rise);
         game->recorded[i] =
             game->roles[i] == TEMPORARY ? temporary(game->sizes[i] / 4) : ramp(game->sizes[i] / 4, first, rise);
     }
     game->grid = counted_buffer(3, 1, 0);
-    game->step_count = 2 + below(game, MAX_STEPS - 1);
+    game->step_count = 2 + below(game, has_ops ? MAX_STEPS / 2 : MAX_STEPS - 1);
     for (uint32_t i = 0; i < game->step_count; i++)
         game->steps[i] = has_ops ? random_link(game, i ? game->steps[i - 1].buffers[2] : 0) : random_step(game);
     if (has_ops) game->weights = ramp((size_t)MAX_FLOATS * MAX_FLOATS, -0.01f, 1e-6f);
@@ -236,5 +239,7 @@ void check_random_graphs(uint64_t count) {
 void check_random_graphs_with_products(uint64_t count) {
     tally total = {0};
     for (uint64_t seed = 0; seed < count; seed++) play(seed, true, &total);
+    print_message("%llu recordings fold steps before a product, and %llu after\n", (unsigned long long)total.before,
+                  (unsigned long long)total.after);
     if (device_fuses()) assert_true(total.after >= count / 20 && total.before >= count / 200);
 }
