@@ -138,7 +138,8 @@ def decode_on_gpu(options: argparse.Namespace) -> Iterator[Result]:
     filed.write(past.cpu().numpy())
     ours = timed(lambda: model.step(TOKEN, CACHED_TOKENS), dev.wait)
     if options.profile:
-        print(f"a step takes {statistics.median(ours() for _ in range(21)) * 1e6:.0f} us", file=sys.stderr)
+        alone, in_a_row = in_turns(ours, timed(model.graph.replay, dev.wait, 4), 11 if dev.info.is_gpu else 1)
+        print(f"a step takes {duration(alone)}, and one of several replays {duration(in_a_row)}", file=sys.stderr)
         show_profile(dev, model.graph)
     step = peer.decode_step(weights, past, TOKEN, compiled=not options.eager)
     replay, logits = peer.in_cuda_graph(step) if dev.info.is_gpu else (step, step()[0])

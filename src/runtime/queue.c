@@ -1,6 +1,7 @@
 // Where work goes: submitting it, learning how far it has come, waiting for it, and reporting its failure.
 #include "runtime/queue.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 #include "runtime/deadline.h"
 #include "runtime/transfer.h"
 
-enum { SPIN_NS = 200000, LONGEST_SLEEP_NS = 1000000 };
+enum { SPIN_NS = 200000, GPU_SPIN_NS = 2000000, LONGEST_SLEEP_NS = 1000000 };
 
 plait_status queue_create(device_state *device) {
     work_queue *queue = &device->queues[device->queue_count];
@@ -141,6 +142,17 @@ void pause_between_polls(uint64_t start, uint64_t deadline) {
     nanosleep(&length, NULL);
 }
 
+// The shortest sleep is some 60 us, so a timed wait for a GPU goes on spinning for a while, as an untimed one does.
+static void pause_unlocked(device_state *device, uint64_t start, uint64_t deadline) {
+    device_unlock(device);
+    if (device->info.is_gpu && clock_now() - start < GPU_SPIN_NS) {
+        sched_yield();
+    } else {
+        pause_between_polls(start, deadline);
+    }
+    device_lock(device);
+}
+
 // Other threads may keep the stream busy for ever, so a marker behind the work that is waited for ends the wait too.
 // One that cannot be set leaves only the stream to watch.
 plait_status queue_drain(work_queue *queue, uint64_t deadline) {
@@ -149,9 +161,7 @@ plait_status queue_drain(work_queue *queue, uint64_t deadline) {
     while (!poll_stream(queue) && queue->completed <= serial) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
         if (!marker_is_ahead(queue)) mark(queue);
-        device_unlock(queue->device);
-        pause_between_polls(start, deadline);
-        device_lock(queue->device);
+        pause_unlocked(queue->device, start, deadline);
     }
     return PLAIT_OK;
 }
@@ -160,9 +170,7 @@ plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t seria
     uint64_t start = deadline == NO_DEADLINE ? 0 : clock_now();
     while (queue->completed < serial && !reach(queue, event, serial, deadline == NO_DEADLINE)) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
-        device_unlock(queue->device);
-        pause_between_polls(start, deadline);
-        device_lock(queue->device);
+        pause_unlocked(queue->device, start, deadline);
     }
     return PLAIT_OK;
 }
