@@ -148,6 +148,20 @@ void release_imports(void); // that the library has finished with
 
 PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result);
 
+// source.c
+
+// A descriptor, which borrows from the tuple that it was read from.
+typedef struct source {
+    plait_kernel_desc desc;
+    plait_cuda_desc cuda;
+    transcript diagnostics;
+    PyObject *heard; // a list, which gets the transcript
+} source;
+
+// `read` starts as zeros. Whatever the outcome, source_end() follows, and passes the call's result on.
+bool source_read(PyObject *given, source *read);
+PyObject *source_end(source *read, PyObject *result);
+
 // What the library's callbacks left for a time when Python may run. It follows every call.
 static inline void run_deferred(void) {
     release_imports();
@@ -155,8 +169,8 @@ static inline void run_deferred(void) {
 }
 
 // Each file's functions.
-extern PyMethodDef array_functions[], builder_functions[], debug_functions[], device_functions[], dispatch_functions[],
-    dlpack_functions[], graph_functions[], op_functions[], source_functions[], stats_functions[];
+extern PyMethodDef array_functions[], builder_functions[], conform_functions[], debug_functions[], device_functions[],
+    dispatch_functions[], dlpack_functions[], graph_functions[], op_functions[], source_functions[], stats_functions[];
 
 // A list of `item`, for each `i` below `count`.
 #define LIST_OF(count, item)                                                                                           \

@@ -107,9 +107,9 @@ static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **out_typ
 }
 
 static bool fill(PyObject *module) {
-    PyMethodDef *const tables[] = {array_functions,    builder_functions, debug_functions, device_functions,
-                                   dispatch_functions, dlpack_functions,  graph_functions, op_functions,
-                                   source_functions,   stats_functions};
+    PyMethodDef *const tables[] = {array_functions,  builder_functions,  conform_functions, debug_functions,
+                                   device_functions, dispatch_functions, dlpack_functions,  graph_functions,
+                                   op_functions,     source_functions,   stats_functions};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) return false;
     PyObject *errors = PyImport_ImportModule("plait._errors");

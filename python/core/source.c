@@ -54,14 +54,6 @@ static PyObject *describe_override(const plait_override_info *known) {
                          known->has_value ? PyFloat_FromDouble(known->value) : Py_NewRef(Py_None));
 }
 
-// A descriptor, which borrows from the tuple that it was read from.
-typedef struct source {
-    plait_kernel_desc desc;
-    plait_cuda_desc cuda;
-    transcript diagnostics;
-    PyObject *heard; // a list, which gets the transcript
-} source;
-
 static void hear(const plait_diagnostic *diagnostic, void *heard) {
     transcript_add_number(heard, diagnostic->status);
     transcript_add_number(heard, diagnostic->line);
@@ -112,7 +104,7 @@ static bool read_code(PyObject *code, source *read) {
     return true;
 }
 
-static bool source_read(PyObject *given, source *read) {
+bool source_read(PyObject *given, source *read) {
     PyObject *code, *overrides;
     int strict;
     plait_kernel_desc *desc = &read->desc;
@@ -125,8 +117,7 @@ static bool source_read(PyObject *given, source *read) {
     return read_code(code, read) && read_overrides(overrides, desc) && transcript_open(&read->diagnostics);
 }
 
-// Passes the call's result on.
-static PyObject *source_end(source *read, PyObject *result) {
+PyObject *source_end(source *read, PyObject *result) {
     PyMem_Free((void *)read->desc.overrides);
     PyMem_Free((void *)read->cuda.parameters);
     if (!read->diagnostics.stream) return result;

@@ -1,6 +1,6 @@
 """A GPU compute runtime: write a kernel once, and run it on CUDA, WebGPU or the CPU with the same answer."""
 
-from plait import _core, builder, ops
+from plait import _core, builder, conform, ops
 from plait._array import Array
 from plait._debug import Finding, Findings, Message, Site, Trace
 from plait._device import Device, DeviceInfo, Event, Limits, devices, missing_backends, open
@@ -72,6 +72,7 @@ __all__ = [
     "ValidationError",
     "builder",
     "check",
+    "conform",
     "devices",
     "emit",
     "missing_backends",

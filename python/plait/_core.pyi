@@ -85,6 +85,35 @@ def build_compare_exchange(builder: object, place: int, expected: int, desired: 
 def build_printf(builder: object, format: str, values: tuple[int, ...], /) -> int: ...
 def build(builder: object, call: str, /, *numbers: int) -> int: ...
 
+# conform.c
+def conform_inspect(source: object, /) -> tuple[int, str | None]: ...
+def conform_element_size(type: int, lanes: int, /) -> int: ...
+def conform_run(
+    queue: _Device,
+    source: object,
+    input: ReadableBuffer,
+    lookup: ReadableBuffer | None,
+    output: WriteableBuffer,
+    poisoned: bool,
+    groups: object,
+    workgroup_size: _Lengths,
+    timeout_ns: int,
+    /,
+) -> None: ...
+def conform_kernel(
+    queue: _Device,
+    source: object,
+    variables: tuple[tuple[str, bytes | None, int], ...],
+    groups: object,
+    seed: int,
+    first_case: int,
+    cases: int,
+    tolerance: float | None,
+    timeout_ns: int,
+    /,
+) -> _Described: ...
+def conform_device(queue: _Device, seed: int, only: str | None, threads: int, /) -> list[_Described]: ...
+
 # debug.c
 def print_listen(queue: _Device, deliver: Callable[..., None], listener: int, buffer_bytes: int, /) -> None: ...
 def findings_enable(queue: _Device, kinds: int, /) -> None: ...

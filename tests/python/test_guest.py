@@ -10,7 +10,7 @@ import numpy as np
 import plait
 import pytest
 from package import KERNELS, refused
-from program import ROOT, python
+from program import ROOT, call, python
 
 SCALE, ENDLESS = KERNELS / "scale.wgsl", KERNELS / "endless.wgsl"
 HELD = ("buffers", "kernels", "events", "tickets", "graphs")
@@ -173,6 +173,15 @@ def test_queuing_work_needs_no_numpy():
 def test_each_status_has_a_class():
     statuses = re.findall(r"PLAIT_ERROR_\w+ = (\d+)", (ROOT / "include/plait/status.h").read_text())
     assert sorted(plait._errors.BY_STATUS) == [int(status) for status in statuses]
+
+
+def test_the_extension_reaches_all_of_the_c_api():
+    # Python does these itself. A ticket stands for plait_run(), since its wait can answer Ctrl-C.
+    own = "run status_name tensor_create tensor_wrap tensor_slice tensor_transpose tensor_permute"
+    headers = "".join(header.read_text() for header in (ROOT / "include/plait").glob("*.h"))
+    declared = set(re.findall(r"^PLAIT_API [^(]*?plait_(\w+)\(", headers, re.MULTILINE))
+    called = set(re.findall(r"plait_(\w+)", call("nm", "-Du", plait._core.__file__).stdout))
+    assert declared - called == set(own.split())
 
 
 def test_the_stubs_name_what_the_extension_has():

@@ -24,8 +24,8 @@ static float first_of(plait_buffer buffer) {
     return value;
 }
 
-// It adds its uniform to each of its values.
-static const char *gain_source, *params_source, *bytes_source;
+static const char *gain_source, *params_source; // manual.wgsl, with each name for its uniform
+static const char *bytes_source;                // which adds 1 to each byte
 
 #define ADDING(amount, to)                                                                                             \
     (plait_dispatch_desc) {                                                                                            \
@@ -97,6 +97,13 @@ static void finding(void) {
 #include "debugging_0.inc"
 }
 
+static void from_bytes_to_bytes(void) {
+    const char *source = bytes_source;
+    char result[6] = "";
+#include "conformance_0.inc"
+    assert(status == PLAIT_OK && strcmp(result, "ifmmp") == 0);
+}
+
 int main(int count, char **arguments) {
     assert(count == 4);
     gain_source = arguments[1], params_source = arguments[2], bytes_source = arguments[3];
@@ -108,6 +115,7 @@ int main(int count, char **arguments) {
     decoding();
     building_a_loop();
     finding();
+    from_bytes_to_bytes();
     assert(strlen(plait_last_error()) == 0); // the snippets leave most statuses unread
     return plait_device_close(device);
 }
