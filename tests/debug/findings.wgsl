@@ -82,6 +82,11 @@ struct Ids {
   if id.global.x == 1 { _ = mixed.rows[2]; } // here: reads mixed.rows[2]
 }
 
+@compute @workgroup_size(64) fn a_vector_is_remembered_in_each_component(id: Ids) {
+  if id.global.x == 0 { mixed.rows[2] = vec3(1); } // there
+  if id.global.x == 1 { _ = mixed.rows[2].z; } // here: reads mixed.rows[2][2]
+}
+
 @compute @workgroup_size(4) fn whole_vectors_are_apart_and_race_as_wholes(id: Ids) {
   if id.group.x == 0 { mixed.rows[id.i] += 1; } // there
   if id.global.x == 4 { _ = mixed.rows[3]; } // here: which invocation 3 of workgroup 0 writes

@@ -26,7 +26,7 @@ static const struct {
     [ATOMIC_READ] = {1 << PLAIN_WRITE, 2, "atomically reads"},
 };
 
-enum { CELLS_PER_PAGE = 1024 };
+enum { CELLS_PER_PAGE = 1024, NO_PLACE = UINT32_MAX };
 
 typedef struct remembered {
     uint32_t inst : 22;       // its id, plus 1; 0 in an empty place
@@ -141,13 +141,14 @@ void races_end_workgroup(race_finder *finder) {
 }
 
 // Another workgroup's workgroup memory was other memory, so those cells need no clearing.
-static bool comes_before(const race_finder *finder, remembered earlier, uint32_t invocation, ir_space space) {
-    if (!earlier.inst) return true;
-    if (earlier.workgroup != finder->workgroup) return space == IR_SPACE_WORKGROUP;
-    if (earlier.invocation == invocation) return true;
-    if (earlier.time < (space == IR_SPACE_WORKGROUP ? finder->workgroup_ordered : finder->storage_ordered)) return true;
-    return finder->lanes_ordered && earlier.invocation / IR_SUBGROUP_LANES == invocation / IR_SUBGROUP_LANES &&
-           earlier.time < finder->lanes_ordered[invocation][earlier.invocation % IR_SUBGROUP_LANES];
+static bool comes_before(const race_finder *finder, const remembered *earlier, uint32_t invocation, ir_space space) {
+    if (!earlier->inst) return true;
+    if (earlier->workgroup != finder->workgroup) return space == IR_SPACE_WORKGROUP;
+    if (earlier->invocation == invocation) return true;
+    if (earlier->time < (space == IR_SPACE_WORKGROUP ? finder->workgroup_ordered : finder->storage_ordered))
+        return true;
+    return finder->lanes_ordered && earlier->invocation / IR_SUBGROUP_LANES == invocation / IR_SUBGROUP_LANES &&
+           earlier->time < finder->lanes_ordered[invocation][earlier->invocation % IR_SUBGROUP_LANES];
 }
 
 // Reporting
@@ -205,34 +206,47 @@ static remembered *cell_at(const race_finder *finder, const shadow *cells, uint6
     return *page + index % CELLS_PER_PAGE * cells->starts[CLASS_COUNT];
 }
 
-static remembered find_rival(const race_finder *finder, const shadow *cells, const remembered *cell, access_class own,
-                             uint32_t invocation, ir_space space) {
+// What an access does to one cell.
+typedef struct outcome {
+    const remembered *rival; // that it races with, or NULL
+    uint32_t place;          // that it takes, or NO_PLACE
+} outcome;
+
+static outcome meet_cell(const race_finder *finder, const shadow *cells, const remembered *cell, access_class own,
+                         uint32_t invocation, ir_space space) {
+    outcome met = {NULL, NO_PLACE};
     for (int each = 0; each < CLASS_COUNT; each++) {
         if (!(classes[own].conflicts >> each & 1)) continue;
-        for (uint32_t i = cells->starts[each]; i < cells->starts[each + 1]; i++)
-            if (!comes_before(finder, cell[i], invocation, space)) return cell[i];
+        for (uint32_t i = cells->starts[each]; !met.rival && i < cells->starts[each + 1]; i++)
+            if (!comes_before(finder, &cell[i], invocation, space)) met.rival = &cell[i];
     }
-    return (remembered){0};
+    uint32_t start = cells->starts[own];
+    if (comes_before(finder, &cell[start], invocation, space)) {
+        met.place = start;
+    } else if (classes[own].places > 1) {
+        met.place = start + 1;
+    }
+    return met;
 }
 
-// An access counts once, however many scalars it moves and however many others it races with.
+// An access counts once, however many cells it touches and however many others it races with. Those cells mostly have
+// one history, and so one outcome.
 void races_access(race_finder *finder, const reference_invocation *self, const ir_inst *access,
                   const unsigned char *bytes, uint64_t offset) {
     const shadow *cells = &finder->shadows[access->variable->index];
-    if (!cells->pages) return;
-    ir_space space = access->variable->space;
     access_class own = class_of(access);
-    uint32_t start = cells->starts[own], places = cells->starts[own + 1] - start;
+    if (cells->starts[own] == cells->starts[own + 1]) return;
     remembered now = {access->id + 1, self->index, finder->workgroup, finder->time}, rival = {0};
-    uint64_t last = (offset + ir_access_type(access)->size - 1) >> cells->shift;
-    for (uint64_t index = offset >> cells->shift; places && index <= last; index++) {
+    uint64_t index = offset >> cells->shift, last = (offset + ir_access_type(access)->size - 1) >> cells->shift;
+    uint32_t places = cells->starts[CLASS_COUNT];
+    while (index <= last) {
         remembered *cell = cell_at(finder, cells, index);
-        if (!rival.inst) rival = find_rival(finder, cells, cell, own, self->index, space);
-        if (comes_before(finder, cell[start], self->index, space)) {
-            cell[start] = now;
-        } else if (places > 1) {
-            cell[start + 1] = now;
-        }
+        uint64_t alike = MIN(last, index | (CELLS_PER_PAGE - 1)) - index + 1;
+        if (alike > 1 && memcmp(cell, cell + places, (alike - 1) * places * sizeof *cell) != 0) alike = 1;
+        outcome met = meet_cell(finder, cells, cell, own, self->index, access->variable->space);
+        if (met.rival && !rival.inst) rival = *met.rival;
+        for (uint64_t i = 0; met.place != NO_PLACE && i < alike; i++) cell[i * places + met.place] = now;
+        index += alike;
     }
     if (rival.inst) report(finder, self, access, bytes, rival);
 }
