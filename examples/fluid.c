@@ -59,10 +59,10 @@ static plait_graph record_frame(plait_buffer pixels) {
 static GifFileType *open_animation(const char *path) {
     GifColorType colours[SHADES + 1] = {[SHADES] = {200, 204, 212}};
     for (int shade = 0; shade < SHADES; shade++) {
-        double spin = 2.0 * shade / (SHADES - 1) - 1, strong = 14 + 241 * fabs(spin),
-               weak = 14 + 130 * pow(fabs(spin), 3);
-        colours[shade] =
-            (GifColorType){spin > 0 ? strong : weak, 16 + 200 * pow(fabs(spin), 1.5), spin > 0 ? weak : strong};
+        double spin = 2.0 * shade / (SHADES - 1) - 1;
+        GifByteType strong = (GifByteType)(14 + 241 * fabs(spin)), weak = (GifByteType)(14 + 130 * pow(fabs(spin), 3));
+        GifByteType green = (GifByteType)(16 + 200 * pow(fabs(spin), 1.5));
+        colours[shade] = spin > 0 ? (GifColorType){strong, green, weak} : (GifColorType){weak, green, strong};
     }
     int error = E_GIF_ERR_OPEN_FAILED, file = creat(path, 0666);
     GifFileType *gif = file < 0 ? NULL : EGifOpenFileHandle(file, &error);

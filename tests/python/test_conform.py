@@ -1,6 +1,5 @@
 """Checking devices against the reference."""
 
-
 import numpy as np
 import plait
 from package import KERNELS, refused
