@@ -76,6 +76,13 @@ PLAIT_API plait_status plait_buffer_fill(plait_device *device, plait_buffer buff
 PLAIT_API plait_status plait_buffer_copy(plait_device *device, plait_buffer to, uint64_t to_offset, plait_buffer from,
                                          uint64_t from_offset, uint64_t size);
 
+// A copy from one device to another, in the order of both queues. Between GPUs of cuda that reach each other it is
+// direct, and queued. Otherwise it waits for `from_device`, and goes through the host. Only within one queue can it be
+// recorded.
+PLAIT_API plait_status plait_buffer_copy_between(plait_device *to_device, plait_buffer to, uint64_t to_offset,
+                                                 plait_device *from_device, plait_buffer from, uint64_t from_offset,
+                                                 uint64_t size);
+
 typedef enum plait_map_access {
     PLAIT_MAP_READ_WRITE = 0,
     PLAIT_MAP_READ = 1,  // the caller writes nothing, so unmapping copies nothing

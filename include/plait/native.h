@@ -1,4 +1,4 @@
-// Work that plait does not write, in order with its own: kernels in CUDA C, and callbacks. Both can be recorded.
+// Work that plait does not write, in order with its own: kernels in CUDA C, callbacks and steps. All can be recorded.
 // Nothing checks what such work touches, and a fault in it may spoil the device for the whole process.
 #ifndef PLAIT_NATIVE_H
 #define PLAIT_NATIVE_H
@@ -48,6 +48,7 @@ typedef struct plait_callback_binding {
     plait_buffer buffer;
     plait_range range; // by default all of it
     bool written;
+    bool unread; // nothing looks at what it holds, so a step need not fetch it. If written, every byte must be
     uint64_t reserved[2];
 } plait_callback_binding;
 
@@ -75,5 +76,33 @@ typedef struct plait_callback_desc {
 
 // Queues the callback's work after all earlier work, and before all later work, in a recording too.
 PLAIT_API plait_status plait_dispatch_callback(plait_device *device, const plait_callback_desc *desc);
+
+// Unlike a callback, a step may block and may fail. It runs on the thread that queues or replays it, inside that call,
+// which gives its status. It holds up no other thread, and calls nothing of plait's but the two functions at the end.
+typedef plait_status plait_step(const plait_native *native, const plait_native_memory *memory, void *user);
+
+typedef struct plait_step_desc {
+    plait_step *step;
+    void *user;
+    // Called once, when the step will not run again: before plait_dispatch_step() returns, on a failure too, or when
+    // its recording is freed. It must not call plait.
+    void (*on_release)(void *user);
+    const char *name;                       // for messages and traces
+    const plait_callback_binding *bindings; // at most 128
+    size_t binding_count;
+    // By default the step works in host memory, on every device: after the queued work, and before the later. On a GPU
+    // its ranges are downloaded and uploaded, and it waits only if one is to be read. With this, on cuda alone, it gets
+    // device pointers and adds work to `native->stream`, and makes `native->context` current by itself.
+    bool on_stream;
+    uint64_t reserved[8];
+} plait_step_desc;
+
+PLAIT_API plait_status plait_dispatch_step(plait_device *device, const plait_step_desc *desc);
+
+// Makes `message` this thread's plait_last_error(), and returns `status`: how a step fails.
+PLAIT_API plait_status plait_fail(plait_status status, const char *message);
+
+// Has the queue's next wait report this, for native work that is found to have failed after it was queued.
+PLAIT_API plait_status plait_report_failure(plait_device *device, plait_status status, const char *message);
 
 #endif

@@ -31,6 +31,7 @@ typedef enum plait_status {
     PLAIT_ERROR_CANCELLED = 12,    // the work was cancelled
     PLAIT_ERROR_DEVICE = 13,       // the device refused a piece of work, and is still usable
     PLAIT_ERROR_DEVICE_LOST = 14,  // the device cannot be used any more in this process
+    PLAIT_ERROR_RANK_TIMEOUT = 15, // another rank did not come in time, and waiting again will not help
 } plait_status;
 
 // The message of this thread's latest failure, ending in a "Fix:" sentence; empty before the first.

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "graph/bind.h"
 #include "runtime/deadline.h"
+#include "runtime/step.h"
 
 enum { FEWEST_FOR_A_GRAPH = 2 };
 
@@ -205,6 +206,7 @@ static plait_status run_node(work_queue *queue, const bound_node *held, bool con
     work.continues = continues;
     plait_status status = queue_make_room(queue, NO_DEADLINE);
     if (status != PLAIT_OK) return status;
+    if (work.is_step) return step_run(queue, &work);
     return held->label ? submit_bound_launch(queue, &work, held->label) : queue_submit(queue, &work);
 }
 

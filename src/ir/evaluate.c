@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/half.h"
+
 int64_t ir_bits_to_signed(plait_scalar type, uint64_t bits) {
     uint64_t sign = UINT64_C(1) << (ir_scalar_width(type) - 1);
     return (int64_t)((bits ^ sign) - sign);
@@ -34,24 +36,6 @@ uint64_t ir_float_to_bits(plait_scalar type, double value) {
 uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to) {
     uint64_t largest = ir_scalar_mask(to) >> ir_scalar_is(to, IR_CLASS_SIGNED);
     return largest & ~(largest >> (from == PLAIT_F64 ? DBL_MANT_DIG : FLT_MANT_DIG));
-}
-
-// To IEEE binary16, rounding to the nearest even.
-static uint64_t pack_half(double x) {
-    uint64_t sign = signbit(x) ? 0x8000 : 0;
-    x = fabs(x);
-    if (isnan(x)) return 0x7FFF;
-    if (x >= 65520) return sign | 0x7C00;
-    int exponent = x < 0x1p-14 ? -14 : ilogb(x);
-    // The significand's leading one adds itself to the exponent field, as does a carry from rounding.
-    return sign | (((uint64_t)(exponent + 14) << 10) + (uint64_t)nearbyint(ldexp(x, 10 - exponent)));
-}
-
-static double unpack_half(uint64_t bits) {
-    int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
-    double x = exponent == 0 ? ldexp(fraction, -24) : ldexp(fraction + 1024, exponent - 25);
-    if (exponent == 31) x = fraction ? NAN : INFINITY;
-    return bits & 0x8000 ? -x : x;
 }
 
 static uint64_t float_to_integer(double x, plait_scalar from, plait_scalar to) {

@@ -50,6 +50,7 @@ typedef struct command {
     union {
         backend_program *program;
         plait_callback *callback;
+        plait_step *step;
         backend_graph *graph;
     };
     union {                                // either is borrowed for the call, and has `arguments_size` bytes
@@ -60,6 +61,7 @@ typedef struct command {
     void *host;
     bool mapped;    // `host` is in mapped memory
     bool continues; // more work follows at once, and belongs in the same submission
+    bool is_step;   // a callback that the runtime runs itself; see step.h
     uint8_t byte;
     backend_event *event;
     uint32_t arguments_size;        // of a launch, it is as in its signature
@@ -115,6 +117,10 @@ typedef struct backend_queue {
     // Whether the driver would copy this memory through pinned memory of its own, on one thread. The runtime then
     // sends a large transfer through mapped memory on several.
     bool (*is_pageable)(backend_device *device, const void *host);
+
+    // Whether this device's copies can read the memory of another of the back end, and its streams await that one's
+    // events. It arranges what that takes.
+    bool (*reach_peer)(backend_device *device, backend_device *peer);
 
     // These check that a stream or memory of the caller's can be used here. The runtime destroys neither.
     plait_status (*adopt_stream)(backend_device *device, void *native, backend_stream **out_stream);

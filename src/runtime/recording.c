@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/deadline.h"
+#include "runtime/step.h"
 #include "runtime/transfer.h"
 
 enum { RECENT_STEPS = 8 };
@@ -42,6 +43,7 @@ void recording_release(work_queue *queue, recording *list) {
         const recorded_step *step = &list->steps.items[i];
         for (uint32_t u = 0; u < step->use_count; u++) block_release(queue, step->uses[u].buffer);
         if (step->kernel) program_release(queue, step->kernel->compiled);
+        if (step->work.is_step) step_release(step->work.host);
     }
     arena_release(&list->memory);
 }
@@ -72,6 +74,7 @@ static void copy_step(void *context) {
         step.work.label = step.kernel->label.text;
         step.work.arguments = step.arguments = arena_copy(memory, step.work.arguments, step.work.arguments_size);
     }
+    if (step.work.is_step) step.work.host = arena_copy(memory, step.work.host, sizeof(step_details));
     LIST_PUSH(memory, &adding->list->steps, step);
     adding->list->use_count += step.use_count;
 }

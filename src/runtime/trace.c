@@ -26,9 +26,8 @@ typedef struct timer_pair {
 
 static trace_span span_of(const command *work, span_place place, uint32_t track, uint64_t queued) {
     trace_span span = {.place = place, .track = track, .kind = work->kind, .bytes = work->size, .queued = queued};
-    if (work->kind != COMMAND_LAUNCH) return span;
     span.name = work->label;
-    if (!work->from) memcpy(span.groups, work->arguments->groups, sizeof span.groups);
+    if (work->kind == COMMAND_LAUNCH && !work->from) memcpy(span.groups, work->arguments->groups, sizeof span.groups);
     return span;
 }
 

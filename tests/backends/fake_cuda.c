@@ -68,6 +68,9 @@ nv_result cuGetErrorString(nv_result result, const char **out) { return GIVE(out
 nv_result cuDeviceGetCount(int *out) { return GIVE(out, fake_cuda.gpus); }
 nv_result cuDeviceGet(int *out, int ordinal) { return GIVE(out, ordinal); }
 nv_result cuDeviceGetName(char *out, int size, int gpu) { return snprintf(out, size, "Fake GPU %d", gpu) < 0; }
+nv_result cuDeviceGetPCIBusId(char *out, int size, int gpu) { return snprintf(out, size, "0:%d:0.0", gpu) < 0; }
+nv_result cuDeviceCanAccessPeer(int *out, int gpu, int peer) { return GIVE(out, fake_cuda.are_linked); }
+nv_result cuCtxEnablePeerAccess(nv_context peer, unsigned flags) { return fake_cuda.links++ ? NV_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : 0; }
 nv_result cuDeviceTotalMem_v2(size_t *out, int gpu) { return GIVE(out, (size_t)80 << 30); }
 nv_result cuDevicePrimaryCtxRetain(nv_context *out, int gpu) { return fake_cuda.objects++, GIVE(out, PRIMARY); }
 nv_result cuDevicePrimaryCtxRelease_v2(int gpu) { return fake_cuda.objects--, 0; }

@@ -21,6 +21,7 @@ typedef struct fake_driver {
     const void *pinned;     // memory that the caller has pinned
     size_t await_count;
     nv_stream awaiting[FAKE_MAX_AWAITS]; // the streams that were made to wait for an event
+    int are_linked, links;               // whether the GPUs reach each other, and how often one was asked to
 
     long objects; // contexts retained, modules, allocations, streams and events that are alive
     unsigned stream_waits, launch_count;

@@ -270,6 +270,29 @@ TEST(a_tuned_product_and_its_folded_steps_are_one_launch) {
 
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
 
+static uint64_t bytes_through_host(bool are_linked) {
+    plait_device *other;
+    plait_buffer from, to;
+    plait_stats stats;
+    char got[4] = "";
+    fake->are_linked = are_linked;
+    assert_ok(plait_device_open("cuda:1", &other));
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .data = "abc"}, &from));
+    assert_ok(plait_buffer_create(other, &(plait_buffer_desc){.size = 4}, &to));
+    for (int i = 0; i < 2; i++) assert_ok(plait_buffer_copy_between(other, to, 0, device, from, 0, 4));
+    assert_ok(plait_device_get_stats(other, &stats));
+    assert_ok(plait_buffer_read(other, to, 0, got, 4));
+    assert_string_equal(got, "abc");
+    assert_ok(plait_device_close(other));
+    return stats.bytes_uploaded;
+}
+
+TEST(a_copy_between_gpus_is_direct_where_they_reach_each_other) {
+    fake->gpus = 2;
+    assert_int_equal(bytes_through_host(false), 8);
+    assert_int_equal(bytes_through_host(true), 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_driver_that_does_not_load_is_named, close_fake),
@@ -283,6 +306,7 @@ int main(int argc, char **argv) {
         WITH_FAKE(a_recording_becomes_one_graph_that_is_updated_in_place),
         WITH_FAKE(a_tuned_product_and_its_folded_steps_are_one_launch),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
+        WITH_FAKE(a_copy_between_gpus_is_direct_where_they_reach_each_other),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -58,6 +58,9 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(device_name, cuDeviceGetName, "", char *, int, int) \
     X(device_memory, cuDeviceTotalMem, "_v2", size_t *, int) \
     X(device_attribute, cuDeviceGetAttribute, "", int *, unsigned, int) \
+    X(device_bus, cuDeviceGetPCIBusId, "", char *, int, int) \
+    X(device_reaches, cuDeviceCanAccessPeer, "", int *, int, int) \
+    X(context_reach, cuCtxEnablePeerAccess, "", nv_context, unsigned) \
     X(context_retain, cuDevicePrimaryCtxRetain, "", nv_context *, int) \
     X(context_release, cuDevicePrimaryCtxRelease, "_v2", int) \
     X(context_get, cuCtxGetCurrent, "", nv_context *) \
@@ -138,6 +141,7 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(CUDA_ERROR_NO_DEVICE, 100) \
     X(CUDA_ERROR_NOT_FOUND, 500) \
     X(CUDA_ERROR_NOT_READY, 600) \
+    X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803) \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \

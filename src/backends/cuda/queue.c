@@ -194,6 +194,15 @@ static plait_status adopt_memory(backend_device *device, void *native, uint64_t 
                      size, native, ((cuda_device *)device)->ordinal);
 }
 
+static bool reach_peer(backend_device *opened, backend_device *other) {
+    const cuda_device *device = opened, *peer = other;
+    int can = 0;
+    nv_result result = driver.device_reaches(&can, device->handle, peer->handle);
+    if (result || !can) return false;
+    IN_CONTEXT(result, device, driver.context_reach(peer->context, 0));
+    return !result || result == NV_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+}
+
 const backend_queue cuda_queue = {
     .allocate = allocate,
     .release = release,
@@ -208,6 +217,7 @@ const backend_queue cuda_queue = {
     .timer_create = create_timer,
     .elapsed = elapsed,
     .is_pageable = is_pageable,
+    .reach_peer = reach_peer,
     .adopt_stream = adopt_stream,
     .adopt_memory = adopt_memory,
     .graph_create = cuda_graph_create,
