@@ -32,6 +32,7 @@ include(cmake/embed.cmake)
 
 # The library's code, as an archive for the tests that reach inside it, and as the shared library that users get.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/collective/[^/]*$")
 add_library(plait_objects OBJECT ${sources})
 set_target_properties(plait_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(plait_objects PRIVATE include src)
@@ -49,6 +50,7 @@ set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(plait PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
+include(cmake/collective.cmake)
 add_subdirectory(cli)
 add_subdirectory(python)
 if(SKBUILD)

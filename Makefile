@@ -62,8 +62,9 @@ fuzz:
 # Status 2 says that the filter matches none of a program's rows.
 bench: all
 	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; ops=$$?; \
-	PYTHONPATH=build/python:examples python3 bench/python_rows.py '$(FILTER)'; \
-	case $$native$$ops$$? in 222) exit 1 ;; [02][02][02]) ;; *) exit 1 ;; esac
+	PYTHONPATH=build/python:examples python3 bench/python_rows.py '$(FILTER)'; python=$$?; \
+	python3 bench/ranks.py build '$(FILTER)'; \
+	case $$native$$ops$$python$$? in 2222) exit 1 ;; [02][02][02][02]) ;; *) exit 1 ;; esac
 
 SOURCES = $(shell find include src cli python examples bench tests tools -name '*.[ch]' -o -name '*.cu')
 

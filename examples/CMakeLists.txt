@@ -13,3 +13,10 @@ endfunction()
 
 add_example(demo PNG)
 add_example(fluid GIF)
+
+if(TARGET plait_collective)
+  add_executable(heat heat.c)
+  set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(heat PRIVATE plait::collective)
+  plait_embed(heat heat.wgsl)
+endif()

@@ -15,6 +15,18 @@ set_target_properties(plait_python PROPERTIES PREFIX "" OUTPUT_NAME _core SUFFIX
 target_compile_definitions(plait_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(plait_python PRIVATE plait::plait Python::Module m)
 
+if(TARGET plait_collective)
+  add_library(plait_python_ranks MODULE ranks/module.c)
+  set_target_properties(plait_python_ranks PROPERTIES PREFIX "" OUTPUT_NAME _ranks SUFFIX .abi3.so
+                        LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+  target_compile_definitions(plait_python_ranks PRIVATE Py_LIMITED_API=0x030B0000)
+  target_link_libraries(plait_python_ranks PRIVATE plait::collective Python::Module)
+  if(SKBUILD)
+    set_target_properties(plait_collective PROPERTIES VERSION 0)
+    install(TARGETS plait_python_ranks plait_collective LIBRARY DESTINATION plait NAMELINK_SKIP)
+  endif()
+endif()
+
 if(SKBUILD)
   # A wheel holds no links, so the library has one name there.
   set_target_properties(plait PROPERTIES VERSION 0)

@@ -25,7 +25,7 @@ MESA = ROOT / ".deps" / "mesa"
 
 WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu back end takes
 NVRTC_WHEELS = ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12")
-TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", WGPU)
+TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", "mpi4py>=4.1", WGPU)
 PICTURE_PACKAGES = ("libgif-dev", "libpng-dev")
 PYTHON_PACKAGES = ("python3-dev", "python3-venv")
 LONG_TEST_WHEELS = ("torch", "transformers", "huggingface_hub", "safetensors", "tokenizers", "jinja2")
@@ -66,6 +66,7 @@ PROBES: dict[str, Callable[[], bool]] = {
     "libopenblas0-pthread": lambda: bool(ctypes.util.find_library("openblas")),
     "llvm": lambda: bool(shutil.which("llvm-symbolizer")),  # which names the lines of a finding
     "libgif-dev": lambda: has_header("gif_lib.h"),
+    "libopenmpi-dev": lambda: bool(shutil.which("mpirun")) and succeeds("mpicc", "-E", "-", given="#include <mpi.h>\n"),
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "ninja-build": lambda: bool(shutil.which("ninja")),
@@ -130,7 +131,8 @@ def prepare_gpu() -> None:
 
 
 def prepare_tests() -> None:
-    provide_system("cmake", "libcmocka-dev", "libopenblas0-pthread", "pkg-config", *PICTURE_PACKAGES, *PYTHON_PACKAGES)
+    libraries = ("libcmocka-dev", "libopenblas0-pthread", "libopenmpi-dev", *PICTURE_PACKAGES)
+    provide_system("cmake", "pkg-config", *libraries, *PYTHON_PACKAGES)
     # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))

@@ -68,6 +68,10 @@ class TimeoutError(Error, builtins.TimeoutError):
     """The time ran out, and the work runs on."""
 
 
+class RankTimeoutError(Error):
+    """Another rank did not come in time, and waiting again will not help."""
+
+
 class CancelledError(Error):
     """The work was cancelled."""
 
@@ -99,6 +103,7 @@ BY_STATUS: dict[int, type[Error]] = {
     12: CancelledError,
     13: DeviceError,
     14: DeviceLostError,
+    15: RankTimeoutError,
 }
 
 IN_PYTHON = {

@@ -33,7 +33,6 @@ TRIVIAL(cuStreamQuery, nv_stream stream)
 TRIVIAL(cuEventRecord, nv_event event, nv_stream stream)
 TRIVIAL(cuTensorMapEncodeTiled, nv_tensor_map *map)
 TRIVIAL(cuTensorMapEncodeIm2col, nv_tensor_map *map)
-TRIVIAL(cuEventQuery, nv_event event)
 TRIVIAL(cuEventSynchronize, nv_event event)
 
 static nv_result create(void *out_object, size_t size) {
@@ -68,7 +67,8 @@ nv_result cuGetErrorString(nv_result result, const char **out) { return GIVE(out
 nv_result cuDeviceGetCount(int *out) { return GIVE(out, fake_cuda.gpus); }
 nv_result cuDeviceGet(int *out, int ordinal) { return GIVE(out, ordinal); }
 nv_result cuDeviceGetName(char *out, int size, int gpu) { return snprintf(out, size, "Fake GPU %d", gpu) < 0; }
-nv_result cuDeviceGetPCIBusId(char *out, int size, int gpu) { return snprintf(out, size, "0:%d:0.0", gpu) < 0; }
+nv_result cuDeviceGetPCIBusId(char *out, int size, int gpu) { return snprintf(out, size, "0:%d:0.0", fake_cuda.first_bus + gpu) < 0; }
+nv_result cuEventQuery(nv_event event) { return fake_cuda.are_events_stuck ? NV_CUDA_ERROR_NOT_READY : fake_cuda.fault; }
 nv_result cuDeviceCanAccessPeer(int *out, int gpu, int peer) { return GIVE(out, fake_cuda.are_linked); }
 nv_result cuCtxEnablePeerAccess(nv_context peer, unsigned flags) { return fake_cuda.links++ ? NV_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : 0; }
 nv_result cuDeviceTotalMem_v2(size_t *out, int gpu) { return GIVE(out, (size_t)80 << 30); }

@@ -22,6 +22,8 @@ typedef struct fake_driver {
     size_t await_count;
     nv_stream awaiting[FAKE_MAX_AWAITS]; // the streams that were made to wait for an event
     int are_linked, links;               // whether the GPUs reach each other, and how often one was asked to
+    int first_bus;
+    _Atomic int are_events_stuck;
 
     long objects; // contexts retained, modules, allocations, streams and events that are alive
     unsigned stream_waits, launch_count;

@@ -24,7 +24,14 @@ typedef cublasLtMatmulAlgo_t lt_algorithm;
 typedef cublasLtMatmulHeuristicResult_t lt_choice;
 #endif
 
+#if CUDA_VERSION >= 13000 && __has_include(<nccl.h>) && __has_include(<crt/host_defines.h>)
+#include <nccl.h>
+#define NCCL_STRUCTS_ARE_NVIDIAS
+typedef ncclUniqueId nccl_id;
+#endif
+
 #include "backends/cuda/cublaslt_calls.h"
+#include "collective/nccl_calls.h"
 #include "cuda_calls.h"
 #include "support/test.h"
 
@@ -89,8 +96,24 @@ TEST(our_declarations_of_cublaslt_are_nvidias) {
 #endif
 }
 
+TEST(our_declarations_of_nccl_are_nvidias) {
+#ifdef NCCL_STRUCTS_ARE_NVIDIAS
+#define CHECK_NCCL_CALL(ours, theirs, result, ...)                                                                     \
+    assert_true(__builtin_types_compatible_p(__typeof__(theirs), result(__VA_ARGS__)));
+#define CHECK_NCCL_VALUE(ours, theirs, value) assert_int_equal(theirs, value);
+    assert_int_equal(sizeof(nccl_id), NCCL_ID_BYTES);
+    NCCL_CALLS(CHECK_NCCL_CALL)
+    NCCL_TYPES(CHECK_NCCL_VALUE)
+    NCCL_COMBINATIONS(CHECK_NCCL_VALUE)
+#else
+    print_message("absent: nccl.h, beside a CUDA 13 toolkit\n");
+    skip();
+#endif
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(our_declarations_are_nvidias),
-                                       cmocka_unit_test(our_declarations_of_cublaslt_are_nvidias)};
+                                       cmocka_unit_test(our_declarations_of_cublaslt_are_nvidias),
+                                       cmocka_unit_test(our_declarations_of_nccl_are_nvidias)};
     return RUN_TESTS(tests, argc, argv);
 }

@@ -9,7 +9,11 @@ list(REMOVE_ITEM suite runtime_support)
 foreach(program ${suite})
   target_link_libraries(${program} PRIVATE runtime_support)
 endforeach()
-target_link_options(runtime_no_memory PRIVATE LINKER:--wrap=host_allocate,--wrap=host_resize,--wrap=host_free)
+
+add_library(failing_heap OBJECT EXCLUDE_FROM_ALL runtime/failing_heap.c)
+target_include_directories(failing_heap PRIVATE .)
+target_link_options(failing_heap INTERFACE LINKER:--wrap=host_allocate,--wrap=host_resize,--wrap=host_free)
+target_link_libraries(runtime_no_memory PRIVATE failing_heap)
 
 # ThreadSanitizer would spend minutes on the many devices that this one opens, and see nothing that the rest do not show.
 set_tests_properties(runtime_no_memory PROPERTIES LABELS "")

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from program import BUILD, ROOT, call, devices
+from program import BUILD, ROOT, call, devices, mpirun
 
 README = (ROOT / "README.md").read_text()
 
@@ -59,6 +59,16 @@ def test_the_readmes_program_builds_with_the_cmake_package(prefix):
     assert call("out/square").stdout == "1 4 9 16\n"
 
 
+def test_the_manuals_program_for_ranks_builds_with_the_cmake_package(prefix):
+    page = (ROOT / "docs/ranks.md").read_text()
+    Path("total.c").write_text(first_block(page, "c"))
+    start = "cmake_minimum_required(VERSION 3.18)\nproject(total C)\nadd_executable(total total.c)\n"
+    Path("CMakeLists.txt").write_text(start + first_block(page, "cmake"))
+    call("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    call("cmake", "--build", "out")
+    assert mpirun(3, "out/total").stdout.split() == ["6", "6", "6"]
+
+
 def test_the_installed_program_uses_the_installed_library(prefix):
     assert re.search(r"libplait\.so\.0 => (\S+)", call("ldd", prefix / "bin/plait").stdout)[1].startswith(str(prefix))
     assert "scale" in call(prefix / "bin/plait", "check", ROOT / "examples/squares.wgsl").stdout
@@ -70,11 +80,13 @@ def test_the_library_links_only_the_c_library_and_exports_only_its_api(prefix):
     assert "libc" in needed
     assert set(needed) <= {"libc", "libm", "libdl", "libpthread", "ld"}
     exported = {line.split()[-1] for line in call("nm", "-D", "--defined-only", library).stdout.splitlines()}
-    headers = "".join(header.read_text() for header in (prefix / "include/plait").glob("*.h"))
+    headers = "".join(
+        header.read_text() for header in (prefix / "include/plait").glob("*.h") if header.stem != "collective"
+    )
     assert exported == set(re.findall(r"^PLAIT_API [^(]*?(\w+)\(", headers, re.MULTILINE))
 
 
 def test_each_header_stands_alone(prefix):
     headers = sorted((prefix / "include/plait").glob("*.h"))
     assert [header.name for header in headers] == sorted(header.name for header in (ROOT / "include/plait").iterdir())
-    call("cc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{prefix}/include", "-xc", *headers)
+    call("mpicc", "-std=c99", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", f"-I{prefix}/include", "-xc", *headers)

@@ -52,3 +52,9 @@ def python(code, *arguments, env=None, **options):
     """Runs a script, as text or a path, that may import the package."""
     script = ["-c", textwrap.dedent(code)] if isinstance(code, str) else [code]
     return call(sys.executable, *script, *arguments, env={"PYTHONPATH": str(PACKAGES), **(env or {})}, **options)
+
+
+def mpirun(ranks, *command, env=None, **options):
+    lines = (ROOT / "tests/collective/mpirun.env").read_text().splitlines()
+    settings = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
+    return call("mpirun", "-n", str(ranks), *map(str, command), env={**settings, **(env or {})}, **options)

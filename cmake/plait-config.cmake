@@ -1,0 +1,13 @@
+# find_package(plait) gives plait::plait, and with COMPONENTS collective also plait::collective, which needs MPI.
+include(${CMAKE_CURRENT_LIST_DIR}/plait-targets.cmake)
+if("collective" IN_LIST plait_FIND_COMPONENTS)
+  if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/plait-collective-targets.cmake)
+    include(CMakeFindDependencyMacro)
+    find_dependency(MPI COMPONENTS C)
+    include(${CMAKE_CURRENT_LIST_DIR}/plait-collective-targets.cmake)
+    set(plait_collective_FOUND TRUE)
+  elseif(plait_FIND_REQUIRED_collective)
+    set(plait_FOUND FALSE)
+    set(plait_NOT_FOUND_MESSAGE "This plait was built without MPI. Fix: install MPI, and build plait again.")
+  endif()
+endif()

@@ -1,0 +1,166 @@
+"""Groups of MPI ranks, and collectives on their arrays. plait/collective.h has each call's contract."""
+
+from __future__ import annotations
+
+import atexit
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, Protocol, Self, TypeAlias
+
+from plait import _device
+from plait._array import Array
+from plait._device import Device
+from plait._errors import ArgumentError, UnsupportedError, choose, error_of, nanoseconds
+from plait._items import BOOL, BYTE
+
+try:
+    from plait import _ranks
+except ImportError as reason:
+    raise ImportError(
+        f"this plait has no MPI ({reason}). Fix: install MPI with its headers, and then install plait from source."
+    ) from None
+
+__all__ = ["Group"]
+
+Combination: TypeAlias = Literal["sum", "prod", "max", "min"]
+Messages: TypeAlias = Sequence[tuple[Array, int]]
+
+COMBINATIONS = {"sum": 0, "prod": 1, "max": 2, "min": 3}
+TRANSPORTS = {"best": 0, "mpi": 1, "nccl": 2}
+ALL_REDUCE, BROADCAST, ALL_GATHER, REDUCE_SCATTER = range(4)
+SEND, RECEIVE, BEGIN, END = range(4)
+
+
+class Communicator(Protocol):
+    """mpi4py's."""
+
+    def py2f(self) -> int: ...
+
+
+def result_of(outcome: tuple[int, bytes, Any]) -> Any:
+    status, message, result = outcome
+    if status:
+        raise error_of(status, message.decode(errors="replace"))
+    return result
+
+
+def elements_of(array: Array, *, written: bool) -> tuple[int, int]:
+    """Their count and type. Items that are no numbers of plait's travel as bytes."""
+    if not isinstance(array, Array):
+        raise ArgumentError(f"a {type(array).__name__} is no plait array. Fix: copy it with Device.array().")
+    if not array.contiguous or (written and array.readonly):
+        raise ArgumentError("the array is a view with gaps, or is read-only. Fix: give a copy() of it.")
+    return (array.size, array._type) if array._type > BOOL else (array.size * array.itemsize, BYTE)
+
+
+class Group:
+    """The ranks of an mpi4py communicator, each with a device. All of them make it, and make the same calls on it.
+
+    A name that means a GPU gives the ranks of a node its GPUs in turn. `timeout` is how many seconds a call waits for
+    other ranks. The group lasts until `close()` or the program's end, since ranks must end it together.
+    """
+
+    rank: int
+    size: int
+    node_rank: int
+    node_size: int
+    why_not_nccl: str
+
+    def __init__(
+        self,
+        communicator: Communicator,
+        device: str | Device = "auto",
+        *,
+        transport: Literal["best", "mpi", "nccl"] = "best",
+        timeout: float | None = 600,
+    ) -> None:
+        if not hasattr(communicator, "py2f") or not isinstance(device, str | Device):
+            raise ArgumentError("a group's arguments are wrong. Fix: give MPI.COMM_WORLD, and a device or its name.")
+        name, queue = (device, None) if isinstance(device, str) else (None, device)
+        wanted = choose("transport", transport, TRANSPORTS)
+        made = result_of(_ranks.create(communicator.py2f(), name, queue, wanted, max(nanoseconds(timeout), 1)))
+        self._id, opened, self.rank, self.size, self.node_rank, self.node_size, taken, self.why_not_nccl = made
+        self.transport = list(TRANSPORTS)[taken]
+        self.device = queue or _device.open(opened)
+        atexit.register(self.close)
+
+    def __repr__(self) -> str:
+        return f"<plait.ranks.Group: rank {self.rank} of {self.size}, on {self.device.name} over {self.transport}>"
+
+    def _check_rank(self, rank: int) -> int:
+        if rank not in range(self.size):
+            raise ArgumentError(f"there is no rank {rank!r}. Fix: give one from 0 to {self.size - 1}.")
+        return rank
+
+    def _collective(self, kind: int, x: Array, out: Array, op: str = "sum", root: int = 0) -> Array:
+        given, scalar = elements_of(x, written=False)
+        taken, _ = elements_of(out, written=True)
+        count = taken if kind == REDUCE_SCATTER else given
+        parts = self.size if kind in (ALL_GATHER, REDUCE_SCATTER) else 1
+        if out.dtype != x.dtype or count * parts != (given if kind == REDUCE_SCATTER else taken):
+            raise ArgumentError(
+                f"`x` is {x.dtype}{list(x.shape)} and `out` is {out.dtype}{list(out.shape)}, on {self.size} ranks. "
+                "Fix: give them one type, and sizes that suit the call."
+            )
+        if kind in (ALL_REDUCE, REDUCE_SCATTER) and x._type <= BOOL:
+            raise UnsupportedError(f"{x.dtype} cannot be combined. Fix: give numbers of 16 to 64 bits.")
+        combine = choose("op", op, COMBINATIONS)
+        result_of(_ranks.collective(self._id, kind, x, out, count, scalar, combine, self._check_rank(root)))
+        return out
+
+    def all_reduce(self, x: Array, op: Combination = "sum", *, out: Array | None = None) -> Array:
+        """Combines all ranks' `x`, in place unless `out` is given."""
+        return self._collective(ALL_REDUCE, x, x if out is None else out, op)
+
+    def broadcast(self, x: Array, root: int = 0, *, out: Array | None = None) -> Array:
+        """Gives every rank the root's `x`, in place unless `out` is given."""
+        return self._collective(BROADCAST, x, x if out is None else out, root=root)
+
+    def all_gather(self, x: Array, *, out: Array | None = None) -> Array:
+        """Stacks all ranks' `x` along a new first axis."""
+        elements_of(x, written=False)
+        stacked = self.device.empty((self.size, *x.shape), x.dtype) if out is None else out
+        return self._collective(ALL_GATHER, x, stacked)
+
+    def reduce_scatter(self, x: Array, op: Combination = "sum", *, out: Array | None = None) -> Array:
+        """Gives rank r all ranks' `x[r]`, combined."""
+        elements_of(x, written=False)
+        return self._collective(REDUCE_SCATTER, x, self.device.empty(x.shape[1:], x.dtype) if out is None else out, op)
+
+    def _pass(self, kind: int, sends: Messages, receives: Messages) -> None:
+        listed = tuple(
+            (array, *elements_of(array, written=written), self._check_rank(rank))
+            for written, messages in ((False, sends), (True, receives))
+            for array, rank in messages
+        )
+        result_of(_ranks.messages(self._id, kind, listed, len(sends)))
+
+    def send(self, x: Array, rank: int) -> None:
+        self._pass(SEND, [(x, rank)], [])
+
+    def receive(self, out: Array, rank: int) -> Array:
+        self._pass(RECEIVE, [], [(out, rank)])
+        return out
+
+    @contextmanager
+    def exchange(self, sends: Messages = (), receives: Messages = ()) -> Iterator[None]:
+        """For a `with` block: each (array, rank) travels while the work that the block queues runs."""
+        self._pass(BEGIN, sends, receives)
+        try:
+            yield
+        finally:
+            self._pass(END, sends, receives)
+
+    def set_timeout(self, timeout: float | None) -> None:
+        result_of(_ranks.set_timeout(self._id, max(nanoseconds(timeout), 1)))
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        closed, self._id = self._id, 0
+        result_of(_ranks.close_group(closed))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,51 @@
+// A checked call on a group, as the transports see it.
+#ifndef PLAIT_COLLECTIVE_CALL_H
+#define PLAIT_COLLECTIVE_CALL_H
+
+#include "plait/collective.h"
+#include "plait/native.h"
+
+typedef enum call_kind {
+    CALL_ALL_REDUCE, // these four are collectives
+    CALL_BROADCAST,
+    CALL_ALL_GATHER,
+    CALL_REDUCE_SCATTER,
+    CALL_SEND,
+    CALL_RECEIVE,
+    CALL_EXCHANGE_BEGIN,
+    CALL_EXCHANGE_END,
+    CALL_CREATE,
+} call_kind;
+
+// What ranks must agree on. It has no padding, and what a kind does not use is zero.
+typedef struct terms {
+    uint64_t count;
+    uint32_t rank; // the root, or the other end
+    uint8_t kind, type, combine, unused;
+} terms;
+
+// A collective has one item, and the memory of `out` and then, unless it works in place, of `in`. The rest have an item
+// and its memory for each message, whose kind is CALL_SEND or CALL_RECEIVE.
+typedef struct call {
+    struct group *owner;
+    call_kind kind;
+    bool is_agreed; // in an earlier run
+    bool has_in;
+    uint32_t item_count;
+    terms items[];
+} call;
+
+const char *call_name(call_kind kind);
+
+// 0 for a type that buffers cannot hold.
+uint32_t element_size(plait_scalar type);
+
+static inline uint64_t bytes_of(const terms *item) {
+    return item->count * element_size(item->type);
+}
+
+static inline bool is_collective(call_kind kind) {
+    return kind <= CALL_REDUCE_SCATTER;
+}
+
+#endif

@@ -1,0 +1,94 @@
+// A group's state, and what its parts ask of each other.
+#ifndef PLAIT_COLLECTIVE_GROUP_H
+#define PLAIT_COLLECTIVE_GROUP_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "collective/call.h"
+
+enum { MAX_REQUESTS = 2 * PLAIT_MAX_MESSAGES, REASON_CAPACITY = 512 };
+
+typedef struct group {
+    struct group *next;
+    uint64_t id;
+    _Atomic uint32_t references; // the handle's, and one for each call
+    plait_group_info info;
+    bool owns_device;
+    _Atomic uint64_t timeout_ns;
+    char why_not_nccl[REASON_CAPACITY];
+
+    pthread_mutex_t failure_lock; // guards the next two, and is taken last
+    plait_status failure;
+    char failure_text[2 * REASON_CAPACITY];
+
+    pthread_mutex_t lock; // held while a call runs; guards all below
+    MPI_Comm data, control;
+    terms exchange[PLAIT_MAX_MESSAGES]; // the one that is under way
+    uint32_t exchange_count;
+    bool is_exchanging;
+    struct nccl_link *nccl; // or NULL
+
+    // MPI cannot take a request back. So one that may time out names only the memory below, and after a time-out the
+    // group is never freed.
+    MPI_Request requests[MAX_REQUESTS];
+    int request_count;
+    uint64_t votes[4];
+    terms said[PLAIT_MAX_MESSAGES], heard[PLAIT_MAX_MESSAGES];
+    char *scratch;
+    uint64_t scratch_size;
+} group;
+
+// A reference, or NULL with the error. The last release frees it, and calls nothing of plait's.
+plait_status group_acquire(plait_group handle, const char *name, group **out_group);
+void group_release(group *team);
+
+// Keeps the thread's error as the group's, unless it has one, and returns `status`. Safe from any thread.
+plait_status group_break(group *team, plait_status status);
+
+// The error that broke the group, or PLAIT_OK.
+plait_status group_check(group *team);
+
+// The best device of that name for this rank of a node.
+const char *choose_device(const plait_device_list *list, const char *name, uint32_t node_rank);
+
+// requests.c
+
+plait_status mpi_check(int code, call_kind kind);
+
+static inline MPI_Request *next_request(group *team) {
+    team->requests[team->request_count] = MPI_REQUEST_NULL;
+    return &team->requests[team->request_count++];
+}
+
+// Waits for all the requests, or for the group's time-out. Where they come in pairs for a call's items, a time-out
+// names the rank that is late.
+plait_status requests_await(group *team, call_kind kind, const terms *items);
+
+plait_status scratch_reserve(group *team, uint64_t size);
+
+// agree.c
+
+// Returns once the ranks that take part have come with matching terms.
+plait_status agree_on_collective(group *team, const terms *ours);
+plait_status agree_on_messages(group *team, const call *work);
+
+// As the first, and then no rank can have given up, so that a blocking call of MPI's is safe.
+plait_status commit_to_collective(group *team, const terms *ours);
+
+// Gives all ranks the first error of any, or PLAIT_OK. It blocks.
+plait_status share_status(group *team, plait_status status);
+
+// The transports. An exchange's end has the items of its beginning.
+
+plait_status run_over_mpi(group *team, const call *work, const plait_native_memory *memory);
+
+// Whether this rank could use NCCL, with its GPU's place on the bus. If not, the thread's error says why.
+bool nccl_suits(const group *team, char out_bus[32]);
+plait_status nccl_open(group *team); // on all ranks
+void nccl_close(group *team);
+plait_status run_over_nccl(group *team, const call *work, const plait_native *native,
+                           const plait_native_memory *memory);
+
+#endif

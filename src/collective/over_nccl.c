@@ -1,0 +1,178 @@
+// Calls over NCCL, on the queue's stream, and an exchange on a stream beside it.
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/library.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "collective/nccl_link.h"
+
+nccl_calls nccl;
+
+plait_status nccl_check(nccl_result result, call_kind kind) {
+    if (!result) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_DEVICE,
+                     "%s: NCCL failed: %s. Fix: run with NCCL_DEBUG=WARN to see why, or ask for the MPI transport.",
+                     call_name(kind), nccl.get_error_text(result));
+}
+
+// Joining
+
+static bool load(void) {
+#define SYMBOL(ours, theirs, ...) {#theirs, offsetof(nccl_calls, ours)},
+    static const library_symbol symbols[] = {NCCL_CALLS(SYMBOL)};
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool is_loaded;
+    pthread_mutex_lock(&lock);
+    bool loaded = is_loaded = is_loaded || library_load("libnccl.so.2", symbols, COUNT_OF(symbols), &nccl);
+    pthread_mutex_unlock(&lock);
+    if (!loaded) error_set(PLAIT_ERROR_NO_DEVICE, "NCCL does not load (%s)", plait_last_error());
+    return loaded;
+}
+
+bool nccl_suits(const group *team, char out_bus[32]) {
+    const plait_device_info *info = NULL;
+    if (plait_device_get_info(team->info.device, &info) != PLAIT_OK) return false;
+    if (strcmp(info->backend, "cuda") != 0)
+        return error_set(PLAIT_ERROR_UNSUPPORTED, "the device is %s", info->name), false;
+    if (driver_load() != PLAIT_OK || !load()) return false;
+    const char *colon = strchr(info->name, ':');
+    int gpu = 0;
+    nv_result result = driver.device_get(&gpu, colon ? (int)strtol(colon + 1, NULL, 10) : 0);
+    if (!result) result = driver.device_bus(out_bus, 32, gpu);
+    if (result) driver_error(result, "find %s on the bus", info->name);
+    return !result;
+}
+
+static plait_status make_streams(nccl_link *link) {
+    nv_result result = driver.stream_create(&link->side, NV_CU_STREAM_NON_BLOCKING);
+    if (!result) result = driver.event_create(&link->ready, NV_CU_EVENT_DISABLE_TIMING);
+    if (!result) result = driver.event_create(&link->landed, NV_CU_EVENT_DISABLE_TIMING);
+    return result ? driver_error(result, "make a group's stream and events") : PLAIT_OK;
+}
+
+// Joining blocks until all ranks have come, so none starts that unless all can.
+static plait_status join(group *team, nccl_link *link, plait_status status) {
+    nccl_id id = {0};
+    if (status == PLAIT_OK) status = make_streams(link);
+    if (status == PLAIT_OK && team->info.rank == 0) status = nccl_check(nccl.get_id(&id), CALL_CREATE);
+    status = share_status(team, status);
+    if (status == PLAIT_OK) status = mpi_check(MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, team->control), CALL_CREATE);
+    if (status != PLAIT_OK) return status;
+    status = nccl_check(nccl.join(&link->communicator, (int)team->info.size, id, (int)team->info.rank), CALL_CREATE);
+    if (status != PLAIT_OK) link->communicator = NULL;
+    link->has_watcher = status == PLAIT_OK && thread_start(&link->watcher, "plait-nccl", watch_until_closed, link);
+    if (status == PLAIT_OK && !link->has_watcher)
+        status = error_set(PLAIT_ERROR_HOST_MEMORY, "the system refused a thread. Fix: raise the limit on threads.");
+    return share_status(team, status);
+}
+
+plait_status nccl_open(group *team) {
+    plait_native native = {0};
+    plait_status status = plait_device_get_native(team->info.device, &native);
+    nccl_link *link = team->nccl = status == PLAIT_OK ? host_allocate(sizeof *link) : NULL;
+    if (!link) return share_status(team, status == PLAIT_OK ? error_host_memory(sizeof *link) : status);
+    link->team = team;
+    link->context = native.context;
+    pthread_mutex_init(&link->lock, NULL);
+    bool pushed;
+    nv_result result = driver_enter(link->context, &pushed);
+    status = join(team, link, result ? driver_error(result, "enter its context") : PLAIT_OK);
+    driver_leave(pushed);
+    return status;
+}
+
+void nccl_close(group *team) {
+    nccl_link *link = team->nccl;
+    if (!link) return;
+    link->is_closing = true;
+    if (link->has_watcher) pthread_join(link->watcher, NULL);
+    bool pushed;
+    driver_enter(link->context, &pushed);
+    pthread_mutex_lock(&link->lock);
+    watch_await(link, 0);
+    pthread_mutex_unlock(&link->lock);
+    if (link->communicator) (group_check(team) == PLAIT_OK ? nccl.destroy : nccl.abort)(link->communicator);
+    for (size_t i = 0; i < WATCHED_CALLS; i++)
+        if (link->calls[i].ended) driver.event_destroy(link->calls[i].ended);
+    if (link->ready) driver.event_destroy(link->ready);
+    if (link->landed) driver.event_destroy(link->landed);
+    if (link->side) driver.stream_destroy(link->side);
+    driver_leave(pushed);
+    host_free(link);
+    team->nccl = NULL;
+}
+
+// Calls
+
+#define VALUE(ours, theirs, value) [ours] = (value),
+static const unsigned types[] = {NCCL_TYPES(VALUE)}, combinations[] = {NCCL_COMBINATIONS(VALUE)};
+
+static nccl_result queue_collective(const nccl_link *link, const call *work, const plait_native_memory *memory,
+                                    nv_stream stream) {
+    const terms *item = work->items;
+    char *out = memory[0].base;
+    uint64_t own_part = item->kind == CALL_ALL_GATHER ? link->team->info.rank * bytes_of(item) : 0;
+    const void *in = work->has_in ? memory[1].base : out + own_part;
+    unsigned type = types[item->type], combine = combinations[item->combine];
+    switch (item->kind) {
+    case CALL_ALL_REDUCE: return nccl.all_reduce(in, out, item->count, type, combine, link->communicator, stream);
+    case CALL_BROADCAST: return nccl.broadcast(in, out, item->count, type, (int)item->rank, link->communicator, stream);
+    case CALL_ALL_GATHER: return nccl.all_gather(in, out, item->count, type, link->communicator, stream);
+    default: return nccl.reduce_scatter(in, out, item->count, type, combine, link->communicator, stream);
+    }
+}
+
+static nccl_result queue_messages(const nccl_link *link, const call *work, const plait_native_memory *memory,
+                                  nv_stream stream) {
+    nccl_result result = nccl.batch_begin();
+    if (result) return result;
+    for (uint32_t i = 0; !result && i < work->item_count; i++) {
+        const terms *item = &work->items[i];
+        unsigned type = types[item->type];
+        if (!item->count) continue;
+        result = item->kind == CALL_SEND
+                     ? nccl.send(memory[i].base, item->count, type, (int)item->rank, link->communicator, stream)
+                     : nccl.receive(memory[i].base, item->count, type, (int)item->rank, link->communicator, stream);
+    }
+    nccl_result ended = nccl.batch_end();
+    return result ? result : ended;
+}
+
+static plait_status check_order(nv_result result) {
+    return result ? driver_error(result, "order an exchange with its queue") : PLAIT_OK;
+}
+
+static plait_status queue_call(nccl_link *link, const call *work, const plait_native_memory *memory, nv_stream stream) {
+    plait_status status = watch_await(link, WATCHED_CALLS - 1);
+    if (status != PLAIT_OK) return status;
+    if (work->kind == CALL_EXCHANGE_END) return check_order(driver.stream_await(stream, link->landed, 0));
+    if (is_collective(work->kind) && !work->items->count) return PLAIT_OK;
+    bool is_aside = work->kind == CALL_EXCHANGE_BEGIN;
+    if (is_aside) {
+        status = check_order(driver.event_record(link->ready, stream));
+        if (status == PLAIT_OK) status = check_order(driver.stream_await(stream = link->side, link->ready, 0));
+        if (status != PLAIT_OK) return status;
+    }
+    status = nccl_check((is_collective(work->kind) ? queue_collective : queue_messages)(link, work, memory, stream),
+                        work->kind);
+    if (status == PLAIT_OK && is_aside) status = check_order(driver.event_record(link->landed, stream));
+    return status == PLAIT_OK ? watch_add(link, work->kind, stream) : status;
+}
+
+// NCCL connects ranks inside the first call that needs it, where it cannot time out. Agreeing comes before that.
+plait_status run_over_nccl(group *team, const call *work, const plait_native *native,
+                           const plait_native_memory *memory) {
+    plait_status status = PLAIT_OK;
+    if (!work->is_agreed && work->kind != CALL_EXCHANGE_END)
+        status = is_collective(work->kind) ? commit_to_collective(team, work->items) : agree_on_messages(team, work);
+    if (status != PLAIT_OK) return status;
+    nccl_link *link = team->nccl;
+    bool pushed;
+    nv_result result = driver_enter(link->context, &pushed);
+    pthread_mutex_lock(&link->lock);
+    status = result ? driver_error(result, "enter its context") : queue_call(link, work, memory, native->stream);
+    pthread_mutex_unlock(&link->lock);
+    driver_leave(pushed);
+    return status;
+}

@@ -1,0 +1,57 @@
+// Waiting for MPI with a time-out, and its errors.
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "collective/group.h"
+#include "runtime/deadline.h"
+
+// MPI moves data only while it is polled, so sleep comes late.
+enum { SPIN_NS = 200000, YIELD_NS = NS_PER_SECOND, SLEEP_NS = 50000 };
+
+plait_status mpi_check(int code, call_kind kind) {
+    if (code == MPI_SUCCESS) return PLAIT_OK;
+    char reason[MPI_MAX_ERROR_STRING] = "";
+    int size = 0;
+    MPI_Error_string(code, reason, &size);
+    return error_set(PLAIT_ERROR_DEVICE,
+                     "%s: MPI failed: %s. Fix: see that all ranks are alive and make the same calls.", call_name(kind),
+                     reason);
+}
+
+static plait_status refuse_late(group *team, call_kind kind, const terms *items) {
+    char who[32] = "another rank";
+    for (int i = team->request_count; items && i-- > 0;) {
+        int has_ended = 0;
+        MPI_Test(&team->requests[i], &has_ended, MPI_STATUS_IGNORE);
+        if (!has_ended) snprintf(who, sizeof who, "rank %" PRIu32, items[i / 2].rank);
+    }
+    return error_set(PLAIT_ERROR_RANK_TIMEOUT,
+                     "%s: rank %" PRIu32 " waited %" PRIu64 " ms, and %s did not come. Fix: %s, or raise the group's "
+                     "time-out.",
+                     call_name(kind), team->info.rank, team->timeout_ns / 1000000, who,
+                     kind == CALL_SEND ? "see that the other rank receives and does not send first"
+                                       : "make the same calls in the same order on all ranks, recorded on all or none");
+}
+
+plait_status requests_await(group *team, call_kind kind, const terms *items) {
+    uint64_t start = clock_now();
+    for (int have_ended = 0;;) {
+        int code = MPI_Testall(team->request_count, team->requests, &have_ended, MPI_STATUSES_IGNORE);
+        if (code != MPI_SUCCESS) return mpi_check(code, kind);
+        if (have_ended) return team->request_count = 0, PLAIT_OK;
+        uint64_t taken = clock_now() - start;
+        if (taken >= team->timeout_ns) return refuse_late(team, kind, items);
+        if (taken > SPIN_NS) sched_yield();
+        if (taken > YIELD_NS) nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
+    }
+}
+
+plait_status scratch_reserve(group *team, uint64_t size) {
+    if (team->scratch && size <= team->scratch_size) return PLAIT_OK;
+    host_free(team->scratch);
+    team->scratch = host_allocate(size + 1);
+    team->scratch_size = team->scratch ? size : 0;
+    return team->scratch ? PLAIT_OK : error_host_memory(size);
+}

@@ -1,0 +1,216 @@
+// Wrong calls, ranks that disagree, and ranks that never come.
+#include "backends/fake_cuda.h"
+#include "collective/ranks.h"
+#include "runtime/failing_heap.h"
+
+#define WORDS(buffer, how_many) (&(plait_collective_desc){.out = (buffer), .count = (how_many), .type = PLAIT_I32})
+#define BRIEF_NS (UINT64_C(100) * MILLISECOND)
+
+TEST(a_wrong_call_is_refused_by_its_own_rank_and_the_group_goes_on) {
+    plait_buffer buffer = counted_buffer(4, 1, 0);
+    const struct {
+        plait_collective_desc desc;
+        plait_status status;
+        const char *words;
+    } wrong[] = {
+        {{.out = buffer, .count = 5, PLAIT_I32}, PLAIT_ERROR_ARGUMENT, "plait_all_reduce: 20 bytes"},
+        {{.out = buffer, .count = UINT64_MAX / 2, PLAIT_I32}, PLAIT_ERROR_LIMIT, "more than a buffer holds"},
+        {{.out = buffer, .out_offset = 2, 1, PLAIT_I32}, PLAIT_ERROR_ARGUMENT, "inside an i32"},
+        {{buffer, buffer, 4, 0, 2, .type = PLAIT_I32}, PLAIT_ERROR_ARGUMENT, "overlaps"},
+        {{.out = buffer, .count = 1}, PLAIT_ERROR_ARGUMENT, "type 0"},
+        {{.out = buffer, .count = 1, PLAIT_U8}, PLAIT_ERROR_UNSUPPORTED, "u8 cannot be combined"},
+        {{.out = buffer, .count = 1, PLAIT_I32, 4}, PLAIT_ERROR_ARGUMENT, "no combination 4"},
+        {{.count = 1, PLAIT_I32}, PLAIT_ERROR_HANDLE, "plait_all_reduce"},
+        {{.out = buffer, .count = 1, PLAIT_I32, .reserved = {1}}, PLAIT_ERROR_ARGUMENT, "reserved"},
+    };
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        assert_fails(plait_all_reduce(team, &wrong[i].desc), wrong[i].status, wrong[i].words);
+    plait_rank_message own = {buffer, 0, 1, PLAIT_I32, .rank = rank},
+                       nobodys = {buffer, 0, 1, PLAIT_I32, .rank = ranks};
+    assert_fails(plait_send(team, &own), PLAIT_ERROR_ARGUMENT, "wait for itself");
+    assert_fails(plait_receive(team, &nobodys), PLAIT_ERROR_ARGUMENT, "there is no rank");
+    assert_fails(plait_send(team, NULL), PLAIT_ERROR_ARGUMENT, "NULL");
+    assert_fails(plait_exchange_begin(team, &(plait_exchange_desc){&own, .send_count = 129}), PLAIT_ERROR_LIMIT, "128");
+
+    plait_exchange_desc nothing = {0};
+    assert_fails(plait_exchange_end(team, &nothing), PLAIT_ERROR_ARGUMENT, "no exchange is under way");
+    assert_ok(plait_exchange_begin(team, &nothing));
+    assert_fails(plait_all_reduce(team, WORDS(buffer, 4)), PLAIT_ERROR_ARGUMENT, "an exchange is under way");
+    assert_fails(plait_exchange_end(team, &(plait_exchange_desc){&own, .send_count = 1}), PLAIT_ERROR_ARGUMENT,
+                 "not those");
+    assert_ok(plait_exchange_end(team, &nothing));
+    assert_ok(plait_all_reduce(team, WORDS(buffer, 4)));
+    assert_buffer_counted(buffer, 4, (int32_t)ranks, 0);
+}
+
+TEST(a_freed_group_is_an_error_in_its_recordings_too) {
+    plait_group freed = team;
+    plait_graph graph;
+    plait_buffer buffer = zeroed_buffer(4);
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_all_reduce(team, WORDS(buffer, 1)));
+    assert_ok(plait_graph_end(device, graph));
+    regroup();
+    assert_fails(plait_group_free(freed), PLAIT_ERROR_HANDLE, "was freed");
+    assert_fails(plait_all_reduce(freed, WORDS(buffer, 1)), PLAIT_ERROR_HANDLE, "was freed");
+    assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_HANDLE, "was freed");
+    assert_ok(plait_graph_free(device, graph));
+}
+
+TEST(every_rank_learns_of_a_disagreement_and_no_data_moves) {
+    if (ranks == 1) return;
+    plait_buffer buffer = counted_buffer(40000, 1, 0);
+    const struct {
+        plait_collective_desc desc;
+        const char *words;
+    } odd[] = {
+        {{.out = buffer, .count = 3, PLAIT_I32}, "on 3 i32, summed"},
+        {{.out = buffer, .count = 40000, PLAIT_I32}, "on 40000 i32"},
+        {{.out = buffer, .count = 2, PLAIT_F32}, "on 2 f32"},
+        {{.out = buffer, .count = 2, PLAIT_I32, PLAIT_COMBINE_MIN}, "by minimum"},
+    };
+    for (size_t i = 0; i < COUNT_OF(odd); i++, regroup()) {
+        assert_fails(plait_all_reduce(team, rank == 1 ? &odd[i].desc : WORDS(buffer, 2)), PLAIT_ERROR_ARGUMENT,
+                     odd[i].words);
+        assert_contains(plait_last_error(), "on 2 i32, summed");
+        assert_fails(plait_all_reduce(team, WORDS(buffer, 2)), PLAIT_ERROR_ARGUMENT, "can no longer be used");
+    }
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok((rank ? plait_all_reduce : plait_broadcast)(team, WORDS(buffer, 2)));
+    assert_fails(plait_graph_finish(device, graph, PLAIT_FOREVER), PLAIT_ERROR_ARGUMENT, "calls plait_broadcast");
+    regroup();
+    plait_rank_message message = {buffer, 0, 2, rank ? PLAIT_U32 : PLAIT_I32, .rank = !rank};
+    if (rank < 2)
+        assert_fails((rank ? plait_receive : plait_send)(team, &message), PLAIT_ERROR_ARGUMENT, "receives 2 u32");
+    assert_buffer_counted(buffer, 40000, 1, 0);
+}
+
+// The late rank comes after the others have given up, and must not be left inside a blocking call.
+TEST(a_rank_that_does_not_come_is_a_time_out_that_names_the_call) {
+    if (ranks == 1) return;
+    plait_buffer buffer = counted_buffer(40000, 1, 0);
+    bool is_late = rank == ranks - 1;
+    assert_ok(plait_group_set_timeout(team, BRIEF_NS));
+    if (!is_late)
+        assert_fails(plait_all_reduce(team, WORDS(buffer, 40000)), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (is_late)
+        assert_fails(plait_all_reduce(team, WORDS(buffer, 40000)), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
+    regroup();
+    assert_ok(plait_group_set_timeout(team, BRIEF_NS));
+    plait_rank_message message = {buffer, 0, 2, PLAIT_I32, .rank = 1};
+    if (!rank)
+        assert_fails(plait_receive(team, &message), PLAIT_ERROR_RANK_TIMEOUT,
+                     "plait_receive: rank 0 waited 100 ms, and rank 1");
+    assert_buffer_counted(buffer, 40000, 1, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+    plait_group never;
+    MPI_Comm own;
+    MPI_Comm_dup(MPI_COMM_WORLD, &own);
+    plait_group_desc brief = {.device = device, .timeout_ns = BRIEF_NS};
+    if (!rank) assert_fails(plait_group_create(own, &brief, &never), PLAIT_ERROR_RANK_TIMEOUT, "plait_group_create");
+}
+
+static plait_graph record_a_sum(void) {
+    plait_graph graph;
+    plait_buffer buffer = zeroed_buffer(4);
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_all_reduce(team, WORDS(buffer, 1)));
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    return graph;
+}
+
+static uint64_t comparisons;
+
+// MPI's profiling interface: only the ranks' comparing of their calls takes a bitwise or.
+int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm,
+                   MPI_Request *request) {
+    comparisons += op == MPI_BOR;
+    return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
+}
+
+TEST(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out) {
+    comparisons = 0;
+    plait_graph graph = record_a_sum();
+    assert_ok(plait_graph_replay(device, graph));
+    assert_int_equal(comparisons, 1);
+    assert_ok(plait_group_set_timeout(team, BRIEF_NS));
+    if (rank == 0 && ranks > 1 && place->transport == PLAIT_TRANSPORT_MPI)
+        assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
+    assert_ok(plait_graph_free(device, graph));
+}
+
+// What holds it up is the stand-in's events, or on a GPU a long kernel.
+TEST(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so) {
+    if (place->transport != PLAIT_TRANSPORT_NCCL) return;
+    plait_graph graph = record_a_sum();
+    long_work *work = fake ? NULL : long_work_create();
+    assert_ok(plait_group_set_timeout(team, MILLISECOND));
+    if (fake) fake->are_events_stuck = true;
+    if (work) assert_ok(plait_dispatch(device, &work->job));
+    assert_ok(plait_graph_replay(device, graph));
+    plait_status status = plait_wait(device, PLAIT_FOREVER);
+    while (fake && status == PLAIT_OK) status = plait_wait(device, PLAIT_FOREVER);
+    assert_fails(status, PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
+    if (fake) fake->are_events_stuck = false;
+    assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_RANK_TIMEOUT, "can no longer be used");
+    assert_ok(plait_graph_free(device, graph));
+}
+
+TEST(all_ranks_fail_to_make_a_group_where_one_does) {
+    plait_group made;
+    plait_group_desc desc = {.device_name = rank == ranks - 1 ? "abacus" : "reference"};
+    assert_fails(plait_group_create(MPI_COMM_NULL, NULL, &made), PLAIT_ERROR_ARGUMENT, "null");
+    assert_fails(plait_group_create(MPI_COMM_WORLD, &desc, &made), PLAIT_ERROR_ARGUMENT, "abacus");
+    desc = (plait_group_desc){"cpu", .transport = PLAIT_TRANSPORT_NCCL};
+    assert_fails(plait_group_create(MPI_COMM_WORLD, &desc, &made), PLAIT_ERROR_UNSUPPORTED, "the device is cpu");
+    if (!fake || ranks == 1) return;
+    fake->first_bus = 0;
+    regroup();
+    fake->first_bus = (int)rank;
+    assert_contains(place->why_not_nccl, "on rank 1, the GPU is another rank's too");
+}
+
+static plait_status use_a_group(plait_buffer buffer) {
+    plait_group made;
+    plait_rank_message send = {buffer, 0, 1, PLAIT_I32, .rank = rank},
+                       receive = {buffer, 4, 1, PLAIT_I32, .rank = rank};
+    plait_exchange_desc both = {&send, &receive, 1, .receive_count = 1};
+    plait_status status = plait_group_create(MPI_COMM_WORLD, &(plait_group_desc){.device = device}, &made);
+    if (status == PLAIT_OK) status = plait_all_reduce(made, WORDS(buffer, 100));
+    if (status == PLAIT_OK) status = plait_exchange_begin(made, &both);
+    if (status != PLAIT_OK) assert_fails(status, PLAIT_ERROR_HOST_MEMORY, "memory");
+    until_failure = -1; // a group that is freed in the midst of an exchange is kept
+    if (status == PLAIT_OK) assert_ok(plait_exchange_end(made, &both));
+    assert_ok(plait_group_free(made));
+    return status;
+}
+
+TEST(a_failed_allocation_is_an_error_with_no_leak) {
+    if (ranks > 1 || !device_is("cpu")) return;
+    plait_buffer buffer = zeroed_buffer(400);
+    assert_ok(use_a_group(buffer));
+    long before = live, allocation = 0;
+    for (until_failure = 0; use_a_group(buffer) != PLAIT_OK; until_failure = ++allocation)
+        assert_int_equal(live, before);
+    until_failure = -1;
+    assert_int_equal(live, before);
+    assert_true(allocation >= 4);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wrong_call_is_refused_by_its_own_rank_and_the_group_goes_on),
+        cmocka_unit_test(a_freed_group_is_an_error_in_its_recordings_too),
+        cmocka_unit_test(every_rank_learns_of_a_disagreement_and_no_data_moves),
+        cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),
+        cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
+        cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),
+        cmocka_unit_test(all_ranks_fail_to_make_a_group_where_one_does),
+        cmocka_unit_test(a_failed_allocation_is_an_error_with_no_leak),
+    };
+    return RUN_ON_EVERY_LAYOUT(tests, argc, argv);
+}

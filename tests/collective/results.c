@@ -1,0 +1,215 @@
+// What each call on a group leaves in the buffers, directly and in a recording.
+#include <math.h>
+#include <string.h>
+
+#include "base/half.h"
+#include "collective/group.h"
+#include "collective/ranks.h"
+
+// On each side of the size at which MPI's calls become blocking ones.
+static const size_t counts[] = {0, 1, 7, 20011};
+enum { GUARD = -77 };
+
+// A word of guard, `count` words from `first`, and another.
+static plait_buffer guarded(size_t count, int32_t first, int32_t step) {
+    int32_t *words = counted(count + 2, first - step, step);
+    words[0] = words[count + 1] = GUARD;
+    plait_buffer buffer;
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4 * (count + 2), .data = words}, &buffer));
+    return buffer;
+}
+
+static void assert_guarded(plait_buffer buffer, size_t count, int32_t first, int32_t step) {
+    int32_t *words = counted(count + 2, 0, 0);
+    assert_ok(plait_buffer_read(device, buffer, 0, words, 4 * (count + 2)));
+    assert_int_equal(words[0], GUARD);
+    assert_int_equal(words[count + 1], GUARD);
+    assert_counted(words + 1, count, first, step);
+}
+
+#define WORDS(from, to, how_many, ...)                                                                                 \
+    (&(plait_collective_desc){from, to, 4, 4, how_many, .type = PLAIT_I32, __VA_ARGS__})
+#define NONE ((plait_buffer){0})
+
+static int32_t sum_of_ranks(void) {
+    return (int32_t)(ranks * (ranks - 1) / 2);
+}
+
+TEST(an_all_reduce_gives_every_rank_the_sum_apart_or_in_place) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer in = guarded(count, (int32_t)rank, 1), out = guarded(count, 9, 0);
+        assert_ok(plait_all_reduce(team, WORDS(in, out, count)));
+        assert_guarded(out, count, sum_of_ranks(), (int32_t)ranks);
+        assert_guarded(in, count, (int32_t)rank, 1);
+        assert_ok(plait_all_reduce(team, WORDS(rank % 2 ? in : NONE, in, count, .combine = PLAIT_COMBINE_MAX)));
+        assert_guarded(in, count, (int32_t)ranks - 1, 1);
+    }
+}
+
+TEST(a_broadcast_gives_every_rank_the_roots_words) {
+    uint32_t root = ranks - 1;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer in = guarded(count, 100 * (int32_t)rank, 1), out = guarded(count, 9, 0);
+        assert_ok(plait_broadcast(team, WORDS(in, out, count, .root = root)));
+        assert_guarded(out, count, 100 * (int32_t)root, 1);
+        assert_ok(plait_broadcast(team, WORDS(NONE, in, count)));
+        assert_guarded(in, count, 0, 1);
+    }
+}
+
+TEST(an_all_gather_puts_the_parts_in_the_order_of_the_ranks) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        int32_t first = (int32_t)(rank * count);
+        plait_buffer in = guarded(count, first, 1), out = guarded(count * ranks, 9, 0);
+        assert_ok(plait_all_gather(team, WORDS(in, out, count)));
+        assert_guarded(out, count * ranks, 0, 1);
+        out = guarded(count * ranks, 9, 0);
+        assert_ok(plait_buffer_copy(device, out, 4 + 4 * count * rank, in, 4, 4 * count));
+        assert_ok(plait_all_gather(team, WORDS(NONE, out, count)));
+        assert_guarded(out, count * ranks, 0, 1);
+    }
+}
+
+TEST(a_reduce_scatter_gives_each_rank_the_sum_of_its_part) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer in = guarded(count * ranks, (int32_t)rank, 1), out = guarded(count, 9, 0);
+        assert_ok(plait_reduce_scatter(team, WORDS(in, out, count)));
+        assert_guarded(out, count, sum_of_ranks() + (int32_t)(rank * count * ranks), (int32_t)ranks);
+        assert_guarded(in, count * ranks, (int32_t)rank, 1);
+    }
+}
+
+static uint64_t bits_of(plait_scalar type, double value) {
+    uint64_t bits = (uint64_t)(int64_t)value;
+    if (type == PLAIT_F32) bits = 0, memcpy(&bits, &(float){(float)value}, sizeof(float));
+    if (type == PLAIT_F64) memcpy(&bits, &value, sizeof value);
+    if (type == PLAIT_F16) bits = pack_half(value);
+    if (type == PLAIT_BF16) bits = pack_bfloat((float)value);
+    return bits & UINT64_MAX >> (64 - 8 * element_size(type));
+}
+
+// The first rank has -3, which unsigned is the largest of all, and each other its number and 1.
+TEST(every_type_is_combined_in_every_way) {
+    for (plait_scalar type = PLAIT_U32; type <= PLAIT_BF16; type++) {
+        if (fake && type >= PLAIT_F16) continue; // the stand-in has no arithmetic for them
+        bool is_unsigned = type == PLAIT_U32 || type == PLAIT_U64;
+        double most = ranks > 1 && !is_unsigned ? (double)ranks : -3, least = ranks > 1 && is_unsigned ? 2 : -3;
+        double expected[] = {sum_of_ranks() + (int32_t)ranks - 4, -3 * tgamma(ranks + 1), most, least};
+        for (plait_combination how = PLAIT_COMBINE_SUM; how <= PLAIT_COMBINE_MIN; how++) {
+            uint64_t bits = bits_of(type, rank ? (double)rank + 1 : -3);
+            plait_buffer buffer;
+            assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 8, .data = &bits}, &buffer));
+            assert_ok(plait_all_reduce(team, &(plait_collective_desc){.out = buffer, .count = 1, type, how}));
+            assert_ok(plait_buffer_read(device, buffer, 0, &bits, 8));
+            assert_int_equal(bits, bits_of(type, round(expected[how])));
+        }
+    }
+}
+
+static plait_rank_message words_for(plait_buffer buffer, size_t count, uint32_t other) {
+    return (plait_rank_message){buffer, 4, count, PLAIT_I32, .rank = other};
+}
+
+TEST(a_message_passes_from_rank_to_rank) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer buffer = guarded(count, rank ? 0 : 5, !rank);
+        if (rank) assert_ok(plait_receive(team, (plait_rank_message[]){words_for(buffer, count, rank - 1)}));
+        if (rank + 1 < ranks) assert_ok(plait_send(team, (plait_rank_message[]){words_for(buffer, count, rank + 1)}));
+        assert_guarded(buffer, count, 5, 1);
+    }
+}
+
+static void increment(plait_buffer buffer, size_t count) {
+    plait_binding words = {.buffer = buffer, .range = plait_bytes(4, 4 * count)};
+    if (kernels_run()) assert_ok(plait_dispatch(device, JOB(.kernel = kernel_of("increment"), BINDINGS(words))));
+}
+
+// With one rank or two, both neighbours are the same.
+TEST(an_exchange_passes_messages_both_ways_round_a_ring_while_a_kernel_runs) {
+    uint32_t next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer up = guarded(count, (int32_t)rank, 1), down = guarded(3, (int32_t)rank, 2),
+                     other = guarded(2, 0, 0);
+        plait_buffer from_below = guarded(count, 9, 0), from_above = guarded(3, 9, 0);
+        plait_rank_message sends[] = {words_for(up, count, next), words_for(down, 3, previous)};
+        plait_rank_message receives[] = {words_for(from_below, count, previous), words_for(from_above, 3, next)};
+        plait_exchange_desc both = {sends, receives, 2, .receive_count = 2};
+        increment(down, 3);
+        assert_ok(plait_exchange_begin(team, &both));
+        increment(other, 2);
+        assert_ok(plait_exchange_end(team, &both));
+        increment(from_above, 3);
+        assert_guarded(from_below, count, (int32_t)previous, 1);
+        assert_guarded(from_above, 3, (int32_t)next + 2 * kernels_run(), 2);
+        assert_guarded(other, 2, kernels_run(), 0);
+    }
+}
+
+// More replays than NCCL's calls are watched at once, through a temporary, and then with another buffer.
+TEST(a_recording_keeps_collectives_in_order_with_its_kernels) {
+    enum { REPLAYS = 140 };
+    plait_buffer running = guarded(2, (int32_t)rank, 0), total = guarded(2, 0, 0), other = guarded(2, 0, 0), between;
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 12, .temporary = true}, &between));
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    increment(running, 2);
+    assert_ok(plait_all_reduce(team, WORDS(running, between, 2)));
+    increment(between, 2);
+    assert_ok(plait_broadcast(team, WORDS(between, total, 2, .root = ranks - 1)));
+    assert_ok(plait_graph_end(device, graph));
+    assert_guarded(total, 2, 0, 0);
+    for (int i = 0; i < REPLAYS; i++) assert_ok(plait_graph_replay(device, graph));
+    assert_guarded(total, 2, sum_of_ranks() + kernels_run() * (REPLAYS * (int32_t)ranks + 1), 0);
+    assert_ok(plait_graph_set_buffers(device, graph, &total, &other, 1));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_guarded(other, 2, sum_of_ranks() + kernels_run() * ((REPLAYS + 1) * (int32_t)ranks + 1), 0);
+    assert_ok(plait_graph_free(device, graph));
+}
+
+TEST(a_group_tells_its_place_and_why_it_has_its_transport) {
+    assert_int_equal(place->rank, rank);
+    assert_int_equal(place->size, ranks);
+    assert_int_equal(place->node_rank, rank);
+    assert_int_equal(place->node_size, ranks);
+    bool is_nccl = place->transport == PLAIT_TRANSPORT_NCCL;
+    print_message("transport: %s\n", is_nccl ? "NCCL" : place->why_not_nccl);
+    assert_int_equal(is_nccl, !*place->why_not_nccl);
+    if (fake) assert_true(is_nccl);
+    if (!device_is("cuda")) assert_contains(place->why_not_nccl, "the device is");
+}
+
+TEST(the_ranks_of_a_node_take_its_gpus_in_turn) {
+    const plait_device_info *devices[] = {
+        &(plait_device_info){"cuda", "cuda", .is_gpu = true}, &(plait_device_info){"cuda:1", "cuda", .is_gpu = true},
+        &(plait_device_info){"webgpu", "webgpu", .is_gpu = true}, &(plait_device_info){"cpu", .backend = "cpu"},
+        &(plait_device_info){"webgpu:1", .backend = "webgpu"}};
+    plait_device_list list = {devices, .device_count = COUNT_OF(devices)}, no_gpu = {devices + 3, .device_count = 2};
+    assert_string_equal(choose_device(&list, "auto", 1), "cuda:1");
+    assert_string_equal(choose_device(&list, "gpu", 2), "cuda");
+    assert_string_equal(choose_device(&list, "cuda", 3), "cuda:1");
+    assert_string_equal(choose_device(&list, "cuda:1", 0), "cuda:1");
+    assert_string_equal(choose_device(&list, "webgpu", 1), "webgpu");
+    assert_string_equal(choose_device(&no_gpu, "auto", 1), "auto");
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_all_reduce_gives_every_rank_the_sum_apart_or_in_place),
+        cmocka_unit_test(a_broadcast_gives_every_rank_the_roots_words),
+        cmocka_unit_test(an_all_gather_puts_the_parts_in_the_order_of_the_ranks),
+        cmocka_unit_test(a_reduce_scatter_gives_each_rank_the_sum_of_its_part),
+        cmocka_unit_test(every_type_is_combined_in_every_way),
+        cmocka_unit_test(a_message_passes_from_rank_to_rank),
+        cmocka_unit_test(an_exchange_passes_messages_both_ways_round_a_ring_while_a_kernel_runs),
+        cmocka_unit_test(a_recording_keeps_collectives_in_order_with_its_kernels),
+        cmocka_unit_test(a_group_tells_its_place_and_why_it_has_its_transport),
+        cmocka_unit_test(the_ranks_of_a_node_take_its_gpus_in_turn),
+    };
+    return RUN_ON_EVERY_LAYOUT(tests, argc, argv);
+}

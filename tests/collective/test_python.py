@@ -1,0 +1,78 @@
+"""plait.ranks, from mpi4py."""
+
+import re
+import sys
+import textwrap
+from pathlib import Path
+
+from program import PACKAGES, ROOT, mpirun
+
+START = """
+import numpy as np, plait, plait.ranks, pytest
+from mpi4py import MPI
+group = plait.ranks.Group(MPI.COMM_WORLD, "auto", timeout=100)
+device, rank, size = group.device, group.rank, group.size
+same = lambda array, expected: np.testing.assert_array_equal(array.numpy(), expected)
+"""
+
+
+def on_ranks(count, code, start=START):
+    Path("script.py").write_text(start + textwrap.dedent(code))
+    return mpirun(count, sys.executable, "-m", "mpi4py", "script.py", env={"PYTHONPATH": str(PACKAGES)}).stdout
+
+
+def test_every_call_is_reachable_for_any_dtype_and_for_views():
+    on_ranks(
+        3,
+        """
+        assert (group.transport, group.node_rank, size) == ("mpi", MPI.COMM_WORLD.rank, 3)
+        for dtype in ("float16", "float32", "float64", "int64"):
+            rows = np.arange(6, dtype=dtype).reshape(3, 2)
+            x = device.array(rows + rank)
+            same(group.reduce_scatter(x), 3 * rows[rank] + 3)
+            same(group.all_gather(x[1]), rows[1] + np.arange(3)[:, None])
+            same(group.all_reduce(x[2], "max"), rows[2] + 2)
+            same(group.broadcast(x, 1, out=device.empty((3, 2), dtype))[0], rows[0] + 1)
+        flags = device.array(np.array([rank == 0, True]))
+        same(group.broadcast(flags), [True, True])
+        got = device.zeros(2, "int32")
+        with group.exchange([(device.array([rank, 7]), (rank + 1) % size)], [(got, (rank - 1) % size)]):
+            pass
+        same(got, [(rank - 1) % size, 7])
+        if rank < 2:
+            same(group.receive(got, 0), [2, 7]) if rank else group.send(got, 1)
+        """,
+    )
+
+
+def test_wrong_calls_and_absent_ranks_raise_errors_with_a_fix():
+    on_ranks(
+        2,
+        """
+        x = device.zeros((4, 2))
+        for call, words in (
+            (lambda: group.all_reduce(x[:, 0]), "gaps"),
+            (lambda: group.all_reduce(np.zeros(3)), "no plait array"),
+            (lambda: group.all_reduce(x, out=device.zeros(7)), "float32.7."),
+            (lambda: group.reduce_scatter(x), "on 2 ranks"),
+            (lambda: group.all_reduce(x, "mean"), "no op"),
+            (lambda: group.send(x, -1), "no rank -1"),
+            (lambda: group.all_reduce(x[rank:]), "disagree"),
+        ):
+            with pytest.raises(plait.ArgumentError, match=words + ".*Fix: "):
+                call()
+        with plait.ranks.Group(MPI.COMM_WORLD, device) as other:
+            other.set_timeout(0.05)
+            if rank:
+                with pytest.raises(plait.RankTimeoutError, match="broadcast"):
+                    other.broadcast(x)
+            MPI.COMM_WORLD.Barrier()
+        with pytest.raises(plait.HandleError):
+            other.broadcast(x)
+        """,
+    )
+
+
+def test_the_manuals_program_prints_the_sum_of_the_ranks():
+    code = re.search("```python\n(.*?)```", (ROOT / "docs/ranks.md").read_text(), re.DOTALL)[1]
+    assert on_ranks(2, code, start="").count("[6. 6. 6. 6.]") == 2
