@@ -34,8 +34,8 @@ static void print_mismatch(const verdict *result) {
 }
 
 static void print_agreement(const plait_conform_report *report) {
-    printf("agrees with reference on %" PRIu64 " values in %u case%s, within %.3g ULP%s\n", report->values_compared,
-           report->cases_run, report->cases_run == 1 ? "" : "s", report->worst_ulps,
+    printf("agrees with reference on %" PRIu64 " values in %u case%s, the worst off by %.3g ULP%s\n",
+           report->values_compared, report->cases_run, report->cases_run == 1 ? "" : "s", report->worst_ulps,
            report->convention ? format(", under convention V%d", report->convention) : "");
     if (report->values_open)
         printf("  %" PRIu64 " more differ where reference has an infinity or a NaN, which WGSL leaves open\n",

@@ -114,7 +114,7 @@ static bool set_tolerance(options *given, const char *value) {
 }
 
 static bool set_option(options *given, option_kind kind, const char *value) {
-    given->typed[kind] = value ? value : "";
+    given->typed[kind] = specs[kind].takes ? value : "";
     switch (kind) {
     case OPTION_JSON: return given->json = true;
     case OPTION_STRICT: return given->strict = true;

@@ -18,9 +18,9 @@ enum { LONGEST = 1024 };
 
 // The lengths lie on and beside the usual sizes of a workgroup. Later cases draw theirs.
 static const recipe recipes[] = {
-    {PATTERN_SMALL, 64}, {PATTERN_SMALL, 257}, {PATTERN_WIDE, 3}, {PATTERN_WIDE, 256}, {PATTERN_EDGES, EDGE_PAIRS},
-    {PATTERN_EDGES, 129}, {PATTERN_ZEROS, 65}, {PATTERN_SMALL, 1}, {PATTERN_SMALL, 1000}, {PATTERN_EDGES, 63},
-    {PATTERN_SMALL, 0}, {PATTERN_WIDE, LONGEST},
+    {PATTERN_SMALL, 64},         {PATTERN_SMALL, 257}, {PATTERN_WIDE, 3},   {PATTERN_WIDE, 256},
+    {PATTERN_EDGES, EDGE_PAIRS}, {PATTERN_EDGES, 129}, {PATTERN_ZEROS, 65}, {PATTERN_SMALL, 1},
+    {PATTERN_SMALL, 1000},       {PATTERN_EDGES, 63},  {PATTERN_SMALL, 0},  {PATTERN_WIDE, LONGEST},
 };
 
 static bool has_data(const subject_variable *variable) {
@@ -115,7 +115,8 @@ static uint64_t size_in(const subject *tested, const subject_variable *variable,
     uint32_t binding = variable->info->binding;
     uint64_t size = variable->given ? variable->given->size : variable->info->type->size + length * variable->stride;
     if (variable->holds_bytes && !variable->given)
-        size = binding == CONVENTION_LOOKUP ? 256 * WORD_SIZE : length * WORD_SIZE - (length ? number % WORD_SIZE : 0);
+        size = binding == CONVENTION_LOOKUP ? (uint64_t)256 * WORD_SIZE
+                                            : length * WORD_SIZE - (length ? number % WORD_SIZE : 0);
     return tested->convention && binding == CONVENTION_OUTPUT ? convention_pad(binding, size) : size;
 }
 

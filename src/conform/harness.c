@@ -31,7 +31,8 @@ static void run_case(harness *work, arena *memory, uint32_t number) {
     report->values_changed += found.changed;
     report->values_open += found.open;
     report->worst_ulps = fmax(report->worst_ulps, found.worst_ulps);
-    if (found.met.kind && !report->hazard) report->hazard = arena_copy_string(&work->kept, found.met.text);
+    if (found.met.kind && !report->hazard)
+        report->hazard = hazard_describe(&work->tested, &work->kept, &inputs, &found.met);
     if (found.differing) report->mismatch = mismatch_create(&work->tested, &work->kept, memory, number, inputs, found);
     arena_release(memory);
 }
@@ -46,12 +47,14 @@ static void run_cases(void *context) {
     report->convention = tested->convention;
     uint32_t count = work->desc->case_count ? work->desc->case_count : cases_count(tested);
     arena *memory = arena_child(&work->scratch);
-    for (uint32_t i = 0; i < count && !report->mismatch && (report->cases_run || i < HOPELESS_SKIPS); i++) run_case(work, memory, work->desc->first_case + i);
+    for (uint32_t i = 0; i < count && !report->mismatch && (report->cases_run || i < HOPELESS_SKIPS); i++)
+        run_case(work, memory, work->desc->first_case + i);
     if (!report->cases_run)
         abandon(error_set(PLAIT_ERROR_TIMEOUT,
-                           "%s: '%s' did not end within %" PRIu64 " ms on reference, so nothing was compared. Fix: give it "
- "less work, through its overrides, its uniforms or its arrays' lengths; or allow more time.",
-tested->source.name, report->entry, tested->desc.timeout_ns / 1000000));
+                          "%s: '%s' did not end within %" PRIu64
+                          " ms on reference, so nothing was compared. Fix: give it "
+                          "less work, through its overrides, its uniforms or its arrays' lengths; or allow more time.",
+                          tested->source.name, report->entry, tested->desc.timeout_ns / 1000000));
     work->result->memory = work->kept;
 }
 

@@ -90,14 +90,25 @@ static const ir_inst *find_inexact(const subject *tested, arena *scratch) {
     return follows_only_wgsl(tested->device_info) ? arithmetic : NULL;
 }
 
-static void explain(const subject *tested, arena *kept, arena *scratch, const hazard *met, plait_mismatch *mismatch) {
+const char *hazard_describe(const subject *tested, arena *memory, const trial *inputs, const hazard *met) {
+    const uint32_t *size = tested->kernel->workgroup_size;
+    bool is_plain = size[1] == 1 && size[2] == 1 && !tested->signature->workgroup_bytes && !tested->has_atomics;
+    plait_grid grid = trial_grid(tested, inputs);
+    if (inputs->grid.given || is_plain || (grid.x | grid.y | grid.z) == 1) return arena_copy_string(memory, met->text);
+    return text_of(memory,
+                   "%s\nThe grid of %u x %u x %u workgroups was a guess. Fix: if it is wrong, give the kernel's.",
+                   met->text, grid.x, grid.y, grid.z);
+}
+
+static void explain(const subject *tested, arena *kept, arena *scratch, const trial *inputs, const hazard *met,
+                    plait_mismatch *mismatch) {
     const plait_device_info *device = tested->device_info;
     const ir_inst *inexact = find_inexact(tested, scratch);
     if (met->kind) {
         mismatch->cause = PLAIT_CAUSE_RACE;
-        mismatch->explanation =
-            text_of(kept, "Devices differ because on these inputs the kernel has %s:\n%s",
-                    met->kind == PLAIT_FINDING_RACE ? "a data race" : "a barrier that some miss", met->text);
+        mismatch->explanation = text_of(kept, "Devices differ because on these inputs the kernel has %s:\n%s",
+                                        met->kind == PLAIT_FINDING_RACE ? "a data race" : "a barrier that some miss",
+                                        hazard_describe(tested, scratch, inputs, met));
     } else if (tested->signature->has_subgroups && device->limits.subgroup_size != IR_SUBGROUP_LANES) {
         mismatch->cause = PLAIT_CAUSE_SUBGROUPS;
         mismatch->explanation = text_of(kept,
@@ -128,7 +139,7 @@ const plait_mismatch *mismatch_create(const subject *tested, arena *kept, arena 
     mismatch->case_number = case_number;
     mismatch->inputs = case_describe(tested, kept, case_number);
     mismatch->first = describe(tested, kept, &inputs, found);
-    explain(tested, kept, scratch, &found.met, mismatch);
+    explain(tested, kept, scratch, &inputs, &found.met, mismatch);
     trial_shrink(tested, scratch, &inputs, &found);
     mismatch->smallest = describe(tested, kept, &inputs, found);
     return mismatch;

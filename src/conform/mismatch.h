@@ -8,4 +8,7 @@
 const plait_mismatch *mismatch_create(const subject *tested, arena *kept, arena *scratch, uint32_t case_number,
                                       trial inputs, comparison found);
 
+// A finding's text, and the grid if that was a guess, which may be all that is wrong.
+const char *hazard_describe(const subject *tested, arena *memory, const trial *inputs, const hazard *met);
+
 #endif

@@ -47,3 +47,7 @@ fn count_up(@builtin(global_invocation_id) id: vec3u) {
 
 @compute @workgroup_size(1)
 fn idle() { _ = a[0]; }
+
+// It is meant for one workgroup.
+@compute @workgroup_size(2, 2)
+fn corner(@builtin(global_invocation_id) id: vec3u) { whole[id.y * 2 + id.x] = i32(id.x); }

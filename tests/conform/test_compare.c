@@ -133,6 +133,14 @@ TEST(a_race_is_told_of_where_devices_agree_and_the_callers_findings_stay_theirs)
     assert_ok(plait_device_close(reference));
 }
 
+TEST(a_race_says_when_the_grid_was_a_guess) {
+    plant((fault){.op = IR_SIN});
+    COMPARE("corner", .case_count = 1);
+    assert_contains(report->hazard, "The grid of 4 x 4 x 1 workgroups was a guess");
+    COMPARE("corner", .case_count = 1, .grid = plait_groups(1, 1, 1));
+    assert_null(report->hazard);
+}
+
 TEST(inputs_on_which_the_kernel_never_ends_do_not_reach_the_device) {
     plant((fault){.op = IR_SIN});
     int32_t never = -1;
@@ -169,6 +177,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_callers_data_is_used_as_it_is_and_shrunk_too),
         cmocka_unit_test(a_race_or_an_atomic_is_given_as_the_cause),
         cmocka_unit_test(a_race_is_told_of_where_devices_agree_and_the_callers_findings_stay_theirs),
+        cmocka_unit_test(a_race_says_when_the_grid_was_a_guess),
         cmocka_unit_test(inputs_on_which_the_kernel_never_ends_do_not_reach_the_device),
         cmocka_unit_test(a_wrong_descriptor_is_refused_by_name),
     };

@@ -5,7 +5,7 @@ var<workgroup> quads: array<vec4<S>, 64>;
 
 fn accesses(ids: Ids) {
   let past = arrayLength(&stored) + near;
-  same(T(arrayLength(&stored) / 64), T(ROWS / 64)); // memory/length
+  same(T(arrayLength(&stored)), T(ROWS));           // memory/length
   same(T(stored[own]), z);                          // memory/load
   same(T(stored[past]), 0);                         // memory/load
   same(T(stored[-1 - i32(near)]), 0);               // memory/load
