@@ -102,7 +102,8 @@ PLAIT_API plait_status plait_dispatch_step(plait_device *device, const plait_ste
 // Makes `message` this thread's plait_last_error(), and returns `status`: how a step fails.
 PLAIT_API plait_status plait_fail(plait_status status, const char *message);
 
-// Has the queue's next wait report this, for native work that is found to have failed after it was queued.
+// Has the queue's next wait report this, for native work that is found to have failed after it was queued. It waits
+// for no other call on the device.
 PLAIT_API plait_status plait_report_failure(plait_device *device, plait_status status, const char *message);
 
 #endif

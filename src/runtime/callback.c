@@ -122,9 +122,5 @@ plait_status plait_report_failure(plait_device *device, plait_status status, con
             PLAIT_ERROR_ARGUMENT,
             "plait_report_failure: from a wait, '%s' says that nothing has failed. Fix: give another status.",
             plait_status_name(status));
-    work_queue *queue;
-    plait_status entered = device_enter(device, &queue);
-    if (entered != PLAIT_OK) return entered;
-    queue_fail(queue, plait_fail(status, message), queue->completed);
-    return device_leave(queue, PLAIT_OK);
+    return device_post_failure(device, status, message);
 }

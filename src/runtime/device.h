@@ -57,6 +57,10 @@ plait_status device_enter(plait_device *handle, work_queue **out_queue);
 // Ends a public call, first giving the listener what kernels have printed, and returns `status`.
 plait_status device_leave(work_queue *queue, plait_status status);
 
+// Leaves a failure for the queue's next wait. It takes no device's lock, whose holder may be stuck in the driver behind
+// the very work that has failed.
+plait_status device_post_failure(plait_device *handle, plait_status status, const char *message);
+
 // The life of the state itself. The first is called without the lock.
 plait_status device_create(const backend *table, uint32_t ordinal, pthread_mutex_t *lock, device_state **out_device);
 

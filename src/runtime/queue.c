@@ -66,7 +66,15 @@ static void keep_failure(work_queue *queue, plait_status status) {
     queue_fail(queue, status, queue->completed);
 }
 
+static void take_posted(work_queue *queue) {
+    plait_status status = queue->posted;
+    if (status == PLAIT_OK) return;
+    queue_fail(queue, error_set(status, "%s", queue->posted_text), queue->completed);
+    queue->posted = PLAIT_OK;
+}
+
 plait_status queue_report(work_queue *queue) {
+    take_posted(queue);
     plait_status status = queue->failure;
     if (status == PLAIT_OK) return status;
     if (status != PLAIT_ERROR_DEVICE_LOST) queue->failure = PLAIT_OK;
@@ -106,6 +114,7 @@ static bool reach(work_queue *queue, backend_event *event, uint64_t serial, bool
     if (blocking) device_lock(device);
     if (status == PLAIT_ERROR_TIMEOUT) return false;
     if (status != PLAIT_OK) keep_failure(queue, status);
+    take_posted(queue);
     queue_advance(queue, serial);
     return true;
 }

@@ -44,6 +44,9 @@ typedef struct work_queue {
     uint64_t suspect_count; // kernels launched since the stream was last seen idle and well
     kernel_label suspects[MAX_SUSPECTS];
     char failure_text[ERROR_CAPACITY];
+
+    _Atomic plait_status posted; // by device_post_failure(), whose is the text while this is PLAIT_OK
+    char posted_text[ERROR_CAPACITY];
 } work_queue;
 
 // Makes the device's next queue. It lasts as long as the device, whoever opens and closes it.

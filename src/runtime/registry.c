@@ -11,7 +11,7 @@ enum { MAX_DEVICES = 128 };
 
 // What a caller points at. It stands for one queue of one device for the life of the process, open or not.
 struct plait_device {
-    work_queue *queue; // NULL while closed
+    work_queue *_Atomic queue; // NULL while closed
     uint64_t references;
 };
 
@@ -26,12 +26,14 @@ typedef struct device_shell {
 } device_shell;
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER; // taken before any device's
+static pthread_mutex_t posting_lock = PTHREAD_MUTEX_INITIALIZER;  // taken last; keeps a handle from closing
 static device_shell shells[MAX_DEVICES] = {[0 ... MAX_DEVICES - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 static device_state *abandoned; // closed while their work ran on
 
 // A lock may have been held by a thread that the child does not have.
 static void disown_devices(void) {
     pthread_mutex_init(&registry_lock, NULL);
+    pthread_mutex_init(&posting_lock, NULL);
     for (size_t i = 0; i < MAX_DEVICES && shells[i].table; i++) shells[i].inherited = true;
     abandoned = NULL;
 }
@@ -71,12 +73,26 @@ plait_status device_enter(plait_device *handle, work_queue **out_queue) {
     if (shell->inherited) return refuse_inherited(shell->table);
     pthread_mutex_lock(&shell->lock);
     *out_queue = handle->queue;
-    if (!handle->queue) {
+    if (!*out_queue) {
         pthread_mutex_unlock(&shell->lock);
         return refuse_device(handle);
     }
-    handle->queue->device->users++;
+    (*out_queue)->device->users++;
     return PLAIT_OK;
+}
+
+plait_status device_post_failure(plait_device *handle, plait_status status, const char *message) {
+    device_shell *shell = shell_of(handle);
+    if (!shell) return refuse_device(handle);
+    if (shell->inherited) return refuse_inherited(shell->table);
+    pthread_mutex_lock(&posting_lock);
+    work_queue *queue = handle->queue;
+    if (queue && queue->posted == PLAIT_OK) {
+        snprintf(queue->posted_text, sizeof queue->posted_text, "%s", message);
+        queue->posted = status;
+    }
+    pthread_mutex_unlock(&posting_lock);
+    return queue ? PLAIT_OK : refuse_device(handle);
 }
 
 // Destroys those whose work has ended. Called with the registry's lock.
@@ -227,7 +243,8 @@ static plait_status open_queue(device_shell *shell, void *stream, plait_device *
     plait_status status = queue == device->queues + device->queue_count ? queue_create(device) : PLAIT_OK;
     if (status == PLAIT_OK && !device->host) status = queue_switch_stream(queue, stream);
     if (status != PLAIT_OK) return status;
-    shell->handles[index] = (plait_device){queue, 1};
+    shell->handles[index].queue = queue;
+    shell->handles[index].references = 1;
     *out_queue = &shell->handles[index];
     return PLAIT_OK;
 }
@@ -259,7 +276,9 @@ plait_status plait_queue_open(plait_device *device, const plait_queue_desc *desc
 static bool drop_reference(device_shell *shell, plait_device *handle) {
     if (--handle->references) return false;
     if (handle->queue->index) queue_switch_stream(handle->queue, NULL); // a device that fails here says so at a wait
+    pthread_mutex_lock(&posting_lock);
     handle->queue = NULL;
+    pthread_mutex_unlock(&posting_lock);
     for (size_t i = 0; i < MAX_QUEUES; i++)
         if (shell->handles[i].references) return false;
     shell->state = NULL;

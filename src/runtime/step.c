@@ -4,6 +4,10 @@
 #include "runtime/deadline.h"
 #include "runtime/pool.h"
 
+// A step on the stream adds a few commands, such as a kernel between events, and the stream must never fill: a launch
+// would then block under a lock, for as long as the step's work is stuck.
+enum { SERIALS_PER_STEP_ON_STREAM = 8 };
+
 static plait_status call(work_queue *queue, const command *work, const plait_native_memory *memory) {
     device_state *device = queue->device;
     const step_details *details = work->host;
@@ -14,7 +18,7 @@ static plait_status call(work_queue *queue, const command *work, const plait_nat
     plait_status status = work->step(&native, memory, details->user);
     if (start) trace_note_command(&device->trace, start, &(command){COMMAND_CALLBACK, .label = details->name});
     device_lock(device);
-    queue->submitted += details->on_stream;
+    if (details->on_stream) queue->submitted += SERIALS_PER_STEP_ON_STREAM;
     return status;
 }
 

@@ -1,4 +1,6 @@
 // Wrong calls, ranks that disagree, and ranks that never come.
+#include <time.h>
+
 #include "backends/fake_cuda.h"
 #include "collective/ranks.h"
 #include "runtime/failing_heap.h"
@@ -160,6 +162,28 @@ TEST(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so) {
     assert_ok(plait_graph_free(device, graph));
 }
 
+// As a call of the driver's does that waits for the stuck kernel. It runs under the device's lock.
+static void block_until_aborted(__attribute__((unused)) const plait_native *native,
+                                __attribute__((unused)) const plait_native_memory *memory, void *was_aborted) {
+    int before = *fake_ends;
+    plait_group_set_timeout(team, MILLISECOND);
+    for (int i = 0; i < 20000 && *fake_ends == before; i++) nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    *(bool *)was_aborted = *fake_ends != before;
+}
+
+TEST(a_stuck_call_is_aborted_while_another_is_held_up_behind_it_in_the_driver) {
+    if (!fake) return;
+    plait_graph graph = record_a_sum();
+    bool was_aborted = false;
+    fake->are_events_stuck = true;
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ok(plait_dispatch_callback(device, &(plait_callback_desc){block_until_aborted, .user = &was_aborted}));
+    fake->are_events_stuck = false;
+    assert_true(was_aborted);
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
+    assert_ok(plait_graph_free(device, graph));
+}
+
 TEST(all_ranks_fail_to_make_a_group_where_one_does) {
     plait_group made;
     plait_group_desc desc = {.device_name = rank == ranks - 1 ? "abacus" : "reference"};
@@ -209,6 +233,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),
         cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
         cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),
+        cmocka_unit_test(a_stuck_call_is_aborted_while_another_is_held_up_behind_it_in_the_driver),
         cmocka_unit_test(all_ranks_fail_to_make_a_group_where_one_does),
         cmocka_unit_test(a_failed_allocation_is_an_error_with_no_leak),
     };

@@ -15,6 +15,7 @@ struct ncclComm {
 
 static MPI_Request batch[MAX_BATCH];
 static int batch_size;
+_Atomic int fake_nccl_ends; // of communicators, for a test to see
 
 static MPI_Datatype type_of(unsigned type) {
     return (MPI_Datatype[]){MPI_INT8_T,   MPI_UINT8_T,  MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T,
@@ -44,6 +45,7 @@ nccl_result ncclCommInitRank(nccl_communicator *out, int size, nccl_id id, int r
 // It may come on any thread, which MPI_Init() does not allow for, so the MPI communicator stays.
 nccl_result ncclCommAbort(nccl_communicator communicator) {
     free(communicator);
+    fake_nccl_ends++;
     return 0;
 }
 

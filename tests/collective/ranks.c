@@ -14,6 +14,7 @@ plait_group team;
 const plait_group_info *place;
 uint32_t rank, ranks;
 fake_driver *fake;
+_Atomic int *fake_ends;
 static const char *device_name;
 
 bool kernels_run(void) {
@@ -43,8 +44,9 @@ static int leave(__attribute__((unused)) void **state) {
 
 // Each rank then sees GPUs of its own.
 static void load_fakes(void) {
-    void *driver = dlopen(FAKE_CUDA, RTLD_NOW);
-    if (!driver || !dlopen(FAKE_NCCL, RTLD_NOW)) MPI_Abort(MPI_COMM_WORLD, 1);
+    void *driver = dlopen(FAKE_CUDA, RTLD_NOW), *library = dlopen(FAKE_NCCL, RTLD_NOW);
+    if (!driver || !library) MPI_Abort(MPI_COMM_WORLD, 1);
+    fake_ends = dlsym(library, "fake_nccl_ends");
     fake = dlsym(driver, "fake_cuda");
     fake->first_bus = (int)rank;
     device_name = "cuda";

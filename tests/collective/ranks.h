@@ -21,5 +21,6 @@ bool kernels_run(void);
 
 // Of the stand-in for the driver, or NULL.
 extern struct fake_driver *fake;
+extern _Atomic int *fake_ends; // and how many communicators the stand-in for NCCL has destroyed or aborted
 
 #endif
