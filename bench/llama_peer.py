@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -58,11 +59,14 @@ def transformers_model(weights: dict[str, Any]) -> Any:
 
 def generate(model: Any, prompt: Sequence[int]) -> Iterator[tuple[int, Any]]:
     """Each likeliest token with its logits, with less overhead than the model's own generate() has."""
-    cache, given = None, list(prompt)
+    import transformers
+
+    name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"  # by its release
+    cache, given = {name: transformers.DynamicCache()}, list(prompt)
     while True:
         with torch.inference_mode():
-            result = model(torch.tensor([given], device=model.device), past_key_values=cache, use_cache=True)
-        cache, given = result.past_key_values, [int(result.logits[0, -1].argmax())]
+            result = model(torch.tensor([given], device=model.device), use_cache=True, **cache)
+        given = [int(result.logits[0, -1].argmax())]
         yield given[0], result.logits[0, -1]
 
 
