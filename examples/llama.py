@@ -21,18 +21,29 @@ from plait import Array, ops
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
+def scaled_turns(rope: Mapping[str, Any], base: float, width: int, capacity: int) -> list[Any]:
+    """Each position's cosines and sines, where they are not those of `ops.rope`: Llama 3 slows its slow frequencies."""
+    kind = rope.get("rope_type", rope.get("type", "default"))
+    if kind == "default":
+        return []
+    if kind != "llama3":
+        raise ValueError(f"the model's rope is of the kind {kind!r}. Fix: use one whose rope is plain or Llama 3's.")
+    frequencies = base ** -(np.arange(0, width, 2) / width)
+    circles = frequencies * rope["original_max_position_embeddings"] / (2 * np.pi)
+    frequencies *= np.interp(circles, [rope["low_freq_factor"], rope["high_freq_factor"]], [1 / rope["factor"], 1])
+    angles = np.outer(np.arange(capacity), frequencies)
+    return [np.cos(angles), np.sin(angles)]
+
+
 class Llama:
     """`config` and `weights` are as transformers names them. `capacity` is the most tokens of prompt and answer."""
 
     def __init__(
         self, dev: plait.Device, config: Mapping[str, Any], weights: Mapping[str, Any], dtype: str, capacity: int
     ) -> None:
+        if config["model_type"] not in ("llama", "mistral", "qwen2") or config["hidden_act"] != "silu":
+            raise ValueError(f"the model is a {config['model_type']}. Fix: use a Llama with silu, such as {MODEL}.")
         rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
-        kinds = config["model_type"], config["hidden_act"], rope.get("rope_type", rope.get("type", "default"))
-        if kinds[0] not in ("llama", "mistral", "qwen2") or kinds[1:] != ("silu", "default"):
-            raise ValueError(
-                f"the model's type, activation and rope are {kinds}. Fix: use a plain Llama, such as {MODEL}."
-            )
         self.dev, self.weights, self.dtype = dev, weights, dtype
         self.capacity = min(capacity, config.get("sliding_window") or capacity)
         self.eps, self.base = config["rms_norm_eps"], rope.get("rope_theta") or config.get("rope_theta", 10000)
@@ -51,6 +62,8 @@ class Llama:
         with dev.record() as self.graph:
             table = self.load("model.embed_tokens.weight")
             x = ops.embedding(token, table)
+            turns = scaled_turns(rope, self.base, width, self.capacity)
+            self.turn = [ops.embedding(self.positions, dev.array(each, dtype)) for each in turns]
             for index in range(layers):
                 x += self.attend(x, f"model.layers.{index}", memory[index], self.cache[index])
                 x += self.feed_forward(x, f"model.layers.{index}")
@@ -71,10 +84,18 @@ class Llama:
         y = x @ self.load(*(f"{name}.weight" for name in names)).T
         return y + self.load(*(f"{name}.bias" for name in names)) if f"{names[0]}.bias" in self.weights else y
 
+    def rope(self, x: Array, out: Array) -> None:
+        if not self.turn:
+            ops.rope(x, self.positions, self.base, out=out)
+            return
+        (cos, sin), half = self.turn, x.shape[-1] // 2
+        ops.sub(x[..., :half] * cos, x[..., half:] * sin, out=out[..., :half])
+        ops.add(x[..., half:] * cos, x[..., :half] * sin, out=out[..., half:])
+
     def attend(self, x: Array, layer: str, memory: Array, cache: Array) -> Array:
         qkv = self.linear(self.norm(x, f"{layer}.input_layernorm"), *(f"{layer}.self_attn.{p}_proj" for p in "qkv"))
         newest = memory[: len(self.positions), None]
-        ops.rope(qkv.reshape(newest.shape), self.positions, self.base, out=newest)
+        self.rope(qkv.reshape(newest.shape), newest)
         keys, values = cache.transpose(1, 2, 0, 3)
         mixed = ops.attention(newest[: self.heads], keys, values, key_count=self.count)
         return self.linear(mixed.reshape(1, -1), f"{layer}.self_attn.o_proj")
@@ -123,7 +144,8 @@ def as_chat(folder: Path, prompt: str) -> str | None:
 
     settings, file = json.loads((folder / "tokenizer_config.json").read_bytes()), folder / "chat_template.jinja"
     template = file.read_text("utf-8") if file.exists() else settings.get("chat_template")
-    marks = {name: mark for name, mark in settings.items() if name.endswith("_token") and isinstance(mark, str)}
+    marks = {name: settings.get(name) or "" for name in ("bos_token", "eos_token")}
+    marks = {name: mark if isinstance(mark, str) else mark["content"] for name, mark in marks.items()}
     chat = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True).from_string(template or "")
     return chat.render(messages=[{"role": "user", "content": prompt}], add_generation_prompt=True, **marks) or None
 

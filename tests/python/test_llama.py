@@ -85,8 +85,30 @@ def test_a_tiny_model_agrees_with_numpy_until_its_cache_is_full(open_device, nam
 
 
 def test_a_model_of_another_kind_is_refused(host):
-    with pytest.raises(ValueError, match="llama3"):
-        Llama(host, TINY | {"rope_parameters": {"rope_type": "llama3"}}, tiny_weights(), "f32", 8)
+    with pytest.raises(ValueError, match="yarn"):
+        Llama(host, TINY | {"rope_parameters": {"rope_type": "yarn"}}, tiny_weights(), "f32", 8)
+
+
+@pytest.mark.long
+def test_a_saved_model_with_llama_3s_rope_agrees_with_transformers(host, tmp_path):
+    import torch
+    import transformers
+
+    rope = {"rope_type": "llama3", "rope_theta": 100.0, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+    settings = {
+        "model_type": "llama",
+        "vocab_size": 50,
+        "intermediate_size": 24,
+        "head_dim": 8,
+        "initializer_range": 0.5,
+    }
+    settings["rope_parameters"] = rope | {"original_max_position_embeddings": 32}
+    torch.manual_seed(0)
+    theirs = transformers.LlamaForCausalLM(transformers.LlamaConfig.from_dict(TINY | settings))
+    theirs.save_pretrained(tmp_path, max_shard_size="8KB")
+    ours, tokens = Llama(host, *read_model(find_model(str(tmp_path))), "f32", 32), list(range(20))
+    next(ours.generate(tokens))
+    assert_allclose(ours.logits.numpy(), theirs(torch.tensor([tokens])).logits[0, -1].detach(), atol=1e-4)
 
 
 @pytest.mark.long
