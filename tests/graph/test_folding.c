@@ -135,6 +135,27 @@ TEST(input_work_stays_apart_where_its_result_is_needed) {
     }
 }
 
+static void source_updated(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *scaled = passing(run, run->rows, run->depth);
+    plait_tensor *product = passing(run, run->rows, run->depth);
+    apply_own(run, "scale", x, x, scaled);
+    project(run, scaled, product);
+    assert_ok(plait_binary(device, PLAIT_ADD, x, product, x));
+}
+
+static void source_is_output(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *scaled = passing(run, run->rows, run->depth);
+    apply_own(run, "scale", x, x, scaled);
+    project(run, scaled, x);
+}
+
+TEST(no_workgroup_writes_what_another_makes_its_input_from) {
+    ONLY_PLAN();
+    layer two_workgroups = {PLAIT_F32, 1, 100, .gain = 1};
+    assert_folded(compare_layer(two_workgroups, source_updated), 1, 0);
+    assert_folded(compare_layer(two_workgroups, source_is_output), 0, 0);
+}
+
 static void loop_and_neighbour(layer *run) {
     plait_tensor *x = kept(run, run->type, run->rows, run->depth);
     plait_tensor *product = kept(run, run->type, run->rows, run->columns);
@@ -162,6 +183,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_grid_that_no_longer_covers_the_product_undoes_the_fold),
         cmocka_unit_test(input_work_stays_apart_where_repeating_it_costs_more),
         cmocka_unit_test(input_work_stays_apart_where_its_result_is_needed),
+        cmocka_unit_test(no_workgroup_writes_what_another_makes_its_input_from),
         cmocka_unit_test(a_loop_folds_and_a_step_that_reads_a_neighbour_does_not),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
