@@ -32,7 +32,8 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
 // char *port)`. Threads past the workgroup's size, which is a row of whole warps, pass through it; it sees only local
 // ids, and its workgroup memory starts as anything. The last binding is `port`, and the one before it a value.
 // `arguments` is an ir_argument for each of the others, by number, and then that value, padded to 16 bytes.
-// `void prefetch(const arguments &)` brings the start of what it reads into the L2 cache, and is safe at any time.
+// `void prefetch(const arguments &, unsigned element, unsigned least_length)` brings that element of each array that it
+// reads, and that is that long, into the L2 cache; it is safe at any time.
 const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const char *name);
 
 // A cpu_entry, for vectors of cpu_vector_bits(). Compile it for this processor, with -ffp-contract=off

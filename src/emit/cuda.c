@@ -146,14 +146,13 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
 
 // As a function
 
-// A thread asks for a line of each array that is read.
 static void write_prefetch(c_writer *writer, uint32_t binding_count) {
-    c_line(writer, "__device__ __forceinline__ void prefetch(const arguments &given) {");
+    c_line(writer, "__device__ __forceinline__ void prefetch(const arguments &given, u32 element, u32 least_length) {");
     for (const ir_slot *slot = writer->signature->slots; slot->variable->binding < binding_count; slot++) {
         const plait_type *type = slot->variable->type;
         if (!slot->last_read || type->kind != PLAIT_TYPE_ARRAY || type->count) continue;
-        c_line(writer, "given.bindings[%" PRIu32 "].prefetch(threadIdx.x * 128, %" PRIu64 ");", slot->variable->binding,
-               type->stride);
+        c_line(writer, "given.bindings[%" PRIu32 "].prefetch(element, least_length, %" PRIu64 ");",
+               slot->variable->binding, type->stride);
     }
     c_line(writer, "}");
 }

@@ -3,8 +3,8 @@ struct binding {
     char *address;
     u32 length, unused;
 
-    __device__ void prefetch(u32 offset, u64 stride) const {
-        if (offset < length * stride)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address + offset)));
+    __device__ void prefetch(u32 element, u32 least_length, u64 stride) const {
+        if (element < length && length >= least_length)
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address + element * stride)));
     }
 };

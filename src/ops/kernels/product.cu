@@ -37,10 +37,10 @@ constexpr bool IS_FOLDED = FOLDED_BEFORE || FOLDED_AFTER;
 
 INLINE void prefetch_for_folded_steps(const product_value &shape) {
 #if FOLDED_BEFORE
-    folded_before::prefetch(shape.before);
+    folded_before::prefetch(shape.before, threadIdx.x * 8, 0);
 #endif
 #if FOLDED_AFTER
-    folded_after::prefetch(shape.after);
+    folded_after::prefetch(shape.after, threadIdx.x * 8, 0);
 #endif
 }
 
@@ -94,6 +94,11 @@ struct output_row {
         return exists && column < shape.columns;
     }
 
+    // Among the output's, or past them all.
+    INLINE unsigned element(unsigned column) const {
+        return has(column) ? first + column * (unsigned)shape.column_stride : ~0u;
+    }
+
     INLINE float scale(unsigned column, float sum) const {
         float value = shape.alpha * sum;
         if (HAS_BETA && has(column)) value = fmaf(shape.beta, widen(start[column * shape.column_stride]), value);
@@ -130,7 +135,7 @@ template <int COUNT, class F> INLINE void fold_output(const product_value &shape
     unsigned port[2 * COUNT];
     UNROLLED (int i = 0; i < COUNT; i++) {
         const output_sum at = find(i);
-        port[i] = at.row.has(at.column) ? at.row.first + at.column * (unsigned)shape.column_stride : ~0u;
+        port[i] = at.row.element(at.column);
         port[COUNT + i] = bits_of(narrow<OUTPUT>(at.row.scale(at.column, at.sum)));
     }
     folded_after::run(shape.after, (char *)port);

@@ -74,6 +74,18 @@ INLINE void sum_tile(float (&sums)[TILE_COLUMNS / 2], int steps, int warp, unsig
     release(earlier);
 }
 
+// Nothing else runs on the multiprocessor while a tile is written, so what folded steps read for each element, such as
+// a residual, must be near by then.
+INLINE void prefetch_tile(const product_value &shape, unsigned batch, unsigned row, unsigned column) {
+#if FOLDED_AFTER
+    ROLLED (int i = 0; i < 2 * RIGHT_BOXES; i++) {
+        const output_row line(shape, nullptr, nullptr, batch, row + i % 2 * 8);
+        const unsigned element = line.element(column + i / 2 * BOX_WIDTH + threadIdx.x % 4 * 16);
+        folded_after::prefetch(shape.after, element, shape.rows * shape.columns);
+    }
+#endif
+}
+
 INLINE void write_tile(const product_value &shape, const float (&sums)[TILE_COLUMNS / 2], const output_row (&rows)[2],
                        const tensor_map &map, int4 corner, unsigned boxes) {
     const unsigned column = corner.x + threadIdx.x % 4 * 2;
@@ -127,6 +139,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
             const cluster_tile at(shape, number);
             const unsigned top = at.row + blockIdx.x % CLUSTER * TILE_ROWS + warp * 16,
                            row = top + threadIdx.x % 32 / 4;
+            prefetch_tile(shape, at.batch, row, at.column);
             sum_tile(sums, walk::count(shape), warp, shared, stages);
             const output_row rows[2] = {{shape, bias, output, at.batch, row}, {shape, bias, output, at.batch, row + 8}};
             write_tile(shape, sums, rows, output_map, make_int4(at.column, top, at.batch, 0),
