@@ -92,9 +92,13 @@ static PyGetSetDef attributes[] = {ATTRIBUTES(ATTRIBUTE){0}};
 
 // The commonest operators are here, since a function in Python would add a sixth to their time.
 #define OPERATORS(X) X(add, PLAIT_ADD) X(subtract, PLAIT_SUB) X(multiply, PLAIT_MUL)
-#define OPERATOR(name, kind) \
-    static PyObject *name(PyObject *a, PyObject *b) { return binary_op(kind, a, b, Py_None); } \
-    static PyObject *name##_in_place(PyObject *a, PyObject *b) { return binary_op(kind, a, b, a); }
+#define OPERATOR(name, kind)                                                                                           \
+    static PyObject *name(PyObject *a, PyObject *b) {                                                                  \
+        return binary_op(kind, a, b, Py_None);                                                                         \
+    }                                                                                                                  \
+    static PyObject *name##_in_place(PyObject *a, PyObject *b) {                                                       \
+        return binary_op(kind, a, b, a);                                                                               \
+    }
 OPERATORS(OPERATOR)
 
 #define OPERATOR_SLOTS(name, kind) {Py_nb_##name, name}, {Py_nb_inplace_##name, name##_in_place},
@@ -228,7 +232,11 @@ FUNCTION(array_fill) {
 FUNCTION(array_copy) {
     array_object *to, *from;
     PARSE("O&O&", as_writable, &to, as_array, &from);
-    return none_if(CALL(plait_buffer_copy(to->queue->device, START_OF(to), START_OF(from), array_range(to).size)));
+    plait_device *device = to->queue->device;
+    uint64_t size = array_range(to).size;
+    if (to->queue->root->device == from->queue->root->device)
+        return none_if(CALL(plait_buffer_copy(device, START_OF(to), START_OF(from), size)));
+    return none_if(CALL(plait_buffer_copy_between(device, START_OF(to), from->queue->device, START_OF(from), size)));
 }
 
 // Addresses. Each is that of the buffer's first byte.

@@ -262,15 +262,18 @@ FUNCTION(run_batch) {
     return result;
 }
 
-// Callbacks
+// Callbacks and steps
 
-// The last `written` of the arrays, which are contiguous, are written.
+// The last `written` of the arrays, which are contiguous, are written. With a name, the function is a step.
 FUNCTION(dispatch_callback) {
     queue_object *queue;
     uint64_t function, user;
     PyObject *arrays;
     Py_ssize_t written;
-    PARSE("O&O&O&O!n", as_queue, &queue, as_u64, &function, as_u64, &user, &PyTuple_Type, &arrays, &written);
+    const char *name;
+    int on_stream;
+    PARSE("O&O&O&O!nzp", as_queue, &queue, as_u64, &function, as_u64, &user, &PyTuple_Type, &arrays, &written, &name,
+          &on_stream);
     plait_callback_binding bindings[MOST_CALLBACK_BINDINGS];
     Py_ssize_t count = PyTuple_Size(arrays); // the library refuses more than these before it reads them
     for (Py_ssize_t i = 0; i < count && i < MOST_CALLBACK_BINDINGS; i++) {
@@ -280,7 +283,9 @@ FUNCTION(dispatch_callback) {
         bindings[i] = (plait_callback_binding){array->tensor.buffer, array_range(array), .written = is_written};
     }
     plait_callback_desc desc = {(plait_callback *)function, (void *)user, bindings, .binding_count = count};
-    return none_if(CALL(plait_dispatch_callback(queue->device, &desc)));
+    plait_step_desc step = {(plait_step *)function, desc.user, .name = name, bindings, count, on_stream};
+    return none_if(
+        CALL(name ? plait_dispatch_step(queue->device, &step) : plait_dispatch_callback(queue->device, &desc)));
 }
 
 PyMethodDef dispatch_functions[] = {LISTED(dispatch),  LISTED(ticket_start),      LISTED(ticket_wait),

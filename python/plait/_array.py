@@ -171,7 +171,7 @@ class Array(_core.Array):
         _core.array_read(source, bytes_of(out), not wait)
 
     def write(self, data: Array | ArrayLike) -> None:
-        """Queues a copy of data of this shape and type. To write a part, write to a slice."""
+        """Queues a copy of data of this shape and type, from any device. To write a part, write to a slice."""
         given = data if isinstance(data, Array) else host_array("the data", data, self.dtype)
         if given.shape != self.shape or (isinstance(given, Array) and given._items != self._items):
             raise ArgumentError(
@@ -182,6 +182,10 @@ class Array(_core.Array):
             if self.contiguous:
                 return _core.array_write(self, bytes_of(given))
             given = self.device.array(given)
+        if given.device.name != self.device.name and not (self.contiguous and given.contiguous):
+            near = self.device._create(self.shape, self._items, None, True, "device")
+            near.write(given if given.contiguous else given.copy())
+            given = near
         if self.contiguous and given.contiguous:
             return _core.array_copy(self, given)
         _core.copy(given._for_ops(), self._for_ops())

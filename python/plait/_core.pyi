@@ -147,7 +147,14 @@ def run_batch(
     queue: _Device, jobs: tuple[tuple[Handle, dict[str, _Array | memoryview], object], ...], timeout_ns: int, /
 ) -> tuple[list[int], bytes]: ...
 def dispatch_callback(
-    queue: _Device, function: int, user: int, arrays: tuple[_Array, ...], written: int, /
+    queue: _Device,
+    function: int,
+    user: int,
+    arrays: tuple[_Array, ...],
+    written: int,
+    name: str | None,
+    on_stream: bool,
+    /,
 ) -> None: ...
 
 # dlpack.c

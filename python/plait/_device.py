@@ -54,6 +54,12 @@ def info_of(described: tuple[Any, ...]) -> DeviceInfo:
     return DeviceInfo(name, backend, description, version, is_gpu, features, memory_bytes, Limits(*limits))
 
 
+def without_gaps(*arrays: Array) -> tuple[Array, ...]:
+    if not all(array.contiguous for array in arrays):
+        raise ArgumentError("an array for native code is a view with gaps. Fix: give the array that it is a view of.")
+    return arrays
+
+
 def devices() -> list[DeviceInfo]:
     """Those that are here, the best first. None is opened."""
     return [info_of(described) for described in _core.device_list()[0]]
@@ -155,9 +161,20 @@ class Device(_core.Queue):
 
     def callback(self, function: int, user: int = 0, reads: Sequence[Array] = (), writes: Sequence[Array] = ()) -> None:
         """Queues a `plait_callback` of plait/native.h, by address. It must outlive its calls, and not call plait."""
-        if not all(array.contiguous for array in (*reads, *writes)):
-            raise ArgumentError("a callback's array is a view with gaps. Fix: give the array that it is a view of.")
-        _core.dispatch_callback(self, function, user, (*reads, *writes), len(writes))
+        _core.dispatch_callback(self, function, user, without_gaps(*reads, *writes), len(writes), None, False)
+
+    def step(
+        self,
+        name: str,
+        function: int,
+        user: int = 0,
+        reads: Sequence[Array] = (),
+        writes: Sequence[Array] = (),
+        *,
+        on_stream: bool = False,
+    ) -> None:
+        """Likewise for a `plait_step`, which may block and may fail. It gets host memory, or else cuda's stream."""
+        _core.dispatch_callback(self, function, user, without_gaps(*reads, *writes), len(writes), name, on_stream)
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for the work queued so far, and raises its failure. After a `TimeoutError` the work runs on."""

@@ -179,3 +179,13 @@ def test_a_mistake_says_how_to_mend_it(host, mistake, words):
 def test_an_array_past_a_limit_is_refused(host, shape):
     with refused(kind=plait.LimitError):
         host.zeros(shape)
+
+
+@pytest.mark.parametrize("to", [np.s_[0, :3], np.s_[:, 1]])
+@pytest.mark.parametrize("source", [np.s_[:3], np.s_[::2]])
+def test_an_array_is_written_from_one_on_another_device(dev, open_device, to, source):
+    other = open_device("cpu" if dev.name == "reference" else "reference")
+    expected, values = np.zeros((3, 4), np.int32), np.arange(1, 7, dtype=np.int32)
+    x = dev.array(expected)
+    x[to], expected[to] = other.array(values)[source], values[source]
+    assert x.tolist() == expected.tolist()

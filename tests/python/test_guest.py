@@ -10,7 +10,7 @@ import numpy as np
 import plait
 import pytest
 from package import KERNELS, refused
-from program import ROOT, call, python
+from program import PACKAGES, ROOT, call, python
 
 SCALE, ENDLESS = KERNELS / "scale.wgsl", KERNELS / "endless.wgsl"
 HELD = ("buffers", "kernels", "events", "tickets", "graphs")
@@ -178,10 +178,11 @@ def test_each_status_has_a_class():
 def test_the_extension_reaches_all_of_the_c_api():
     # Python does these itself. A ticket stands for plait_run(), since its wait can answer Ctrl-C.
     own = "run status_name tensor_create tensor_wrap tensor_slice tensor_transpose tensor_permute"
+    for_native_code = " fail report_failure"
     headers = "".join(header.read_text() for header in (ROOT / "include/plait").glob("*.h"))
     declared = set(re.findall(r"^PLAIT_API [^(]*?plait_(\w+)\(", headers, re.MULTILINE))
-    called = set(re.findall(r"plait_(\w+)", call("nm", "-Du", plait._core.__file__).stdout))
-    assert declared - called == set(own.split())
+    called = set(re.findall(r"plait_(\w+)", call("nm", "-Du", *(PACKAGES / "plait").glob("*.so")).stdout))
+    assert declared - called == set((own + for_native_code).split())
 
 
 def test_the_stubs_name_what_the_extension_has():

@@ -201,6 +201,21 @@ def test_a_callback_is_told_where_its_arrays_lie(host):
     assert x.tolist() == [0, 7, 7, 0]
 
 
+def test_a_step_works_in_host_memory_on_any_device_and_may_fail(dev):
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.POINTER(ctypes.c_uint64 * 4), ctypes.c_size_t)
+    def fill(_, memory, user):
+        base, offset, size, _ = memory[0]
+        ctypes.memset(base + offset, user, size)
+        return 0 if user else library.plait_fail(1, b"nothing to fill with. Fix: give a byte.")
+
+    library, address = ctypes.CDLL(plait._core.__file__), ctypes.cast(fill, ctypes.c_void_p).value
+    x = dev.zeros(4, "u8")
+    dev.step("fill", address, 7, writes=[x[1:3]])
+    assert x.tolist() == [0, 7, 7, 0]
+    with refused("nothing to fill with"):
+        dev.step("fill", address, writes=[x])
+
+
 def test_cuda_c_runs_on_cuda_alone(dev):
     source = plait.Cuda((KERNELS / "add.cu").read_text(), {"x": "read_write", "amount": "f32", "count": np.uint32}, 32)
     if dev.info.backend != "cuda":

@@ -12,6 +12,7 @@ SNIPPETS = {
     for number, snippet in enumerate(re.findall("```c\n(.*?)```", page.read_text(), re.DOTALL))
 }
 PROGRAM = SNIPPETS.pop("builder_0.inc")
+del SNIPPETS["ranks_0.inc"]  # test_install.py runs it
 
 
 def build(source):
