@@ -113,10 +113,11 @@ static bool try_own_environment(search *state) {
 }
 
 static bool try_everywhere(search *state) {
-    return try_wheels_beside_ours(state) || try_list(state, secure_getenv("LD_LIBRARY_PATH")) || try_loader_cache(state) ||
-           try_prefix(state, secure_getenv("CUDA_HOME")) || try_prefix(state, secure_getenv("CUDA_PATH")) ||
-           try_prefix(state, "/usr/local/cuda") || try_prefix(state, secure_getenv("VIRTUAL_ENV")) ||
-           try_prefix(state, secure_getenv("CONDA_PREFIX")) || try_own_environment(state);
+    return try_wheels_beside_ours(state) || try_list(state, secure_getenv("LD_LIBRARY_PATH")) ||
+           try_loader_cache(state) || try_prefix(state, secure_getenv("CUDA_HOME")) ||
+           try_prefix(state, secure_getenv("CUDA_PATH")) || try_prefix(state, "/usr/local/cuda") ||
+           try_prefix(state, secure_getenv("VIRTUAL_ENV")) || try_prefix(state, secure_getenv("CONDA_PREFIX")) ||
+           try_own_environment(state);
 }
 
 plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out_library) {
