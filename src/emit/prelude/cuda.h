@@ -28,7 +28,7 @@ typedef float4 f32x4;
 #define atomic_load(at) (*(volatile decltype(+*(at)) *)(at))
 #define atomic_store(at, x) (atomic_load(at) = (x))
 #define atomic_add atomicAdd
-#define atomic_sub(at, x) atomicAdd(at, 0 - (x))
+#define atomic_sub(at, x) atomicAdd(at, -(x))
 #define atomic_min atomicMin
 #define atomic_max atomicMax
 #define atomic_and atomicAnd
