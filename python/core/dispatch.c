@@ -145,6 +145,12 @@ int as_grid(PyObject *value, void *out_grid) {
            refuse(PLAIT_ERROR_ARGUMENT, "`groups` is %R. Fix: give 1 to 3 counts that each fit a u32.", value);
 }
 
+FUNCTION(grid_check) {
+    plait_grid grid;
+    PARSE("O&", as_grid, &grid);
+    return none_if(true);
+}
+
 static bool job_reserve(job *work, size_t count) {
     work->room = (slots){work->nearby_bindings, work->nearby_views};
     if (count > NEARBY_BINDINGS)
@@ -288,5 +294,10 @@ FUNCTION(dispatch_callback) {
         CALL(name ? plait_dispatch_step(queue->device, &step) : plait_dispatch_callback(queue->device, &desc)));
 }
 
-PyMethodDef dispatch_functions[] = {LISTED(dispatch),  LISTED(ticket_start),      LISTED(ticket_wait),
-                                    LISTED(run_batch), LISTED(dispatch_callback), {0}};
+PyMethodDef dispatch_functions[] = {LISTED(grid_check),
+                                    LISTED(dispatch),
+                                    LISTED(ticket_start),
+                                    LISTED(ticket_wait),
+                                    LISTED(run_batch),
+                                    LISTED(dispatch_callback),
+                                    {0}};

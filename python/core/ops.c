@@ -223,11 +223,12 @@ FUNCTION(quantized_matmul) {
     RETURN(plait_quantized_matmul(device, &desc), false, &x);
 }
 
-// A number, or a tuple of two.
+// A number, or a tuple or a list of two.
 static int as_pair(PyObject *value, void *out_pair) {
     uint32_t *pair = out_pair;
-    if (PyTuple_Check(value)) return PyArg_ParseTuple(value, "O&O&:conv2d", as_u32, pair, as_u32, pair + 1);
-    return as_u32(value, pair) && as_u32(value, pair + 1);
+    if (!PyTuple_Check(value) && !PyList_Check(value)) return as_u32(value, pair) && as_u32(value, pair + 1);
+    return PyArg_Parse(value, "(O&O&)", as_u32, pair, as_u32, pair + 1) ||
+           refuse(PLAIT_ERROR_ARGUMENT, "conv2d: %R is no pair of counts. Fix: give one count, or two.", value);
 }
 
 FUNCTION(conv2d) {

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, ops
 from plait._errors import ArgumentError, HandleError, UnsupportedError, choose
-from plait._items import BOOL, BY_NUMBER, BYTE, INTEGERS, bytes_of, dtype_of, host_array, items_of
+from plait._items import BOOL, BY_NUMBER, BYTE, bytes_of, dtype_of, host_array, items_of
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
+from plait.ops import _as_float as as_float
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +23,16 @@ if TYPE_CHECKING:
 BYTES = (BYTE, 1, None)
 SMALL_READ = 1 << 20  # a view that spans fewer bytes is read with its gaps
 MOST_SHOWN = 1 << 24
+
+
+def in_place(operator: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
+    """Python's default would bind the name to a new array, and leave the memory as it was."""
+
+    def update(self: Array, other: Any) -> Array:
+        self.write(operator(self, other))
+        return self
+
+    return update
 
 
 class Array(_core.Array):
@@ -254,6 +265,9 @@ class Array(_core.Array):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError("NumPy gets a copy of the array. Fix: on cpu, share it with numpy.from_dlpack().")
@@ -274,6 +288,7 @@ class Array(_core.Array):
 
     # Operators. The extension has +, - and *.
 
+    __pos__ = ops.copy
     __neg__ = ops.neg
     __abs__ = ops.abs
     __matmul__ = ops.matmul
@@ -295,10 +310,38 @@ class Array(_core.Array):
     def __itruediv__(self, other: Array | float) -> Array:
         return ops.div(as_float(self), other, out=self)
 
+    def __pow__(self, exponent: float) -> Array:
+        if not isinstance(exponent, Array) and exponent == 0.5:
+            return ops.sqrt(as_float(self))
+        if isinstance(exponent, Array) or exponent < 1 or exponent % 1:
+            raise ArgumentError("`**` takes 0.5, or a whole number from 1 up. Fix: use ops.exp() and ops.log().")
+        if exponent == 1:
+            return self.copy()
+        even = self * self if exponent < 4 else (self * self) ** (exponent // 2)
+        return even * self if exponent % 2 else even
 
-def as_float(value: Array | float) -> Array | float:
-    """For Python's `/`, which never truncates."""
-    return value.astype("f32") if isinstance(value, Array) and value._type in (BOOL, *INTEGERS) else value
+    def __invert__(self) -> Array:
+        return ops.equal(truths(self), 0)
+
+    def __and__(self, other: Array) -> Array:
+        return ops.where(truths(self), truths(other), 0)
+
+    def __or__(self, other: Array) -> Array:
+        return ops.where(truths(self), 1, truths(other))
+
+    def __xor__(self, other: Array) -> Array:
+        return ops.not_equal(truths(self), truths(other))
+
+    __imatmul__, __ipow__ = in_place(ops.matmul), in_place(__pow__)
+    __iand__, __ior__, __ixor__ = in_place(__and__), in_place(__or__), in_place(__xor__)
+
+
+def truths(value: Array) -> Array:
+    if not isinstance(value, Array) or value._type != BOOL:
+        raise ArgumentError(
+            "`&`, `|`, `^` and `~` take arrays of bool. Fix: compare first, or write a kernel for bits."
+        )
+    return value
 
 
 _core.set_array_class(Array)

@@ -6,13 +6,13 @@ from _typeshed import ReadableBuffer, WriteableBuffer
 
 from plait import _array, _device
 from plait._items import Items
+from plait._views import Shape
 
 _Array: TypeAlias = _array.Array
 _Device: TypeAlias = _device.Device
 _Lengths: TypeAlias = tuple[int, ...]
 _Described: TypeAlias = tuple[Any, ...]
 _Out: TypeAlias = _Array | int | None
-_Pair: TypeAlias = int | tuple[int, int]
 
 version: str
 
@@ -139,6 +139,7 @@ def handle_drop(handle: Handle, /) -> None: ...
 
 # dispatch.c. Bindings that are not plain give None, and bytes are always plain.
 def dispatch(kernel: Handle, bindings: object, groups: object, queue: _Device, /) -> bool | None: ...
+def grid_check(groups: object, /) -> None: ...
 def ticket_start(
     kernel: Handle, bindings: dict[str, _Array | memoryview], groups: object, queue: _Device, /
 ) -> Handle: ...
@@ -210,9 +211,9 @@ def conv2d(
     x: _Array,
     weight: _Array,
     bias: _Array | None,
-    stride: _Pair,
-    padding: _Pair,
-    dilation: _Pair,
+    stride: Shape,
+    padding: Shape,
+    dilation: Shape,
     groups: int,
     by: str | None,
     out: _Out,

@@ -105,12 +105,19 @@ class Device(_core.Queue):
         """A copy of the data. By default an array keeps its type, and Python's numbers become float32 or int32."""
         import numpy as np
 
-        if dtype is not None:
-            given = np.asarray(data, dtype_of(items_of(dtype)))
-        else:
-            given = np.asarray(data)
-            if isinstance(data, list | tuple | range | int | float) and given.dtype.name in ("float64", "int64"):
-                given = host_array("the data", data, np.dtype(given.dtype.kind + "4"))
+        wanted = None if dtype is None else dtype_of(items_of(dtype))
+        try:
+            given = np.asarray(data, wanted)
+        except Error:
+            raise
+        except (ValueError, TypeError, OverflowError) as error:
+            raise ArgumentError(
+                f"NumPy makes no array of the data: {str(error).rstrip('.')}. Fix: give numbers that fit the type, in "
+                "rows of one length; or share a GPU's memory with from_dlpack()."
+            ) from error
+        is_pythons = wanted is None and isinstance(data, list | tuple | range | int | float)
+        if is_pythons and given.dtype.name in ("float64", "int64"):
+            given = host_array("the data", data, np.dtype(given.dtype.kind + "4"))
         return self._create(given.shape, items_of(given.dtype), bytes_of(given), False, memory)
 
     def zeros(self, shape: Shape, dtype: DTypeLike = "float32", *, memory: Memory = "device") -> Array:

@@ -119,9 +119,17 @@ IN_PYTHON = {
     "give a binding an `output`, or call plait_dispatch()": "bind a NumPy array that it writes, or call run()",
     "give one with no buffer": "leave it out",
 }
+# The package frees none of these while anything refers to it.
+FOREIGN = r"(buffer|kernel|event) handle 0x\w+ was freed, .*"
+
+
+def name_the_foreigner(found: re.Match[str]) -> str:
+    noun, fix = ("array", "copy it with Device.array()") if found[1] == "buffer" else (found[1], "make it on this one")
+    return f"the {noun} is another device's, or a closed one's. Fix: {fix}."
 
 
 def error_of(status: int, message: str) -> Error:
+    message = re.sub(FOREIGN, name_the_foreigner, message)
     what, word, fix = message.rpartition("Fix: ")
     for in_c, in_python in IN_PYTHON.items():
         fix = fix.replace(in_c, in_python)

@@ -100,6 +100,8 @@ class Kernel:
         raise ArgumentError(f"{self.name}: there is no binding {key!r}. Fix: use one that it declares: {known}.")
 
     def _by_position(self, values: Sequence[Any]) -> dict[str, Any]:
+        if not isinstance(values, Sequence) or isinstance(values, str):
+            raise ArgumentError(f"{self.name}: the bindings are a {type(values).__name__}. Fix: give a dict or a list.")
         used = [name for name, binding in self.bindings.items() if binding.used]
         if len(values) in (len(self.bindings), len(used)):
             return dict(zip(used if len(values) == len(used) else self.bindings, values, strict=True))
@@ -187,7 +189,11 @@ def run_batch(queue: Device, jobs: Sequence[Job], timeout: float | None) -> list
     ready = {}
     for index, job in enumerate(jobs):
         try:
-            ready[index] = (job[0]._handle, job[0]._convert(job[1], outputs[index]), job[2] if len(job) > 2 else None)
+            if not (isinstance(job, Sequence) and len(job) in (2, 3) and isinstance(job[0], Kernel)):
+                raise ArgumentError(f"{job!r:.80} is no job. Fix: give (kernel, bindings), or those and groups.")
+            groups = job[2] if len(job) > 2 else None
+            _core.grid_check(groups)
+            ready[index] = (job[0]._handle, job[0]._convert(job[1], outputs[index]), groups)
         except Error as error:
             results[index] = error
     statuses, failures = _core.run_batch(queue, tuple(ready.values()), max(nanoseconds(timeout), 1))

@@ -118,6 +118,8 @@ def code_of(source: Source) -> object:
     if isinstance(source, os.PathLike):
         with open(source, "rb") as file:
             return file.read()
+    if isinstance(source, str) and source.endswith(".wgsl") and "\n" not in source and "{" not in source:
+        raise ArgumentError(f"{source!r} is a file's name, and a str is a kernel's text. Fix: give a pathlib.Path.")
     if isinstance(source, str | bytes):
         return source.encode(errors="surrogatepass") if isinstance(source, str) else bytes(source)
     raise ArgumentError(f"{source!r:.80} is no source. Fix: give WGSL text, a pathlib.Path, a Builder or a Cuda.")

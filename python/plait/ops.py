@@ -1,24 +1,27 @@
 """The ops that models need. Each is queued, as a kernel is, or goes into the thread's recording.
 
-They take float32, float16, bfloat16, int32, uint32, int8, uint8 and bool, with any strides, and convert nothing
-implicitly. Floats are computed in float32. Each takes `out=`, which may be a view and may overlap the inputs, and goes
-to the queue of `out` or else of its first array. plait/ops.h has each one's shapes.
+They take float32, float16, bfloat16, int32, uint32, int8, uint8 and bool, with any strides, and `cast` takes 64-bit
+types too. Operands must have one type. Floats are computed in float32. Each takes `out=`, which may be a view and may
+overlap the inputs, and goes to the queue of `out` or else of its first array. plait/ops.h has each one's shapes.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from plait import _core
 from plait._errors import ArgumentError, choose
-from plait._items import BOOL, BY_NAME, BYTE, items_of
+from plait._items import BOOL, BY_NAME, BY_NUMBER, BYTE, INTEGERS, items_of
 from plait._views import lengths_of
+from plait.builder import Builder
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
     from plait._array import Array
     from plait._views import Shape
+
+_Operand = TypeVar("_Operand", "Array", "Array | float")
 
 
 def _result(out: Array | None, dtype: DTypeLike | None) -> Array | int | None:
@@ -29,6 +32,11 @@ def _result(out: Array | None, dtype: DTypeLike | None) -> Array | int | None:
     if not number or (out is not None and out._type != number):
         raise ArgumentError(f"the result cannot be {dtype}. Fix: give a type that ops take, and `out` of that type.")
     return number if out is None else out
+
+
+def _as_float(x: _Operand) -> _Operand:
+    """For a mean and for Python's `/`, which never truncate."""
+    return cast(x, "f32") if isinstance(x, _core.Array) and x._type in (BOOL, *INTEGERS) else x
 
 
 # Pointwise ops. Inputs broadcast, and any may be a number. Integers wrap and divide as in a kernel.
@@ -126,12 +134,27 @@ def where(condition: Array, a: Array | float, b: Array | float, *, out: Array | 
     return _core.where(condition, a, b, out)
 
 
+def _cast_by_kernel(x: Array, number: int, out: Array | None) -> Array:
+    """The library's tensors have no 64-bit types, and its kernels do."""
+    dev, builder = (x if out is None else out).device, Builder("cast", 256)
+    source, target = (BY_NUMBER[BYTE if each == BOOL else each].wgsl for each in (x._type, number))
+    value, place = builder.binding("x", source)[builder.id()], builder.binding("out", target, "read_write")
+    place[builder.id()] = (value != 0 if number == BOOL else value).astype(place.type)
+    made = dev.empty(x.shape, BY_NUMBER[number].wgsl)
+    dev.kernel(builder).run({"x": (x if x.contiguous else x.on(dev).copy())._bytes(), "out": made._bytes()})
+    if out is None:
+        return made
+    out[...] = made
+    return out
+
+
 def cast(x: Array, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
-    """Converts as a kernel does: a float is truncated and clamped to 32 bits, and an integer wraps."""
+    """Converts as a kernel does: a float is truncated and clamped to 32 or 64 bits, and an integer wraps."""
     result = _result(out, dtype)
-    if (result if out is None else out._type) == BOOL:
-        return not_equal(x, 0, out=out)
-    return _core.cast(x, result)
+    number = result._type if isinstance(result, _core.Array) else result
+    if isinstance(x, _core.Array) and x._type and number and 8 in (x.itemsize, BY_NUMBER[number].size):
+        return _cast_by_kernel(x, number, out)
+    return not_equal(x, 0, out=out) if number == BOOL else _core.cast(x, result)
 
 
 def copy(x: Array, *, out: Array | None = None) -> Array:
@@ -185,7 +208,7 @@ def mean(
     *,
     out: Array | None = None,
 ) -> Array:
-    return _reduce(2, x, axis, keepdims, _result(out, dtype))
+    return _reduce(2, _as_float(x), axis, keepdims, _result(out, dtype))
 
 
 def max(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
@@ -277,9 +300,9 @@ def conv2d(
     x: Array,
     weight: Array,
     bias: Array | None = None,
-    stride: int | tuple[int, int] = 1,
-    padding: int | tuple[int, int] = 0,
-    dilation: int | tuple[int, int] = 1,
+    stride: Shape = 1,
+    padding: Shape = 0,
+    dilation: Shape = 1,
     groups: int = 1,
     *,
     implementation: str | None = None,

@@ -117,6 +117,7 @@ def test_operators_are_numpys(host):
     a, b = np.array([[1, 2], [3, 4]], np.float32), np.array([4, 2], np.float32)
     x, y = host.array(a), host.array(b)
     formulas = "x+y 1+x x-y 1-x x*y two*x x/y 2/x -x abs(-x) x@y x<y x<=y x>y x>=y x==y x!=y x.sum(1)"
+    formulas += " +x x**1 x**2 x**3.0 x**7 (x*x)**0.5 ~(x<y) (x>1)&(y>2) (x>2)|(y>2) (x>2)^(y>2)"
     for formula in formulas.split():
         two = np.float32(2)
         assert_same(eval(formula, {"x": x, "y": y, "two": two}), eval(formula, {"x": a, "y": b, "two": two}))
@@ -127,9 +128,37 @@ def test_operators_are_numpys(host):
     row /= 2
     assert x.tolist() == [[1, 2], [10, 8.5]]
     assert (host.array([1, 3]) / 2).tolist() == [0.5, 1.5]
+    assert f"{host.array([1, 2]).mean():.2f} {(x > 1).mean():.2f}" == "1.50 0.75"
     assert (int((x > 1).sum()), float(x.max()), bool(x[0, 0] == 1), len(x)) == (3, 10, True, 2)
     assert [row.tolist() for row in x.astype(bool)] == [[True, True]] * 2
     assert_array_equal(np.asarray(x.view(np.uint8)), x.numpy().view(np.uint8))
+
+
+@pytest.mark.parametrize("statement", ["x @= x", "x **= 2", "m &= x > 1", "m |= x > 2", "m ^= x > 1"])
+def test_an_operator_in_place_writes_the_arrays_own_memory(host, statement):
+    theirs = {"x": np.array([[1, 2], [3, 4]], np.float32), "m": np.array([[True, True], [False, False]])}
+    ours = {name: host.array(values) for name, values in theirs.items()}
+    for names in (ours, theirs):
+        exec(statement, dict(names))
+    for name, expected in theirs.items():
+        assert_same(ours[name], expected)
+
+
+@pytest.mark.parametrize("wide", ["f8", "i8", "u8"])
+def test_64_bit_types_convert_to_and_from_the_rest(host, wide):
+    values = np.array([[0, 1, 2], [3, 100, 0]]).astype(wide)
+    for dtype in (*map(np.dtype, "?bBiIqQefd"), np.dtype(ml_dtypes.bfloat16)):
+        assert_same(host.array(values).T.astype(dtype), values.T.astype(dtype))
+        assert_same(host.array(values.astype(dtype)).astype(values.dtype), values.astype(dtype).astype(wide))
+
+
+def test_a_64_bit_conversion_keeps_what_32_bits_would_lose(dev):
+    if not {"int64", "f64"} <= dev.info.features:
+        pytest.skip("the device has no 64-bit types")
+    x, out = dev.array(np.array([2**40 + 1, -3])), dev.zeros((2, 2), "f64")
+    plait.ops.cast(x, out=out[:, 1])
+    assert out.tolist() == [[0, 2**40 + 1], [0, -3]]
+    assert x[:0].astype("f64").shape == (0,)
 
 
 def test_the_repr_shows_values_where_it_can(host):
@@ -161,7 +190,12 @@ def test_a_copy_is_its_own(host):
         ("x + np.ones(4, 'f4')", "Device.array()"),
         ("np.ones(4, 'f4') + x", "Device.array()"),
         ("x + x.astype('i32')", "astype()"),
+        ("x ** -1", "ops.exp()"),
+        ("x & x", "bool"),
         ("bool(x)", "one item"),
+        ("dev.array([1, [2]])", "rows of one length"),
+        ("dev.array(['one'], 'f32')", "NumPy makes no array"),
+        ("dev.kernel('blur.wgsl')", "pathlib.Path"),
         ("x.map().__enter__()", "host_visible"),
         ("dev.zeros((-2, -2))", "negative"),
         ("dev.zeros(1.5)", "no shape"),

@@ -44,6 +44,15 @@ def test_views_of_every_type_are_shared_both_ways(host, wrap, dtype):
         assert not view.size or shared.address == back.ctypes.data == view.ctypes.data
 
 
+def test_two_imports_of_one_memory_keep_their_order_in_a_recording(open_device):
+    cpu, values = open_device("cpu"), np.arange(5, dtype=np.float32)
+    early, late = cpu.from_dlpack(values[:-1]), cpu.from_dlpack(values[1:])
+    with cpu.record(once=True):
+        plait.ops.add(early, 10, out=late)
+        early += 1
+    assert values.tolist() == [1, 11, 12, 13, 13]
+
+
 def test_an_export_follows_the_queued_work(open_device):
     x = open_device("cpu").zeros(1 << 20)
     for _ in range(20):

@@ -130,6 +130,16 @@ def test_each_wait_answers_ctrl_c_and_python_then_ends():
     assert result.stdout.split() == ["answered"] * 6
 
 
+@pytest.mark.long
+def test_python_ends_though_a_read_is_queued_behind_an_endless_kernel():
+    python(f"""
+        import numpy as np, pathlib, plait
+        x = plait.open("reference").zeros(1, "u32")
+        x.device.kernel(pathlib.Path("{ENDLESS}")).run([x], 1)
+        x.read_into(np.zeros(1, "u4"), wait=False)
+    """)
+
+
 def test_eight_threads_lose_no_increment(dev):
     total = dev.zeros(1, "i32")
 

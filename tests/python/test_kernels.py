@@ -149,7 +149,7 @@ def test_a_bad_run_says_how_to_mend_it(host, call, words):
 
 
 def test_another_devices_array_is_refused(host):
-    with refused("not this device's", kind=plait.HandleError):
+    with refused("'x': the array is another device's", "Device.array()", kind=plait.HandleError):
         host.kernel(SCALE).run([plait.open("cpu").zeros(4), host.zeros(4), 1])
 
 
@@ -173,6 +173,9 @@ def test_a_bad_job_spoils_no_other_of_its_batch(host):
     assert "'x' is missing" in str(failures[2])
     assert outs.tolist() == [[1, 2], [0, 0], [0, 0], [4, 8]]
     assert host.batch([]) == []
+    failures = host.batch([(scale, jobs[0], -1), scale, (scale, None), (scale, [[5, 6], outs[1], 1], 1)])
+    assert [type(failure) for failure in failures] == [*[plait.ArgumentError] * 3, type(None)]
+    assert outs[1].tolist() == [5, 6]
 
 
 def test_events_order_queues_and_time_them(dev):

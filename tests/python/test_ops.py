@@ -172,7 +172,9 @@ def test_conv2d(dev, data, taps, stride, padding, dilation, groups, dtype):
     )
     expected = sums.reshape(2, -1, *sums.shape[3:]) + b[:, None, None]
     check(
-        ops.conv2d(x, weight, bias, stride=stride, padding=padding, dilation=dilation, groups=groups), expected, dtype
+        ops.conv2d(x, weight, bias, stride=stride, padding=list(padding), dilation=dilation, groups=groups),
+        expected,
+        dtype,
     )
 
 
@@ -217,5 +219,7 @@ def test_a_wrong_op_names_its_operands(host):
         ops.add(1, 2)
     with refused("at least 1"):
         ops.conv2d(x, x, stride=0)
+    with refused("no pair"):
+        ops.conv2d(x, x, stride=[1, 2, 3])
     with refused("out"):
         ops.sum(x, dtype="f16", out=host.zeros(()))
