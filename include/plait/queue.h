@@ -18,6 +18,11 @@ typedef struct plait_queue_desc {
 // use of a buffer on a queue follows the buffer's creation. A device has at most 8 queues open.
 PLAIT_API plait_status plait_queue_open(plait_device *device, const plait_queue_desc *desc, plait_device **out_queue);
 
+// A call that queues work waits, with no time-out, while the queue is too far ahead of its device. This is that wait by
+// itself, for a caller who must stay responsive: afterwards some 60 commands go in at once. It leaves a failure of
+// queued work to the next wait.
+PLAIT_API plait_status plait_wait_for_room(plait_device *device, uint64_t timeout_ns);
+
 // A point in a queue's work. Zero is "no event".
 typedef struct plait_event {
     uint64_t id;

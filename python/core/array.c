@@ -120,7 +120,7 @@ FUNCTION(array_new) {
     desc.uninitialized = uninitialized;
     desc.temporary = temporary;
     plait_buffer buffer;
-    bool is_good = CALL(plait_buffer_create(queue->device, &desc, &buffer));
+    bool is_good = QUEUE(queue->device, plait_buffer_create(queue->device, &desc, &buffer));
     PyBuffer_Release(&data);
     return is_good ? array_of_bytes(queue, buffer, desc.size) : NULL;
 }
@@ -197,7 +197,8 @@ FUNCTION(array_write) {
     array_object *array;
     Py_buffer data;
     PARSE("O&y*", as_writable, &array, &data);
-    bool is_good = CALL(plait_buffer_write(array->queue->device, START_OF(array), data.buf, (uint64_t)data.len));
+    plait_device *device = array->queue->device;
+    bool is_good = QUEUE(device, plait_buffer_write(device, START_OF(array), data.buf, (uint64_t)data.len));
     PyBuffer_Release(&data);
     return none_if(is_good);
 }
@@ -226,7 +227,8 @@ FUNCTION(array_fill) {
     array_object *array;
     unsigned char byte;
     PARSE("O&b", as_writable, &array, &byte);
-    return none_if(CALL(plait_buffer_fill(array->queue->device, START_OF(array), byte, array_range(array).size)));
+    plait_device *device = array->queue->device;
+    return none_if(QUEUE(device, plait_buffer_fill(device, START_OF(array), byte, array_range(array).size)));
 }
 
 FUNCTION(array_copy) {
@@ -235,7 +237,7 @@ FUNCTION(array_copy) {
     plait_device *device = to->queue->device;
     uint64_t size = array_range(to).size;
     if (to->queue->root->device == from->queue->root->device)
-        return none_if(CALL(plait_buffer_copy(device, START_OF(to), START_OF(from), size)));
+        return none_if(QUEUE(device, plait_buffer_copy(device, START_OF(to), START_OF(from), size)));
     return none_if(CALL(plait_buffer_copy_between(device, START_OF(to), from->queue->device, START_OF(from), size)));
 }
 

@@ -28,6 +28,22 @@
     })
 #define CALL(call) succeeded(WITHOUT_GIL(call))
 
+// For a call that adds to a queue, whose own wait for room would answer no signal.
+#define QUEUE(device, call)                                                                                            \
+    ({                                                                                                                 \
+        bool is_full;                                                                                                  \
+        plait_status status;                                                                                           \
+        do {                                                                                                           \
+            PyThreadState *saved = PyEval_SaveThread();                                                                \
+            is_full = plait_wait_for_room(device, NS_BETWEEN_SIGNALS) == PLAIT_ERROR_TIMEOUT;                          \
+            status = is_full ? PLAIT_ERROR_TIMEOUT : (call);                                                           \
+            PyEval_RestoreThread(saved);                                                                               \
+        } while (is_full && PyErr_CheckSignals() == 0);                                                                \
+        is_full ? false : succeeded(status);                                                                           \
+    })
+
+enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
+
 // module.c
 
 extern PyTypeObject *queue_type, *handle_type, *pin_type, *array_type;

@@ -3,8 +3,6 @@
 
 #include <time.h>
 
-enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
-
 static PyObject *describe_limits(const plait_limits *limits) {
     const uint32_t *size = limits->max_workgroup_size;
     return Py_BuildValue("KKK(III)III", limits->max_buffer_bytes, limits->max_workgroup_bytes,

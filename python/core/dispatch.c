@@ -194,7 +194,7 @@ FUNCTION(dispatch) {
     queue_object *queue;
     job work;
     bool is_queued = job_read(&work, arguments, false) && read_queue(arguments, &queue) &&
-                     CALL(plait_dispatch(queue->device, &work.desc));
+                     QUEUE(queue->device, plait_dispatch(queue->device, &work.desc));
     job_release(&work);
     return is_queued ? Py_NewRef(Py_True) : none_if(!PyErr_Occurred());
 }
@@ -205,7 +205,7 @@ FUNCTION(ticket_start) {
     job work;
     plait_ticket started;
     bool is_good = job_read(&work, arguments, true) && read_queue(arguments, &queue) &&
-                   CALL(plait_run_async(queue->device, &work.desc, &started));
+                   QUEUE(queue->device, plait_run_async(queue->device, &work.desc, &started));
     job_release(&work);
     handle_object *ticket = is_good ? handle_create(queue, HANDLE_TICKET, started.id) : NULL;
     if (!ticket) return none_if(!PyErr_Occurred());
@@ -290,8 +290,8 @@ FUNCTION(dispatch_callback) {
     }
     plait_callback_desc desc = {(plait_callback *)function, (void *)user, bindings, .binding_count = count};
     plait_step_desc step = {(plait_step *)function, desc.user, .name = name, bindings, count, on_stream};
-    return none_if(
-        CALL(name ? plait_dispatch_step(queue->device, &step) : plait_dispatch_callback(queue->device, &desc)));
+    return none_if(QUEUE(queue->device, name ? plait_dispatch_step(queue->device, &step)
+                                             : plait_dispatch_callback(queue->device, &desc)));
 }
 
 PyMethodDef dispatch_functions[] = {LISTED(grid_check),

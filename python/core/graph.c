@@ -25,7 +25,7 @@ static PyObject *call_on_queue(PyObject *arguments, plait_status (*call)(plait_d
     handle_object *graph;
     queue_object *queue;
     PARSE("O&O&", as_handle, &graph, as_queue, &queue);
-    return none_if(CALL(call(queue->device, (plait_graph){graph->id})));
+    return none_if(QUEUE(queue->device, call(queue->device, (plait_graph){graph->id})));
 }
 
 FUNCTION(graph_end) {

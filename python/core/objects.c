@@ -5,14 +5,12 @@
 
 // Queues
 
-enum { CLOSING_GRACE_NS = 1000000000 };
-
 static void unpin(queue_object *root);
 
 // Closing never hangs, so memory that a queued read may yet write is kept for good.
 static void close_if_unpinned(queue_object *queue) {
     if (!queue->is_closed || queue->pins) return;
-    if (queue->borrowed && WITHOUT_GIL(plait_wait(queue->device, CLOSING_GRACE_NS)) == PLAIT_ERROR_TIMEOUT)
+    if (queue->borrowed && WITHOUT_GIL(plait_wait(queue->device, NS_PER_SECOND)) == PLAIT_ERROR_TIMEOUT)
         queue->borrowed = NULL;
     WITHOUT_GIL(plait_device_close(queue->device));
     Py_CLEAR(queue->borrowed);

@@ -65,7 +65,7 @@ static PyObject *result_of(queue_object *queue, const operand *out, bool holds_t
 #define RETURN(call, holds_truths, ...)                                                                                \
     queue_object *queue = find_queue((const operand *[]){&out, __VA_ARGS__, NULL});                                    \
     plait_device *device = queue ? queue->device : NULL;                                                               \
-    return queue && CALL(call) ? result_of(queue, &out, holds_truths) : NULL
+    return queue && QUEUE(device, call) ? result_of(queue, &out, holds_truths) : NULL
 
 // Pointwise ops
 
@@ -166,7 +166,7 @@ FUNCTION(top_k) {
     PARSE("O&O&ipO&O&", as_input, &x, as_u64, &desc.k, &desc.axis, &smallest, as_output, &values, as_output, &indices);
     desc.x = x.given, desc.values = values.given, desc.indices = indices.given, desc.smallest = smallest;
     queue_object *queue = (values.array ? values.array : x.array)->queue;
-    if (!CALL(plait_top_k(queue->device, &desc))) return NULL;
+    if (!QUEUE(queue->device, plait_top_k(queue->device, &desc))) return NULL;
     return Py_BuildValue("NN", result_of(queue, &values, is_bool(&x)), result_of(queue, &indices, false));
 }
 

@@ -5,12 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "plait/queue.h"
 #include "runtime/arguments.h"
 #include "runtime/bundle.h"
 #include "runtime/deadline.h"
 #include "runtime/transfer.h"
 
-enum { SPIN_NS = 200000, GPU_SPIN_NS = 2000000, LONGEST_SLEEP_NS = 1000000 };
+enum { SPIN_NS = 200000, GPU_SPIN_NS = 2000000, LONGEST_SLEEP_NS = 1000000, SPARE_ROOM = 64 };
 
 plait_status queue_create(device_state *device) {
     work_queue *queue = &device->queues[device->queue_count];
@@ -184,13 +185,13 @@ plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t seria
     return PLAIT_OK;
 }
 
-static bool has_room(const work_queue *queue) {
-    return queue->submitted - (marker_is_ahead(queue) ? queue->marked : queue->completed) < QUEUE_PACE;
+static bool has_room(const work_queue *queue, uint64_t spare) {
+    return queue->submitted - (marker_is_ahead(queue) ? queue->marked : queue->completed) + spare < QUEUE_PACE;
 }
 
 plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
     plait_status status = PLAIT_OK;
-    while (status == PLAIT_OK && !has_room(queue)) {
+    while (status == PLAIT_OK && !has_room(queue, 0)) {
         if (!marker_is_ahead(queue)) {
             status = mark(queue);
         } else if (deadline != NO_DEADLINE) {
@@ -249,6 +250,17 @@ plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
     return device_leave(queue, queue_explain_wait(queue, queue_wait(queue, deadline), "the work", timeout_ns));
+}
+
+plait_status plait_wait_for_room(plait_device *device, uint64_t timeout_ns) {
+    work_queue *queue;
+    plait_status status = device_enter(device, &queue);
+    if (status != PLAIT_OK) return status;
+    if (has_room(queue, SPARE_ROOM)) return device_leave(queue, PLAIT_OK);
+    for (uint64_t deadline = deadline_after(timeout_ns); status == PLAIT_OK && !has_room(queue, SPARE_ROOM);)
+        status = marker_is_ahead(queue) ? queue_reach(queue, queue->marker, queue->marked, deadline) : mark(queue);
+    if (status == PLAIT_OK) resources_collect(queue);
+    return device_leave(queue, queue_explain_wait(queue, status, "the work ahead", timeout_ns));
 }
 
 plait_status plait_device_get_native(plait_device *device, plait_native *out_native) {

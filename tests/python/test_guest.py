@@ -120,14 +120,17 @@ def test_each_wait_answers_ctrl_c_and_python_then_ends():
         dev = plait.open("reference")
         x, endless = dev.zeros(1, "u32", memory="pinned"), dev.kernel(pathlib.Path("{ENDLESS}"))
         ticket = endless.start([np.zeros(2, "u4")], 1)
-        for wait in (dev.wait, x.numpy, ticket.wait, dev.event().wait, x.map().__enter__, x.__dlpack__):
+        def filling(call):
+            return lambda: [call() for _ in range(10_000)]
+        full = [filling(call) for call in (lambda: endless.run([x], 1), lambda: x + 1, lambda: x.write([0]))]
+        for wait in (dev.wait, x.numpy, ticket.wait, dev.event().wait, x.map().__enter__, x.__dlpack__, *full):
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.02)
+                signal.setitimer(signal.ITIMER_REAL, 0.1 if wait in full else 0.02)
                 wait()
             except KeyboardInterrupt:
                 print("answered")
     """)
-    assert result.stdout.split() == ["answered"] * 6
+    assert result.stdout.split() == ["answered"] * 9
 
 
 @pytest.mark.long

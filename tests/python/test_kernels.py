@@ -178,6 +178,13 @@ def test_a_bad_job_spoils_no_other_of_its_batch(host):
     assert outs[1].tolist() == [5, 6]
 
 
+def test_a_queue_that_is_never_waited_for_takes_any_count_of_calls(dev):
+    scale, x = dev.kernel(SCALE, overrides={"bias": 1}), dev.zeros(1)
+    for _ in range(1500):
+        scale.run({"x": x, "y": x, "params": {"gain": 1}})
+    assert x.item() == 1500
+
+
 def test_events_order_queues_and_time_them(dev):
     other, x = dev.queue(), dev.array([1.0, 2.0])
     start = dev.event()

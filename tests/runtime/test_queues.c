@@ -62,6 +62,22 @@ TEST(a_copy_overlaps_a_kernel_and_an_event_holds_it_back) {
     assert_ok(plait_device_close(copies));
 }
 
+TEST(a_wait_for_room_times_out_where_a_call_would_wait) {
+    plait_buffer word = zeroed_buffer(4);
+    assert_ok(plait_wait_for_room(device, 0));
+    if (!device_is("cpu") && !device_is("reference")) return; // only these can be stopped
+    long_work *work = long_work_create();
+    for (int i = 0; i < 100; i++) assert_ok(plait_dispatch(device, &work->job));
+    int fills = 0;
+    for (; fills < 10000 && plait_wait_for_room(device, 0) == PLAIT_OK; fills++)
+        assert_ok(plait_buffer_fill(device, word, 0, 1, 4));
+    assert_in_range(fills, 300, 2000);
+    assert_fails(plait_wait_for_room(device, 1000), PLAIT_ERROR_TIMEOUT, "the work ahead");
+    assert_ok(plait_cancel(device));
+    assert_ok(plait_wait_for_room(device, PLAIT_FOREVER));
+    assert_int_equal(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_CANCELLED);
+}
+
 TEST(an_event_is_waited_for_without_the_work_after_it) {
     long_work *work = long_work_create();
     uint32_t total = 9;
@@ -175,6 +191,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(queues_share_buffers_and_kernels_and_events_order_them),
         cmocka_unit_test(a_copy_overlaps_a_kernel_and_an_event_holds_it_back),
+        cmocka_unit_test(a_wait_for_room_times_out_where_a_call_would_wait),
         cmocka_unit_test(an_event_is_waited_for_without_the_work_after_it),
         cmocka_unit_test(the_first_use_of_a_buffer_on_a_queue_follows_its_creation),
         cmocka_unit_test(memory_that_one_queue_still_uses_is_not_given_to_another),
