@@ -13,8 +13,9 @@ static const wgsl_value *scalar_value(wgsl_lowering *lowering, ir_value *lane) {
 }
 
 // Copies the value into memory of the node's own.
-static const wgsl_value *spill(wgsl_lowering *lowering, wgsl_expression *node, const wgsl_value *value) {
-    const wgsl_value *place = wgsl_private(lowering, &node->temporary, NULL, value->type, node->at);
+static const wgsl_value *spill(wgsl_lowering *lowering, wgsl_expression *node, const wgsl_symbol *name,
+                               const wgsl_value *value) {
+    const wgsl_value *place = wgsl_private(lowering, &node->temporary, name, value->type, node->at);
     wgsl_store(lowering, place, value);
     return place;
 }
@@ -22,7 +23,7 @@ static const wgsl_value *spill(wgsl_lowering *lowering, wgsl_expression *node, c
 // What is at a place now, whatever is written there later.
 static const wgsl_value *snapshot(wgsl_lowering *lowering, wgsl_expression *node, const wgsl_value *place) {
     const wgsl_value *value = wgsl_fetch(lowering, place);
-    return value->form != FORM_PLACE || place->place->variable->read_only ? value : spill(lowering, node, value);
+    return value->form != FORM_PLACE || place->place->variable->read_only ? value : spill(lowering, node, NULL, value);
 }
 
 // A value that is in no memory needs no load. This one's result has no use, so passes remove it; an interpreter, which
@@ -50,8 +51,9 @@ static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *n
         }
         return scalar_value(lowering, picked);
     }
-    const wgsl_value *table = wgsl_table(lowering, node->operands.items[0]->name, whole);
-    return wgsl_place_part(lowering, table ? table : spill(lowering, node, whole), index);
+    const wgsl_symbol *name = node->operands.items[0]->name;
+    const wgsl_value *table = wgsl_table(lowering, name, whole);
+    return wgsl_place_part(lowering, table ? table : spill(lowering, node, name, whole), index);
 }
 
 static const wgsl_value *lower_atomic(wgsl_lowering *lowering, const wgsl_expression *node, ir_op op) {
@@ -94,7 +96,7 @@ static bool branches(const wgsl_expression *logical) {
 
 // After the left side. Until the right one ends, the node's value is the place of its result.
 static void begin_logical(wgsl_lowering *lowering, wgsl_expression *node) {
-    node->value = spill(lowering, node, operand(node, 0));
+    node->value = spill(lowering, node, NULL, operand(node, 0));
     ir_begin_if(&lowering->builder, operand(node, 0)->lanes[0]);
     if (node->token == TOKEN_OR_OR) ir_begin_else(&lowering->builder);
 }

@@ -27,6 +27,10 @@ struct Ids {
   _ = tile[min(id.i + 1, 63)]; // there
 }
 
+@compute @workgroup_size(64) fn a_count_needs_atomics(id: Ids) {
+  tile[id.i / 2] += 1; // there, here: Fix: use atomics
+}
+
 @compute @workgroup_size(64) fn a_barrier_orders_its_own_space(id: Ids) {
   tile[id.i] = id.i;
   workgroupBarrier();
@@ -147,6 +151,11 @@ struct Ids {
 @compute @workgroup_size(64) fn an_index_of_a_vector_that_is_in_no_memory(id: Ids) {
   let pair = vec2(id.i, 7);
   _ = pair[id.i]; // here: index 2 is out of range for 'pair', whose length is 2
+}
+
+@compute @workgroup_size(64) fn an_index_of_an_array_that_is_in_no_memory(id: Ids) {
+  let list = array(id.i, 7, 9);
+  _ = list[id.i]; // here: index 3 is out of range for 'list', whose length is 3
 }
 
 @compute @workgroup_size(64) fn a_guarded_index_is_never_tried(id: Ids) {

@@ -164,14 +164,19 @@ static bool changes_nothing(const reference_invocation *self, const ir_inst *acc
     return true;
 }
 
-static const char *advice(const race_finder *finder, remembered earlier, ir_space space, bool both_write) {
+// One line that reads and writes is mostly a count or a sum, such as `bins[k] += 1`, which no barrier mends.
+static const char *advice(const race_finder *finder, remembered earlier, ir_space space, const plait_finding_site *site,
+                          const plait_finding_site *other) {
     if (earlier.workgroup != finder->workgroup)
         return "and no barrier holds two workgroups. Fix: give each its own elements, use atomics, or do the later "
                "work in another dispatch";
+    const char *fix = "put one between them, where all the workgroup's invocations reach it";
+    if (site->line == other->line)
+        fix = "use atomics for a count or a sum, or else read before a barrier and write after it";
+    if (site->writes && other->writes)
+        fix = "let one invocation write it, use atomics, or put that barrier between them";
     return text_of(finder->launch->memory, "with no %sBarrier() between. Fix: %s",
-                   space == IR_SPACE_WORKGROUP ? "workgroup" : "storage",
-                   both_write ? "let one invocation write it, use atomics, or put that barrier between them"
-                              : "put one between them, where all the workgroup's invocations reach it");
+                   space == IR_SPACE_WORKGROUP ? "workgroup" : "storage", fix);
 }
 
 static void report(const race_finder *finder, const reference_invocation *self, const ir_inst *access,
@@ -189,7 +194,7 @@ static void report(const race_finder *finder, const reference_invocation *self, 
                      access->variable->name, spell_invocation(launch, &site), classes[class_of(access)].verb,
                      spell_place(launch, self, access, access->immediate), spell_invocation(launch, &other),
                      classes[class_of(first)].verb, spell_line(launch, first->line),
-                     advice(finder, earlier, access->variable->space, site.writes && other.writes));
+                     advice(finder, earlier, access->variable->space, &site, &other));
 }
 
 // Accesses
