@@ -27,12 +27,20 @@ static double allowed_everywhere(ir_op op, plait_scalar type, double exact) {
     return float_epsilon(type) * (bounds[op].epsilons * fabs(exact) + absolute) + float_least(type);
 }
 
+// A quotient that is all but whole may be cut to either side, which leaves a whole divisor more or less. For a small
+// multiple in f32, emitted WGSL sees to it that it is not.
+static bool may_cut_either_way(plait_scalar type, const double *x) {
+    double quotient = fabs(x[0] / x[1]);
+    if (type == PLAIT_F32 && quotient < 0x1p20 && fmod(x[0], x[1]) == 0) return false;
+    return quotient > 0.5 && fabs(quotient - rint(quotient)) <= 3 * float_epsilon(type) * quotient;
+}
+
 // What WGSL adds, where it defines an op by a formula whose steps each round.
 static double inherited(ir_op op, plait_scalar type, const double *x, double exact) {
     double epsilon = float_epsilon(type), square = x[0] * x[0];
     switch (op) {
     case IR_CONVERT: return epsilon * fabs(exact); // it may round either way
-    case IR_REM: return 4 * epsilon * fabs(x[0]);
+    case IR_REM: return 4 * epsilon * fabs(x[0]) + (may_cut_either_way(type, x) ? fabs(x[1]) : 0);
     case IR_FMA: return epsilon * (fabs(exact) + fabs(x[0] * x[1]));
     case IR_POW: return x[0] == 0 ? 0 : epsilon * fabs(exact * x[1]) * (4 + 4 * fabs(log2(fabs(x[0]))));
     case IR_TAN: return 0x1p-11 * (1 + fabs(exact)) / fmax(fabs(cos(x[0])) - 0x1p-11, DBL_EPSILON);

@@ -144,7 +144,7 @@ static void want(const suite *whole, const char *pattern) {
     for (size_t i = 0; i < whole->jobs.count; i++) {
         const job *owner = whole->jobs.items[i];
         for (size_t k = 0; k < owner->checks.count; k++)
-            if (fnmatch(pattern, owner->checks.items[k]->shown.name, 0) == 0)
+            if (fnmatch(pattern, owner->checks.items[k]->shown.name, FNM_LEADING_DIR) == 0)
                 matched = owner->checks.items[k]->is_wanted = true;
     }
     if (!matched)

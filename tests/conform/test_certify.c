@@ -2,6 +2,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "conform/accuracy.h"
+#include "conform/scalars.h"
 #include "planted.h"
 
 static bool has_check(const plait_certificate *certificate, const char *pattern) {
@@ -61,10 +63,10 @@ TEST(an_error_within_the_bound_passes_with_its_ulps_and_one_past_it_fails) {
     plant((fault){IR_EXP, .factor = 1 + 0x1p-22});
     const plait_certificate *certificate;
     assert_ok(plait_conform_device(device, &(plait_certify_desc){.only = "op/exp/f32"}, &certificate));
-    const plait_check *check = certificate->checks[0];
-    assert_int_equal(check->verdict, PLAIT_PASSED);
-    assert_true(check->worst_ulps >= 3 && check->worst_ulps <= 4);
-    assert_true(check->worst_share > 0.2 && check->worst_share < 0.3);
+    const plait_check *found = certificate->checks[0];
+    assert_int_equal(found->verdict, PLAIT_PASSED);
+    assert_true(found->worst_ulps >= 3 && found->worst_ulps <= 4);
+    assert_true(found->worst_share > 0.2 && found->worst_share < 0.3);
     plait_certificate_free(certificate);
     plant((fault){IR_EXP, .factor = 1 + 0x1p-19});
     assert_contains(first_failure("op/exp/f32"), "exp(0) gave 1.0000019");
@@ -80,6 +82,24 @@ TEST(laws_builtins_atomics_subgroups_and_library_ops_catch_a_wrong_op_too) {
     assert_contains(first_failure("subgroup/*/f32"), "subgroup/subgroup_exclusive/f32");
     plant((fault){IR_EXP, .factor = 1.001});
     assert_contains(first_failure("library/sigmoid/f32"), "element ");
+}
+
+static bool is_allowed_remainder(double x, double y, double got, bool only_wgsl) {
+    uint64_t operands[] = {float_bits(PLAIT_F32, x), float_bits(PLAIT_F32, y)};
+    outcome value = accuracy_judge(IR_REM, PLAIT_F32, PLAIT_F32, operands, float_bits(PLAIT_F32, got), only_wgsl);
+    return !check_finds_wrong(&(check){.shown.verdict = PLAIT_PASSED}, value);
+}
+
+TEST(wgsl_lets_a_remainder_be_off_by_its_divisor_only_where_the_quotient_is_all_but_whole) {
+    assert_true(is_allowed_remainder(1.5, 0.1, 0.1, true));
+    assert_false(is_allowed_remainder(1.5, 0.1, 0.1, false));
+    assert_false(is_allowed_remainder(1.55, 0.1, 0.15, true));
+    assert_false(is_allowed_remainder(21, 7, 7, true));
+}
+
+TEST(a_name_may_stop_before_a_slash) {
+    plant((fault){.op = IR_ATOMIC_XOR});
+    assert_contains(first_failure("atomic/atomic_xor"), "atomic/atomic_xor/i32");
 }
 
 TEST(a_pattern_that_matches_nothing_is_refused) {
@@ -98,6 +118,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_op_that_is_wrong_at_one_edge_value_is_caught_and_no_other_is_blamed),
         cmocka_unit_test(an_error_within_the_bound_passes_with_its_ulps_and_one_past_it_fails),
         cmocka_unit_test(laws_builtins_atomics_subgroups_and_library_ops_catch_a_wrong_op_too),
+        cmocka_unit_test(wgsl_lets_a_remainder_be_off_by_its_divisor_only_where_the_quotient_is_all_but_whole),
+        cmocka_unit_test(a_name_may_stop_before_a_slash),
         cmocka_unit_test(a_pattern_that_matches_nothing_is_refused),
     };
     int failed = RUN_TESTS(tests, argc, argv);
