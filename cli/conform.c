@@ -86,27 +86,29 @@ static void conform(const options *given) {
 const command conform_command = {
     .name = "conform",
     .summary = "check that devices agree on a kernel, or certify a device",
-    .help = "usage: plait conform FILE [OPTIONS]\n"
-            "       plait conform [--device D] [--only PATTERNS] [--seed N] [--json]\n\n"
-            "With a file, runs the kernel on each device, on seeded and edge inputs, with zeroed and poisoned\n"
-            "outputs, and compares the results with those of device reference. At a mismatch it shrinks the inputs.\n"
-            "With no file, certifies one device: every op at every type, algebraic laws, and every library op.\n\n"
-            "  --device D            the one device; by default each, or with no file the best\n"
-            "  --seed N              for the values that are made up; by default 0\n"
-            "  --json                print the report as one JSON object\n"
-            "  --only PATTERNS       with no file: only these checks, such as op/sin/f32 or 'law/*,library/*'\n\n"
-            "With a file, whatever these leave out is made up:\n"
-            "  --in VAR=PATH, --zeros VAR=COUNT, --value VAR=NUMBER, --set NAME=VALUE, --entry NAME,\n"
-            "  --groups X[,Y[,Z]]    as for `plait run`\n"
-            "  --length VAR=COUNT    give a runtime-sized array COUNT elements, and make up their values\n"
-            "  --cases N             how many sets of inputs to try; by default 12\n"
-            "  --case N              only the case with this number, or with --cases the first\n"
-            "  --tolerance T         floats agree within T * (1 + |reference's|); by default 1e-4 for f32\n"
-            "  --timeout SECONDS     skip a case that takes longer on reference; by default 5\n"
-            "  --save FOLDER         keep the smallest inputs that differ, and show how to run them\n"
-            "  --strict              as for `plait check`; and fail at a race even where the devices agree\n\n"
-            "example:\n"
-            "  plait conform examples/squares.wgsl --device cpu\n",
+    .help =
+        "usage: plait conform FILE [OPTIONS]\n"
+        "       plait conform [--device D] [--only PATTERNS] [--seed N] [--json]\n\n"
+        "With a file, runs the kernel on each device, on seeded and edge inputs, with zeroed and poisoned\n"
+        "outputs, and compares the results with those of device reference. At a mismatch it shrinks the inputs.\n"
+        "With no file, certifies one device: every op at every type, algebraic laws, and every library op.\n\n"
+        "  --device D            the one device; by default each, or with no file the best\n"
+        "  --seed N              for the values that are made up; by default 0\n"
+        "  --json                print the report as one JSON object\n"
+        "  --only PATTERNS       with no file: only these checks, such as op/sin, law,library or 'op/*/f32'\n\n"
+        "With a file, whatever these leave out is made up:\n"
+        "  --in VAR=PATH, --zeros VAR=COUNT, --value VAR=NUMBER, --set NAME=VALUE, --entry NAME,\n"
+        "  --groups X[,Y[,Z]]    as for `plait run`\n"
+        "  --length VAR=COUNT    give a runtime-sized array COUNT elements, and make up their values\n"
+        "  --cases N             how many sets of inputs to try; by default 12\n"
+        "  --case N              only the case with this number, or with --cases the first\n"
+        "  --tolerance T         floats agree within T * (1 + |reference's|); by default 1e-4 for f32\n"
+        "  --timeout SECONDS     skip a case that takes longer on reference; by default 5\n"
+        "  --save FOLDER         keep the smallest inputs that differ, and show how to run them\n"
+        "  --strict              as for `plait check`; and fail where the devices agree in spite of a race, or on a\n"
+        "                        kernel that changed nothing\n\n"
+        "example:\n"
+        "  plait conform examples/squares.wgsl --device cpu\n",
     .takes_file = true,
     .may_lack_file = true,
     .options = FOR_BOTH | FOR_A_DEVICE | FOR_A_FILE,

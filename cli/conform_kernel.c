@@ -6,11 +6,22 @@
 #include "conform.h"
 #include "conform_report.h"
 #include "naming.h"
+#include "value.h"
 
 // A convention's input and its lookup table are any number of bytes.
 static bool takes_any_bytes(const source *code, const variable *self) {
     return plait_conform_find_convention(code->info) && self->info->type->runtime_sized && !self->info->written &&
            self->in && !self->value_count && !npy_is_named(self->in->value);
+}
+
+// The bytes that its --value options give.
+static const void *mask_of_values(const variable *self) {
+    unsigned char *mask = keep(self->size, 1);
+    for (size_t i = 0; i < self->value_count; i++) {
+        value given = value_parse(self->values[i], self->info->type, self->length);
+        memset(mask + given.offset, 1, given.size);
+    }
+    return memchr(mask, 0, self->size) ? mask : NULL;
 }
 
 // The data stays in buffers of `host`, whose memory is the host's.
@@ -28,7 +39,9 @@ static plait_conform_variable load_given(const source *code, variable *self, pla
     require(plait_wait(host, PLAIT_FOREVER));
     fixed.size = self->size;
     if (self->size) require(plait_buffer_get_native(host, self->buffer, (void **)&fixed.data));
-    if (self->zeros && self->zeros->kind == OPTION_LENGTH && !self->value_count) fixed.data = NULL;
+    bool is_filled = self->in || (self->zeros && self->zeros->kind == OPTION_ZEROS);
+    if (!is_filled && self->value_count) fixed.mask = mask_of_values(self);
+    if (!is_filled && !self->value_count) fixed.data = NULL;
     return fixed;
 }
 
@@ -121,10 +134,16 @@ static verdict compare_on(const options *given, const plait_conform_desc *desc, 
     return result;
 }
 
+// With a race it may be luck, and where the kernel changed nothing it is no evidence.
+static bool is_sure_agreement(const plait_conform_report *report) {
+    return !report->hazard && report->values_changed;
+}
+
 static bool all_went_well(const options *given, const verdict *results, size_t count) {
     bool any_ran = false;
     for (const verdict *at = results; at < results + count; at++) {
-        if (at->report ? at->report->mismatch || (at->report->hazard && given->strict) : !at->is_refused) return false;
+        if (at->report ? at->report->mismatch || (given->strict && !is_sure_agreement(at->report)) : !at->is_refused)
+            return false;
         any_ran |= at->report != NULL;
     }
     return any_ran;

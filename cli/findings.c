@@ -6,6 +6,8 @@ void findings_begin(plait_device *device, const options *given) {
         plait_findings_enable(device, PLAIT_FINDINGS_DEFAULT | (given->finds_nan ? PLAIT_FINDING_NAN : 0));
     if (status == PLAIT_ERROR_UNSUPPORTED && given->finds_nan)
         fail("--find-nan needs the device that checks kernels. Fix: add --device reference.");
+    if (status == PLAIT_ERROR_UNSUPPORTED && given->strict)
+        fputs("plait: --strict has checked only the source; --device reference finds races and bad indices\n", stderr);
     if (status != PLAIT_ERROR_UNSUPPORTED) require(status);
 }
 

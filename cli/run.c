@@ -110,6 +110,7 @@ static void print_median(double *seconds, uint64_t count) {
 static _Noreturn void fail_late(const job *work) {
     if (plait_cancel(work->device) == PLAIT_OK) {
         plait_wait(work->device, PLAIT_FOREVER); // for its messages
+        fflush(stdout);
         findings_print(work->device);
     }
     fail("'%s' timed out: it had not finished after %g s. Fix: raise --timeout, or look for a loop that never ends.",

@@ -56,7 +56,8 @@ typedef struct plait_conform_variable {
     const char *name;
     const void *data; // what it starts as, in each case; with NULL, only its size is fixed
     uint64_t size;    // in bytes
-    uint64_t reserved[5];
+    const void *mask; // NULL, or `size` bytes: where one is 0, that byte of `data` is made up too
+    uint64_t reserved[4];
 } plait_conform_variable;
 
 typedef struct plait_conform_desc {
@@ -129,6 +130,7 @@ typedef struct plait_conform_report {
 } plait_conform_report;
 
 // Runs the kernel on the device and on `reference`, case by case. A mismatch is a result and no failure of the call.
+// The device's listener hears what each run prints, those of shrinking too.
 // PLAIT_ERROR_TIMEOUT if the first three cases, or all, were skipped. Free the report with plait_conform_report_free().
 PLAIT_API plait_status plait_conform_kernel(plait_device *device, const plait_conform_desc *desc,
                                             const plait_conform_report **out_report);
@@ -138,7 +140,8 @@ PLAIT_API void plait_conform_report_free(const plait_conform_report *report);
 
 typedef struct plait_certify_desc {
     uint64_t seed;
-    // Patterns between commas, as for fnmatch(), such as "op/sin/f32,library/*". By default, every check.
+    // Patterns between commas, as for fnmatch(), such as "op/*/f32,op/sin,library": a name may stop before any slash.
+    // By default, every check.
     const char *only;
     uint32_t threads; // that compile and run kernels; by default one for each core, up to 8
     uint64_t reserved[8];

@@ -23,10 +23,6 @@ static const recipe recipes[] = {
     {PATTERN_SMALL, 1000},       {PATTERN_EDGES, 63},  {PATTERN_SMALL, 0},  {PATTERN_WIDE, LONGEST},
 };
 
-static bool has_data(const subject_variable *variable) {
-    return variable->given && variable->given->data;
-}
-
 static bool has_made_up_values(const subject *tested) {
     for (const subject_variable *at = tested->variables; at < tested->variables + tested->variable_count; at++)
         if (at->is_read && !at->holds_lengths && !has_data(at)) return true;
@@ -120,6 +116,24 @@ static uint64_t size_in(const subject *tested, const subject_variable *variable,
     return tested->convention && binding == CONVENTION_OUTPUT ? convention_pad(binding, size) : size;
 }
 
+static void make_up(const subject *tested, arena *memory, uint32_t number, const subject_variable *variable,
+                    contents held, filling *fill) {
+    fill->bytes = held.bytes;
+    fill->sequence = sequence_start(tested->desc.seed, text_of(memory, "%u %s", number, variable->info->name));
+    fill->filled = 0;
+    fill->is_uniform = variable->info->access == PLAIT_UNIFORM;
+    uint64_t padded = variable->holds_bytes ? ir_round_up(held.size, WORD_SIZE) : held.size;
+    places_visit(variable->info->type, padded, fill_place, fill);
+    memset(held.bytes + held.size, 0, padded - held.size);
+    fill->rank += !fill->is_uniform;
+}
+
+static void copy_given(const plait_conform_variable *given, unsigned char *bytes) {
+    const unsigned char *data = given->data, *mask = given->mask;
+    for (uint64_t i = 0; data && i < given->size; i++)
+        if (!mask || mask[i]) bytes[i] = data[i];
+}
+
 trial case_create(const subject *tested, arena *memory, uint32_t number) {
     trial made = {ARENA_NEW(memory, contents, tested->variable_count), tested->desc.grid, .poisoned = number % 2};
     filling fill = {recipe_of(tested, number), .is_first_round = number < 2,
@@ -131,21 +145,10 @@ trial case_create(const subject *tested, arena *memory, uint32_t number) {
             abandon(error_set(PLAIT_ERROR_LIMIT,
                               "%s: '%s' is past max_buffer_bytes on device '%s'. Fix: give it fewer elements.",
                               tested->source.name, variable->info->name, tested->device_info->name));
-        bool is_given = has_data(variable) && (size == variable->given->size);
-        made.variables[i] = contents_create(memory, is_given ? variable->given->data : NULL, size);
-        fill.bytes = made.variables[i].bytes;
-        if (is_given) continue;
-        if (!variable->is_read) {
-            memset(fill.bytes, made.poisoned ? PLAIT_POISON : 0, size);
-            continue;
-        }
-        fill.sequence = sequence_start(tested->desc.seed, text_of(memory, "%u %s", number, variable->info->name));
-        fill.filled = 0;
-        fill.is_uniform = variable->info->access == PLAIT_UNIFORM;
-        uint64_t padded = variable->holds_bytes ? ir_round_up(size, WORD_SIZE) : size;
-        places_visit(variable->info->type, padded, fill_place, &fill);
-        memset(fill.bytes + size, 0, padded - size);
-        fill.rank += !fill.is_uniform;
+        contents held = made.variables[i] = contents_create(memory, NULL, size);
+        if (!variable->is_read && made.poisoned) memset(held.bytes, PLAIT_POISON, size);
+        if (variable->is_read && !has_data(variable)) make_up(tested, memory, number, variable, held, &fill);
+        if (variable->given) copy_given(variable->given, held.bytes);
     }
     trial_tell_lengths(tested, memory, &made);
     return made;

@@ -15,6 +15,11 @@ typedef struct subject_variable {
     uint64_t stride;    // of its runtime-sized array, or 0; 1 where it holds bytes
 } subject_variable;
 
+// Whether the caller has fixed all its bytes.
+static inline bool has_data(const subject_variable *variable) {
+    return variable->given && variable->given->data && !variable->given->mask;
+}
+
 typedef struct subject {
     plait_conform_desc desc; // with its defaults filled in
     plait_kernel_desc source;

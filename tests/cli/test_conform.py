@@ -83,6 +83,18 @@ def test_options_fix_what_they_name_and_the_rest_is_made_up():
     assert result("--zeros a=10 --value a[3]=7 --case 0") == (1, 10, 1)
     assert result("--in a=a.npy --length out=200 --groups 1 --case 1") == (1, 200, 64)
     assert "changed nothing" in plait("conform floor.wgsl --device reference --groups 0").stdout
+    plait("conform floor.wgsl --device reference --groups 0 --strict", status=1)
+    plait("conform floor.wgsl --device reference --strict")
+
+
+def test_a_value_for_one_member_leaves_the_others_to_be_made_up():
+    Path("counted.wgsl").write_text(
+        "struct Params { gain: u32, count: u32 }\n@group(0) @binding(0) var<uniform> p: Params;\n"
+        "@group(0) @binding(1) var<storage, read_write> y: array<u32>;\n"
+        "@compute @workgroup_size(1) fn main() { for (var i = 0u; i < p.count; i++) { y[i] = p.gain; } }"
+    )
+    line = "counted.wgsl --device reference --groups 1 --case 0 --value"
+    assert [report(line, f"p.gain={gain}")["results"][0]["values_changed"] for gain in (0, 2)] == [0, 64]
 
 
 def test_a_conventions_input_is_any_bytes_and_its_entry_point_needs_no_name():

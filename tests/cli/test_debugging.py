@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import ROOT, devices, plait, refused
+from program import PLAIT, ROOT, call, devices, plait, refused
 
 RACE = (ROOT / "examples/race.wgsl").read_text()
 SUM = "--groups 1 --out sum=sum.npy"
@@ -30,7 +30,8 @@ def test_a_barrier_inside_the_branch_is_the_next_finding():
 @pytest.mark.parametrize("device", devices())
 def test_a_barrier_after_the_branch_mends_the_race(device):
     Path("mended.wgsl").write_text(RACE.replace("other;\n    }", "other;\n    }\n    workgroupBarrier();"))
-    assert not plait(f"run mended.wgsl {SUM} --strict --device {device}").stderr
+    said = plait(f"run mended.wgsl {SUM} --strict --device {device}").stderr
+    assert not said if device == "reference" else said.startswith("plait: --strict has checked only the source")
     assert np.load("sum.npy") == 32640
 
 
@@ -75,6 +76,7 @@ def test_printing_keeps_out_of_a_result_on_stdout():
     assert (result.stdout, result.stderr) == ("AAAAAAAA", "said said ")
 
 
-def test_a_kernel_that_timed_out_has_printed():
-    result = plait(write_talker('printf("begun"); while x[0] == 0 {}'), "--groups=1", "--timeout=0.5", status=1)
-    assert result.stdout == "begun"
+def test_a_kernel_that_timed_out_has_printed_before_the_error():
+    line = write_talker('printf("begun"); while x[0] == 0 {}')
+    both = call("sh", "-c", f'"$0" {line} --groups=1 --timeout=0.5 2>&1', PLAIT, status=1)
+    assert "begunplait: error" in both.stdout

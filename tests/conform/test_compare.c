@@ -109,6 +109,14 @@ TEST(the_callers_data_is_used_as_it_is_and_shrunk_too) {
     assert_int_equal(report->values_compared, 6000);
 }
 
+TEST(what_a_mask_leaves_out_is_made_up) {
+    plant((fault){.op = IR_MIN});
+    COMPARE("least", GIVEN({"a", (int32_t[]){-5, 777}, 8, .mask = (int32_t[]){0, -1}}));
+    const int32_t *a = mismatch()->first->inputs[0]->data;
+    assert_in_range(a[0], 0, 1);
+    assert_int_equal(a[1], 777);
+}
+
 TEST(a_race_or_an_atomic_is_given_as_the_cause) {
     plant((fault){.op = IR_ABS});
     COMPARE("race", .seed = 0);
@@ -175,6 +183,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_infinity_or_a_nan_matches_only_its_like),
         cmocka_unit_test(a_difference_is_named_by_its_path_and_a_variable_that_is_read_too_is_made_up),
         cmocka_unit_test(the_callers_data_is_used_as_it_is_and_shrunk_too),
+        cmocka_unit_test(what_a_mask_leaves_out_is_made_up),
         cmocka_unit_test(a_race_or_an_atomic_is_given_as_the_cause),
         cmocka_unit_test(a_race_is_told_of_where_devices_agree_and_the_callers_findings_stay_theirs),
         cmocka_unit_test(a_race_says_when_the_grid_was_a_guess),
