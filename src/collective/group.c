@@ -172,14 +172,22 @@ static plait_status build(group *team, MPI_Comm callers, const plait_group_desc 
     return status;
 }
 
+// One that holds the message of a rank that gave up on this one is kept, since MPICH ends the job for freeing it.
+static void free_communicator(MPI_Comm *own) {
+    int has_message = 0;
+    if (*own == MPI_COMM_NULL) return;
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, *own, &has_message, MPI_STATUS_IGNORE);
+    if (!has_message) MPI_Comm_free(own);
+}
+
 // Drops the handle's reference.
 static void dissolve(group *team) {
     pthread_mutex_lock(&team->lock);
     nccl_close(team);
     bool is_held_by_mpi = team->request_count;
     if (mpi_is_running() && !is_held_by_mpi) {
-        if (team->data != MPI_COMM_NULL) MPI_Comm_free(&team->data);
-        if (team->control != MPI_COMM_NULL) MPI_Comm_free(&team->control);
+        free_communicator(&team->data);
+        free_communicator(&team->control);
     }
     if (team->owns_device) plait_device_close(team->info.device);
     group_break(team, error_set(PLAIT_ERROR_HANDLE, "it was freed. Fix: free its recordings first."));
