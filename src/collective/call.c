@@ -42,6 +42,22 @@ static plait_status check_turn(const group *team, const call *work) {
     return PLAIT_OK;
 }
 
+static plait_status refuse_overlap(call_kind kind) {
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: what it writes overlaps another of its ranges. Fix: give it bytes of its own.",
+                     call_name(kind));
+}
+
+// Two buffers can wrap one memory, and a recording's can be replaced, so in the end only the addresses tell.
+static plait_status place_input(const group *team, call *work, const plait_native_memory *memory) {
+    work->is_in_place = !work->has_in;
+    if (work->is_in_place) return PLAIT_OK;
+    uint64_t out = (uintptr_t)memory[0].base, in = (uintptr_t)memory[1].base;
+    work->is_in_place = work->kind != CALL_REDUCE_SCATTER && in == out + own_part(team, work->items);
+    return !work->is_in_place && ranges_overlap(out, memory[0].size, in, memory[1].size) ? refuse_overlap(work->kind)
+                                                                                         : PLAIT_OK;
+}
+
 // After a transport's failure the ranks are out of step for good.
 static plait_status run_in_turn(group *team, call *work, const plait_native *native,
                                 const plait_native_memory *memory) {
@@ -60,6 +76,7 @@ static plait_status run(const plait_native *native, const plait_native_memory *m
     pthread_mutex_lock(&team->lock);
     plait_status status = group_check(team);
     if (status == PLAIT_OK) status = check_turn(team, work);
+    if (status == PLAIT_OK) status = place_input(team, work, memory);
     if (status == PLAIT_OK) status = run_in_turn(team, work, native, memory);
     pthread_mutex_unlock(&team->lock);
     return status;
@@ -131,8 +148,7 @@ static plait_status add_range(draft *made, plait_callback_binding added) {
     for (const plait_callback_binding *other = made->bindings; other < made->bindings + made->binding_count; other++) {
         if ((added.written || other->written) && added.buffer.id == other->buffer.id &&
             ranges_overlap(added.range.offset, added.range.size, other->range.offset, other->range.size))
-            return error_set(PLAIT_ERROR_ARGUMENT,
-                             "%s: what it writes overlaps another of its ranges. Fix: give it bytes of its own.", name);
+            return refuse_overlap(made->work->kind);
     }
     made->bindings[made->binding_count++] = added;
     return PLAIT_OK;
@@ -158,7 +174,7 @@ static plait_status describe_collective(draft *made, const plait_collective_desc
         work->items->combine = desc->combine;
     }
     if (status != PLAIT_OK) return status;
-    uint64_t size = bytes_of(work->items), home = desc->out_offset + (gathers ? info->rank * size : 0);
+    uint64_t size = bytes_of(work->items), home = desc->out_offset + own_part(work->owner, work->items);
     bool gives = !spreads || info->rank == desc->root;
     bool is_at_home = !desc->in.id || (desc->in.id == desc->out.id && desc->in_offset == home);
     work->has_in = scatters || (gives && !is_at_home);

@@ -31,6 +31,7 @@ typedef struct call {
     call_kind kind;
     bool is_agreed; // in an earlier run
     bool has_in;
+    bool is_in_place; // in this run: it has no `in`, or that is where it would be found
     uint32_t item_count;
     terms items[];
 } call;

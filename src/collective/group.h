@@ -50,6 +50,11 @@ plait_status group_break(group *team, plait_status status);
 // The error that broke the group, or PLAIT_OK.
 plait_status group_check(group *team);
 
+// Where in a collective's `out` this rank's input belongs.
+static inline uint64_t own_part(const group *team, const terms *item) {
+    return item->kind == CALL_ALL_GATHER ? team->info.rank * bytes_of(item) : 0;
+}
+
 // The best device of that name for this rank of a node.
 const char *choose_device(const plait_device_list *list, const char *name, uint32_t node_rank);
 

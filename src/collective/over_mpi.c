@@ -134,13 +134,13 @@ static plait_status run_collective(group *team, const call *work, const plait_na
     if (status != PLAIT_OK || !size) return status;
     operation job = {team,
                      item,
-                     work->has_in ? memory[1].base : NULL,
+                     work->is_in_place ? NULL : memory[1].base,
                      memory[0].base,
                      type_of(item->type),
                      (MPI_Op[]){MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN}[item->combine],
                      NULL};
     if (job.in && (item->kind == CALL_BROADCAST || item->kind == CALL_ALL_GATHER)) {
-        memcpy(job.out + (item->kind == CALL_ALL_GATHER ? team->info.rank * size : 0), job.in, size);
+        memcpy(job.out + own_part(team, item), job.in, size);
         job.in = NULL;
     }
     bool is_narrow = element_size(item->type) == 2;

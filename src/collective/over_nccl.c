@@ -112,8 +112,7 @@ static nccl_result queue_collective(const nccl_link *link, const call *work, con
                                     nv_stream stream) {
     const terms *item = work->items;
     char *out = memory[0].base;
-    uint64_t own_part = item->kind == CALL_ALL_GATHER ? link->team->info.rank * bytes_of(item) : 0;
-    const void *in = work->has_in ? memory[1].base : out + own_part;
+    const void *in = work->is_in_place ? out + own_part(link->team, item) : memory[1].base;
     unsigned type = types[item->type], combine = combinations[item->combine];
     switch (item->kind) {
     case CALL_ALL_REDUCE: return nccl.all_reduce(in, out, item->count, type, combine, link->communicator, stream);

@@ -45,6 +45,22 @@ TEST(a_wrong_call_is_refused_by_its_own_rank_and_the_group_goes_on) {
     assert_buffer_counted(buffer, 4, (int32_t)ranks, 0);
 }
 
+// A GPU's ranges are copied apart before MPI sees them.
+TEST(an_overlap_that_only_the_addresses_show_is_refused) {
+    bool sees_addresses = place->transport == PLAIT_TRANSPORT_NCCL || device_is("cpu") || device_is("reference");
+    MPI_Allreduce(MPI_IN_PLACE, &sees_addresses, 1, MPI_C_BOOL, MPI_LAND, MPI_COMM_WORLD);
+    if (!sees_addresses) return;
+    plait_buffer in = counted_buffer(3, 1, 1), out = zeroed_buffer(12);
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_all_reduce(team, &(plait_collective_desc){in, out, 0, 4, 2, .type = PLAIT_I32}));
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_set_buffers(device, graph, &out, &in, 1));
+    assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_ARGUMENT, "overlaps");
+    assert_buffer_counted(in, 3, 1, 1);
+    assert_ok(plait_graph_free(device, graph));
+}
+
 TEST(a_freed_group_is_an_error_in_its_recordings_too) {
     plait_group freed = team;
     plait_graph graph;
@@ -139,6 +155,7 @@ TEST(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_
     plait_graph graph = record_a_sum();
     assert_ok(plait_graph_replay(device, graph));
     assert_int_equal(comparisons, 1);
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
     assert_ok(plait_group_set_timeout(team, BRIEF_NS));
     if (rank == 0 && ranks > 1 && place->transport == PLAIT_TRANSPORT_MPI)
         assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
@@ -228,6 +245,7 @@ TEST(a_failed_allocation_is_an_error_with_no_leak) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wrong_call_is_refused_by_its_own_rank_and_the_group_goes_on),
+        cmocka_unit_test(an_overlap_that_only_the_addresses_show_is_refused),
         cmocka_unit_test(a_freed_group_is_an_error_in_its_recordings_too),
         cmocka_unit_test(every_rank_learns_of_a_disagreement_and_no_data_moves),
         cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),

@@ -172,6 +172,21 @@ TEST(a_recording_keeps_collectives_in_order_with_its_kernels) {
     assert_ok(plait_graph_free(device, graph));
 }
 
+TEST(a_recorded_collective_works_in_place_once_its_buffers_have_become_one) {
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        size_t count = counts[i];
+        plait_buffer in = guarded(count, (int32_t)rank, 1), out = guarded(count, 9, 0);
+        plait_graph graph;
+        assert_ok(plait_graph_begin(device, &graph));
+        assert_ok(plait_all_reduce(team, WORDS(in, out, count)));
+        assert_ok(plait_graph_end(device, graph));
+        assert_ok(plait_graph_set_buffers(device, graph, &out, &in, 1));
+        assert_ok(plait_graph_replay(device, graph));
+        assert_guarded(in, count, sum_of_ranks(), (int32_t)ranks);
+        assert_ok(plait_graph_free(device, graph));
+    }
+}
+
 TEST(a_group_tells_its_place_and_why_it_has_its_transport) {
     assert_int_equal(place->rank, rank);
     assert_int_equal(place->size, ranks);
@@ -200,6 +215,7 @@ TEST(the_ranks_of_a_node_take_its_gpus_in_turn) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_group_tells_its_place_and_why_it_has_its_transport),
         cmocka_unit_test(an_all_reduce_gives_every_rank_the_sum_apart_or_in_place),
         cmocka_unit_test(a_broadcast_gives_every_rank_the_roots_words),
         cmocka_unit_test(an_all_gather_puts_the_parts_in_the_order_of_the_ranks),
@@ -208,7 +224,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_message_passes_from_rank_to_rank),
         cmocka_unit_test(an_exchange_passes_messages_both_ways_round_a_ring_while_a_kernel_runs),
         cmocka_unit_test(a_recording_keeps_collectives_in_order_with_its_kernels),
-        cmocka_unit_test(a_group_tells_its_place_and_why_it_has_its_transport),
+        cmocka_unit_test(a_recorded_collective_works_in_place_once_its_buffers_have_become_one),
         cmocka_unit_test(the_ranks_of_a_node_take_its_gpus_in_turn),
     };
     return RUN_ON_EVERY_LAYOUT(tests, argc, argv);
