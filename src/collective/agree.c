@@ -5,7 +5,7 @@
 
 #include "collective/group.h"
 
-enum { TAG_OF_SENDER, TAG_OF_RECEIVER, TERMS_CAPACITY = 128 };
+enum { TAG_OF_SENDER, TAG_OF_RECEIVER, TAG_OF_PAIR, TERMS_CAPACITY = 128 };
 
 static const char *spell(const terms *item, char out_text[TERMS_CAPACITY]) {
     static const char *const combinations[] = {", summed", ", multiplied", ", by maximum", ", by minimum"};
@@ -82,6 +82,17 @@ plait_status agree_on_messages(group *team, const call *work) {
         const terms *ours = &work->items[i], *theirs = &team->heard[i];
         if (ours->count != theirs->count || ours->type != theirs->type)
             status = refuse_terms(team, work->kind, ours, ours->rank, theirs);
+    }
+    return status;
+}
+
+plait_status commit_to_pair(group *team, call_kind kind, uint32_t other) {
+    plait_status status = PLAIT_OK;
+    for (int round = 0; status == PLAIT_OK && round < 2; round++) {
+        int code = MPI_Irecv(NULL, 0, MPI_BYTE, (int)other, TAG_OF_PAIR, team->control, next_request(team));
+        if (code == MPI_SUCCESS)
+            code = MPI_Isend(NULL, 0, MPI_BYTE, (int)other, TAG_OF_PAIR, team->control, next_request(team));
+        status = code == MPI_SUCCESS ? requests_await(team, kind, &(terms){.rank = other}) : mpi_check(code, kind);
     }
     return status;
 }

@@ -82,6 +82,9 @@ plait_status agree_on_messages(group *team, const call *work);
 // As the first, and then no rank can have given up, so that a blocking call of MPI's is safe.
 plait_status commit_to_collective(group *team, const terms *ours);
 
+// The same for this rank and one other, which have agreed.
+plait_status commit_to_pair(group *team, call_kind kind, uint32_t other);
+
 // Gives all ranks the first error of any, or PLAIT_OK. It blocks.
 plait_status share_status(group *team, plait_status status);
 

@@ -25,6 +25,8 @@ typedef struct nccl_link {
     } calls[WATCHED_CALLS];
     uint64_t queued, ended;
     uint64_t progress_at; // when the oldest call was queued, or the one before it was seen to have ended
+
+    bool has_met[]; // for each rank; under the group's lock
 } nccl_link;
 
 extern nccl_calls nccl;

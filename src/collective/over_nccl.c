@@ -70,8 +70,9 @@ static plait_status join(group *team, nccl_link *link, plait_status status) {
 plait_status nccl_open(group *team) {
     plait_native native = {0};
     plait_status status = plait_device_get_native(team->info.device, &native);
-    nccl_link *link = team->nccl = status == PLAIT_OK ? host_allocate(sizeof *link) : NULL;
-    if (!link) return share_status(team, status == PLAIT_OK ? error_host_memory(sizeof *link) : status);
+    size_t size = sizeof(nccl_link) + team->info.size * sizeof(bool);
+    nccl_link *link = team->nccl = status == PLAIT_OK ? host_allocate(size) : NULL;
+    if (!link) return share_status(team, status == PLAIT_OK ? error_host_memory(size) : status);
     link->team = team;
     link->context = native.context;
     pthread_mutex_init(&link->lock, NULL);
@@ -129,7 +130,6 @@ static nccl_result queue_messages(const nccl_link *link, const call *work, const
     for (uint32_t i = 0; !result && i < work->item_count; i++) {
         const terms *item = &work->items[i];
         unsigned type = types[item->type];
-        if (!item->count) continue;
         result = item->kind == CALL_SEND
                      ? nccl.send(memory[i].base, item->count, type, (int)item->rank, link->communicator, stream)
                      : nccl.receive(memory[i].base, item->count, type, (int)item->rank, link->communicator, stream);
@@ -159,19 +159,56 @@ static plait_status queue_call(nccl_link *link, const call *work, const plait_na
     return status == PLAIT_OK ? watch_add(link, work->kind, stream) : status;
 }
 
-// NCCL connects ranks inside the first call that needs it, where it cannot time out. Agreeing comes before that.
-plait_status run_over_nccl(group *team, const call *work, const plait_native *native,
-                           const plait_native_memory *memory) {
-    plait_status status = PLAIT_OK;
-    if (!work->is_agreed && work->kind != CALL_EXCHANGE_END)
-        status = is_collective(work->kind) ? commit_to_collective(team, work->items) : agree_on_messages(team, work);
-    if (status != PLAIT_OK) return status;
-    nccl_link *link = team->nccl;
+static plait_status queue_locked(nccl_link *link, const call *work, const plait_native_memory *memory,
+                                 nv_stream stream) {
     bool pushed;
     nv_result result = driver_enter(link->context, &pushed);
     pthread_mutex_lock(&link->lock);
-    status = result ? driver_error(result, "enter its context") : queue_call(link, work, memory, native->stream);
+    plait_status status = result ? driver_error(result, "enter its context") : queue_call(link, work, memory, stream);
     pthread_mutex_unlock(&link->lock);
     driver_leave(pushed);
     return status;
+}
+
+// Or with none, this rank. Both ends of a pair give it the same turn, so no ranks wait in a circle, and pairs with
+// one turn share no rank, so a line of ranks meets in a few turns.
+static uint32_t next_stranger(const group *team, const call *work) {
+    uint32_t own = team->info.rank, turn = 0;
+    for (const terms *item = work->items; item < work->items + work->item_count; item++) {
+        uint32_t its_turn = item->rank ^ own;
+        if (its_turn && !team->nccl->has_met[item->rank] && (!turn || its_turn < turn)) turn = its_turn;
+    }
+    return turn ^ own;
+}
+
+// A rank that has agreed with this one may yet give up on a third. So each new pair commits by itself, and connects
+// with an empty message each way.
+static plait_status meet_strangers(group *team, const call *work, nv_stream stream) {
+    plait_status status = PLAIT_OK;
+    for (uint32_t other; status == PLAIT_OK && (other = next_stranger(team, work)) != team->info.rank;) {
+        union {
+            call greeting;
+            char room[sizeof(call) + 2 * sizeof(terms)];
+        } empty = {{team, work->kind, .item_count = 2}};
+        empty.greeting.items[0] = (terms){0, other, CALL_RECEIVE, .type = PLAIT_U8};
+        empty.greeting.items[1] = (terms){0, other, CALL_SEND, .type = PLAIT_U8};
+        status = commit_to_pair(team, work->kind, other);
+        if (status == PLAIT_OK) status = queue_locked(team->nccl, &empty.greeting, (plait_native_memory[2]){0}, stream);
+        team->nccl->has_met[other] = true;
+    }
+    return status;
+}
+
+// NCCL connects ranks inside the first call that needs it, where it cannot time out. They commit before that.
+static plait_status prepare_first_run(group *team, const call *work, nv_stream stream) {
+    if (is_collective(work->kind)) return commit_to_collective(team, work->items);
+    plait_status status = agree_on_messages(team, work);
+    return status == PLAIT_OK ? meet_strangers(team, work, stream) : status;
+}
+
+plait_status run_over_nccl(group *team, const call *work, const plait_native *native,
+                           const plait_native_memory *memory) {
+    bool is_ready = work->is_agreed || work->kind == CALL_EXCHANGE_END;
+    plait_status status = is_ready ? PLAIT_OK : prepare_first_run(team, work, native->stream);
+    return status == PLAIT_OK ? queue_locked(team->nccl, work, memory, native->stream) : status;
 }

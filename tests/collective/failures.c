@@ -130,6 +130,20 @@ TEST(a_rank_that_does_not_come_is_a_time_out_that_names_the_call) {
     if (!rank) assert_fails(plait_group_create(own, &brief, &never), PLAIT_ERROR_RANK_TIMEOUT, "plait_group_create");
 }
 
+// Rank 2 agrees with rank 1, which then gives up on rank 0.
+TEST(a_rank_whose_neighbour_gives_up_on_a_third_times_out_too) {
+    if (ranks < 3) return;
+    plait_buffer buffer = zeroed_buffer(8);
+    plait_rank_message to_both[] = {{buffer, 0, 1, PLAIT_I32, .rank = 0}, {buffer, 4, 1, PLAIT_I32, .rank = 2}};
+    plait_exchange_desc middle = {to_both, .send_count = 2};
+    assert_ok(plait_group_set_timeout(team, BRIEF_NS));
+    if (rank == 1) assert_fails(plait_exchange_begin(team, &middle), PLAIT_ERROR_RANK_TIMEOUT, "plait_exchange_begin");
+    if (rank == 2)
+        assert_fails(plait_receive(team, &(plait_rank_message){buffer, 0, 1, PLAIT_I32, .rank = 1}),
+                     PLAIT_ERROR_RANK_TIMEOUT, "and rank 1 did not come");
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static plait_graph record_a_sum(void) {
     plait_graph graph;
     plait_buffer buffer = zeroed_buffer(4);
@@ -249,6 +263,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_freed_group_is_an_error_in_its_recordings_too),
         cmocka_unit_test(every_rank_learns_of_a_disagreement_and_no_data_moves),
         cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),
+        cmocka_unit_test(a_rank_whose_neighbour_gives_up_on_a_third_times_out_too),
         cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
         cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),
         cmocka_unit_test(a_stuck_call_is_aborted_while_another_is_held_up_behind_it_in_the_driver),
