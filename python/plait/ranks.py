@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import atexit
-from collections.abc import Iterator, Sequence
+import numbers
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, Protocol, Self, TypeAlias
 
@@ -23,7 +24,8 @@ except ImportError as reason:
 __all__ = ["Group"]
 
 Combination: TypeAlias = Literal["sum", "prod", "max", "min"]
-Messages: TypeAlias = Sequence[tuple[Array, int]]
+Messages: TypeAlias = Iterable[tuple[Array, int]]
+Listed: TypeAlias = list[tuple[Array, int, int, int]]  # with the count and the type between the two
 
 COMBINATIONS = {"sum": 0, "prod": 1, "max": 2, "min": 3}
 TRANSPORTS = {"best": 0, "mpi": 1, "nccl": 2}
@@ -35,6 +37,7 @@ class Communicator(Protocol):
     """mpi4py's."""
 
     def py2f(self) -> int: ...
+    def Is_inter(self) -> bool: ...
 
 
 def result_of(outcome: tuple[int, bytes, Any]) -> Any:
@@ -74,7 +77,8 @@ class Group:
         transport: Literal["best", "mpi", "nccl"] = "best",
         timeout: float | None = 600,
     ) -> None:
-        if not hasattr(communicator, "py2f") or not isinstance(device, str | Device):
+        # MPI's other objects have handles too, which would name some other communicator.
+        if not hasattr(communicator, "Is_inter") or not isinstance(device, str | Device):
             raise ArgumentError("a group's arguments are wrong. Fix: give MPI.COMM_WORLD, and a device or its name.")
         name, queue = (device, None) if isinstance(device, str) else (None, device)
         wanted = choose("transport", transport, TRANSPORTS)
@@ -88,7 +92,7 @@ class Group:
         return f"<plait.ranks.Group: rank {self.rank} of {self.size}, on {self.device.name} over {self.transport}>"
 
     def _check_rank(self, rank: int) -> int:
-        if rank not in range(self.size):
+        if not isinstance(rank, numbers.Integral) or rank not in range(self.size):
             raise ArgumentError(f"there is no rank {rank!r}. Fix: give one from 0 to {self.size - 1}.")
         return rank
 
@@ -127,29 +131,31 @@ class Group:
         elements_of(x, written=False)
         return self._collective(REDUCE_SCATTER, x, self.device.empty(x.shape[1:], x.dtype) if out is None else out, op)
 
-    def _pass(self, kind: int, sends: Messages, receives: Messages) -> None:
-        listed = tuple(
-            (array, *elements_of(array, written=written), self._check_rank(rank))
-            for written, messages in ((False, sends), (True, receives))
-            for array, rank in messages
-        )
-        result_of(_ranks.messages(self._id, kind, listed, len(sends)))
+    def _list(self, messages: Messages, *, written: bool) -> Listed:
+        pairs = list(messages)
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+            raise ArgumentError("a message is no pair. Fix: give a list such as [(array, rank)].")
+        return [(array, *elements_of(array, written=written), self._check_rank(rank)) for array, rank in pairs]
+
+    def _pass(self, kind: int, sends: Listed, receives: Listed) -> None:
+        result_of(_ranks.messages(self._id, kind, (*sends, *receives), len(sends)))
 
     def send(self, x: Array, rank: int) -> None:
-        self._pass(SEND, [(x, rank)], [])
+        self._pass(SEND, self._list([(x, rank)], written=False), [])
 
     def receive(self, out: Array, rank: int) -> Array:
-        self._pass(RECEIVE, [], [(out, rank)])
+        self._pass(RECEIVE, [], self._list([(out, rank)], written=True))
         return out
 
     @contextmanager
     def exchange(self, sends: Messages = (), receives: Messages = ()) -> Iterator[None]:
         """For a `with` block: each (array, rank) travels while the work that the block queues runs."""
-        self._pass(BEGIN, sends, receives)
+        listed = self._list(sends, written=False), self._list(receives, written=True)
+        self._pass(BEGIN, *listed)
         try:
             yield
         finally:
-            self._pass(END, sends, receives)
+            self._pass(END, *listed)
 
     def set_timeout(self, timeout: float | None) -> None:
         result_of(_ranks.set_timeout(self._id, max(nanoseconds(timeout), 1)))

@@ -36,7 +36,7 @@ def test_every_call_is_reachable_for_any_dtype_and_for_views():
         flags = device.array(np.array([rank == 0, True]))
         same(group.broadcast(flags), [True, True])
         got = device.zeros(2, "int32")
-        with group.exchange([(device.array([rank, 7]), (rank + 1) % size)], [(got, (rank - 1) % size)]):
+        with group.exchange([(device.array([rank, 7]), (rank + 1) % size)], zip([got], [(rank - 1) % size])):
             pass
         same(got, [(rank - 1) % size, 7])
         if rank < 2:
@@ -57,6 +57,9 @@ def test_wrong_calls_and_absent_ranks_raise_errors_with_a_fix():
             (lambda: group.reduce_scatter(x), "on 2 ranks"),
             (lambda: group.all_reduce(x, "mean"), "no op"),
             (lambda: group.send(x, -1), "no rank -1"),
+            (lambda: group.broadcast(x, 0.0), "no rank 0.0"),
+            (lambda: group.exchange((x, 0)).__enter__(), "no pair"),
+            (lambda: plait.ranks.Group(MPI.COMM_WORLD.Get_group()), "arguments are wrong"),
             (lambda: group.all_reduce(x[rank:]), "disagree"),
         ):
             with pytest.raises(plait.ArgumentError, match=words + ".*Fix: "):
