@@ -109,13 +109,20 @@ static void run(strip *own, uint32_t height, uint32_t steps, const char *path) {
     free(values);
 }
 
+// 0 for anything else.
+static uint32_t number_of(const char *text) {
+    char *end;
+    long long number = strtoll(text, &end, 10);
+    return *end || number < 0 || number > INT32_MAX ? 0 : (uint32_t)number;
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     strip own = {0};
     require(plait_group_create(MPI_COMM_WORLD, NULL, &own.group));
     require(plait_group_get_info(own.group, &own.place));
     uint32_t numbers[3] = {0}, rank = own.place->rank, ranks = own.place->size;
-    for (int i = 0; i < 3 && (argc == 4 || argc == 5); i++) numbers[i] = (uint32_t)strtoul(argv[i + 1], NULL, 10);
+    for (int i = 0; i < 3 && (argc == 4 || argc == 5); i++) numbers[i] = number_of(argv[i + 1]);
     uint64_t width = numbers[0], height = numbers[1];
     if (!width || height < ranks || !numbers[2] || width * (height / ranks + 3) > INT32_MAX) {
         if (rank == 0) fputs("usage: heat WIDTH HEIGHT STEPS [FILE], with 1 row to 2^31 cells for each rank\n", stderr);

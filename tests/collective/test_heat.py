@@ -33,3 +33,7 @@ def test_the_plate_is_right_and_has_the_same_bits_on_one_to_four_ranks(device):
 
 def test_a_rank_may_have_one_row():
     np.testing.assert_allclose(np.frombuffer(plate(3, "reference", 4), np.float32), by_numpy(4), rtol=1e-5)
+
+
+def test_a_negative_count_gets_the_usage():
+    assert "usage" in mpirun(1, BUILD / "heat", 8, 8, -1, status=2, env={"PLAIT_DEVICE": "reference"}).stderr
