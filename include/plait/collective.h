@@ -31,7 +31,8 @@ typedef struct plait_group_desc {
 } plait_group_desc;
 
 // All ranks of the communicator call this, and all fail if one does. The group has communicators of its own, so its
-// messages never meet the caller's. `desc` may be NULL.
+// messages never meet the caller's. `desc` may be NULL. After a time-out here, MPI still holds a collective on the
+// caller's communicator, which can take no other.
 PLAIT_API plait_status plait_group_create(MPI_Comm communicator, const plait_group_desc *desc, plait_group *out_group);
 
 // Waits for the group's queued calls. All ranks call it, before MPI_Finalize(). Freeing the zero handle does nothing.
@@ -110,7 +111,8 @@ typedef struct plait_exchange_desc {
 } plait_exchange_desc;
 
 // The messages travel while the work that is queued between these two runs. That work may not write what is sent or
-// touch what is received, and is no call on the group. Both take the same messages.
+// touch what is received, and is no call on the group. Both take the same messages. The beginning may wait until every
+// rank that it names has come, with one call for all the messages between the two.
 PLAIT_API plait_status plait_exchange_begin(plait_group handle, const plait_exchange_desc *desc);
 PLAIT_API plait_status plait_exchange_end(plait_group handle, const plait_exchange_desc *desc);
 
