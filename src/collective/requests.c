@@ -37,8 +37,12 @@ static plait_status refuse_late(group *team, call_kind kind, const terms *items)
 
 plait_status requests_await(group *team, call_kind kind, const terms *items) {
     uint64_t start = clock_now();
+    MPI_Status outcomes[MAX_REQUESTS];
     for (int have_ended = 0;;) {
-        int code = MPI_Testall(team->request_count, team->requests, &have_ended, MPI_STATUSES_IGNORE);
+        int code = MPI_Testall(team->request_count, team->requests, &have_ended, outcomes);
+        for (int i = 0; code == MPI_ERR_IN_STATUS && i < team->request_count; i++)
+            if (outcomes[i].MPI_ERROR != MPI_SUCCESS && outcomes[i].MPI_ERROR != MPI_ERR_PENDING)
+                code = outcomes[i].MPI_ERROR;
         if (code != MPI_SUCCESS) return mpi_check(code, kind);
         if (have_ended) return team->request_count = 0, PLAIT_OK;
         uint64_t taken = clock_now() - start;

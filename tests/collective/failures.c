@@ -176,6 +176,26 @@ TEST(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_
     assert_ok(plait_graph_free(device, graph));
 }
 
+// Rank 0 sends two words where rank 1 receives one.
+static plait_status replay_out_of_step(void) {
+    plait_buffer buffer = zeroed_buffer(16);
+    plait_graph graphs[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        plait_rank_message message = {buffer, 0, 2 - i, PLAIT_I32, .rank = !rank};
+        assert_ok(plait_graph_begin(device, &graphs[i]));
+        assert_ok((rank ? plait_receive : plait_send)(team, &message));
+        assert_ok(plait_graph_end(device, graphs[i]));
+        assert_ok(plait_graph_replay(device, graphs[i]));
+    }
+    return plait_graph_replay(device, graphs[rank]);
+}
+
+TEST(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi) {
+    if (ranks == 1 || rank > 1 || place->transport != PLAIT_TRANSPORT_MPI) return;
+    plait_status status = replay_out_of_step();
+    if (rank) assert_fails(status, PLAIT_ERROR_DEVICE, "truncated");
+}
+
 // What holds it up is the stand-in's events, or on a GPU a long kernel.
 TEST(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so) {
     if (place->transport != PLAIT_TRANSPORT_NCCL) return;
@@ -265,6 +285,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),
         cmocka_unit_test(a_rank_whose_neighbour_gives_up_on_a_third_times_out_too),
         cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
+        cmocka_unit_test(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi),
         cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),
         cmocka_unit_test(a_stuck_call_is_aborted_while_another_is_held_up_behind_it_in_the_driver),
         cmocka_unit_test(all_ranks_fail_to_make_a_group_where_one_does),

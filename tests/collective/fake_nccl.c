@@ -101,5 +101,5 @@ nccl_result ncclGroupStart(void) {
 }
 
 nccl_result ncclGroupEnd(void) {
-    return MPI_Waitall(batch_size, batch, MPI_STATUSES_IGNORE);
+    return MPI_Waitall(batch_size, batch, (MPI_Status[MAX_BATCH]){0});
 }
