@@ -26,7 +26,8 @@ typedef struct plait_group_desc {
     const char *device_name;
     plait_device *device; // or an open device or queue, which must outlive the group
     plait_transport transport;
-    uint64_t timeout_ns; // how long a call waits for other ranks; 10 minutes by default
+    uint64_t timeout_ns;   // how long a call waits for other ranks; 10 minutes by default
+    bool compares_replays; // a recording's calls are compared in every run, on all ranks if one asks for it
     uint64_t reserved[8];
 } plait_group_desc;
 
@@ -53,7 +54,7 @@ PLAIT_API plait_status plait_group_get_info(plait_group handle, const plait_grou
 PLAIT_API plait_status plait_group_set_timeout(plait_group handle, uint64_t timeout_ns);
 
 // Each call below takes its place in the order of the device's queue, and can be recorded. Before any data moves, the
-// ranks compare their calls; a recording does that in its first run alone. Ranks that disagree get
+// ranks compare their calls; by default a recording does that in its first run alone. Ranks that disagree get
 // PLAIT_ERROR_ARGUMENT, and those that wait too long PLAIT_ERROR_RANK_TIMEOUT: from the call, or on NCCL in a later
 // replay from the next wait. After either the group only gives that error, and should be freed.
 

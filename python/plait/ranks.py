@@ -60,7 +60,8 @@ class Group:
     """The ranks of an mpi4py communicator, each with a device. All of them make it, and make the same calls on it.
 
     A name that means a GPU gives the ranks of a node its GPUs in turn. `timeout` is how many seconds a call waits for
-    other ranks. The group lasts until `close()` or the program's end, since ranks must end it together.
+    other ranks. With `compare_replays` the ranks compare a recording's calls in every run, and not in the first alone.
+    The group lasts until `close()` or the program's end, since ranks must end it together.
     """
 
     rank: int
@@ -76,13 +77,15 @@ class Group:
         *,
         transport: Literal["best", "mpi", "nccl"] = "best",
         timeout: float | None = 600,
+        compare_replays: bool = False,
     ) -> None:
         # MPI's other objects have handles too, which would name some other communicator.
         if not hasattr(communicator, "Is_inter") or not isinstance(device, str | Device):
             raise ArgumentError("a group's arguments are wrong. Fix: give MPI.COMM_WORLD, and a device or its name.")
         name, queue = (device, None) if isinstance(device, str) else (None, device)
         wanted = choose("transport", transport, TRANSPORTS)
-        made = result_of(_ranks.create(communicator.py2f(), name, queue, wanted, max(nanoseconds(timeout), 1)))
+        patience = max(nanoseconds(timeout), 1)
+        made = result_of(_ranks.create(communicator.py2f(), name, queue, wanted, patience, compare_replays))
         self._id, opened, self.rank, self.size, self.node_rank, self.node_size, taken, self.why_not_nccl = made
         self.transport = list(TRANSPORTS)[taken]
         self.device = queue or _device.open(opened)

@@ -11,10 +11,11 @@ static PyObject *outcome_of(plait_status status, PyObject *result) {
 
 // The communicator comes as its Fortran handle, which every MPI has as an int.
 FUNCTION(create) {
-    int communicator;
+    int communicator, compares_replays;
     PyObject *queue;
     plait_group_desc desc = {0};
-    PARSE("izOiK", &communicator, &desc.device_name, &queue, &desc.transport, &desc.timeout_ns);
+    PARSE("izOiKp", &communicator, &desc.device_name, &queue, &desc.transport, &desc.timeout_ns, &compares_replays);
+    desc.compares_replays = compares_replays;
     if (queue != Py_None) desc.device = ((queue_object *)queue)->device;
     plait_group made;
     const plait_group_info *info = NULL;

@@ -63,7 +63,7 @@ static plait_status run_in_turn(group *team, call *work, const plait_native *nat
                                 const plait_native_memory *memory) {
     plait_status status = team->nccl ? run_over_nccl(team, work, native, memory) : run_over_mpi(team, work, memory);
     if (status != PLAIT_OK) return group_break(team, status);
-    work->is_agreed = true;
+    work->is_agreed = !team->compares_replays;
     team->is_exchanging = work->kind == CALL_EXCHANGE_BEGIN;
     team->exchange_count = work->item_count;
     if (team->is_exchanging) memcpy(team->exchange, work->items, work->item_count * sizeof(terms));

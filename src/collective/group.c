@@ -132,6 +132,8 @@ static plait_status make_communicators(group *team, MPI_Comm callers, MPI_Comm *
     code = MPI_Comm_dup(team->control, &team->data);
     if (code == MPI_SUCCESS)
         code = MPI_Comm_split_type(team->control, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, out_node);
+    if (code == MPI_SUCCESS)
+        code = MPI_Allreduce(MPI_IN_PLACE, &team->compares_replays, 1, MPI_C_BOOL, MPI_LOR, team->control);
     if (code == MPI_SUCCESS) code = count_ranks(*out_node, &team->info.node_rank, &team->info.node_size);
     return mpi_check(code, CALL_CREATE);
 }
@@ -210,6 +212,7 @@ plait_status plait_group_create(MPI_Comm communicator, const plait_group_desc *d
     if (!desc) desc = &defaults;
     team->references = 1;
     team->timeout_ns = timeout_or_default(desc->timeout_ns);
+    team->compares_replays = desc->compares_replays;
     team->info.why_not_nccl = team->why_not_nccl;
     team->data = team->control = MPI_COMM_NULL;
     pthread_mutex_init(&team->lock, NULL);

@@ -15,7 +15,7 @@ typedef struct group {
     uint64_t id;
     _Atomic uint32_t references; // the handle's, and one for each call
     plait_group_info info;
-    bool owns_device;
+    bool owns_device, compares_replays;
     _Atomic uint64_t timeout_ns;
     char why_not_nccl[REASON_CAPACITY];
 

@@ -196,6 +196,14 @@ TEST(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi) {
     if (rank) assert_fails(status, PLAIT_ERROR_DEVICE, "truncated");
 }
 
+TEST(replays_that_disagree_are_an_error_where_one_rank_asks_to_compare_them) {
+    if (ranks == 1) return;
+    assert_ok(plait_group_free(team));
+    assert_ok(
+        plait_group_create(MPI_COMM_WORLD, &(plait_group_desc){.device = device, .compares_replays = !rank}, &team));
+    if (rank < 2) assert_fails(replay_out_of_step(), PLAIT_ERROR_ARGUMENT, "rank 1 receives 1 i32");
+}
+
 // What holds it up is the stand-in's events, or on a GPU a long kernel.
 TEST(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so) {
     if (place->transport != PLAIT_TRANSPORT_NCCL) return;
@@ -286,6 +294,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_rank_whose_neighbour_gives_up_on_a_third_times_out_too),
         cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
         cmocka_unit_test(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi),
+        cmocka_unit_test(replays_that_disagree_are_an_error_where_one_rank_asks_to_compare_them),
         cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),
         cmocka_unit_test(a_stuck_call_is_aborted_while_another_is_held_up_behind_it_in_the_driver),
         cmocka_unit_test(all_ranks_fail_to_make_a_group_where_one_does),

@@ -64,6 +64,15 @@ def test_wrong_calls_and_absent_ranks_raise_errors_with_a_fix():
         ):
             with pytest.raises(plait.ArgumentError, match=words + ".*Fix: "):
                 call()
+        with plait.ranks.Group(MPI.COMM_WORLD, device, compare_replays=True) as careful:
+            graphs = []
+            for op in ("sum", "max"):
+                with device.record() as graph:
+                    careful.all_reduce(x, op)
+                graph.replay()
+                graphs.append(graph)
+            with pytest.raises(plait.ArgumentError, match="disagree"):
+                graphs[rank].replay()
         with plait.ranks.Group(MPI.COMM_WORLD, device) as other:
             other.set_timeout(0.05)
             if rank:
