@@ -20,8 +20,8 @@ typedef struct side {
 typedef struct fold_row {
     const char *device, *name;
     void (*record)(side *work);
-    plait_scalar type;
     uint64_t rows, depth, columns;
+    plait_scalar type;
     plait_unary_kind activation; // after a bias; with none, a residual add
 } fold_row;
 
@@ -96,16 +96,16 @@ static void record_blocks(side *work) {
 }
 
 static const fold_row rows[] = {
-    {"cuda", "fold: 30 gated blocks of one row, f16", record_blocks, PLAIT_F16, 1, 1536, 576, 0},
-    {"cuda", "fold: bias and relu, 4096 f16", record_layer, PLAIT_F16, 4096, 4096, 4096, PLAIT_RELU},
-    {"cuda", "fold: bias and gelu, 4096 f16", record_layer, PLAIT_F16, 4096, 4096, 4096, PLAIT_GELU},
-    {"cuda", "fold: residual add, 4096 f16", record_layer, PLAIT_F16, 4096, 4096, 4096, 0},
-    {"cuda", "fold: bias and relu, 512 f32", record_layer, PLAIT_F32, 512, 256, 512, PLAIT_RELU},
-    {"webgpu", "fold on webgpu: 30 gated blocks of one row, f32", record_blocks, PLAIT_F32, 1, 1536, 576, 0},
-    {"webgpu", "fold on webgpu: bias and relu, 1024 f32", record_layer, PLAIT_F32, 1024, 256, 1024, PLAIT_RELU},
-    {"cpu", "fold on cpu: 30 gated blocks of one row, f32", record_blocks, PLAIT_F32, 1, 256, 96, 0},
-    {"cpu", "fold on cpu: bias and gelu, 1024 f32", record_layer, PLAIT_F32, 1024, 256, 1024, PLAIT_GELU},
-    {"cpu", "fold on cpu: residual add, 1024 f32", record_layer, PLAIT_F32, 1024, 256, 1024, 0},
+    {"cuda", "fold: 30 gated blocks of one row, f16", record_blocks, 1, 1536, 576, PLAIT_F16, 0},
+    {"cuda", "fold: bias and relu, 4096 f16", record_layer, 4096, 4096, 4096, PLAIT_F16, PLAIT_RELU},
+    {"cuda", "fold: bias and gelu, 4096 f16", record_layer, 4096, 4096, 4096, PLAIT_F16, PLAIT_GELU},
+    {"cuda", "fold: residual add, 4096 f16", record_layer, 4096, 4096, 4096, PLAIT_F16, 0},
+    {"cuda", "fold: bias and relu, 512 f32", record_layer, 512, 256, 512, PLAIT_F32, PLAIT_RELU},
+    {"webgpu", "fold on webgpu: 30 gated blocks of one row, f32", record_blocks, 1, 1536, 576, PLAIT_F32, 0},
+    {"webgpu", "fold on webgpu: bias and relu, 1024 f32", record_layer, 1024, 256, 1024, PLAIT_F32, PLAIT_RELU},
+    {"cpu", "fold on cpu: 30 gated blocks of one row, f32", record_blocks, 1, 256, 96, PLAIT_F32, 0},
+    {"cpu", "fold on cpu: bias and gelu, 1024 f32", record_layer, 1024, 256, 1024, PLAIT_F32, PLAIT_GELU},
+    {"cpu", "fold on cpu: residual add, 1024 f32", record_layer, 1024, 256, 1024, PLAIT_F32, 0},
 };
 
 static void replay(void *context, unsigned rounds) {

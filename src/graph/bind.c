@@ -188,7 +188,7 @@ command bind_node(const binder *self, uint32_t index, void *out_arguments, const
     const program *compiled = self->shared->programs[index];
     *out_label = work->fused ? &fused_label : compiled ? &step_of(self->seen, work->item)->kernel->label : NULL;
     if (work->fused) return bind_fusion(self, work->fused, compiled, out_arguments);
-    if (work->folded) return bind_fold(self, work->folded, compiled, out_arguments);
+    if (compiled && work->folded) return bind_fold(self, work->folded, compiled, out_arguments);
     if (work->item != NONE) return bind_item(self, work->item, out_arguments);
     return (command){.kind = COMMAND_FILL,
                      .to = address_in(self, work->zeroed, 0),

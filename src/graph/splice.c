@@ -116,10 +116,10 @@ static void store_through_after(splicer *self, const ir_inst *store) {
 
 static void copy_product_instruction(rewriter *base, const ir_inst *inst) {
     splicer *self = (splicer *)base;
-    const ir_variable *variable = ir_op_is_access(inst->op) ? inst->variable : NULL;
-    if (!variable || (variable != self->input && variable != self->output)) return copy_instruction(base, inst);
+    if (!ir_op_is_access(inst->op) || (inst->variable != self->input && inst->variable != self->output))
+        return copy_instruction(base, inst);
     if (inst->op == IR_STORE) return store_through_after(self, inst);
-    access_scalars(&self->product, inst, variable == self->input ? self->staged : self->stored);
+    access_scalars(&self->product, inst, inst->variable == self->input ? self->staged : self->stored);
 }
 
 static void stage_input(splicer *self, uint32_t room) {
