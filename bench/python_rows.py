@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 ELEMENTS, QUEUED_CALLS, CACHED_TOKENS, CPU_TOKENS, TOKEN = 4096, 400, 256, 16, 1000
 SCALE = Path(__file__).with_name("kernels") / "scale.wgsl"
 FIRST_RESULT = f"""
-import numpy as np, pathlib, plait
+import numpy as np, plait
 dev = plait.open("cpu")
 x, y = dev.array(np.arange(8, dtype=np.float32)), dev.zeros(8, np.float32)
-dev.kernel(pathlib.Path({str(SCALE)!r})).run({{"x": x, "y": y, "params": {{"gain": 2.0}}}})
+dev.kernel(open({str(SCALE)!r}).read()).run({{"x": x, "y": y, "params": {{"gain": 2.0}}}})
 assert y.numpy()[7] == 14
 """
 
@@ -69,9 +69,10 @@ def in_turns(ours: Callable[[], float], peer: Callable[[], float], rounds: int) 
 
 
 def in_new_python(code: str) -> Callable[[], float]:
-    """Python's own start does not count."""
+    """Python's own start does not count. The first run keeps the package's bytecode, as pip does for both sides."""
     script = f"import time\nstart = time.perf_counter()\n{code}\nprint(time.perf_counter() - start)"
-    return lambda: float(subprocess.check_output([sys.executable, "-c", script]))
+    settings = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    return lambda: float(subprocess.check_output([sys.executable, "-c", script], env=settings))
 
 
 def open_gpu(options: argparse.Namespace) -> tuple[plait.Device, Callable[[], object]]:

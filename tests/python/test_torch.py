@@ -100,3 +100,12 @@ def test_the_custom_op_is_registered_as_pytorch_asks(torch):
     torch.library.opcheck(snake, (torch.randn(4, 3, requires_grad=True), 0.5))
     kernel_for.cache_clear()
     assert "gradient [0.091 0.159 1.    1.841 1.909]" in python(ROOT / "examples/torch_op.py").stdout
+
+
+def test_ops_take_tensors_that_start_anywhere_and_indices_of_64_bits(dev, torch):
+    theirs = torch.randn(1 + 64 * 64, device=dev.name, dtype=torch.float16)[1:].view(64, 64)
+    indices = torch.tensor([63, 0], device=dev.name)
+    x = dev.from_dlpack(theirs)
+    rows = plait.ops.embedding(dev.from_dlpack(indices).astype("i32"), x + x) @ x.T
+    torch.testing.assert_close(torch.from_dlpack(rows), 2 * theirs[indices] @ theirs.T, atol=0.1, rtol=0.01)
+    assert torch.equal(torch.from_dlpack(x.argmax(1).astype("i64")), theirs.argmax(1))
