@@ -192,7 +192,9 @@ static plait_status replay_out_of_step(void) {
 
 TEST(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi) {
     if (ranks == 1 || rank > 1 || place->transport != PLAIT_TRANSPORT_MPI) return;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); // where MPICH raises a request's error
     plait_status status = replay_out_of_step();
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     if (rank) assert_fails(status, PLAIT_ERROR_DEVICE, "truncated");
 }
 
