@@ -24,7 +24,7 @@ static void list_variables(subject *tested, arena *memory) {
         const plait_type *array = ir_type_runtime_array(bindings[i]->type);
         const ir_slot *slot = &tested->signature->slots[tested->variable_count];
         tested->variables[tested->variable_count++] =
-            (subject_variable){bindings[i], .is_read = slot->last_read != 0, .stride = array ? array->stride : 0};
+            (subject_variable){bindings[i], .is_read = slot->reads_end != 0, .stride = array ? array->stride : 0};
         writes |= bindings[i]->written;
     }
     if (!writes)

@@ -150,7 +150,7 @@ static void write_prefetch(c_writer *writer, uint32_t binding_count) {
     c_line(writer, "__device__ __forceinline__ void prefetch(const arguments &given, u32 element, u32 least_length) {");
     for (const ir_slot *slot = writer->signature->slots; slot->variable->binding < binding_count; slot++) {
         const plait_type *type = slot->variable->type;
-        if (!slot->last_read || type->kind != PLAIT_TYPE_ARRAY || type->count) continue;
+        if (!slot->reads_end || type->kind != PLAIT_TYPE_ARRAY || type->count) continue;
         c_line(writer, "given.bindings[%" PRIu32 "].prefetch(element, least_length, %" PRIu64 ");",
                slot->variable->binding, type->stride);
     }

@@ -58,7 +58,7 @@ static void place(ir_signature *signature, const ir_variable *variable, uint64_t
 static void summarise_access(ir_slot *slot, const ir_inst *access, bool in_loop) {
     if (in_loop || ir_ops[access->op].rule == IR_RULE_ATOMIC) slot->streamed = false;
     if (in_loop || access->immediate == 0 || !ir_is_global_x(ir_access_path(access)[0])) slot->own_element = false;
-    if (access->op != IR_STORE) slot->last_read = access->id;
+    if (access->op != IR_STORE) slot->reads_end = access->id + 1;
     if (ir_op_writes(access->op) && access->id < slot->first_write) slot->first_write = access->id;
 }
 
@@ -107,5 +107,5 @@ const ir_signature *ir_signature_create(arena *memory, const ir_kernel *kernel) 
 
 bool ir_slots_work_in_place(const ir_slot *read, const ir_slot *written) {
     return read->own_element && written->own_element && read->variable->space == IR_SPACE_STORAGE &&
-           read->variable->type->stride == written->variable->type->stride && read->last_read < written->first_write;
+           read->variable->type->stride == written->variable->type->stride && read->reads_end <= written->first_write;
 }

@@ -33,7 +33,8 @@ typedef struct ir_slot {
     bool streamed;
     // It is an array, of which an invocation touches only the element at its global x id, outside loops.
     bool own_element;
-    uint32_t last_read, first_write; // as instruction ids; 0 and UINT32_MAX if there is none
+    uint32_t reads_end;   // 1 more than the id of the last instruction that reads it, or 0
+    uint32_t first_write; // the id of the first that writes it, or UINT32_MAX
 } ir_slot;
 
 typedef struct ir_signature {
