@@ -14,7 +14,7 @@ typedef struct recipe {
     uint64_t length;
 } recipe;
 
-enum { LONGEST = 1024 };
+enum { LONGEST = 1024, MOST_OF_FEW = 4 };
 
 // The lengths lie on and beside the usual sizes of a workgroup. Later cases draw theirs.
 static const recipe recipes[] = {
@@ -73,7 +73,7 @@ typedef struct filling {
     uint64_t sequence;
     uint64_t filled; // scalars so far
     uint32_t rank;   // among the storage variables that are made up
-    bool is_uniform, is_first_round, only_wgsl;
+    bool is_uniform, is_first_round, counts_few, only_wgsl;
 } filling;
 
 // The first two variables meet in every pair of edges.
@@ -85,9 +85,11 @@ static uint64_t next_edge(filling *fill, plait_scalar type) {
     return !fill->only_wgsl || scalar_is_portable(type, bits) ? bits : scalar_seeded(type, &fill->sequence);
 }
 
-// An integer in a uniform is mostly a count, so it is the arrays' length or less, whatever the pattern.
+// An integer in a uniform is mostly a count, so it is the arrays' length or less, whatever the pattern. Offsets and
+// strides that large leave a kernel nothing in range, so in some cases each is tiny.
 static uint64_t next_scalar(filling *fill, plait_scalar type) {
     uint64_t length = fill->wanted.length, choice = sequence_next(&fill->sequence);
+    if (fill->is_uniform && !scalar_is_float(type) && fill->counts_few) return MIN(length, 1 + choice % MOST_OF_FEW);
     if (fill->is_uniform && !scalar_is_float(type))
         return fill->is_first_round || choice % 2 || !length ? length : 1 + choice / 2 % length;
     switch (fill->wanted.values) {
@@ -136,7 +138,7 @@ static void copy_given(const plait_conform_variable *given, unsigned char *bytes
 
 trial case_create(const subject *tested, arena *memory, uint32_t number) {
     trial made = {ARENA_NEW(memory, contents, tested->variable_count), tested->desc.grid, .poisoned = number % 2};
-    filling fill = {recipe_of(tested, number), .is_first_round = number < 2,
+    filling fill = {recipe_of(tested, number), .is_first_round = number < 2, .counts_few = number % 6 == 3,
                     .only_wgsl = follows_only_wgsl(tested->device_info)};
     for (size_t i = 0; i < tested->variable_count; i++) {
         const subject_variable *variable = &tested->variables[i];

@@ -48,6 +48,13 @@ fn count_up(@builtin(global_invocation_id) id: vec3u) {
 @compute @workgroup_size(1)
 fn idle() { _ = a[0]; }
 
+// It has work only where the uniform is far below the length.
+@compute @workgroup_size(1)
+fn far_apart() { whole[count * 60] = 1; }
+
+@compute @workgroup_size(1)
+fn load_first() { whole[0] = i32(count); }
+
 // It is meant for one workgroup.
 @compute @workgroup_size(2, 2)
 fn corner(@builtin(global_invocation_id) id: vec3u) { whole[id.y * 2 + id.x] = i32(id.x); }

@@ -109,6 +109,18 @@ TEST(the_callers_data_is_used_as_it_is_and_shrunk_too) {
     assert_int_equal(report->values_compared, 6000);
 }
 
+TEST(a_variable_that_only_the_first_instruction_reads_is_an_input) {
+    plant((fault){.op = IR_LOAD});
+    COMPARE("load_first", .grid = plait_groups(1, 1, 1));
+    assert_string_equal(mismatch()->first->expected_text, "64");
+}
+
+TEST(some_cases_have_uniforms_small_enough_for_strides) {
+    plant((fault){.op = IR_SIN});
+    COMPARE("far_apart", .first_case = 3, .case_count = 1, .grid = plait_groups(1, 1, 1));
+    assert_int_equal(report->values_changed, 1);
+}
+
 TEST(what_a_mask_leaves_out_is_made_up) {
     plant((fault){.op = IR_MIN});
     COMPARE("least", GIVEN({"a", (int32_t[]){-5, 777}, 8, .mask = (int32_t[]){0, -1}}));
@@ -183,6 +195,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_infinity_or_a_nan_matches_only_its_like),
         cmocka_unit_test(a_difference_is_named_by_its_path_and_a_variable_that_is_read_too_is_made_up),
         cmocka_unit_test(the_callers_data_is_used_as_it_is_and_shrunk_too),
+        cmocka_unit_test(a_variable_that_only_the_first_instruction_reads_is_an_input),
+        cmocka_unit_test(some_cases_have_uniforms_small_enough_for_strides),
         cmocka_unit_test(what_a_mask_leaves_out_is_made_up),
         cmocka_unit_test(a_race_or_an_atomic_is_given_as_the_cause),
         cmocka_unit_test(a_race_is_told_of_where_devices_agree_and_the_callers_findings_stay_theirs),
