@@ -1,53 +1,29 @@
-// Folds in every kernel that a product may take, and in every type.
+// Folds on each side of every kernel that a product may take, and in every type. A test is named for cuda's kernel.
+#include "base/text.h"
 #include "graph/layers.h"
 
-static void check(layer sizes, layer_steps *steps, unsigned least_folded) {
-    sizes.gain = 1.7f;
-    if (device_is("cpu") && sizes.rows > 4 && sizes.columns > 4) sizes.implementation = "packed"; // and no library
-    comparison *both = compare_layer(sizes, steps);
-    unsigned before, after;
-    count_folded(both->explanation, &before, &after);
-    if (before + after < least_folded) fail_msg("fewer than %u steps are folded:\n%s", least_folded, both->explanation);
-}
+typedef struct expectation {
+    const char *kernel;     // the end of its name on cuda, or NULL
+    unsigned before, after; // steps
+} expectation;
 
-static bool is_slow(void) {
-    return device_is("reference") || device_is("simulated");
-}
-
-TEST(few_rows_fold_their_output) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F16, 1, 576, 200, .is_across = false}, residual_layer, 1);
-    check((layer){PLAIT_BF16, 3, 520, 72, .is_across = true}, biased_layer, 2);
-    check((layer){PLAIT_F32, 11, 132, 35, .is_across = false}, own_layer, 3);
-    check((layer){PLAIT_F16, 67, 64, 2, .is_across = false}, biased_layer, 2);
-}
-
-TEST(tiles_of_f32_fold_their_output) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F32, 200, 72, 264, .is_across = true}, biased_layer, 2);
-    check((layer){PLAIT_F32, 131, 40, 67, .is_across = false}, own_layer, 3);
-    check((layer){PLAIT_F32, 40, 48, 200, .is_across = false}, residual_layer, 1);
-    check((layer){PLAIT_F32, 67, 1040, 132, .is_across = true}, residual_layer, 1);
-}
-
-TEST(tiles_of_halves_fold_their_output) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F16, 200, 72, 264, .is_across = false}, biased_layer, 2);
-    check((layer){PLAIT_BF16, 136, 200, 120, .is_across = true}, residual_layer, 1);
-    check((layer){PLAIT_F16, 131, 40, 67, .is_across = false}, biased_layer, 2);
-    check((layer){PLAIT_F16, 72, 40, 136, .is_across = false}, own_layer, 3);
-    check((layer){PLAIT_F16, 2040, 16, 2040, .is_across = false}, residual_layer, 1);
-}
+enum { REPLAYS = 3 };
 
 // Where input work pays depends on the device.
-TEST(few_rows_fold_their_input) {
-    if (is_slow()) skip();
-    bool is_cuda = device_is("cuda");
-    check((layer){PLAIT_F16, 1, 1536, 584, .is_across = false}, gated_layer, 3);
-    check((layer){PLAIT_F32, 3, 200, 40, .is_across = true}, gated_layer, 3);
-    check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, 3 * is_cuda);
-    check((layer){PLAIT_F32, 3, 264, 40, .is_across = false}, normed_layer, 3 * is_cuda);
-    check((layer){PLAIT_BF16, 1, 2048, 64, .is_across = true}, normed_layer, 3 * is_cuda);
+static void check(layer sizes, layer_steps *steps, expectation expected) {
+    if (device_is("reference") || device_is("simulated")) skip();
+    sizes.gain = 1.7f;
+    if (device_is("cuda")) sizes.implementation = "tuned"; // and no library
+    if (device_is("cpu") && sizes.rows > 4 && sizes.columns > 4) sizes.implementation = "packed";
+    comparison *both = compare_layer(sizes, steps);
+    for (int i = 1; i < REPLAYS; i++) compare_again(both);
+    if (device_is("cuda") && expected.kernel)
+        assert_contains(both->explanation, text_of(&test_memory, "%s; input 0", expected.kernel));
+    if (device_is("cuda")) assert_folded(both, expected.before, expected.after);
+    unsigned before, after;
+    count_folded(both->explanation, &before, &after);
+    if (after < expected.after)
+        fail_msg("fewer than %u steps are folded after:\n%s", expected.after, both->explanation);
 }
 
 static void accumulating_layer(layer *run) {
@@ -58,26 +34,41 @@ static void accumulating_layer(layer *run) {
     assert_ok(plait_unary(device, PLAIT_TANH, sum, kept(run, run->type, run->rows, run->columns)));
 }
 
-TEST(alpha_and_beta_round_as_they_do_alone) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F32, 1, 64, 40, .is_across = true}, accumulating_layer, 1);
-    check((layer){PLAIT_F16, 72, 40, 136, .is_across = true}, accumulating_layer, 1);
+static plait_tensor *gate(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *gated = passing(run, run->rows, run->depth);
+    assert_ok(plait_unary(device, PLAIT_SILU, x, gated));
+    assert_ok(plait_binary(device, PLAIT_MUL, gated, kept(run, run->type, run->rows, run->depth), gated));
+    return gated;
+}
+
+static void activated_layer(layer *run) {
+    plait_tensor *gated = gate(run);
+    project(run, gated, kept(run, run->type, run->rows, run->columns));
 }
 
 // Random halves serve as blocks, since each is a fair scale.
-static void quantized_layer(layer *run) {
-    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *active = passing(run, run->rows, run->depth);
+static void project_quantized(layer *run, const plait_tensor *x, plait_tensor *out) {
     plait_tensor weights = *kept(run, PLAIT_F16, run->columns, run->depth / 32 * 9);
     weights.type = PLAIT_U8, weights.shape[1] *= 2, weights.strides[0] *= 2;
-    plait_tensor *product = passing(run, run->rows, run->columns), *sum = kept(run, run->type, run->rows, run->columns);
-    assert_ok(plait_unary(device, PLAIT_RELU, x, active));
-    assert_ok(plait_quantized_matmul(device, &(plait_quantized_desc){active, &weights, PLAIT_Q4_0, .out = product}));
-    assert_ok(plait_binary(device, PLAIT_ADD, sum, product, sum));
+    assert_ok(plait_quantized_matmul(device, &(plait_quantized_desc){x, &weights, PLAIT_Q4_0, .out = out}));
 }
 
-TEST(quantized_products_fold_both_ways) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F16, 2, 96, 19, .is_across = false}, quantized_layer, 2);
+static void activated_quantized_layer(layer *run) {
+    plait_tensor *gated = gate(run);
+    project_quantized(run, gated, kept(run, run->type, run->rows, run->columns));
+}
+
+static void normed_quantized_layer(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *normed = passing(run, run->rows, run->depth);
+    assert_ok(plait_layer_norm(device, &(plait_norm_desc){x, .out = normed}));
+    project_quantized(run, normed, kept(run, run->type, run->rows, run->columns));
+}
+
+static void residual_quantized_layer(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *product = passing(run, run->rows, run->columns);
+    plait_tensor *sum = kept(run, run->type, run->rows, run->columns);
+    project_quantized(run, x, product);
+    assert_ok(plait_binary(device, PLAIT_ADD, sum, product, sum));
 }
 
 static void convolving_layer(layer *run) {
@@ -93,21 +84,101 @@ static void convolving_layer(layer *run) {
     assert_ok(plait_unary(device, PLAIT_RELU, &out, &out));
 }
 
-TEST(convolutions_fold_their_output) {
-    if (is_slow()) skip();
-    check((layer){PLAIT_F32, 10, 8, 12, .is_across = false}, convolving_layer, 1);
-    check((layer){PLAIT_F16, 9, 8, 16, .is_across = false}, convolving_layer, 1);
+// Each product reads what the one before it wrote, so on cuda it starts before its input is there.
+static void chained_layers(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->columns);
+    for (int i = 0; i < 3; i++) {
+        plait_tensor *normed = passing(run, run->rows, run->columns), *up = passing(run, run->rows, run->depth);
+        plait_tensor *down = passing(run, run->rows, run->columns);
+        assert_ok(plait_rms_norm(device, &(plait_norm_desc){x, .out = normed}));
+        project(run, normed, up);
+        assert_ok(plait_unary(device, PLAIT_TANH, up, up));
+        project(run, up, down);
+        assert_ok(plait_binary(device, PLAIT_ADD, x, down, x));
+    }
+}
+
+TEST(skinny_folds_its_output) {
+    check((layer){PLAIT_F16, 1, 576, 200, .is_across = false}, residual_layer, (expectation){"skinny", 0, 1});
+    check((layer){PLAIT_BF16, 3, 520, 72, .is_across = true}, biased_layer, (expectation){"skinny", 0, 2});
+    check((layer){PLAIT_F32, 11, 132, 35, .is_across = false}, own_layer, (expectation){"skinny", 0, 3});
+    check((layer){PLAIT_F16, 67, 64, 2, .is_across = false}, biased_layer, (expectation){"skinny", 0, 2});
+    check((layer){PLAIT_F32, 1, 64, 40, .is_across = true}, accumulating_layer, (expectation){"skinny", 0, 1});
+}
+
+TEST(skinny_folds_pointwise_input) {
+    check((layer){PLAIT_F16, 1, 1536, 101, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
+    check((layer){PLAIT_F32, 3, 200, 40, .is_across = true}, activated_layer, (expectation){"skinny", 2, 0});
+}
+
+TEST(skinny_folds_a_norm) {
+    check((layer){PLAIT_F32, 3, 264, 40, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
+    check((layer){PLAIT_BF16, 1, 2048, 64, .is_across = true}, normed_layer, (expectation){"skinny", 3, 0});
+}
+
+TEST(merged_skinny_folds_its_input) {
+    check((layer){PLAIT_F16, 1, 1536, 586, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
+    check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
+}
+
+TEST(skinny_folds_both_sides_in_a_chain) {
+    check((layer){PLAIT_F16, 1, 1536, 584, .is_across = false}, gated_layer, (expectation){"skinny", 1, 2});
+    check((layer){PLAIT_F16, 1, 1536, 576, .is_across = false}, chained_layers, (expectation){"skinny", 3, 6});
+}
+
+TEST(quantized_folds_its_output) {
+    check((layer){PLAIT_F16, 2, 96, 19, .is_across = false}, residual_quantized_layer,
+          (expectation){"quantized", 0, 1});
+}
+
+TEST(quantized_folds_its_input) {
+    check((layer){PLAIT_F16, 2, 96, 19, .is_across = false}, activated_quantized_layer,
+          (expectation){"quantized", 2, 0});
+    check((layer){PLAIT_F32, 1, 576, 50, .is_across = false}, normed_quantized_layer, (expectation){"quantized", 1, 0});
+}
+
+TEST(f32_folds_its_output) {
+    check((layer){PLAIT_F32, 200, 72, 264, .is_across = true}, biased_layer, (expectation){"f32", 0, 2});
+    check((layer){PLAIT_F32, 131, 40, 67, .is_across = false}, own_layer, (expectation){"f32", 0, 3});
+    check((layer){PLAIT_F32, 40, 48, 200, .is_across = false}, residual_layer, (expectation){"f32", 0, 1});
+    check((layer){PLAIT_F32, 10, 8, 12, .is_across = false}, convolving_layer, (expectation){"f32", 0, 1});
+}
+
+TEST(total_folds_its_output) {
+    check((layer){PLAIT_F32, 67, 1040, 132, .is_across = true}, residual_layer, (expectation){"total", 0, 1});
+}
+
+TEST(tensor_cores_fold_output_in_boxes) {
+    check((layer){PLAIT_F16, 200, 72, 264, .is_across = false}, biased_layer, (expectation){"mma", 0, 2});
+    check((layer){PLAIT_BF16, 136, 200, 120, .is_across = true}, residual_layer, (expectation){"mma", 0, 1});
+    check((layer){PLAIT_F16, 72, 40, 136, .is_across = true}, accumulating_layer, (expectation){"mma", 0, 1});
+    check((layer){PLAIT_F16, 2040, 16, 2040, .is_across = false}, residual_layer, (expectation){"mma", 0, 1});
+}
+
+TEST(tensor_cores_fold_output_by_elements) {
+    check((layer){PLAIT_F16, 131, 40, 67, .is_across = false}, biased_layer, (expectation){"mma", 0, 2});
+    check((layer){PLAIT_F16, 72, 40, 136, .is_across = false}, own_layer, (expectation){"mma", 0, 3});
+}
+
+// Before Hopper its kernel is the portable one.
+TEST(a_convolution_of_halves_folds_its_output) {
+    check((layer){PLAIT_F16, 9, 8, 16, .is_across = false}, convolving_layer, (expectation){NULL, 0, 1});
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(few_rows_fold_their_output),
-        cmocka_unit_test(tiles_of_f32_fold_their_output),
-        cmocka_unit_test(tiles_of_halves_fold_their_output),
-        cmocka_unit_test(few_rows_fold_their_input),
-        cmocka_unit_test(alpha_and_beta_round_as_they_do_alone),
-        cmocka_unit_test(quantized_products_fold_both_ways),
-        cmocka_unit_test(convolutions_fold_their_output),
+        cmocka_unit_test(skinny_folds_its_output),
+        cmocka_unit_test(skinny_folds_pointwise_input),
+        cmocka_unit_test(skinny_folds_a_norm),
+        cmocka_unit_test(merged_skinny_folds_its_input),
+        cmocka_unit_test(skinny_folds_both_sides_in_a_chain),
+        cmocka_unit_test(quantized_folds_its_output),
+        cmocka_unit_test(quantized_folds_its_input),
+        cmocka_unit_test(f32_folds_its_output),
+        cmocka_unit_test(total_folds_its_output),
+        cmocka_unit_test(tensor_cores_fold_output_in_boxes),
+        cmocka_unit_test(tensor_cores_fold_output_by_elements),
+        cmocka_unit_test(a_convolution_of_halves_folds_its_output),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }
