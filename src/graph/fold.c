@@ -169,7 +169,7 @@ static bool is_filled_by(const outline *shape, uint32_t item, const outline_use 
 
 // A norm keeps its workgroup, on which the order of its sums rests. In CUDA that can be a part of the block.
 static const char *check_norm(const outline_ports *norm, const outline_ports *ports) {
-    if (ports->batch ? norm->threads <= ports->threads : norm->threads == ports->threads) return NULL;
+    if (ports->batch ? norm->threads <= ports->threads * ports->merged : norm->threads == ports->threads) return NULL;
     return "that norm's workgroups have another size";
 }
 

@@ -119,6 +119,7 @@ TEST(skinny_folds_a_norm) {
 TEST(merged_skinny_folds_its_input) {
     check((layer){PLAIT_F16, 1, 1536, 586, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
     check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
+    check((layer){PLAIT_F16, 1, 2048, 1060, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
 }
 
 TEST(skinny_folds_both_sides_in_a_chain) {
