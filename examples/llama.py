@@ -107,7 +107,8 @@ class Llama:
 
     def step(self, token: int, position: int) -> None:
         """Queues the work that gives `logits` and `best` for the token after this one."""
-        self.inputs.write([token, position + 1] + [position] * (self.heads + self.key_heads) + [0] * self.key_heads)
+        positions = [position] * (self.heads + self.key_heads) + [0] * self.key_heads
+        self.inputs.write(np.array([token, position + 1, *positions], np.uint32))
         self.graph.replay()
 
     def generate(self, prompt: Sequence[int]) -> Iterator[int]:

@@ -52,7 +52,8 @@ def test_a_wheel_has_the_program_and_the_types_and_finds_its_extras():
 
 def test_pip_installs_from_a_git_url_all_that_the_llama_needs():
     environment = new_environment(Path("environment"))
-    pip(environment, "install", f"plait[llama] @ git+{ROOT.as_uri()}")
+    url = ROOT.as_uri().replace("://", "://localhost")  # an older pip wants a host there
+    pip(environment, "install", f"plait[llama] @ git+{url}")
     run_readmes_program(environment, "cpu")
     asked = [ROOT / "examples/llama.py", "What is the capital of France?", "--device", "cpu", "--tokens", "16"]
     assert "Paris" in call(environment / "bin/python", *asked, env=APART, timeout=600).stdout
