@@ -111,9 +111,10 @@ static cublaslt_product in_columns(op_call *call, const gemm_problem *problem) {
     return work;
 }
 
+// It rounds a product to 16 bits before it adds beta times the output, and so would round twice.
 bool gemm_cublaslt_takes(op_call *call, const void *given) {
     const gemm_problem *problem = given;
-    if (!suits_blas(call, problem)) return false;
+    if (!suits_blas(call, problem) || (problem->beta != 0 && problem->out.type != PLAIT_F32)) return false;
     cublaslt_product work = in_columns(call, problem);
     return cublaslt_takes(&work, (uint64_t[]){op_address(call, &problem->b), op_address(call, &problem->a),
                                               op_address(call, &problem->out)});

@@ -85,7 +85,7 @@ TEST(cublaslt_gives_the_same_answers_where_it_is_installed) {
                                i == 3 ? 2048 : 200,
                                floats[i % 3],
                                {i / 2 % 2, i / 4 % 2},
-                               i % 4,
+                               i % 3 ? 0 : i % 4,
                                i == 5,
                                "cublaslt"},
                    i);

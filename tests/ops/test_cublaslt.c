@@ -58,6 +58,24 @@ TEST(on_ampere_it_takes_large_products_for_tensor_cores_and_leaves_few_rows) {
     assert_int_equal(blas->products, 1);
 }
 
+TEST(it_is_never_given_a_sum_that_it_would_round_twice) {
+    open_card(80);
+    set_variable("PLAIT_OPS", "gemm=cublaslt");
+    plait_tensor square, narrow, wide;
+    plait_buffer_desc desc = {.type = PLAIT_F16, .rank = 2, .shape = (uint64_t[]){256, 256}};
+    assert_ok(plait_tensor_create(device, &desc, &square));
+    assert_ok(plait_tensor_create(device, &desc, &narrow));
+    desc.type = PLAIT_F32;
+    assert_ok(plait_tensor_create(device, &desc, &wide));
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&square, &square, &narrow, .beta = 1}));
+    assert_int_equal(blas->products, 0);
+    assert_fails(
+        plait_gemm(device, &(plait_gemm_desc){&square, &square, &narrow, .beta = 1, .implementation = "cublaslt"}),
+        PLAIT_ERROR_UNSUPPORTED, "does not take");
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&square, &square, &wide, .beta = 1}));
+    assert_int_equal(blas->products, 1);
+}
+
 TEST(its_refusals_and_failures_are_errors_that_leave_the_device_usable) {
     open_card(90);
     assert_fails(multiply(PLAIT_F16, 8, 8, PLAIT_BF16, "cublaslt"), PLAIT_ERROR_UNSUPPORTED, "does not take");
@@ -72,6 +90,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_teardown(row_major_products_come_out_right_in_recordings_too, close_card),
         cmocka_unit_test_teardown(on_hopper_it_runs_only_when_preferred, close_card),
         cmocka_unit_test_teardown(on_ampere_it_takes_large_products_for_tensor_cores_and_leaves_few_rows, close_card),
+        cmocka_unit_test_teardown(it_is_never_given_a_sum_that_it_would_round_twice, close_card),
         cmocka_unit_test_teardown(its_refusals_and_failures_are_errors_that_leave_the_device_usable, close_card),
     };
     return RUN_TESTS(tests, argc, argv);
