@@ -85,7 +85,18 @@ static void summarise(ir_signature *signature, arena *scratch, const ir_kernel *
     }
 }
 
+// Far past every device's limit. It lets emitters multiply the sizes, and write them as i32.
+static void check_workgroup(const ir_kernel *kernel) {
+    const uint32_t *size = kernel->workgroup_size;
+    if ((uint64_t)size[0] * size[1] <= INT32_MAX / size[2]) return;
+    abandon(error_set(PLAIT_ERROR_LIMIT,
+                      "kernel '%s' has a workgroup of %u x %u x %u, which no device runs. Fix: use at most 1024 "
+                      "invocations in a workgroup.",
+                      kernel->name, size[0], size[1], size[2]));
+}
+
 const ir_signature *ir_signature_create(arena *memory, const ir_kernel *kernel) {
+    check_workgroup(kernel);
     ir_signature *signature = ARENA_NEW(memory, ir_signature, 1);
     size_t count = kernel->variables.count;
     memcpy(signature->workgroup_size, kernel->workgroup_size, sizeof signature->workgroup_size);

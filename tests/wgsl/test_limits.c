@@ -146,6 +146,14 @@ TEST(a_kernel_past_two_million_instructions_is_refused) {
     assert_fails(translate_shape(&products, 18, NULL), PLAIT_ERROR_LIMIT, "2 million instructions");
 }
 
+TEST(a_workgroup_of_more_invocations_than_an_i32_counts_is_refused) {
+    assert_ok(translate("@compute @workgroup_size(0x7fffffff) fn f() {}", PLAIT_LANGUAGE_WGSL));
+    assert_fails(translate("@compute @workgroup_size(0x80000000u) fn f() {}", PLAIT_LANGUAGE_WGSL), PLAIT_ERROR_LIMIT,
+                 "2147483648 x 1 x 1");
+    assert_fails(translate("@compute @workgroup_size(1 << 22, 1 << 21, 1 << 21) fn f() {}", PLAIT_LANGUAGE_CUDA),
+                 PLAIT_ERROR_LIMIT, "no device");
+}
+
 TEST(a_source_may_have_16_mib_and_no_more) {
     static const char kernel[] = MAIN "}";
     char *source = memset(arena_allocate(&test_memory, WGSL_MAX_SOURCE_SIZE + 2, 1), ' ', WGSL_MAX_SOURCE_SIZE + 1);
@@ -204,6 +212,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(nesting_works_up_to_the_limit_and_is_refused_past_it),
         cmocka_unit_test(what_doubles_at_each_level_is_refused_before_it_is_made),
         cmocka_unit_test(a_kernel_past_two_million_instructions_is_refused),
+        cmocka_unit_test(a_workgroup_of_more_invocations_than_an_i32_counts_is_refused),
         cmocka_unit_test(a_source_may_have_16_mib_and_no_more),
         cmocka_unit_test(each_failed_allocation_is_an_error_that_leaks_nothing),
         cmocka_unit_test(a_damaged_source_compiles_or_gets_an_error_with_a_fix),
