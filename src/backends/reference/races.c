@@ -26,7 +26,8 @@ static const struct {
     [ATOMIC_READ] = {1 << PLAIN_WRITE, 2, "atomically reads"},
 };
 
-enum { CELLS_PER_PAGE = 1024, NO_PLACE = UINT32_MAX };
+// Pages are small, since a kernel that scatters pays for a page with each access.
+enum { CELLS_PER_PAGE = 32, NO_PLACE = UINT32_MAX };
 
 typedef struct remembered {
     uint32_t inst : 22;       // its id, plus 1; 0 in an empty place
