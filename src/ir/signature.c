@@ -95,6 +95,15 @@ static void check_workgroup(const ir_kernel *kernel) {
                       kernel->name, size[0], size[1], size[2]));
 }
 
+// Likewise, so that an offset into that memory fits an i32.
+static void check_memory(const ir_kernel *kernel, uint64_t bytes, const char *kind) {
+    if (bytes <= INT32_MAX) return;
+    abandon(error_set(PLAIT_ERROR_LIMIT,
+                      "kernel '%s' has 2 GiB or more of %s, which no device holds. Fix: move large arrays to a storage "
+                      "buffer.",
+                      kernel->name, kind));
+}
+
 const ir_signature *ir_signature_create(arena *memory, const ir_kernel *kernel) {
     check_workgroup(kernel);
     ir_signature *signature = ARENA_NEW(memory, ir_signature, 1);
@@ -113,6 +122,8 @@ const ir_signature *ir_signature_create(arena *memory, const ir_kernel *kernel) 
     arena *scratch = arena_child(memory);
     summarise(signature, scratch, kernel);
     arena_release(scratch);
+    check_memory(kernel, signature->workgroup_bytes, "workgroup memory");
+    check_memory(kernel, signature->private_bytes, "private and function variables");
     return signature;
 }
 

@@ -51,7 +51,8 @@ typedef struct ir_signature {
     uint64_t *locations;
 } ir_signature;
 
-// Abandons with PLAIT_ERROR_LIMIT past IR_MAX_BINDINGS. It points into the kernel's variables, and not into its code.
+// Abandons with PLAIT_ERROR_LIMIT past IR_MAX_BINDINGS, or where an i32 cannot count the workgroup's invocations or the
+// bytes of an address space. It points into the kernel's variables, and not into its code.
 const ir_signature *ir_signature_create(arena *memory, const ir_kernel *kernel);
 
 // Whether a read-only slot and a written one may be bound at one address with no copy, in a grid whose y and z are 1.

@@ -154,6 +154,21 @@ TEST(a_workgroup_of_more_invocations_than_an_i32_counts_is_refused) {
                  PLAIT_ERROR_LIMIT, "no device");
 }
 
+static plait_status translate_with_array(const char *space, const char *count) {
+    return translate(text_of(&test_memory,
+                             "@group(0) @binding(0) var<storage, read_write> x: vec2u; var<%s> a: array<u32, %s>;"
+                             "@compute @workgroup_size(1) fn f() { a[x.x] = 1; x.x = a[x.y]; }",
+                             space, count),
+                     PLAIT_LANGUAGE_WGSL);
+}
+
+TEST(memory_of_more_bytes_than_an_i32_counts_is_refused) {
+    assert_ok(translate_with_array("workgroup", "0x1fffffff"));
+    assert_ok(translate_with_array("private", "0x1fffffff"));
+    assert_fails(translate_with_array("workgroup", "0x20000000"), PLAIT_ERROR_LIMIT, "2 GiB or more of workgroup");
+    assert_fails(translate_with_array("private", "0x20000000"), PLAIT_ERROR_LIMIT, "2 GiB or more of private");
+}
+
 TEST(a_source_may_have_16_mib_and_no_more) {
     static const char kernel[] = MAIN "}";
     char *source = memset(arena_allocate(&test_memory, WGSL_MAX_SOURCE_SIZE + 2, 1), ' ', WGSL_MAX_SOURCE_SIZE + 1);
@@ -213,6 +228,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(what_doubles_at_each_level_is_refused_before_it_is_made),
         cmocka_unit_test(a_kernel_past_two_million_instructions_is_refused),
         cmocka_unit_test(a_workgroup_of_more_invocations_than_an_i32_counts_is_refused),
+        cmocka_unit_test(memory_of_more_bytes_than_an_i32_counts_is_refused),
         cmocka_unit_test(a_source_may_have_16_mib_and_no_more),
         cmocka_unit_test(each_failed_allocation_is_an_error_that_leaks_nothing),
         cmocka_unit_test(a_damaged_source_compiles_or_gets_an_error_with_a_fix),
