@@ -122,6 +122,10 @@ static const char *pattern_of(const wgsl_writer *writer, const ir_inst *inst) {
         if (inst->op == IR_ASIN) return "atan2($0, sqrt((1f - $0) * (1f + $0)))";
         if (inst->op == IR_ACOS) return "atan2(sqrt((1f - $0) * (1f + $0)), $0)";
     }
+    if (writer->options->is_lavapipe && type == PLAIT_F64) {
+        if (inst->op == IR_TRUNC || inst->op == IR_ROUND) return "$N_$T($0)";
+        if (inst->op == IR_REM) return "$0 - $1 * trunc_f64($0 / $1)";
+    }
     for (const struct spelling *row = spellings; row < spellings + COUNT_OF(spellings); row++)
         if (row->op == inst->op && row->types & ONLY(type)) return row->pattern;
     if (ir_scalars[type].size < 8) return "$N($0)";

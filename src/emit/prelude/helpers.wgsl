@@ -28,6 +28,19 @@ fn rem_f32(x: f32, y: f32) -> f32 {
   return select(x - y * trunc(quotient), 0f, fma(round(quotient), y, -x) == 0f);
 }
 
+// On a host without AVX-512, lavapipe's round() and trunc() of an f64 are wrong. Its floor() and ceil() are right.
+fn round_f64(x: f64) -> f64 {
+  let below = floor(abs(x));
+  let rest = abs(x) - below;
+  let is_odd = floor(below * 0.5lf) < below * 0.5lf;
+  let size = select(below, below + 1lf, (rest > 0.5lf) | ((rest == 0.5lf) & is_odd));
+  return select(size, -size, x < 0lf);
+}
+
+fn trunc_f64(x: f64) -> f64 {
+  return select(floor(x), ceil(x), x < 0lf);
+}
+
 // One ldexp() takes only the exponents that the type itself has.
 fn ldexp_f32(x: f32, exponent: i32) -> f32 {
   let first = clamp(exponent, -126i, 127i);
