@@ -165,6 +165,11 @@ static void find_overwritten(surveyor *self, const recorded_step *step, const ir
     }
 }
 
+// For an op's launch that has no footprint. Only native code says that it does not.
+static bool may_read_output(const recorded_step *step) {
+    return !step->compiled->is_native || step->kernel->ports.native.reads_output;
+}
+
 static void add_step(surveyor *self, uint32_t number) {
     survey *seen = self->seen;
     const recorded_step *step = &seen->list->steps.items[number];
@@ -193,7 +198,7 @@ static void add_step(surveyor *self, uint32_t number) {
         meets_memory |= places[i].memory != NONE && seen->memories.items[places[i].memory].first_use == NONE;
         bool written = step->uses[i].written;
         bool reads = footprint                              ? footprint->slots[i].read
-                     : written && i == output_slot_of(step) ? step->kernel->ports.native.reads_output
+                     : written && i == output_slot_of(step) ? may_read_output(step)
                                                             : !written || item.kind != ITEM_TRANSFER;
         outline_use use = {places[i].memory, .reads = reads, .writes = written,
                            .is_own = is_own(&item, footprint, step, i)};

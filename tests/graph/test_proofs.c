@@ -1,5 +1,6 @@
 // Steps at the edges of the proofs: what fuses must be right, and what is one element off must not be proved.
 #include "graph/steps.h"
+#include "plait/ops.h"
 
 typedef struct edge {
     const char *entry;
@@ -79,6 +80,20 @@ TEST(a_temporary_that_a_change_leaves_partly_unwritten_starts_as_zeros) {
     assert_true(got[63] == 2 && got[64] == 0);
 }
 
+TEST(a_product_that_adds_to_a_temporary_adds_to_zeros_in_every_replay) {
+    plait_buffer x = ramp(4, 1, 0), between = temporary(4), out = ramp(4, 0, 0);
+    plait_tensor ones = {x, 0, PLAIT_F32, 2, {2, 2}, .strides = {2, 1}}, sums = ones;
+    sums.buffer = between;
+    plait_graph graph = begin_graph();
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&ones, &ones, &sums, .beta = 1}));
+    assert_ok(plait_buffer_copy(device, out, 0, between, 0, sizeof(float[4])));
+    assert_ok(plait_graph_end(device, graph));
+    for (int run = 0; run < 2; run++) {
+        assert_ok(plait_graph_replay(device, graph));
+        assert_ramp(out, 4, 2, 0);
+    }
+}
+
 // Every row writes the same values, so there is no race once each reads a copy.
 TEST(a_step_that_worked_in_place_reads_a_copy_once_it_has_several_rows) {
     plait_buffer x = ramp(LENGTH, 1, 0);
@@ -94,6 +109,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_at_the_edge_of_a_proof_gives_what_it_gives_alone),
         cmocka_unit_test(a_temporary_that_a_change_leaves_partly_unwritten_starts_as_zeros),
+        cmocka_unit_test(a_product_that_adds_to_a_temporary_adds_to_zeros_in_every_replay),
         cmocka_unit_test(a_step_that_worked_in_place_reads_a_copy_once_it_has_several_rows),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
