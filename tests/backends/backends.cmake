@@ -38,6 +38,8 @@ if(NOT PLAIT_SANITIZE)
 endif()
 if(CLANG AND NOT PLAIT_SANITIZE)
   add_cpu_variant(clang PLAIT_CC=${CLANG} suite_ops backends_cpu_vectors)
+  add_cpu_variant(clang_256_bits "PLAIT_CC=${CLANG};PLAIT_VECTOR_BITS=256" suite_ops)
+  add_cpu_variant(clang_128_bits "PLAIT_CC=${CLANG};PLAIT_VECTOR_BITS=128" suite_ops)
 endif()
 
 # Each kernel that a test compiles for cpu is written as CUDA too, and a last test compiles those with NVRTC.

@@ -139,11 +139,15 @@ INLINE vf32 clamp(vf32 x, f32 low, f32 high) {
 #define u32_of_vf32(x) CONVERT(clamp(x, 0, 4294967040), vu32)
 #define i32_of_vf32(x) pick_u32(eq_vf32(x, x), (vu32)CONVERT(clamp(x, -0x1p31, 2147483520), vi32), splat_u32(0))
 
+// A tie takes the bits of both, whichever was picked: Clang 14 may pick either zero where one is a constant.
 #ifndef min_vf32
 INLINE vf32 min_vf32(vf32 x, vf32 y) {
-    return (vf32)((vu32)pick_f32(x < y | y != y, x, y) | (vu32)x & (vu32)(x == y));
+    return (vf32)((vu32)pick_f32(x < y | y != y, x, y) | ((vu32)x | (vu32)y) & (vu32)(x == y));
 }
-#define max_vf32(x, y) (-min_vf32(-(x), -(y)))
+
+INLINE vf32 max_vf32(vf32 x, vf32 y) {
+    return (vf32)((vu32)pick_f32(x > y | y != y, x, y) & ((vu32)x & (vu32)y | (vu32)(x != y)));
+}
 #endif
 
 #ifdef WIDE_X86
