@@ -171,13 +171,28 @@ static const char *shorter_unpacking(cpu_writer *writer, const ir_inst *unpackin
     return run ? TEXT(writer, "unpack_run_of_halves(%s)", run) : NULL;
 }
 
+static bool is_compared_zero(const ir_inst *pure, uint32_t operand) {
+    const ir_value *value = pure->operands[operand];
+    return (pure->op == IR_LT || pure->op == IR_LE) && ir_scalar_is(value->type, IR_CLASS_FLOAT) &&
+           ir_is_constant(value) && !(value->bits & ir_scalar_mask(value->type) >> 1);
+}
+
+static const char *scalar_expression(cpu_writer *writer, const ir_inst *pure) {
+    const char *order = pure->op == IR_LT ? "<" : "<=";
+    if (is_compared_zero(pure, 0))
+        return TEXT(writer, "compared_zero() %s %s", order, c_value(&writer->base, pure->operands[1]));
+    if (pure->operand_count == 2 && is_compared_zero(pure, 1))
+        return TEXT(writer, "%s %s compared_zero()", c_value(&writer->base, pure->operands[0]), order);
+    return c_expression(&writer->base, pure);
+}
+
 void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     operation what = {pure->op, pure->operands[0]->type, pure->results->type};
     const spelling *row =
         spelling_of(what, pure->operand_count == 2 ? form_of(writer, pure->operands[1]) : FORM_VECTORS);
     bool is_vector = cpu_is_scattered(writer, pure->results);
     if (!is_vector && !(row && row->form == FORM_ALWAYS)) {
-        LINE(writer, "%s = %s;", c_definition(&writer->base, pure->results), c_expression(&writer->base, pure));
+        LINE(writer, "%s = %s;", c_definition(&writer->base, pure->results), scalar_expression(writer, pure));
         return;
     }
     if (!is_vector && pure->op == IR_UNPACK_HALF) {
@@ -187,7 +202,8 @@ void cpu_write_pure(cpu_writer *writer, const ir_inst *pure) {
     }
     const char *operands[3] = {0};
     for (uint32_t i = 0; i < pure->operand_count; i++) {
-        operands[i] = cpu_vector(writer, pure->operands[i]);
+        operands[i] = is_compared_zero(pure, i) ? TEXT(writer, "splat_%s(compared_zero())", c_type(what.type))
+                                                : cpu_vector(writer, pure->operands[i]);
         // The library is slow on what a lane that is not running may hold.
         if (is_vector && pure->op >= IR_EXP && what.type == PLAIT_F32 && cpu_flow(writer, pure)->partial)
             operands[i] =

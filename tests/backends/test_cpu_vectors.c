@@ -128,6 +128,21 @@ TEST(shuffles_cross_the_vectors_of_a_subgroup) {
                                  plait_groups(1, 1, 1), 64 * sizeof(uint32_t)});
 }
 
+TEST(a_choice_between_zeros_keeps_the_sign) {
+    static const char *const orders[] = {"<", "<=", ">", ">="}, *const signs[] = {"", "-"};
+    const char *choices[64];
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        const char *y = i & 1 ? "-y" : "y", *zero = i & 2 ? "-T(0)" : "T(0)";
+        choices[i] = text_of(&test_memory, "%sselect(%s, %s, %s %s 0)", signs[i >> 2 & 1], i & 8 ? y : zero,
+                             i & 8 ? zero : y, y, orders[i >> 4]);
+    }
+    for (int i = 0; i < 4; i++) {
+        const char *head = text_of(&test_memory, "alias T = f%d; const by_lane = %d == 1;", i & 2 ? 64 : 32, i & 1);
+        check_at_every_width((trial){expand("tests/backends/cpu_zeros.wgsl", head, choices, COUNT_OF(choices)),
+                                     plait_groups(8, 1, 1), COUNT_OF(choices) * 8 * 16 * sizeof(uint32_t)});
+    }
+}
+
 static int open_reference(__attribute__((unused)) void **state) {
     return plait_device_open("reference", &reference);
 }
@@ -147,6 +162,7 @@ int main(int argc, char **argv) {
         VECTOR_TEST(what_threads_tally_apart_adds_up),
         VECTOR_TEST(dividing_lanes_by_one_number_is_exact),
         VECTOR_TEST(shuffles_cross_the_vectors_of_a_subgroup),
+        VECTOR_TEST(a_choice_between_zeros_keeps_the_sign),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -4,6 +4,18 @@ typedef _Bool bool;
 #define false 0
 #define MATH(name) __builtin_##name
 
+// What a float is compared with in place of a constant zero. Clang 14 takes such a comparison and a choice after it for
+// a minimum or a maximum, which may give either zero.
+#ifdef __clang__
+static inline f32 compared_zero(void) {
+    u32 bits = 0;
+    __asm__("" : "+r"(bits));
+    return (i32)bits;
+}
+#else
+#define compared_zero() 0.0f
+#endif
+
 typedef struct arguments {
     u32 groups[3], first[3], unused[2];
     struct {
