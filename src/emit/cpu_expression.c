@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "emit/cpu_writer.h"
+#include "ir/evaluate.h"
 
 // A bit for each scalar type.
 enum {
@@ -172,16 +173,17 @@ static const char *shorter_unpacking(cpu_writer *writer, const ir_inst *unpackin
 }
 
 static bool is_compared_zero(const ir_inst *pure, uint32_t operand) {
+    if (pure->op != IR_LT && pure->op != IR_LE) return false;
     const ir_value *value = pure->operands[operand];
-    return (pure->op == IR_LT || pure->op == IR_LE) && ir_scalar_is(value->type, IR_CLASS_FLOAT) &&
-           ir_is_constant(value) && !(value->bits & ir_scalar_mask(value->type) >> 1);
+    return ir_scalar_is(value->type, IR_CLASS_FLOAT) && ir_is_constant(value) &&
+           ir_bits_to_float(value->type, value->bits) == 0;
 }
 
 static const char *scalar_expression(cpu_writer *writer, const ir_inst *pure) {
     const char *order = pure->op == IR_LT ? "<" : "<=";
     if (is_compared_zero(pure, 0))
         return TEXT(writer, "compared_zero() %s %s", order, c_value(&writer->base, pure->operands[1]));
-    if (pure->operand_count == 2 && is_compared_zero(pure, 1))
+    if (is_compared_zero(pure, 1))
         return TEXT(writer, "%s %s compared_zero()", c_value(&writer->base, pure->operands[0]), order);
     return c_expression(&writer->base, pure);
 }
