@@ -56,8 +56,12 @@ TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named) {
         assert_finds(12090, 121, library);
     }
     assert_fails(nvrtc_search(12090, 110, &found), PLAIT_ERROR_NO_DEVICE, "install driver 580");
+    // The first is named, whatever this machine has in the places after it.
     set_variable("CONDA_PREFIX", scratch_folder());
-    library = install(getenv("CONDA_PREFIX"), "lib", 12, 8);
+    install(getenv("CONDA_PREFIX"), "lib", 12, 4);
+    char *prefix = scratch_folder();
+    library = install(prefix, "lib", 12, 8);
+    set_variable("LD_LIBRARY_PATH", path_in(prefix, "lib"));
     assert_fails(nvrtc_search(12090, 121, &found), PLAIT_ERROR_NO_DEVICE, library);
 }
 

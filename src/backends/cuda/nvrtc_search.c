@@ -12,7 +12,7 @@ enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12, OLDEST_ARCHITECTURE = 50 };
 typedef struct search {
     int oldest, newest_major; // the versions that suit
     file_identity *found;
-    char passed_over[PATH_MAX]; // one that does not suit
+    char passed_over[PATH_MAX]; // the first that does not suit
 } search;
 
 static int oldest_version_for(int architecture) {
@@ -47,7 +47,7 @@ static bool try_folder(search *state, const char *folder, size_t size) {
         int length = snprintf(path, sizeof path, "%.*s/libnvrtc.so.%d", (int)size, folder, major);
         if (length >= PATH_MAX || !file_identify(path, state->found)) continue;
         if (major <= state->newest_major && version_beside(state->found->path, major) >= state->oldest) return true;
-        memcpy(state->passed_over, path, sizeof path);
+        if (!*state->passed_over) memcpy(state->passed_over, path, sizeof path);
     }
     return false;
 }
