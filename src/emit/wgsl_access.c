@@ -120,11 +120,14 @@ static void write_load(wgsl_writer *writer, span *at) {
         at->index = text_of(writer->scratch, "select(0u, %s, %s)", at->index, at->condition);
     const char *words[MAX_WORDS] = {0}, *element = NULL;
     const wgsl_quad *quad = &writer->quads[at->access->id];
-    if (array->in_quads && quad->element) {
-        if (quad->first == at->access->id) wgsl_line(writer, "let quad%" PRIu32 " = %s;", quad->first, quad->element);
-        words[0] = text_of(writer->scratch, "quad%" PRIu32 ".%c", quad->first, "xyzw"[quad->lane]);
-    }
-    for (uint64_t i = words[0] != NULL; i < at->count; i++) {
+    bool is_in_quad = array->in_quads && quad->element;
+    if (is_in_quad && quad->first == at->access->id)
+        wgsl_line(writer, "let quad%" PRIu32 " = %s;", quad->first, quad->element);
+    for (uint64_t i = 0; i < at->count; i++) {
+        if (is_in_quad) {
+            words[i] = text_of(writer->scratch, "quad%" PRIu32 ".%c", quad->first, "xyzw"[quad->lane + i]);
+            continue;
+        }
         uint64_t lane = (at->first + i) % array->width;
         if (array->width == 1 || at->count == 1) {
             words[i] = word_of(writer, at, i);

@@ -40,7 +40,11 @@ static bool add_multiple(linear *sum, const ir_value *value, uint32_t factor, in
     return true;
 }
 
-// The quad that a load of one word lies in, as text that is the same for its neighbours; NULL if that is not known.
+static uint32_t count_words(const ir_inst *load) {
+    return (uint32_t)((ir_access_type(load)->size - 1) / WORD + 1);
+}
+
+// The quad that a load of whole words lies in, as text that is the same for its neighbours; NULL if that is not known.
 static const char *quad_of(wgsl_writer *writer, const ir_inst *load, uint32_t *out_lane) {
     linear sum = {0};
     const plait_type *type = load->variable->type;
@@ -53,7 +57,7 @@ static const char *quad_of(wgsl_writer *writer, const ir_inst *load, uint32_t *o
         }
         type = ir_type_child(type, step->bits);
     }
-    if (type->size != WORD || type->align != WORD) return NULL;
+    if (type->size % WORD || type->align < WORD || sum.constant % QUAD + count_words(load) > QUAD) return NULL;
     text index = {.memory = writer->scratch};
     for (uint32_t i = 0; i < sum.count; i++)
         text_format(&index, "%s * %" PRIu32 "u + ", wgsl_value(writer, sum.terms[i].value), sum.terms[i].factor);
@@ -78,11 +82,11 @@ void wgsl_find_quads(wgsl_writer *writer, ir_inst_list all) {
         wgsl_array *array = wgsl_array_of(writer, load->variable);
         wgsl_quad *own = &writer->quads[load->id];
         own->element = quad_of(writer, load, &own->lane);
-        array->load_count++;
+        array->load_count += count_words(load);
         if (!own->element) continue;
         const char *key = text_of(writer->scratch, "%" PRIu32 " %s", run, own->element);
         void **first = map_slot(&firsts, key, strlen(key));
-        array->spared_count += *first != NULL;
+        array->spared_count += count_words(load) - !*first;
         if (!*first) *first = (void *)load;
         own->first = ((const ir_inst *)*first)->id;
     }

@@ -17,7 +17,7 @@ typedef struct wgsl_array {
     bool atomic, is_signed;            // its elements are atomics, of i32
     bool by_value;                     // it is not an array at all, but lies among the arguments
     uint32_t first_word;               // of those, where it is by value and has an index that varies
-    uint32_t load_count, spared_count; // in workgroup memory: its loads, and those whose quad an earlier one has
+    uint32_t load_count, spared_count; // in workgroup memory: the words loaded, and those whose quad an earlier one has
     bool in_quads;                     // its elements are four words, and its indices still count words
 } wgsl_array;
 

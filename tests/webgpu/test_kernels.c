@@ -140,6 +140,7 @@ TEST(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right) {
     emitted printed = emit_wgsl_variant(&test_memory, &test_memory, kernel, ir_signature_create(&test_memory, kernel),
                                         &(wgsl_options){.is_vulkan = true}, &(wgsl_interface){0});
     assert_contains(printed.source, "array<vec4u, 16>");
+    assert_contains(printed.source, "array<vec4u, 17>");
     plait_device *reference = NULL;
     int32_t got[64], expected[64];
     assert_ok(plait_device_open("reference", &reference));
