@@ -44,6 +44,23 @@ static void move_lanes(c_writer *writer, const ir_inst *access, const char *addr
     }
 }
 
+// Taking the lanes apart behind the guard would wait there for the load, before any later one could be sent.
+static void load_narrow_lanes(c_writer *writer, const ir_inst *access, const char *address) {
+    uint32_t bits = 8 * ir_scalars[ir_access_type(access)->scalar].size, words = access->result_count * bits / 32;
+    const char *type = words == 1 ? "uint1" : "u32x2";
+    c_line(writer, "%s words%" PRIu32 " = {};", type, access->id);
+    c_line(writer, "if (%s) words%" PRIu32 " = *(%s *)(%s);", c_value(writer, access->operands[0]), access->id, type,
+           address);
+    for (uint32_t i = 0; i < access->result_count; i++)
+        c_line(writer, "%s = (u%" PRIu32 ")(words%" PRIu32 ".%c >> %" PRIu32 ");",
+               c_definition(writer, &access->results[i]), bits, access->id, "xy"[i * bits / 32], i * bits % 32);
+}
+
+static bool has_narrow_lanes_in_words(const ir_inst *load) {
+    uint32_t size = ir_scalars[ir_access_type(load)->scalar].size;
+    return size < 4 && load->result_count * size % 4 == 0;
+}
+
 // A branch around an atomic keeps the loads of later rounds from being issued early, which made a histogram a third
 // slower. An atomic that is out of range goes to a spare word instead.
 static void write_workgroup_atomic(c_writer *writer, const ir_inst *access, const char *address) {
@@ -65,6 +82,8 @@ void cuda_write_access(c_writer *writer, const ir_inst *access) {
         write_workgroup_atomic(writer, access, address);
         return;
     }
+    if (access->op == IR_LOAD && slot && !slot->value_offset && has_narrow_lanes_in_words(access))
+        return load_narrow_lanes(writer, access, address);
     // The bindings' types may differ, from which the compiler would conclude that a load can move past this store.
     if (slot && access->op == IR_STORE && cuda_shares_memory(writer->signature, slot))
         c_line(writer, "asm volatile(\"\" ::: \"memory\");");
