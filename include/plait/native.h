@@ -38,8 +38,8 @@ struct plait_cuda_desc {
     size_t parameter_count;
     uint32_t block_size[3]; // by default 1 on each axis
     uint32_t shared_bytes;  // dynamic
-    // From Hopper on, a recording may start it before earlier kernels end. It must then run griddepcontrol.wait in
-    // every block, before it touches memory.
+    // From Hopper on, it may start before earlier kernels end. It must then run griddepcontrol.wait in every block,
+    // before it touches memory. The assembler moves __ldg() and loads through restricted pointers above that.
     bool starts_early;
     uint64_t reserved[8];
 };

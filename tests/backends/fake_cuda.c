@@ -132,6 +132,12 @@ nv_result cuLaunchKernel(nv_function function, unsigned x, unsigned y, unsigned 
     return 0;
 }
 
+nv_result cuLaunchKernelEx(const nv_launch_config *how, nv_function function, void **parameters, void **extra) {
+    fake_cuda.early_launches += how->numAttrs;
+    return cuLaunchKernel(function, how->gridDimX, how->gridDimY, how->gridDimZ, how->blockDimX, how->blockDimY,
+                          how->blockDimZ, how->sharedMemBytes, how->hStream, parameters, extra);
+}
+
 // A graph is only counted.
 static nv_result add_node(nv_graph_node *out, size_t after_count) {
     IN_CONTEXT();

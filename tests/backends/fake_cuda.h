@@ -26,7 +26,7 @@ typedef struct fake_driver {
     _Atomic int are_events_stuck;
 
     long objects; // contexts retained, modules, allocations, streams and events that are alive
-    unsigned stream_waits, launch_count;
+    unsigned stream_waits, launch_count, early_launches;
     fake_launch launches[FAKE_MAX_LAUNCHES];
     struct {
         size_t made, launches, updates, nodes, edges, early_edges;

@@ -10,6 +10,8 @@ typedef CUDA_KERNEL_NODE_PARAMS nv_kernel_node;
 typedef CUDA_MEMSET_NODE_PARAMS nv_fill_node;
 typedef CUDA_MEMCPY3D nv_copy_node;
 typedef CUgraphEdgeData nv_edge;
+typedef CUlaunchAttribute nv_launch_attribute;
+typedef CUlaunchConfig nv_launch_config;
 typedef CUtensorMap nv_tensor_map;
 typedef unsigned char nv_padding[5];
 #endif
@@ -62,6 +64,8 @@ TEST(our_declarations_are_nvidias) {
     CHECK_STRUCT(nv_fill_node, FILL_NODE_MEMBERS);
     CHECK_STRUCT(nv_copy_node, COPY_NODE_MEMBERS);
     CHECK_STRUCT(nv_edge, EDGE_MEMBERS);
+    CHECK_STRUCT(nv_launch_attribute, LAUNCH_ATTRIBUTE_MEMBERS);
+    CHECK_STRUCT(nv_launch_config, LAUNCH_CONFIG_MEMBERS);
     DRIVER_CALLS(CHECK_CALL)
     LATER_DRIVER_CALLS(CHECK_CALL)
     EARLIER_DRIVER_CALLS(CHECK_TYPE)

@@ -158,6 +158,9 @@ static plait_status cuda_load(backend_device *opened, const program_desc *desc, 
                               .arguments_size = desc->signature->arguments_size,
                               .native = desc->code.is_native ? desc->signature : NULL,
                               .starts_early = !desc->code.is_native || desc->code.starts_early};
+    // A folded product reads some memory before it waits, which only what comes before its graph may have written.
+    program->starts_early_on_streams =
+        desc->code.starts_early && !desc->code.has_emitted_parts && device->compiler.architecture >= 90;
     bool pushed;
     nv_result result = driver_enter(device->context, &pushed);
     if (!result) result = load_function(desc, program);

@@ -24,6 +24,7 @@ typedef struct cuda_program {
     size_t arguments_size;
     const ir_signature *native; // of a kernel of the caller's own; otherwise NULL
     bool starts_early;          // it waits for earlier kernels by itself
+    bool starts_early_on_streams;
 } cuda_program;
 
 // Sets `result` to the call's, made with the device's context current.

@@ -71,6 +71,13 @@ static nv_result send(const nv_kernel_node *node, nv_stream stream) {
                          node->blockDimZ, node->sharedMemBytes, stream, node->kernelParams, node->extra);
 }
 
+static nv_result send_early(const nv_kernel_node *node, nv_stream stream) {
+    nv_launch_attribute early = {NV_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value = {{true}}};
+    nv_launch_config config = {node->gridDimX,  node->gridDimY,       node->gridDimZ, node->blockDimX, node->blockDimY,
+                               node->blockDimZ, node->sharedMemBytes, stream,         &early,          1};
+    return driver.launch_with(&config, node->func, node->kernelParams, node->extra);
+}
+
 // Kept out of line, so that other launches do not pay for its copy of the arguments.
 __attribute__((noinline)) static nv_result send_in_parts(const cuda_program *program, const ir_arguments *arguments,
                                                          nv_stream stream) {
@@ -97,6 +104,7 @@ nv_result launch_on_stream(const cuda_program *program, const ir_arguments *argu
     launch_form form;
     bool is_whole = launch_describe(program, arguments, &form) || program->native;
     if (form.failure) return form.failure;
+    if (program->starts_early_on_streams) return send_early(&form.node, stream);
     return is_whole ? send(&form.node, stream) : send_in_parts(program, arguments, stream);
 }
 

@@ -34,6 +34,12 @@ typedef struct _nvrtcProgram *nv_program;
     COPY_SIDE_MEMBERS(X, src, reserved0) COPY_SIDE_MEMBERS(X, dst, reserved1) \
     X(size_t, WidthInBytes) X(size_t, Height) X(size_t, Depth)
 #define EDGE_MEMBERS(X) X(unsigned char, from_port) X(unsigned char, to_port) X(unsigned char, type) X(nv_padding, reserved)
+#define LAUNCH_ATTRIBUTE_MEMBERS(X) X(unsigned, id) X(unsigned, pad) X(nv_attribute_value, value)
+#define LAUNCH_CONFIG_MEMBERS(X) \
+    X(unsigned, gridDimX) X(unsigned, gridDimY) X(unsigned, gridDimZ) X(unsigned, blockDimX) X(unsigned, blockDimY) \
+    X(unsigned, blockDimZ) X(unsigned, sharedMemBytes) X(nv_stream, hStream) X(nv_launch_attribute *, attrs) \
+    X(unsigned, numAttrs)
+typedef struct { _Alignas(8) int words[16]; } nv_attribute_value;
 
 #ifndef NV_STRUCTS_ARE_NVIDIAS // the test's doing, so that the calls' types can be compared
 #define NV_MEMBER(type, name) type name;
@@ -42,6 +48,8 @@ typedef struct { KERNEL_NODE_MEMBERS(NV_MEMBER) } nv_kernel_node;
 typedef struct { FILL_NODE_MEMBERS(NV_MEMBER) } nv_fill_node;
 typedef struct { COPY_NODE_MEMBERS(NV_MEMBER) } nv_copy_node;
 typedef struct { EDGE_MEMBERS(NV_MEMBER) } nv_edge;
+typedef struct { LAUNCH_ATTRIBUTE_MEMBERS(NV_MEMBER) } nv_launch_attribute;
+typedef struct { LAUNCH_CONFIG_MEMBERS(NV_MEMBER) } nv_launch_config;
 typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
 #endif
 // clang-format on
@@ -72,6 +80,7 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(function_set, cuFuncSetAttribute, "", nv_function, unsigned, int) \
     X(launch, cuLaunchKernel, "", nv_function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
       nv_stream, void **, void **) \
+    X(launch_with, cuLaunchKernelEx, "", const nv_launch_config *, nv_function, void **, void **) \
     X(map_tiles, cuTensorMapEncodeTiled, "", nv_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, \
       const uint64_t *, const uint32_t *, const uint32_t *, unsigned, unsigned, unsigned, unsigned) \
     X(map_windows, cuTensorMapEncodeIm2col, "", nv_tensor_map *, unsigned, uint32_t, void *, const uint64_t *, \
@@ -161,6 +170,7 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(CU_MEMORYTYPE_UNIFIED, 4) \
     X(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1) \
     X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1) \
+    X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
     X(CU_TENSOR_MAP_L2_PROMOTION_L2_128B, 2) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
     X(CU_STREAM_NON_BLOCKING, 1) \
