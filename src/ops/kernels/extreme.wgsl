@@ -6,14 +6,17 @@ fn main(me: Member) {
   var best = Number();
   var best_key = 0u;
   var best_place = NOWHERE;
-  for (var place = job.first + own_place(me); place < job.end; place += ROUND) {
-    let quad = x_quad(job, place);
-    for (var i = 0u; i < 4; i++) {
-      let key = select(key_of(quad[i]), 0xffffffff, is_nan(quad[i]));
-      let wins = place + i * SPREAD < job.end && (key > best_key || best_place == NOWHERE);
-      best = select(best, quad[i], wins);
+  for (var first = job.first + own_place(me); first < job.end; first += 4 * ROUND) {
+    var quads: array<vec4<Number>, 4>;
+    for (var i = 0u; i < 4; i++) { quads[i] = x_quad(job, first + i * ROUND); }
+    for (var i = 0u; i < 16; i++) {
+      let value = quads[i / 4][i % 4];
+      let place = first + i / 4 * ROUND + i % 4 * SPREAD;
+      let key = select(key_of(value), 0xffffffff, is_nan(value));
+      let wins = place < job.end && (key > best_key || best_place == NOWHERE);
+      best = select(best, value, wins);
       best_key = select(best_key, key, wins);
-      best_place = select(best_place, place + i * SPREAD, wins);
+      best_place = select(best_place, place, wins);
     }
   }
   let is_best = team_max(me, best_key) == best_key;

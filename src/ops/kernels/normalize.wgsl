@@ -3,6 +3,7 @@
 const SOFTMAX = 0u;
 const RMS_NORM = 1u;
 const LAYER_NORM = 2u;
+const IS_SHORT = KEPT <= 4; // so that there are registers to load the weights along with x
 
 fn toward_centre(so_far: vec4f, quad: vec4f, exists: vec4<bool>) -> vec4f {
   if KIND == SOFTMAX { return select(so_far, max(so_far, quad), exists); }
@@ -25,14 +26,19 @@ fn unscaled(quad: vec4f, exists: vec4<bool>, centre: f32) -> vec4f {
 
 fn term(quad: vec4f) -> vec4f { return select(quad * quad, quad, KIND == SOFTMAX); }
 
-fn finish(job: Job, place: u32, scaled: vec4f) {
+struct Affine { weight: vec4f, bias: vec4f }
+
+fn affine_at(job: Job, place: u32) -> Affine {
   let at = job.start + place * params.steps;
   let steps = SPREAD * params.steps;
-  let count = quad_count(job, place);
+  return Affine(weight_load4(at.z, steps.z, quad_count(job, place)), bias_load4(at.w, steps.w, quad_count(job, place)));
+}
+
+fn finish(job: Job, place: u32, scaled: vec4f, affine: Affine) {
   var result = scaled;
-  if weight_given { result *= weight_load4(at.z, steps.z, count); }
-  if bias_given { result += bias_load4(at.w, steps.w, count); }
-  out_store4(at.y, steps.y, count, result);
+  if weight_given { result *= affine.weight; }
+  if bias_given { result += affine.bias; }
+  out_store4(job.start.y + place * params.steps.y, SPREAD * params.steps.y, quad_count(job, place), result);
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -42,6 +48,9 @@ fn main(me: Member) {
   let own = own_place(me);
   let rest = own + KEPT * ROUND;
   var kept: array<vec4f, KEPT>;
+  var affines: array<Affine, KEPT>;
+  for (var i = 0u; i < KEPT && IS_SHORT; i++) { affines[i] = affine_at(job, own + i * ROUND); }
+  let share = 1 / f32(params.length);
   var partial = vec4(select(0, LOWEST, KIND == SOFTMAX));
   for (var i = 0u; i < KEPT; i++) {
     kept[i] = x_quad(job, own + i * ROUND);
@@ -61,10 +70,13 @@ fn main(me: Member) {
     partial += term(unscaled(x_quad(job, place), quad_exists(job, place), centre));
   }
   let sum = team_sum(me, total(partial));
-  let scale = 1 / select(sqrt(sum / f32(params.length) + params.number), sum, KIND == SOFTMAX);
+  let scale = select(inverseSqrt(sum * share + params.number), 1 / sum, KIND == SOFTMAX);
 
-  for (var i = 0u; i < KEPT; i++) { finish(job, own + i * ROUND, kept[i] * scale); }
+  for (var i = 0u; i < KEPT; i++) {
+    if !IS_SHORT { affines[i] = affine_at(job, own + i * ROUND); }
+    finish(job, own + i * ROUND, kept[i] * scale, affines[i]);
+  }
   for (var place = rest; HAS_REST != 0 && place < job.end; place += ROUND) {
-    finish(job, place, unscaled(x_quad(job, place), vec4(true), centre) * scale);
+    finish(job, place, unscaled(x_quad(job, place), vec4(true), centre) * scale, affine_at(job, place));
   }
 }

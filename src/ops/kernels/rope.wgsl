@@ -14,14 +14,12 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let pair = id.x % pairs;
   let turns = pair < params.rotary_pairs;
   let place = select(2 * pair + LANES.xy, pair + LANES.xy * params.rotary_pairs, turns && params.interleaved == 0);
+  let position = select(f32(at.z), f32(positions_load(at.z)), positions_given);
   var values = x_load4(at.x + place.x * params.x_step, (place.y - place.x) * params.x_step, 1 + u32(place.y < params.width)).xy;
-  if turns {
-    let position = select(f32(at.z), f32(positions_load(at.z)), positions_given);
-    // Whole circles are taken off, since WebGPU's sine and cosine are accurate only within half of one.
-    let circles = position * exp2(f32(pair) * params.fall) * (1 / TAU);
-    let angle = TAU * (circles - round(circles));
-    values = values * cos(angle) + vec2(-values.y, values.x) * sin(angle);
-  }
+  // Whole circles are taken off, since WebGPU's sine and cosine are accurate only within half of one.
+  let circles = position * exp2(f32(pair) * params.fall) * (1 / TAU);
+  let angle = TAU * (circles - round(circles));
+  values = select(values, values * cos(angle) + vec2(-values.y, values.x) * sin(angle), turns);
   out_store(at.y + place.x * params.out_step, values.x);
   if place.y < params.width { out_store(at.y + place.y * params.out_step, values.y); }
 }
