@@ -12,6 +12,7 @@ typedef struct fold {
     launch_group *before, *after;
     uint32_t input_slot, output_slot; // of those two, where they meet the product
     uint32_t result_slot;             // of `after`: what a native product stores in place of its output, or NONE
+    uint32_t settled;                 // a bit for each slot of a native product that no step of the recording writes
 } fold;
 
 static inline size_t side_item_count(const launch_group *side) {

@@ -81,8 +81,8 @@ static void write_kernel_key(void *context) {
         side_form forms[] = {form_before(shape, folded), form_after(job, folded)};
         text_append(&key, &shape->items.items[folded->product].program, sizeof(uint64_t));
         text_append(&key, forms, sizeof forms);
-        text_format(&key, "%d %u ", folded->before ? shape->ports.items[folded->product].input : 0,
-                    fold_merged(folded, shape));
+        text_format(&key, "%d %u %u ", folded->before ? shape->ports.items[folded->product].input : 0,
+                    fold_merged(folded, shape), folded->settled);
         append_group(&key, shape, folded->before);
         append_group(&key, shape, folded->after);
     }
@@ -103,6 +103,7 @@ static splicing make_parts(arena *memory, const planning *job) {
                       .added_bytes = fold_arguments_size(before) + fold_arguments_size(after),
                       .batch = ports->batch,
                       .merged = fold_merged(folded, shape),
+                      .settled = folded->settled,
                       .has_result = folded->result_slot != NONE};
     if (before)
         parts.before =

@@ -10,7 +10,7 @@ enum { SIZE_CLASSES = 65 };
 // In nodes, counted from 1 in the order of grouping.
 typedef struct life {
     uint32_t first, last, last_read;
-    bool needs_memory;
+    bool needs_memory, is_written;
     uint32_t ready; // of a temporary: the wave after which its home is its own
 } life;
 
@@ -45,6 +45,7 @@ static void extend_life(void *context, const outline_use *use) {
     if (!span->first) span->first = self->index + 1;
     span->last = self->index + 1;
     if (use->reads) span->last_read = self->index + 1;
+    span->is_written |= use->writes;
     span->needs_memory |=
         !self->shape->memories.items[use->memory].is_temporary || span->first != span->last || !use->is_own;
 }
@@ -59,7 +60,19 @@ static void choose_loads_and_stores(const scheduler *self, launch_group *fused, 
     }
 }
 
+static uint32_t find_settled(const scheduler *self, uint32_t product) {
+    const outline *shape = self->shape;
+    uint32_t settled = 0;
+    for (uint32_t i = 0; shape->ports.items[product].batch && i < shape->items.items[product].use_count; i++) {
+        uint32_t memory = uses_of(shape, product)[i].memory;
+        if (memory != NONE && !shape->memories.items[memory].is_temporary && !self->lives[memory].is_written)
+            settled |= 1u << i;
+    }
+    return settled;
+}
+
 static void choose_for_fold(const scheduler *self, fold *folded, uint32_t time) {
+    folded->settled = find_settled(self, folded->product);
     for (uint32_t i = 0; folded->before && i < folded->before->ranges.count; i++)
         folded->before->recipe.slots.items[i].is_loaded = fold_loads(self->shape, folded->before, i);
     if (folded->after) choose_loads_and_stores(self, folded->after, time);

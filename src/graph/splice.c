@@ -176,6 +176,7 @@ const plait_kernel_desc *splice_native(arena *memory, const splicing *parts) {
     text_format(&source, "#define FOLDED_BEFORE %u\n", parts->before ? parts->input_room : 0);
     text_format(&source, "#define FOLDED_AFTER %u\n", parts->after ? parts->batch : 0);
     text_format(&source, "#define FOLDED_STORES %d\n", !parts->after || parts->has_result);
+    text_format(&source, "#define FOLDED_SETTLED %u\n", parts->settled);
     text_format(&source, "#define FOLDED_BLOCKS %u\n%s", parts->merged, cuda.source);
     cuda.source = source.bytes;
     cuda.parameters = parameters, cuda.parameter_count = signature->slot_count;

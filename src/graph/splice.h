@@ -16,7 +16,7 @@ typedef struct splicing {
 
     // For a native product.
     uint32_t value, added_bytes; // the slot that grows, from its size rounded up to 16, and by how much
-    uint32_t batch, merged;
+    uint32_t batch, merged, settled;
     bool has_result; // so that the product still stores something
 } splicing;
 
@@ -25,7 +25,8 @@ const ir_kernel *splice(arena *memory, const splicing *parts);
 
 // For one in CUDA C. The sides come first, as emit_cuda_function() writes them, in the namespaces `folded_before` and
 // `folded_after`. Then FOLDED_BEFORE is defined as the input's room, and FOLDED_AFTER as the batch, each 0 without that
-// side, FOLDED_STORES as whether the product is still to store its output, and FOLDED_BLOCKS as `merged`.
+// side, FOLDED_STORES as whether the product is still to store its output, FOLDED_BLOCKS as `merged`, and
+// FOLDED_SETTLED as a bit for each parameter that it may read while earlier kernels still run.
 const plait_kernel_desc *splice_native(arena *memory, const splicing *parts);
 
 #endif

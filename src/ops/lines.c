@@ -35,7 +35,7 @@ void lines_run(op_call *call, const portable_launch *launch, uint32_t team, uint
     plait_tensor views[WALK_OPERANDS] = {0};
     for (int i = 0; i < WALK_OPERANDS; i++) {
         const plait_tensor *tensor = launch->operands[i].tensor;
-        if (!tensor || !tensor->buffer.id || launch->operands[i].atomic) continue;
+        if (!tensor || !tensor->buffer.id) continue;
         views[i] = *tensor;
         params.steps[i] = line_step(tensor);
     }

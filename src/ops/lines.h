@@ -46,7 +46,7 @@ bool lines_take(op_call *call, const plait_tensor *x, uint32_t types, int32_t ax
                 plait_tensor *out_x_lines, plait_tensor *out_lines);
 
 // Sends a kernel that follows kernels/lines.wgsl, so that its first file and its first two constants are free. The
-// operands but for atomic ones are the walk's views, and each `chunk` elements of the first one's lines are a job.
+// operands are the walk's views, and each `chunk` elements of the first one's lines are a job.
 void lines_run(op_call *call, const portable_launch *launch, uint32_t team, uint64_t chunk, float number);
 
 #endif

@@ -1,5 +1,6 @@
 // Softmax and the norms, which read a line once and keep as much of it as they can in registers.
 #include "ops/lines.h"
+#include "ops/tuned/plan.h"
 #include "plait/ops.h"
 #include "runtime/arguments.h"
 
@@ -9,7 +10,7 @@ static const unsigned char normalize_wgsl[] = {
 
 typedef enum norm_kind { SOFTMAX, RMS_NORM, LAYER_NORM } norm_kind; // as in the kernel
 
-enum { MOST_KEPT = 8, MOST_KEPT_IN_SOFTWARE = 2, LARGEST_TEAM = 1024 };
+enum { MOST_KEPT = 8, MOST_KEPT_IN_SOFTWARE = 2, QUICK_TEAM = 128, LARGEST_TEAM = 1024 };
 
 static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc, int32_t axis) {
     plait_tensor x, out, weight = {0}, bias = {0};
@@ -23,6 +24,11 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
     if (is_gpu && team > 1 && quads > (uint64_t)team * MOST_KEPT &&
         call->info->limits.max_workgroup_invocations >= LARGEST_TEAM)
         team = LARGEST_TEAM;
+    // Few lines take as long as one member's share does. The tuned products have room for this team.
+    tuned_card card = tuned_card_of(call);
+    if (team > 1 && team < QUICK_TEAM && quads > team && card.architecture >= AMPERE &&
+        line_count(&x) <= card.multiprocessors)
+        team = QUICK_TEAM;
     while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept++;
     bool wide = lines_are_wide(call, &x), in_place = views_equal(&x, &out);
     portable_launch launch = {

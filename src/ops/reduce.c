@@ -1,12 +1,10 @@
 // Reductions and the running sum. Each pass leaves one value for each chunk of a line, until a line is one chunk. The
 // order of the sums depends only on the layout, so a result is the same each time.
-#include "ops/reduce.h"
-
-#include <string.h>
 #include <sys/param.h>
 
 #include "ops/lines.h"
 #include "ops/pointwise.h"
+#include "ops/tuned/problems.h"
 #include "plait/ops.h"
 #include "runtime/arguments.h"
 
@@ -21,9 +19,6 @@ static const unsigned char extreme_wgsl[] = {
 };
 static const unsigned char scan_wgsl[] = {
 #include "embedded/scan.wgsl.inc"
-};
-static const unsigned char scan_once_wgsl[] = {
-#include "embedded/scan_once.wgsl.inc"
 };
 
 enum { INVOCATIONS_TO_FILL_A_GPU = 1 << 17, LEAST_SHARE = 64, MOST_SHARE = 4096, LEAST_WORTH_WAITING = 1 << 22 };
@@ -151,29 +146,13 @@ plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc) {
     return op_end(&call);
 }
 
-void scan_lines_once(op_call *call, const plait_tensor *x, const plait_tensor *out, uint32_t team) {
-    uint64_t chunk = (uint64_t)team * 32, chunks = divide_up(line_length(x), chunk); // as in the kernel
-    plait_tensor board = op_scratch(call, PLAIT_U32, 1, (uint64_t[]){2 + 2 * line_count(x) * (chunks + chunks / team)});
-    if (op_is_good(call)) op_note(call, plait_buffer_fill(call->device, board.buffer, 0, 0, op_range(&board).size));
-    portable_launch launch = {"cumsum",
-                              {[1] = scan_once_wgsl},
-                              .operands = {{"x", x, .wide = lines_are_wide(call, x), .is_out = views_equal(x, out)},
-                                           {"out", out, .written = true, .wide = lines_are_wide(call, out)},
-                                           {"board", &board, .written = true, .atomic = true}},
-                              .is_row = true};
-    lines_run(call, &launch, team, chunk, 0);
-}
-
 // Where lines are too few to fill the device, each chunk starts from the running sum of the chunks' sums. That reads x
 // twice, which on cuda is avoided where it is too large for the cache.
 static void scan_lines(op_call *call, const plait_tensor *x, const plait_tensor *out) {
     uint32_t team = lines_team(call, x);
     uint64_t chunk = line_count(x) * team >= INVOCATIONS_TO_FILL_A_GPU ? line_length(x) : chunk_for(x, team);
     bool is_large = line_length(x) > chunk && plait_tensor_count(x) >= LEAST_WORTH_WAITING && team > 1;
-    if (is_large && strcmp(call->info->backend, "cuda") == 0) {
-        scan_lines_once(call, x, out, team);
-        return;
-    }
+    if (is_large && scan_tuned(call, x, out)) return;
     plait_tensor carries = {0};
     if (line_length(x) > chunk) {
         plait_tensor sums = scratch_for_chunks(call, x, type_widened(x->type), team);

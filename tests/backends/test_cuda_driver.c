@@ -258,14 +258,26 @@ static fake_launch fold_layer(uint64_t rows, uint64_t columns) {
 }
 
 TEST(a_tuned_product_and_its_folded_steps_are_one_launch) {
-    fake_launch merged = fold_layer(1, 1000); // 250 strips, on 132 multiprocessors
-    assert_int_equal(merged.blocks[0], 125);
-    assert_int_equal(merged.threads[0], 256);
+    assert_int_equal(fold_layer(1, 2000).blocks[0], 125); // 250 tiles, on 132 multiprocessors
     assert_int_equal(fold_layer(64, 64).threads[0], 384);
     close_fake(NULL);
     fake->architecture = 80;
     assert_ok(plait_device_open("cuda", &device));
     assert_int_equal(fold_layer(64, 64).shared_bytes, 96 << 10);
+}
+
+TEST(from_hopper_on_a_tuned_kernel_starts_early_on_a_stream_unless_it_is_folded) {
+    plait_tensor x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    fake->early_launches = 0;
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
+    assert_int_equal(fake->early_launches, 1);
+    fold_layer(1, 8);
+    close_fake(NULL);
+    fake->architecture = 80;
+    assert_ok(plait_device_open("cuda", &device));
+    x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
+    assert_int_equal(fake->early_launches, 1);
 }
 
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
@@ -305,6 +317,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_teardown(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture, close_fake),
         WITH_FAKE(a_recording_becomes_one_graph_that_is_updated_in_place),
         WITH_FAKE(a_tuned_product_and_its_folded_steps_are_one_launch),
+        WITH_FAKE(from_hopper_on_a_tuned_kernel_starts_early_on_a_stream_unless_it_is_folded),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
         WITH_FAKE(a_copy_between_gpus_is_direct_where_they_reach_each_other),
     };

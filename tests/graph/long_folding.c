@@ -99,15 +99,15 @@ static void chained_layers(layer *run) {
 }
 
 TEST(skinny_folds_its_output) {
-    check((layer){PLAIT_F16, 1, 576, 200, .is_across = false}, residual_layer, (expectation){"skinny", 0, 1});
+    check((layer){PLAIT_F16, 1, 576, 200, .is_across = false}, residual_layer, (expectation){"skinny_mma", 0, 1});
     check((layer){PLAIT_BF16, 3, 520, 72, .is_across = true}, biased_layer, (expectation){"skinny", 0, 2});
     check((layer){PLAIT_F32, 11, 132, 35, .is_across = false}, own_layer, (expectation){"skinny", 0, 3});
-    check((layer){PLAIT_F16, 67, 64, 2, .is_across = false}, biased_layer, (expectation){"skinny", 0, 2});
+    check((layer){PLAIT_F16, 67, 64, 2, .is_across = false}, biased_layer, (expectation){"skinny_mma", 0, 2});
     check((layer){PLAIT_F32, 1, 64, 40, .is_across = true}, accumulating_layer, (expectation){"skinny", 0, 1});
 }
 
 TEST(skinny_folds_pointwise_input) {
-    check((layer){PLAIT_F16, 1, 1536, 101, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
+    check((layer){PLAIT_F16, 1, 1536, 101, .is_across = false}, activated_layer, (expectation){"skinny_mma", 2, 0});
     check((layer){PLAIT_F32, 3, 200, 40, .is_across = true}, activated_layer, (expectation){"skinny", 2, 0});
 }
 
@@ -117,14 +117,38 @@ TEST(skinny_folds_a_norm) {
 }
 
 TEST(merged_skinny_folds_its_input) {
-    check((layer){PLAIT_F16, 1, 1536, 586, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
-    check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
-    check((layer){PLAIT_F16, 1, 2048, 1060, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
+    check((layer){PLAIT_F32, 1, 1536, 586, .is_across = false}, activated_layer, (expectation){"skinny", 2, 0});
+    check((layer){PLAIT_F32, 1, 2048, 1060, .is_across = false}, normed_layer, (expectation){"skinny", 3, 0});
+}
+
+TEST(skinny_on_tensor_cores_folds_its_input) {
+    check((layer){PLAIT_BF16, 3, 264, 2211, .is_across = false}, normed_layer, (expectation){"skinny_mma", 3, 0});
+    check((layer){PLAIT_F16, 1, 1536, 586, .is_across = false}, activated_layer, (expectation){"skinny_mma", 2, 0});
+    check((layer){PLAIT_F16, 1, 576, 1090, .is_across = false}, normed_layer, (expectation){"skinny_mma", 3, 0});
+    check((layer){PLAIT_F16, 1, 2048, 1060, .is_across = false}, normed_layer, (expectation){"skinny_mma", 3, 0});
 }
 
 TEST(skinny_folds_both_sides_in_a_chain) {
-    check((layer){PLAIT_F16, 1, 1536, 584, .is_across = false}, gated_layer, (expectation){"skinny", 1, 2});
-    check((layer){PLAIT_F16, 1, 1536, 576, .is_across = false}, chained_layers, (expectation){"skinny", 3, 6});
+    check((layer){PLAIT_F16, 1, 1536, 584, .is_across = false}, gated_layer, (expectation){"skinny_mma", 1, 2});
+    check((layer){PLAIT_F16, 1, 1536, 576, .is_across = false}, chained_layers, (expectation){"skinny_mma", 3, 6});
+}
+
+static void learning_layers(layer *run) {
+    plait_tensor *x = kept(run, run->type, run->rows, run->depth), *sum = kept(run, run->type, run->rows, run->columns);
+    plait_tensor *weights = kept(run, run->type, run->columns, run->depth);
+    for (uint64_t i = 0; i < 3; i++) {
+        plait_tensor *product = passing(run, run->rows, run->columns);
+        assert_ok(plait_softmax(device, weights, 0, weights));
+        assert_ok(plait_binary(device, PLAIT_SUB, x, weights, weights));
+        assert_ok(plait_gemm(device, &(plait_gemm_desc){x, weights, product, .transpose_b = true}));
+        assert_ok(plait_binary(device, PLAIT_ADD, sum, product, sum));
+    }
+}
+
+// Others are loaded while the kernel before still runs.
+TEST(weights_that_a_recording_writes_are_waited_for) {
+    check((layer){PLAIT_F16, 1, 576, 200, .is_across = false}, learning_layers, (expectation){"skinny_mma", 0, 3});
+    check((layer){PLAIT_F32, 1, 256, 200, .is_across = false}, learning_layers, (expectation){"skinny", 0, 3});
 }
 
 TEST(quantized_folds_its_output) {
@@ -135,7 +159,7 @@ TEST(quantized_folds_its_output) {
 TEST(quantized_folds_its_input) {
     check((layer){PLAIT_F16, 2, 96, 19, .is_across = false}, activated_quantized_layer,
           (expectation){"quantized", 2, 0});
-    check((layer){PLAIT_F32, 1, 576, 50, .is_across = false}, normed_quantized_layer, (expectation){"quantized", 1, 0});
+    check((layer){PLAIT_F32, 1, 576, 70, .is_across = false}, normed_quantized_layer, (expectation){"quantized", 1, 0});
 }
 
 TEST(f32_folds_its_output) {
@@ -172,6 +196,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(skinny_folds_pointwise_input),
         cmocka_unit_test(skinny_folds_a_norm),
         cmocka_unit_test(merged_skinny_folds_its_input),
+        cmocka_unit_test(skinny_on_tensor_cores_folds_its_input),
+        cmocka_unit_test(weights_that_a_recording_writes_are_waited_for),
         cmocka_unit_test(skinny_folds_both_sides_in_a_chain),
         cmocka_unit_test(quantized_folds_its_output),
         cmocka_unit_test(quantized_folds_its_input),

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "ops/reduce.h"
 #include "support/tensors.h"
 
 static const plait_scalar numbers[] = {PLAIT_F32, PLAIT_F16, PLAIT_BF16, PLAIT_I32, PLAIT_U32};
@@ -104,47 +103,31 @@ TEST(cumsum_matches_plain_loops_and_works_in_place) {
     }
 }
 
-// Only cuda takes this way by itself, and only for long lines. Here a chunk has 1,024 elements, and a band 32 chunks.
-TEST(cumsum_in_one_pass_carries_through_chunks_and_bands) {
-    if (device_is("webgpu")) skip();
-    samples_seed(7);
-    uint64_t length = device_is("reference") ? 34 * 1024 : sample_effort > 1 ? 1100 * 1024 : 67 * 1024;
-    for (uint32_t round = 0; round < (sample_effort > 1 ? 2 : 1); round++) {
-        plait_scalar type = round ? PLAIT_F32 : PLAIT_I32;
-        sample *x = sample_random(type, LAYOUT_PLAIN, SHAPE(2, length - 3 - round));
-        sample *out = sample_blank(type, LAYOUT_PLAIN, SHAPE(2, length - 3 - round));
-        for (uint64_t i = 0; i < x->count; i++) x->values[i] = floor(x->values[i]);
-        sample_send(x);
-        maybe_record(round);
-        op_call call = op_begin(device, "cumsum");
-        scan_lines_once(&call, &x->tensor, &out->tensor, 32);
-        assert_ok(op_end(&call));
-        maybe_replay();
-        for (uint64_t i = 0; i < x->count; i++)
-            out->values[i] = x->values[i] + (i % (x->count / 2) ? out->values[i - 1] : 0);
-        assert_holds(out, 0);
-        samples_free();
-    }
-}
-
-TEST(a_long_cumsum_is_exact_in_every_replay) {
-    if (!device_is("cuda")) skip();
-    samples_seed(8);
-    sample *x = sample_random(PLAIT_I32, LAYOUT_PLAIN, SHAPE(2, 2200004));
-    sample *out = sample_blank(PLAIT_I32, LAYOUT_PLAIN, SHAPE(2, 2200004));
+static void check_long_cumsum(plait_scalar type, uint64_t count, uint64_t length, bool in_place) {
+    sample *x = sample_random(type, LAYOUT_PLAIN, SHAPE(count, length));
+    sample *out = in_place ? x : sample_blank(type, LAYOUT_PLAIN, SHAPE(count, length));
     plait_graph graph;
     assert_ok(plait_graph_begin(device, &graph));
     assert_ok(plait_cumsum(device, &x->tensor, 1, &out->tensor));
     assert_ok(plait_graph_end(device, graph));
     for (int replay = 0; replay < 2; replay++) {
-        x->values[0] = replay;
+        for (uint64_t i = 0; i < x->count; i++) x->values[i] = (double)random_below(3);
         sample_send(x);
         assert_ok(plait_graph_replay(device, graph));
-        for (uint64_t i = 0; i < x->count; i++)
-            out->values[i] = x->values[i] + (i % (x->count / 2) ? out->values[i - 1] : 0);
+        for (uint64_t i = 0; i < x->count; i++) out->values[i] = x->values[i] + (i % length ? out->values[i - 1] : 0);
         assert_holds(out, 0);
     }
     samples_free();
+}
+
+// The first three take one pass, through more than a band of chunks; the last has a line that is not aligned.
+TEST(a_long_cumsum_is_exact_in_every_replay) {
+    if (!device_is("cuda")) skip();
+    samples_seed(8);
+    check_long_cumsum(PLAIT_I32, 2, 4300004, false);
+    check_long_cumsum(PLAIT_F32, 1, 8500001, true);
+    check_long_cumsum(PLAIT_U32, 257, 16388, false);
+    check_long_cumsum(PLAIT_F32, 2, 2200001, false);
 }
 
 typedef struct ranked {
@@ -243,7 +226,6 @@ TEST(the_norms_match_plain_loops) {
 #define LINE_TESTS                                                                                                     \
     cmocka_unit_test(each_reduction_matches_plain_loops), cmocka_unit_test(a_sum_takes_any_axes_or_all_or_no_element), \
         cmocka_unit_test(cumsum_matches_plain_loops_and_works_in_place),                                               \
-        cmocka_unit_test(cumsum_in_one_pass_carries_through_chunks_and_bands),                                         \
         cmocka_unit_test(a_long_cumsum_is_exact_in_every_replay),                                                      \
         cmocka_unit_test(top_k_is_sorted_and_keeps_equal_values_in_their_order),                                       \
         cmocka_unit_test(softmax_matches_plain_loops_far_from_zero), cmocka_unit_test(the_norms_match_plain_loops)

@@ -1,12 +1,10 @@
-// The tuned CUDA kernels against plain f64 loops. With no GPU, each problem is planned, and each kernel compiled.
-#include <math.h>
+// The tuned CUDA kernels but attention against plain loops. With no GPU, each problem is planned, and each kernel
+// compiled.
 #include <stdlib.h>
 #include <string.h>
 
 #include "ops/tuned_arrays.h"
 
-#define SIZES(...) ((unsigned[]){__VA_ARGS__})
-#define ROW_MAJOR "0123"
 #define TRANSPOSED "0132"
 #define CHANNELS_LAST "0231"
 
@@ -79,11 +77,6 @@ static void check_tiled(tuned_card card, tuned_kernel kernel, plait_scalar type,
     for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(card, kernel, cases[i]);
 }
 
-static tuned_card hopper_or_skip(unsigned multiprocessors) {
-    if (test_card().architecture != 90) skip();
-    return (tuned_card){90, multiprocessors};
-}
-
 TEST(wgmma_products_match_in_narrow_tiles) {
     check_tiled(hopper_or_skip(132), TUNED_PRODUCT_WGMMA, PLAIT_F16, PLAIT_BF16);
 }
@@ -123,14 +116,24 @@ TEST(products_in_parts_of_the_depth_match) {
 TEST(skinny_products_match) {
     const product_case cases[] = {
         {PLAIT_F16, 1, 200, 4104, .turned = ""},
-        {PLAIT_F16, 1, 37, 4104, "r", .padding = 8, .has_beta_and_bias = true},
         {PLAIT_BF16, 3, 72, 520, "l", .more_batches = 2, .gives_f32 = true},
-        {PLAIT_BF16, 67, 1, 8, .turned = "r"},
+        {PLAIT_F32, 1, 37, 4104, "r", .padding = 8, .has_beta_and_bias = true},
         {PLAIT_F32, 16, 100, 2052, "", .has_beta_and_bias = true},
         {PLAIT_F32, 11, 35, 1028, "r", .more_batches = 1, .shares_right = true},
         {PLAIT_F32, 300, 2, 64, .turned = ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(test_card(), TUNED_PRODUCT_SKINNY, cases[i]);
+}
+
+TEST(skinny_products_match_on_tensor_cores) {
+    const product_case cases[] = {
+        {PLAIT_F16, 1, 37, 4104, "r", .padding = 8, .has_beta_and_bias = true},
+        {PLAIT_BF16, 67, 1, 8, .turned = "r"},
+        {PLAIT_BF16, 3, 531, 1032, "lr", .more_batches = 2, .gives_f32 = true},
+        {PLAIT_F16, 4, 2211, 1096, "r", .has_beta_and_bias = true},
+        {PLAIT_F16, 2, 9, 576, "r", .more_batches = 1, .shares_right = true},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) check_product(test_card(), TUNED_PRODUCT_SKINNY_MMA, cases[i]);
 }
 
 static void check_quantized(unsigned bits, plait_scalar type, unsigned rows, unsigned columns, unsigned blocks,
@@ -288,63 +291,25 @@ TEST(f32_convolutions_match) {
     check_convolutions(test_card(), TUNED_PRODUCT_F32, PLAIT_F32);
 }
 
-static void attend(const tuned_attention *problem, const strided tensors[4], unsigned batch, unsigned head,
-                   unsigned query) {
-    const attention_shape *shape = &problem->shape;
-    unsigned seen = problem->is_causal ? query + 1 + shape->keys - shape->queries : shape->keys;
-    unsigned key_head = head / shape->heads_per_group;
-    double total = 0, sums[128] = {0};
-    for (unsigned key = 0; key < seen; key++) {
-        double score = 0;
-        for (unsigned i = 0; i < problem->width; i++)
-            score +=
-                *strided_at(&tensors[0], batch, head, query, i) * *strided_at(&tensors[1], batch, key_head, key, i);
-        double weight = exp(score * shape->scale);
-        total += weight;
-        for (unsigned i = 0; i < problem->width; i++)
-            sums[i] += weight * *strided_at(&tensors[2], batch, key_head, key, i);
+TEST(a_running_sum_in_one_pass_matches) {
+    enum { LINES = 3, LENGTH = 40001 };
+    strided x = strided_create(PLAIT_F32, SIZES(1, 1, LINES, LENGTH), ROW_MAJOR, 3, 0);
+    strided out = strided_create(PLAIT_F32, SIZES(1, 1, LINES, LENGTH), ROW_MAJOR, 7, 0);
+    for (unsigned line = 0; line < LINES; line++) {
+        float sum = 0;
+        for (unsigned i = 0; i < LENGTH; i++) *strided_at(&out, 0, 0, line, i) = sum += *strided_at(&x, 0, 0, line, i);
     }
-    for (unsigned i = 0; i < problem->width; i++)
-        *strided_at(&tensors[3], batch, head, query, i) = (float)(sums[i] / total);
-}
-
-static void check_attention(tuned_attention problem, const char *order) {
-    const attention_shape *shape = &problem.shape;
-    tuned_heads *heads[] = {&problem.queries, &problem.keys, &problem.values, &problem.output};
-    strided tensors[4];
-    for (int i = 0; i < 4; i++) {
-        bool is_per_key = i == 1 || i == 2;
-        tensors[i] = strided_create(problem.type,
-                                    SIZES(problem.batches, shape->heads / (is_per_key ? shape->heads_per_group : 1),
-                                          is_per_key ? shape->keys : shape->queries, problem.width),
-                                    order, 8, 0);
-        *heads[i] =
-            (tuned_heads){tensors[i].memory, tensors[i].strides[0], tensors[i].strides[1], tensors[i].strides[2]};
-    }
-    for (unsigned i = 0; device_is("cuda") && i < problem.batches * shape->heads * shape->queries; i++)
-        attend(&problem, tensors, i / shape->queries / shape->heads, i / shape->queries % shape->heads,
-               i % shape->queries);
-    tuned_card card = hopper_or_skip(2);
+    tuned_scan problem = {PLAIT_F32, false, LINES, LENGTH, {x.memory, x.strides[2]}, {out.memory, out.strides[2]}};
+    tuned_card card = {test_card().architecture, 2}; // so that it fetches across the ends of lines
     tuned_plan plan;
-    assert_true(tuned_plan_attention(&card, &problem, &plan));
-    check_plan(&card, &plan, &tensors[3], problem.type == PLAIT_F16 ? 0x1p-11 : 0x1p-8); // the weights are rounded
-}
-
-TEST(wgmma_attention_matches) {
-    check_attention((tuned_attention){PLAIT_F16, false, 1, 128, .shape = {256, 640, 2, 1, 0.5f}}, ROW_MAJOR);
-    check_attention((tuned_attention){PLAIT_F16, true, 1, 128, .shape = {401, 401, 3, 3, 1}}, "0213");
-    check_attention((tuned_attention){PLAIT_BF16, true, 3, 64, .shape = {131, 300, 4, 2, 0.7f}}, ROW_MAJOR);
-    check_attention((tuned_attention){PLAIT_BF16, false, 2, 40, .shape = {67, 129, 1, 1, 0.25f}}, "0213");
-    check_attention((tuned_attention){PLAIT_F16, true, 1, 80, .shape = {1, 1, 1, 1, 1}}, ROW_MAJOR);
+    assert_true(tuned_plan_scan(&card, &problem, &plan));
+    check_plan(&card, &plan, &out, 0);
+    problem.input.stride++;
+    assert_false(tuned_plan_scan(&card, &problem, &plan));
 }
 
 TEST(what_no_kernel_takes_is_refused) {
     tuned_plan plan;
-    tuned_attention attention = {PLAIT_F16, true, 1, 64, .shape = {1, 1, 1, 1, 1}};
-    assert_true(tuned_plan_attention(&(tuned_card){90, 132}, &attention, &plan));
-    assert_false(tuned_plan_attention(&(tuned_card){80, 108}, &attention, &plan));
-    attention.keys.memory.is_misaligned = true;
-    assert_false(tuned_plan_attention(&(tuned_card){90, 132}, &attention, &plan));
     tuned_product product = {PLAIT_F16, PLAIT_F16, .shape = {.batches = 1, .rows = 1, .columns = 1, .depth = 1}};
     assert_true(tuned_plan_product(&(tuned_card){80, 108}, &product, &plan));
     assert_false(tuned_plan_product(&(tuned_card){75, 40}, &product, &plan));
@@ -362,11 +327,12 @@ int main(int argc, char **argv) {
         cmocka_unit_test(f32_products_match_in_wide_tiles),
         cmocka_unit_test(products_in_parts_of_the_depth_match),
         cmocka_unit_test(skinny_products_match),
+        cmocka_unit_test(skinny_products_match_on_tensor_cores),
         cmocka_unit_test(quantized_products_match),
         cmocka_unit_test(quantized_products_keep_values_of_any_size),
         cmocka_unit_test(wgmma_convolutions_match),
         cmocka_unit_test(f32_convolutions_match),
-        cmocka_unit_test(wgmma_attention_matches),
+        cmocka_unit_test(a_running_sum_in_one_pass_matches),
         cmocka_unit_test(what_no_kernel_takes_is_refused),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);

@@ -1,4 +1,5 @@
 target_sources(ops_tuned PRIVATE ops/tuned_arrays.c)
+target_sources(ops_tuned_attention PRIVATE ops/tuned_arrays.c)
 
 # Where other implementations come first, as the tuned ones do on cuda, the portable ones need a run of their own.
 add_test(NAME ops_long_products_portable COMMAND ops_long_products)

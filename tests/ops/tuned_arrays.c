@@ -71,9 +71,15 @@ tuned_card test_card(void) {
     return card.architecture ? card : (tuned_card){90, 132};
 }
 
+tuned_card hopper_or_skip(unsigned multiprocessors) {
+    if (test_card().architecture != 90) skip();
+    return (tuned_card){90, multiprocessors};
+}
+
 static void compile_once(const tuned_card *card, const tuned_launch *launch) {
-    static bool compiled[TUNED_KERNEL_COUNT][2];
-    bool *done = &compiled[launch->kernel][strstr(launch->settings, "IS_CONVOLUTION 1") != NULL];
+    static bool compiled[TUNED_KERNEL_COUNT][2][2];
+    bool *done = &compiled[launch->kernel][strstr(launch->settings, "IS_CONVOLUTION 1") != NULL]
+                          [launch->kernel == TUNED_ATTENTION_SPLIT && card->architecture == 90];
     if (*done) return;
     *done = true;
     nvrtc_compiler compiler;

@@ -6,6 +6,9 @@
 #include "ops/tuned/tuned.h"
 #include "support/kernels.h"
 
+#define SIZES(...) ((unsigned[]){__VA_ARGS__})
+#define ROW_MAJOR "0123"
+
 typedef struct strided {
     plait_scalar type;
     unsigned sizes[4];
@@ -30,6 +33,7 @@ uint16_t f16_bits(float exact);
 
 // The card that plans are made for: the device's, or where it is not cuda an H100.
 tuned_card test_card(void);
+tuned_card hopper_or_skip(unsigned multiprocessors);
 
 // On cuda, runs the plan, at once and then in a recording, and holds the output against its `values` each time. On
 // another device, compiles each kernel that no earlier call has.

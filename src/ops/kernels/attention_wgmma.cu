@@ -5,7 +5,6 @@ constexpr int TILE = 128, STAGES = 2, BOXES = WIDTH / BOX_WIDTH;
 constexpr int BOX_BYTES = TILE * BOX_ROW_BYTES, TILE_BYTES = BOXES * BOX_BYTES;
 constexpr int KEYS_AT = TILE_BYTES, VALUES_AT = KEYS_AT + STAGES * TILE_BYTES;
 constexpr int BARRIERS_AT = VALUES_AT + STAGES * TILE_BYTES;
-#define MINUS_INFINITY __uint_as_float(0xff800000)
 
 template <int COUNT>
 INLINE void fetch(ring<COUNT> &stages, unsigned tiles, const tensor_map &map, int row, int head, int batch) {
@@ -26,12 +25,6 @@ INLINE void turn_await(int group) {
 }
 INLINE void turn_pass(int group) {
     asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
-}
-
-INLINE float power_of_two(float exponent) {
-    float power;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
-    return power;
 }
 
 // A thread's part of two queries' work, laid out as sums are.

@@ -72,7 +72,10 @@ template <class T> struct vector {
 };
 
 template <class T> INLINE vector<T> load_vector(const T *from) {
-    return {__ldg((const uint4 *)from)};
+    return {*(const uint4 *)from};
+}
+INLINE uint4 load_or_zero(const INPUT *from, bool exists) {
+    return exists ? load_vector(from).words : uint4{};
 }
 
 // The element type as PTX spells it.
@@ -80,13 +83,48 @@ template <class T> INLINE vector<T> load_vector(const T *from) {
 #define NAME_OF(type) QUOTED(type)
 #define INPUT_NAME NAME_OF(INPUT)
 
-// Comes before a kernel's first access to global memory, since a recording may start it early. A load through a
-// restricted pointer could be moved above this, so only one that is read at the very end may be such.
+// A warp's product of 16 rows by 8 columns, over 16 levels of f16 or bf16.
+INLINE void multiply_add(float (&sums)[4], const unsigned (&left)[4], unsigned right_low, unsigned right_high) {
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." INPUT_NAME "." INPUT_NAME ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right_low), "r"(right_high));
+}
+
+// Its operands give four lanes to each row.
+INLINE unsigned lane_row() {
+    return threadIdx.x % 32 / 4;
+}
+INLINE unsigned lane_place() {
+    return threadIdx.x % 4;
+}
+
+#define MINUS_INFINITY __uint_as_float(0xff800000)
+
+INLINE float power_of_two(float exponent) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(exponent));
+    return power;
+}
+
+// Comes before a kernel's first access to global memory, since a recording may start it early. The assembler moves
+// loads of read-only data above this, so nothing uses __ldg(), and only what is read at the very end may be restricted.
 // The wait comes first, or the blocks of many later kernels would crowd onto the few idle multiprocessors.
 INLINE void follow_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
+}
+
+// Keeps the compiler from putting off the work for a value until that wait is over.
+INLINE unsigned settled(unsigned value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+template <class T> INLINE T *settled(T *address) {
+    asm volatile("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
 }
 
 // Safe before that too, since every write passes through the L2 cache.
@@ -118,7 +156,11 @@ template <int PENDING> INLINE void copy_wait() {
 }
 
 // Combines the values of the lanes whose numbers differ only in the bits from FIRST up to END, in a fixed order.
-template <int FIRST, int END> INLINE float sum_lanes(float value) {
+template <int FIRST, int END, class T> INLINE T sum_lanes(T value) {
     UNROLLED (int bit = FIRST; bit < END; bit *= 2) value += __shfl_xor_sync(~0u, value, bit);
+    return value;
+}
+template <int END> INLINE float max_lanes(float value) {
+    UNROLLED (int bit = 1; bit < END; bit *= 2) value = fmaxf(value, __shfl_xor_sync(~0u, value, bit));
     return value;
 }

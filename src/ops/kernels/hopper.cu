@@ -37,6 +37,20 @@ INLINE void barrier_wait(unsigned barrier, unsigned parity) {
                  "r"(parity)
                  : "memory");
 }
+
+// To a block of the cluster, whose barrier counts the bytes.
+#define STORE_IN(form, values)                                                                                         \
+    "{ .reg .b32 to, barrier; mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 barrier, %2, %0;"          \
+    "st.async.shared::cluster.mbarrier::complete_tx::bytes." form ".f32 [to], {" values "}, [barrier]; }"
+INLINE void store_in(unsigned block, unsigned to, float2 pair, unsigned barrier) {
+    asm volatile(STORE_IN("v2", "%3, %4")::"r"(block), "r"(to), "r"(barrier), "f"(pair.x), "f"(pair.y) : "memory");
+}
+INLINE void store_in(unsigned block, unsigned to, float4 quad, unsigned barrier) {
+    asm volatile(STORE_IN("v4", "%3, %4, %5, %6")::"r"(block), "r"(to), "r"(barrier), "f"(quad.x), "f"(quad.y),
+                 "f"(quad.z), "f"(quad.w)
+                 : "memory");
+}
+
 INLINE void cluster_sync() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }

@@ -8,6 +8,7 @@
 #define FOLDED_AFTER 0
 #define FOLDED_STORES 1
 #define FOLDED_BLOCKS 1
+#define FOLDED_SETTLED 0
 #endif
 
 #if FOLDED_BEFORE || FOLDED_AFTER
@@ -33,7 +34,7 @@ __shared__ vector<INPUT> folded_left[FOLDED_BEFORE / vector<INPUT>::size];
 
 // Such a kernel is in a recording, where it starts while the one before it runs. A product of few rows spends that time
 // on fetching what would otherwise come from far memory, one thing after another.
-constexpr bool IS_FOLDED = FOLDED_BEFORE || FOLDED_AFTER;
+constexpr bool IS_FOLDED = FOLDED_BEFORE || FOLDED_AFTER, RIGHT_IS_SETTLED = FOLDED_SETTLED >> 1 & 1;
 
 INLINE void prefetch_for_folded_steps(const product_value &shape) {
 #if FOLDED_BEFORE
@@ -58,10 +59,6 @@ INLINE void make_left(const product_value &shape) {
     folded_before::run(shape.before, (char *)folded_left);
     __syncthreads();
 #endif
-}
-
-INLINE vector<INPUT> load_left(const INPUT *from) {
-    return FOLDED_BEFORE ? vector<INPUT>{*(const uint4 *)from} : load_vector(from);
 }
 
 // What finish() gives is rounded as it is stored. Behind folded steps it is the stored bits already.

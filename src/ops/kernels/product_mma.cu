@@ -37,13 +37,6 @@ template <bool IS_ACROSS> INLINE void load_squares(unsigned (&squares)[4], unsig
         LDMATRIX("", chunk_at(box, line + lane % 8, level / 8));
 }
 
-INLINE void multiply(float (&sums)[4], const unsigned (&left)[4], unsigned right_low, unsigned right_high) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." INPUT_NAME "." INPUT_NAME ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7},"
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right_low), "r"(right_high));
-}
-
 INLINE void sum_boxes(float (&sums)[4][8][4], unsigned left_box, unsigned right_box) {
     UNROLLED (int level = 0; level < BOX; level += 16) {
         unsigned lefts[4][4], rights[4][4];
@@ -53,7 +46,7 @@ INLINE void sum_boxes(float (&sums)[4][8][4], unsigned left_box, unsigned right_
         }
         UNROLLED (int i = 0; i < 4; i++) {
             UNROLLED (int j = 0; j < 8; j++)
-                multiply(sums[i][j], lefts[i], rights[j / 2][j % 2], rights[j / 2][j % 2 + 2]);
+                multiply_add(sums[i][j], lefts[i], rights[j / 2][j % 2], rights[j / 2][j % 2 + 2]);
         }
     }
 }

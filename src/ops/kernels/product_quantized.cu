@@ -15,7 +15,7 @@ struct scaled_values {
     INLINE scaled_values(const INPUT *from) {
         float peak = 1;
         UNROLLED (int i = 0; i < BLOCK_LEVELS; i += vector<INPUT>::size) {
-            const vector<INPUT> loaded = load_left(from + i);
+            const vector<INPUT> loaded = load_vector(from + i);
             UNROLLED (int j = 0; j < loaded.size; j++) at[i + j] = loaded[j], peak = fmaxf(peak, fabsf(at[i + j]));
         }
         unit = __uint_as_float(__float_as_uint(peak) & 0x7f800000);
@@ -31,7 +31,7 @@ struct block {
 
     INLINE void load(const unsigned char *start) {
         const unsigned long long address = (unsigned long long)start;
-        UNROLLED (int i = 0; i <= WORDS; i++) words[i] = __ldg((const unsigned *)(address & ~3ull) + i);
+        UNROLLED (int i = 0; i <= WORDS; i++) words[i] = __ldca((const unsigned *)(address & ~3ull) + i);
         shift = address % 4 * 8;
     }
 
@@ -51,32 +51,36 @@ struct block {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quantized(PRODUCT_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(FOLDED_BLOCKS *THREADS, 16 / WARPS / FOLDED_BLOCKS)
+    product_quantized(PRODUCT_PARAMETERS) {
     // The sums are here so that the loop over columns can stay a loop, and fit the instruction cache.
-    __shared__ float sums[STRIP][THREADS];
-    const unsigned row = blockIdx.x % shape.rows, first = blockIdx.x / shape.rows * STRIP;
+    __shared__ float all_sums[FOLDED_BLOCKS][STRIP][THREADS];
+    const unsigned own = FOLDED_BLOCKS > 1 ? threadIdx.x / THREADS : 0, thread = threadIdx.x - own * THREADS;
+    const unsigned part = blockIdx.x * FOLDED_BLOCKS + own, row = part % shape.rows, wanted = part / shape.rows * STRIP;
+    const unsigned first = wanted < shape.columns ? wanted : 0; // a merged block may end past the last strip
+    auto &sums = all_sums[own];
     const unsigned last = shape.columns - 1 - first, pitch = shape.right.line, count = shape.depth / BLOCK_LEVELS;
     left = find_left(left) + row * shape.left.line, right += first * shape.right.line;
-    UNROLLED (int i = 0; i < STRIP; i++) sums[i][threadIdx.x] = 0;
+    UNROLLED (int i = 0; i < STRIP; i++) sums[i][thread] = 0;
 
     UNROLLED (unsigned column = 0; IS_FOLDED && column < STRIP; column++)
-        prefetch(right + (min(column, last) * pitch + min(threadIdx.x, count - 1) * BLOCK_BYTES));
+        prefetch(right + (min(column, last) * pitch + min(thread, count - 1) * BLOCK_BYTES));
     prefetch_for_folded_steps(shape);
     follow_earlier_kernels();
     block blocks[AHEAD];
     auto load = [&](block &to, unsigned column, unsigned number) {
         to.load(right + (min(column, last) * pitch + number * BLOCK_BYTES));
     };
-    UNROLLED (int i = 0; i < AHEAD; i++) load(blocks[i], i, min(threadIdx.x, count - 1));
+    UNROLLED (int i = 0; i < AHEAD; i++) load(blocks[i], i, min(thread, count - 1));
     make_left(shape);
-    for (unsigned number = threadIdx.x; number < count; number += THREADS) {
+    for (unsigned number = thread; number < count; number += THREADS) {
         const scaled_values values(left + number * BLOCK_LEVELS);
         ROLLED (unsigned column = 0; column < STRIP; column += AHEAD) {
             // After the strip's last columns come its first again, further along.
             const bool wraps = column + AHEAD == STRIP;
             const unsigned next = wraps && number + THREADS < count ? number + THREADS : number;
             UNROLLED (int i = 0; i < AHEAD; i++) {
-                float &sum = sums[column + i][threadIdx.x];
+                float &sum = sums[column + i][thread];
                 sum = fmaf(blocks[i].times(values), values.unit, sum);
                 load(blocks[i], (next > number ? 0 : column + (wraps ? 0 : AHEAD)) + i, next);
             }
@@ -84,10 +88,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 16 / WARPS) product_quanti
     }
 
     __syncthreads();
-    for (unsigned column = threadIdx.x / 32; column < STRIP; column += WARPS) {
+    for (unsigned column = thread / 32; column < STRIP; column += WARPS) {
         float sum = 0;
-        UNROLLED (int i = 0; i < THREADS; i += 32) sum += sums[column][i + threadIdx.x % 32];
+        UNROLLED (int i = 0; i < THREADS; i += 32) sum += sums[column][i + thread % 32];
         sum = sum_lanes<1, 32>(sum);
-        if (threadIdx.x % 32 == 0) write_lone(shape, output_row(shape, bias, output, 0, row), first + column, sum);
+        if (thread % 32 == 0) write_lone(shape, output_row(shape, bias, output, 0, row), wanted + column, sum);
     }
 }

@@ -10,6 +10,8 @@ constexpr bool SHARES_ROWS = LANES > 1 && ROWS >= LANES;
 constexpr int OWN_ROWS = SHARES_ROWS ? ROWS / LANES : ROWS;
 typedef vector<INPUT> shared_rows[ROWS + 1];
 
+constexpr bool LOADS_RIGHT_EARLY = RIGHT_IS_SETTLED && ROWS == 1, LOADS_LEFT_LATE = FOLDED_BEFORE || LOADS_RIGHT_EARLY;
+
 // A thread's part of a round. Of the right factor it has a vector for each column, or with RIGHT_ACROSS for each level.
 struct piece {
     vector<INPUT> lefts[OWN_ROWS], rights[COLUMNS];
@@ -29,12 +31,12 @@ struct piece {
         *this = {};
         if (depth >= shape.depth) return;
         UNROLLED (int i = 0; i < COLUMNS; i++) rights[i] = load_vector(find_right(shape, right, column, depth, i));
-        if (!FOLDED_BEFORE) load_lefts(shape, left, depth);
+        if (!LOADS_LEFT_LATE) load_lefts(shape, left, depth);
     }
 
     INLINE void load_lefts(const product_shape &shape, const INPUT *left, unsigned depth) {
         UNROLLED (int i = 0; i < OWN_ROWS; i++)
-            lefts[i] = load_left(left + min(row_of(i), shape.rows - 1) * shape.left.line + depth);
+            lefts[i] = load_vector(left + min(row_of(i), shape.rows - 1) * shape.left.line + depth);
     }
 
     INLINE void add_to(float (&sums)[ROWS][COLUMNS], shared_rows &shared) const {
@@ -85,13 +87,14 @@ __launch_bounds__(THREADS)
             if (depth + level < shape.depth) prefetch(piece::find_right(shape, right, column, depth + level, i));
     }
     prefetch_for_folded_steps(shape);
-    follow_earlier_kernels();
+    if (!LOADS_RIGHT_EARLY) follow_earlier_kernels();
     piece pieces[ROUNDS];
     UNROLLED (int i = 0; i < ROUNDS; i++) pieces[i].load(shape, left, right, column, i * ROUND_DEPTH + level);
+    if (LOADS_RIGHT_EARLY) follow_earlier_kernels();
     make_left(shape); // while the first of the right factor is on its way
     for (unsigned depth = 0; depth < shape.depth;) {
         UNROLLED (int i = 0; i < ROUNDS; i++, depth += ROUND_DEPTH) {
-            if (FOLDED_BEFORE && depth + level < shape.depth) pieces[i].load_lefts(shape, left, depth + level);
+            if (LOADS_LEFT_LATE && depth + level < shape.depth) pieces[i].load_lefts(shape, left, depth + level);
             pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? thread / LANES : 0]);
             pieces[i].load(shape, left, right, column, depth + ROUNDS * ROUND_DEPTH + level);
         }

@@ -38,4 +38,20 @@ typedef struct attention_shape {
     float scale;
 } attention_shape;
 
+typedef struct scan_shape {
+    long long input_line, output_line; // strides
+    unsigned length, chunks;           // of a line
+    unsigned lead, unused;             // chunks that the fetching is ahead
+} scan_shape;
+
+typedef struct head_strides {
+    long long batch, head, row; // a row is dense
+} head_strides;
+
+typedef struct split_shape {
+    head_strides queries, keys, values, output;
+    attention_shape size;
+    unsigned width, is_causal, count_stride;
+} split_shape;
+
 #endif

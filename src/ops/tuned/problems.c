@@ -1,6 +1,7 @@
 // Putting an op's problem into the tuned kernels' terms, where it fits them.
 #include "ops/tuned/problems.h"
 
+#include "ops/lines.h"
 #include "ops/tuned/plan.h"
 
 enum { MAX_REACH = 1 << 28 }; // in elements, of a padded image along one axis: kernels add several in 32 bits
@@ -102,7 +103,7 @@ static bool plan_conv2d(op_call *call, const conv2d_problem *given, tuned_plan *
 
 static bool plan_attention(op_call *call, const attention_problem *given, tuned_plan *out_plan) {
     const uint64_t *shape = given->q.shape;
-    if (given->mask.buffer.id || given->key_count.buffer.id || !plait_tensor_count(&given->k)) return false;
+    if (given->mask.buffer.id || !plait_tensor_count(&given->k)) return false;
     tuned_attention problem = {
         given->q.type, given->causal, shape[0], shape[3],
         .shape = {shape[2], given->k.shape[2], shape[1], shape[1] / given->k.shape[1], given->scale}};
@@ -112,10 +113,31 @@ static bool plan_attention(op_call *call, const attention_problem *given, tuned_
         const plait_tensor *tensor = tensors[i];
         if (tensor->type != problem.type || tensor->shape[3] != problem.width || tensor->strides[3] != 1) return false;
         *heads[i] =
-            (tuned_heads){memory_of(call, tensor), stride_of(tensor, 0), stride_of(tensor, 1), stride_of(tensor, 2)};
+            (tuned_heads){memory_of(call, tensor), {stride_of(tensor, 0), stride_of(tensor, 1), stride_of(tensor, 2)}};
     }
+    if (given->key_count.buffer.id) problem.key_counts.memory = memory_of(call, &given->key_count);
+    problem.key_counts.stride = (unsigned)stride_of(&given->key_count, 0);
+    problem.key_counts.is_signed = given->key_count.type == PLAIT_I32;
     tuned_card card = tuned_card_of(call);
     return tuned_plan_attention(&card, &problem, out_plan);
+}
+
+bool scan_tuned(op_call *call, const plait_tensor *x, const plait_tensor *out) {
+    plait_tensor from = *x, to = *out;
+    const uint64_t shape[] = {line_count(x), line_length(x)};
+    if (x->type != out->type || line_step(x) != 1 || line_step(out) != 1) return false;
+    if (!view_reshape(&from, 2, shape) || !view_reshape(&to, 2, shape)) return false;
+    tuned_scan problem = {x->type,
+                          views_equal(x, out),
+                          (unsigned)shape[0],
+                          (unsigned)shape[1],
+                          {memory_of(call, x), from.strides[0]},
+                          {memory_of(call, out), to.strides[0]}};
+    tuned_card card = tuned_card_of(call);
+    tuned_plan plan;
+    if (!tuned_plan_scan(&card, &problem, &plan)) return false;
+    tuned_run(call, &plan);
+    return true;
 }
 
 #define IMPLEMENT(op)                                                                                                  \

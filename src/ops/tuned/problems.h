@@ -1,4 +1,4 @@
-// The tuned kernels as rows of the table of implementations.
+// The tuned kernels as the ops call them: most as rows of the table of implementations.
 #ifndef PLAIT_OPS_TUNED_PROBLEMS_H
 #define PLAIT_OPS_TUNED_PROBLEMS_H
 
@@ -10,5 +10,8 @@ bool conv2d_tuned_takes(op_call *call, const void *problem);
 void conv2d_tuned(op_call *call, const void *problem);
 bool attention_tuned_takes(op_call *call, const void *problem);
 void attention_tuned(op_call *call, const void *problem);
+
+// Along the last axis. False, with nothing sent, where the kernel does not take those.
+bool scan_tuned(op_call *call, const plait_tensor *x, const plait_tensor *out);
 
 #endif

@@ -15,11 +15,14 @@ enum {
     MAX_STEP = 8
 };
 
+enum { LEFT, RIGHT, BIAS, OUTPUT, SHAPE }; // the kernels' parameters
+
 // The batches are those that the kernels give to fold_output().
 static launch_ports ports_of(tuned_kernel kernel, const tuned_product *problem) {
-    enum { LEFT = 0, OUTPUT = 3, SHAPE = 4, TILE_BATCH = 16 };
+    enum { TILE_BATCH = 16 };
     const product_shape *shape = &problem->shape;
-    bool has_few_rows = kernel == TUNED_PRODUCT_SKINNY || kernel == TUNED_PRODUCT_QUANTIZED;
+    bool has_few_rows =
+        kernel == TUNED_PRODUCT_SKINNY || kernel == TUNED_PRODUCT_SKINNY_MMA || kernel == TUNED_PRODUCT_QUANTIZED;
     bool is_tiled = !has_few_rows && kernel != TUNED_PRODUCT_TOTAL;
     uint64_t count = (uint64_t)shape->batches * shape->rows * shape->columns;
     launch_ports ports = {LAUNCH_PRODUCT, .is_tiled = is_tiled,
@@ -37,10 +40,10 @@ static tuned_launch *add_product(tuned_plan *plan, tuned_kernel kernel, const tu
     plan_set(launch, "HAS_BETA", problem->shape.beta != 0);
     plan_set(launch, "HAS_BIAS", problem->bias.size != 0);
     plan_set(launch, "IS_CONVOLUTION", problem->is_convolution);
-    launch->memories[0] = problem->left;
-    launch->memories[1] = problem->right;
-    launch->memories[2] = problem->bias.size ? problem->bias : problem->right;
-    launch->memories[3] = problem->output;
+    launch->memories[LEFT] = problem->left;
+    launch->memories[RIGHT] = problem->right;
+    launch->memories[BIAS] = problem->bias.size ? problem->bias : problem->right;
+    launch->memories[OUTPUT] = problem->output;
     launch->shape.product = problem->shape;
     launch->ports = ports_of(kernel, problem);
     return launch;
@@ -83,6 +86,7 @@ static bool plan_quantized(const tuned_card *card, tuned_plan *plan, tuned_produ
     plan_set(launch, "BITS", (int)problem->weight_bits);
     int strip = plan_set(launch, "STRIP", shape->columns >= 96 * card->multiprocessors ? 32 : 16);
     int warps = plan_set(launch, "WARPS", shape->depth >= 4 * 32 * QUANTIZED_LEVELS ? 4 : 1);
+    launch->ports.native.merged = 4 / warps; // which makes room for a norm's team
     return plan_set_grid(launch, count_tiles(shape, 1, strip), warps * 32);
 }
 
@@ -95,12 +99,29 @@ static bool is_skinny(tuned_product *problem) {
            (!factor_is_across(right) || shape->columns % levels == 0);
 }
 
+// A block takes more columns rather than share a multiprocessor, which leaves room there for the next kernel's.
+static bool plan_skinny_mma(const tuned_card *card, tuned_plan *plan, const tuned_product *problem) {
+    enum { TILE_COLUMNS = 8, MOST_TILES = 4, FEW_ROUNDS = 4, WARP_LEVELS = 32 };
+    const product_shape *shape = &problem->shape;
+    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_SKINNY_MMA, problem);
+    int tiles = 1;
+    while (tiles < MOST_TILES && count_tiles(shape, shape->rows, tiles * TILE_COLUMNS) > card->multiprocessors)
+        tiles *= 2;
+    plan_set(launch, "TILES", tiles);
+    unsigned warps =
+        plan_set(launch, "WARPS", tiles < MOST_TILES && shape->depth > 8 * FEW_ROUNDS * WARP_LEVELS ? 16 : 8);
+    plan_set(launch, "ROUNDS", tiles < MOST_TILES && shape->depth > warps * FEW_ROUNDS * WARP_LEVELS ? 8 : FEW_ROUNDS);
+    return plan_set_grid(launch, count_tiles(shape, shape->rows, tiles * TILE_COLUMNS), warps * 32);
+}
+
 static bool plan_skinny(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
     const product_shape *shape = &problem->shape;
     if (!put_along_depth(plan, factor_left(problem))) return false;
+    bool across = factor_is_across(factor_right(problem));
+    if (!across && problem->input_type != PLAIT_F32) return plan_skinny_mma(card, plan, problem);
     tuned_launch *launch = add_product(plan, TUNED_PRODUCT_SKINNY, problem);
     int rows = plan_set(launch, "ROWS", shape->rows == 1 ? 1 : shape->rows <= 4 ? 4 : 16);
-    bool across = plan_set(launch, "RIGHT_ACROSS", factor_is_across(factor_right(problem)));
+    plan_set(launch, "RIGHT_ACROSS", across);
     int columns = across ? VECTOR_BYTES / (int)bytes_of(problem->input_type) : 4;
     int warps = plan_set(launch, "WARPS", across ? 16 : 4);
     int lanes = plan_set(launch, "LANES", across ? 32 / columns : rows > 4 ? 4 : 1);
@@ -165,7 +186,10 @@ static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *pr
     plan_set(launch, "IS_WHOLE", shape->depth % step == 0 && (left_run || problem->is_convolution));
     bool four_columns = plan_set(launch, "FOUR_COLUMNS", stores_fours(problem, false));
     plan_set(launch, "FOUR_ROWS", !four_columns && stores_fours(problem, true));
-    return plan_set_grid(launch, count_tiles(shape, TILE_ROWS, columns), 128);
+    // Blocks that start early crowd where there is room first, which matters unless they would fill the card anyway.
+    uint64_t tiles = count_tiles(shape, TILE_ROWS, columns), resident = columns == 128 ? 2 : 3;
+    launch->starts_late = tiles <= card->multiprocessors * (resident - 1);
+    return plan_set_grid(launch, tiles, 128);
 }
 
 static bool plan_mma(tuned_plan *plan, tuned_product *problem) {
@@ -276,7 +300,7 @@ static bool plan_in_parts(const tuned_card *card, tuned_plan *plan, const tuned_
     split.shape.left.batch = depth * shape->left.depth;
     split.shape.right.batch = depth * shape->right.depth;
     if (!plan_tiles(card, plan, &split)) return false;
-    tuned_memory *sums = &plan->launches[plan->count - 1].memories[TUNED_MAX_MEMORIES - 1];
+    tuned_memory *sums = &plan->launches[plan->count - 1].memories[OUTPUT];
     sums->scratch = plan->count;
 
     tuned_product total = *whole;

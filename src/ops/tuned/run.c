@@ -33,6 +33,9 @@ static const unsigned char product_f32_cu[] = {
 static const unsigned char product_skinny_cu[] = {
 #include "embedded/product_skinny.cu.inc"
 };
+static const unsigned char product_skinny_mma_cu[] = {
+#include "embedded/product_skinny_mma.cu.inc"
+};
 static const unsigned char product_quantized_cu[] = {
 #include "embedded/product_quantized.cu.inc"
 };
@@ -42,6 +45,12 @@ static const unsigned char product_total_cu[] = {
 static const unsigned char attention_wgmma_cu[] = {
 #include "embedded/attention_wgmma.cu.inc"
 };
+static const unsigned char attention_split_cu[] = {
+#include "embedded/attention_split.cu.inc"
+};
+static const unsigned char scan_cu[] = {
+#include "embedded/scan.cu.inc"
+};
 
 enum { MAX_FILES = 3, MAX_PARAMETERS = TUNED_MAX_MEMORIES + 1 + TUNED_MAX_MAPS };
 
@@ -49,15 +58,23 @@ static const struct kernel_form {
     const char *entry;
     const unsigned char *files[MAX_FILES]; // after the settings, shapes.h and common.cu
     unsigned memories, shape_bytes, maps;
+    bool has_board;
 } forms[TUNED_KERNEL_COUNT] = {
-    [TUNED_PACK] = {"pack", {pack_cu}, 3, sizeof(pack_pair), 0},
-    [TUNED_PRODUCT_WGMMA] = {"product_wgmma", {product_cu, hopper_cu, product_wgmma_cu}, 4, sizeof(product_shape), 3},
-    [TUNED_PRODUCT_MMA] = {"product_mma", {product_cu, product_mma_cu}, 4, sizeof(product_shape), 0},
-    [TUNED_PRODUCT_F32] = {"product_f32", {product_cu, product_f32_cu}, 4, sizeof(product_shape), 0},
-    [TUNED_PRODUCT_SKINNY] = {"product_skinny", {product_cu, product_skinny_cu}, 4, sizeof(product_shape), 0},
-    [TUNED_PRODUCT_QUANTIZED] = {"product_quantized", {product_cu, product_quantized_cu}, 4, sizeof(product_shape), 0},
-    [TUNED_PRODUCT_TOTAL] = {"product_total", {product_cu, product_total_cu}, 4, sizeof(product_shape), 0},
-    [TUNED_ATTENTION_WGMMA] = {"attention_wgmma", {hopper_cu, attention_wgmma_cu}, 4, sizeof(attention_shape), 4},
+    [TUNED_PACK] = {"pack", {pack_cu}, 3, sizeof(pack_pair), .maps = 0},
+    [TUNED_PRODUCT_WGMMA] =
+        {"product_wgmma", {product_cu, hopper_cu, product_wgmma_cu}, 4, sizeof(product_shape), .maps = 3},
+    [TUNED_PRODUCT_MMA] = {"product_mma", {product_cu, product_mma_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_F32] = {"product_f32", {product_cu, product_f32_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_SKINNY] = {"product_skinny", {product_cu, product_skinny_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_SKINNY_MMA] =
+        {"product_skinny_mma", {product_cu, product_skinny_mma_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_QUANTIZED] =
+        {"product_quantized", {product_cu, product_quantized_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_TOTAL] = {"product_total", {product_cu, product_total_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_ATTENTION_WGMMA] =
+        {"attention_wgmma", {hopper_cu, attention_wgmma_cu}, 4, sizeof(attention_shape), .maps = 4},
+    [TUNED_ATTENTION_SPLIT] = {"attention_split", {hopper_cu, attention_split_cu}, 5, sizeof(split_shape), .maps = 0},
+    [TUNED_SCAN] = {"scan", {scan_cu}, 3, sizeof(scan_shape), .has_board = true},
 };
 
 static const char *write_source(arena *memory, const tuned_launch *launch) {
@@ -75,13 +92,15 @@ plait_kernel_desc tuned_describe(arena *memory, const tuned_launch *launch) {
     plait_cuda_parameter *parameters = ARENA_NEW(memory, plait_cuda_parameter, MAX_PARAMETERS);
     unsigned count = 0;
     for (; count + 1 < form->memories; count++) parameters[count].name = text_of(memory, "input %u", count);
+    if (form->has_board) parameters[count - 1] = (plait_cuda_parameter){"board", .access = PLAIT_READ_WRITE};
     parameters[count++] = (plait_cuda_parameter){"output", .access = PLAIT_READ_WRITE};
     parameters[count++] = (plait_cuda_parameter){"shape", PLAIT_UNIFORM, .size = form->shape_bytes};
     for (unsigned i = 0; i < form->maps; i++)
         parameters[count++] = (plait_cuda_parameter){text_of(memory, "map %u", i), PLAIT_UNIFORM,
                                                      sizeof(plait_tensor_map), .is_tensor_map = true};
-    plait_cuda_desc cuda = {write_source(memory, launch),         parameters,          count, {launch->threads},
-                            .shared_bytes = launch->shared_bytes, .starts_early = true};
+    plait_cuda_desc cuda = {
+        write_source(memory, launch),        parameters, count, {launch->threads}, .shared_bytes = launch->shared_bytes,
+        .starts_early = !launch->starts_late};
     return (plait_kernel_desc){.entry = form->entry, .cuda = arena_copy(memory, &cuda, sizeof cuda)};
 }
 
@@ -96,6 +115,12 @@ tuned_card tuned_card_of(const op_call *call) {
     return card;
 }
 
+static plait_buffer make_board(op_call *call, uint64_t size) {
+    plait_buffer board = op_scratch(call, PLAIT_U8, 1, &size).buffer;
+    if (op_is_good(call)) op_note(call, plait_buffer_fill(call->device, board, 0, 0, size));
+    return board;
+}
+
 static void dispatch(op_call *call, const tuned_launch *launch, const plait_buffer *scratch) {
     const struct kernel_form *form = &forms[launch->kernel];
     plait_binding bindings[MAX_PARAMETERS];
@@ -105,6 +130,7 @@ static void dispatch(op_call *call, const tuned_launch *launch, const plait_buff
         bindings[count] = (plait_binding){.buffer = memory->scratch ? scratch[memory->scratch - 1] : memory->buffer,
                                           .range = plait_bytes(memory->offset, memory->size)};
     }
+    if (form->has_board) bindings[count - 2].buffer = make_board(call, launch->memories[count - 2].size);
     bindings[count++] = (plait_binding){.input = &launch->shape, .size = form->shape_bytes};
     for (unsigned i = 0; i < form->maps; i++)
         bindings[count++] = (plait_binding){.input = &launch->maps[i], .size = sizeof launch->maps[i]};

@@ -30,7 +30,7 @@ typedef struct tuned_product {
 
 typedef struct tuned_heads {
     tuned_memory memory;
-    long long batch, head, row; // strides; a row is dense
+    head_strides strides;
 } tuned_heads;
 
 // No size is 0.
@@ -40,7 +40,25 @@ typedef struct tuned_attention {
     unsigned batches, width;
     tuned_heads queries, keys, values, output;
     attention_shape shape;
+    struct {
+        tuned_memory memory; // of size 0 where all the keys count
+        unsigned stride;
+        bool is_signed;
+    } key_counts;
 } tuned_attention;
+
+typedef struct tuned_lines {
+    tuned_memory memory;
+    long long stride; // a line is dense
+} tuned_lines;
+
+// No size is 0.
+typedef struct tuned_scan {
+    plait_scalar type;
+    bool is_in_place;
+    unsigned lines, length;
+    tuned_lines input, output;
+} tuned_scan;
 
 typedef enum tuned_kernel {
     TUNED_PACK,
@@ -48,18 +66,23 @@ typedef enum tuned_kernel {
     TUNED_PRODUCT_MMA,
     TUNED_PRODUCT_F32,
     TUNED_PRODUCT_SKINNY,
+    TUNED_PRODUCT_SKINNY_MMA,
     TUNED_PRODUCT_QUANTIZED,
     TUNED_PRODUCT_TOTAL,
     TUNED_ATTENTION_WGMMA,
+    TUNED_ATTENTION_SPLIT,
+    TUNED_SCAN,
     TUNED_KERNEL_COUNT,
 } tuned_kernel;
 
-enum { TUNED_MAX_LAUNCHES = 3, TUNED_MAX_MEMORIES = 4, TUNED_MAX_MAPS = 4, TUNED_SETTINGS_BYTES = 240 };
+enum { TUNED_MAX_LAUNCHES = 3, TUNED_MAX_MEMORIES = 5, TUNED_MAX_MAPS = 4, TUNED_SETTINGS_BYTES = 240 };
 
-// A kernel takes its memories, of which it writes the last, then its shape, then its tensor maps.
+// A kernel takes its memories, of which it writes the last, then its shape, then its tensor maps. Where its
+// blocks talk to each other, the memory before the last is their board, which needs only a size and starts as zeros.
 typedef struct tuned_launch {
     tuned_kernel kernel;
     uint32_t threads, shared_bytes;
+    bool starts_late;
     char settings[TUNED_SETTINGS_BYTES]; // a "NAME VALUE" line for each macro; sizes are never among them
     uint32_t blocks;
     tuned_memory memories[TUNED_MAX_MEMORIES];
@@ -67,6 +90,8 @@ typedef struct tuned_launch {
         product_shape product;
         pack_pair pack;
         attention_shape attention;
+        split_shape split;
+        scan_shape scan;
     } shape;
     plait_tensor_map maps[TUNED_MAX_MAPS];
     launch_ports ports;
@@ -81,6 +106,7 @@ typedef struct tuned_plan {
 // False where no tuned kernel takes the problem on that card.
 bool tuned_plan_product(const tuned_card *card, const tuned_product *problem, tuned_plan *out_plan);
 bool tuned_plan_attention(const tuned_card *card, const tuned_attention *problem, tuned_plan *out_plan);
+bool tuned_plan_scan(const tuned_card *card, const tuned_scan *problem, tuned_plan *out_plan);
 
 // Call it inside attempt().
 plait_kernel_desc tuned_describe(arena *memory, const tuned_launch *launch);
