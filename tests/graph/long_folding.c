@@ -169,6 +169,11 @@ TEST(f32_folds_its_output) {
     check((layer){PLAIT_F32, 10, 8, 12, .is_across = false}, convolving_layer, (expectation){"f32", 0, 1});
 }
 
+TEST(winograd_folds_its_output) {
+    if (!device_is("cuda")) skip();
+    check((layer){PLAIT_F32, 23, 128, 130, .is_across = false}, convolving_layer, (expectation){"gather", 0, 1});
+}
+
 TEST(total_folds_its_output) {
     check((layer){PLAIT_F32, 67, 1040, 132, .is_across = true}, residual_layer, (expectation){"total", 0, 1});
 }
@@ -202,6 +207,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(quantized_folds_its_output),
         cmocka_unit_test(quantized_folds_its_input),
         cmocka_unit_test(f32_folds_its_output),
+        cmocka_unit_test(winograd_folds_its_output),
         cmocka_unit_test(total_folds_its_output),
         cmocka_unit_test(tensor_cores_fold_output_in_boxes),
         cmocka_unit_test(tensor_cores_fold_output_by_elements),

@@ -19,7 +19,7 @@ typedef struct product_case {
 static void check_kernel(const tuned_card *card, const tuned_product *problem, tuned_kernel kernel,
                          const strided *output) {
     tuned_plan plan;
-    assert_true(tuned_plan_product(card, problem, &plan));
+    assert_true((kernel == TUNED_WINOGRAD_GATHER ? tuned_plan_winograd : tuned_plan_product)(card, problem, &plan));
     assert_int_equal(plan.launches[plan.count - 1].kernel, kernel);
     check_plan(card, &plan, output, 0); // sums of sixteenths' products are exact
 }
@@ -291,6 +291,19 @@ TEST(f32_convolutions_match) {
     check_convolutions(test_card(), TUNED_PRODUCT_F32, PLAIT_F32);
 }
 
+TEST(winograd_convolutions_match) {
+    const window_shape odd = {{3, 3}, {13, 11}, .stride = {1, 1}, .padding = {1, 1}, .dilation = {1, 1}};
+    const window_shape lopsided = {{3, 3}, {14, 10}, .stride = {1, 1}, .padding = {0, 4}, .dilation = {1, 1}};
+    const window_shape least = {{3, 3}, {3, 3}, .stride = {1, 1}, .dilation = {1, 1}};
+    const convolution_case cases[] = {{CHANNELS_LAST, 3, 72, 129, odd},
+                                      {ROW_MAJOR, 5, 19, 67, odd},
+                                      {CHANNELS_LAST, 2, 3, 10, lopsided},
+                                      {ROW_MAJOR, 4, 128, 8, lopsided},
+                                      {ROW_MAJOR, 1, 1, 1, least}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        check_convolution(test_card(), TUNED_WINOGRAD_GATHER, PLAIT_F32, cases[i]);
+}
+
 TEST(a_running_sum_in_one_pass_matches) {
     enum { LINES = 3, LENGTH = 40001 };
     strided x = strided_create(PLAIT_F32, SIZES(1, 1, LINES, LENGTH), ROW_MAJOR, 3, 0);
@@ -332,6 +345,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(quantized_products_keep_values_of_any_size),
         cmocka_unit_test(wgmma_convolutions_match),
         cmocka_unit_test(f32_convolutions_match),
+        cmocka_unit_test(winograd_convolutions_match),
         cmocka_unit_test(a_running_sum_in_one_pass_matches),
         cmocka_unit_test(what_no_kernel_takes_is_refused),
     };

@@ -23,6 +23,8 @@ typedef struct product_shape {
     window_shape window;
 } product_shape;
 
+enum { WINOGRAD_PADDING = 32 }; // of the patches and the channels in its scratch memory
+
 typedef struct pack_shape {
     long long from[4], to[4]; // strides
     long long start;          // of the copy

@@ -73,10 +73,10 @@ static bool find_window(const conv2d_problem *given, window_shape *out_window) {
     return true;
 }
 
-static bool plan_conv2d(op_call *call, const conv2d_problem *given, tuned_plan *out_plan) {
+static bool as_product(op_call *call, const conv2d_problem *given, tuned_product *out_problem) {
     const plait_tensor *x = &given->x, *out = &given->out;
     if (given->groups != 1 || !plait_tensor_count(x) || plait_tensor_count(&given->weight) > MAX_EXTENT) return false;
-    tuned_product problem = {
+    *out_problem = (tuned_product){
         .input_type = x->type,
         .output_type = out->type,
         .is_convolution = true,
@@ -93,12 +93,28 @@ static bool plan_conv2d(op_call *call, const conv2d_problem *given, tuned_plan *
                   .depth = x->shape[1],
                   .alpha = 1},
     };
-    product_shape *shape = &problem.shape;
+    product_shape *shape = &out_problem->shape;
     if (given->bias.buffer.id)
-        problem.bias = memory_of(call, &given->bias), shape->bias_stride = stride_of(&given->bias, 0);
-    tuned_card card = tuned_card_of(call);
+        out_problem->bias = memory_of(call, &given->bias), shape->bias_stride = stride_of(&given->bias, 0);
     return find_window(given, &shape->window) && find_run(&given->weight, &shape->right.batch) &&
-           find_run(out, &shape->row_stride) && tuned_plan_product(&card, &problem, out_plan);
+           find_run(out, &shape->row_stride);
+}
+
+static bool plan_conv2d(op_call *call, const conv2d_problem *given, tuned_plan *out_plan) {
+    tuned_card card = tuned_card_of(call);
+    tuned_product problem;
+    return as_product(call, given, &problem) && tuned_plan_product(&card, &problem, out_plan);
+}
+
+static bool plan_winograd(op_call *call, const conv2d_problem *given, tuned_plan *out_plan) {
+    tuned_card card = tuned_card_of(call);
+    tuned_product problem;
+    return as_product(call, given, &problem) && tuned_plan_winograd(&card, &problem, out_plan);
+}
+
+bool winograd_tuned_wins(op_call *call, const void *given) {
+    tuned_product problem;
+    return as_product(call, given, &problem) && tuned_winograd_pays(&problem) && winograd_tuned_takes(call, given);
 }
 
 static bool plan_attention(op_call *call, const attention_problem *given, tuned_plan *out_plan) {
@@ -151,4 +167,5 @@ bool scan_tuned(op_call *call, const plait_tensor *x, const plait_tensor *out) {
     }
 IMPLEMENT(gemm)
 IMPLEMENT(conv2d)
+IMPLEMENT(winograd)
 IMPLEMENT(attention)

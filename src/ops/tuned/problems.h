@@ -8,6 +8,9 @@ bool gemm_tuned_takes(op_call *call, const void *problem); // quantized ones too
 void gemm_tuned(op_call *call, const void *problem);
 bool conv2d_tuned_takes(op_call *call, const void *problem);
 void conv2d_tuned(op_call *call, const void *problem);
+bool winograd_tuned_takes(op_call *call, const void *problem); // a convolution
+bool winograd_tuned_wins(op_call *call, const void *given);
+void winograd_tuned(op_call *call, const void *problem);
 bool attention_tuned_takes(op_call *call, const void *problem);
 void attention_tuned(op_call *call, const void *problem);
 

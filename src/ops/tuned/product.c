@@ -1,4 +1,6 @@
 // Planning products and convolutions: which kernel, with which tiles, after which copies.
+#include "ops/tuned/product.h"
+
 #include <sys/param.h>
 
 #include "base/error.h"
@@ -19,21 +21,21 @@ enum { LEFT, RIGHT, BIAS, OUTPUT, SHAPE }; // the kernels' parameters
 
 // The batches are those that the kernels give to fold_output().
 static launch_ports ports_of(tuned_kernel kernel, const tuned_product *problem) {
-    enum { TILE_BATCH = 16 };
+    enum { TILE_BATCH = 16, PATCH_BATCH = 4 };
     const product_shape *shape = &problem->shape;
     bool has_few_rows =
         kernel == TUNED_PRODUCT_SKINNY || kernel == TUNED_PRODUCT_SKINNY_MMA || kernel == TUNED_PRODUCT_QUANTIZED;
-    bool is_tiled = !has_few_rows && kernel != TUNED_PRODUCT_TOTAL;
+    bool is_tiled = !has_few_rows && kernel != TUNED_PRODUCT_TOTAL && kernel != TUNED_WINOGRAD_GATHER;
+    uint32_t batch = is_tiled ? TILE_BATCH : kernel == TUNED_WINOGRAD_GATHER ? PATCH_BATCH : 1;
     uint64_t count = (uint64_t)shape->batches * shape->rows * shape->columns;
-    launch_ports ports = {LAUNCH_PRODUCT, .is_tiled = is_tiled,
-                          .native = {shape->beta != 0, is_tiled ? TILE_BATCH : 1, .value = SHAPE}};
+    launch_ports ports = {LAUNCH_PRODUCT, .is_tiled = is_tiled, .native = {shape->beta != 0, batch, .value = SHAPE}};
     if (problem->output.size / bytes_of(problem->output_type) == count)
         ports.output = (launch_port){problem->output_type, OUTPUT};
     if (has_few_rows) ports.input = (launch_port){problem->input_type, LEFT};
     return ports;
 }
 
-static tuned_launch *add_product(tuned_plan *plan, tuned_kernel kernel, const tuned_product *problem) {
+tuned_launch *product_add(tuned_plan *plan, tuned_kernel kernel, const tuned_product *problem) {
     tuned_launch *launch = plan_add(plan, kernel, problem->input_type);
     plan_set_type(launch, "RIGHT", problem->weight_bits ? "unsigned char" : "INPUT");
     plan_set_type(launch, "OUTPUT", plait_scalar_name(problem->output_type));
@@ -82,7 +84,7 @@ static bool plan_quantized(const tuned_card *card, tuned_plan *plan, tuned_produ
     if (shape->rows > MAX_QUANTIZED_ROWS) return false; // each row reads all the weights
     if (shape->batches > 1 || shape->right.line > 1 << 24) return false;
     if (!put_along_depth(plan, factor_left(problem))) return false;
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_QUANTIZED, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_QUANTIZED, problem);
     plan_set(launch, "BITS", (int)problem->weight_bits);
     int strip = plan_set(launch, "STRIP", shape->columns >= 96 * card->multiprocessors ? 32 : 16);
     int warps = plan_set(launch, "WARPS", shape->depth >= 4 * 32 * QUANTIZED_LEVELS ? 4 : 1);
@@ -103,7 +105,7 @@ static bool is_skinny(tuned_product *problem) {
 static bool plan_skinny_mma(const tuned_card *card, tuned_plan *plan, const tuned_product *problem) {
     enum { TILE_COLUMNS = 8, MOST_TILES = 4, FEW_ROUNDS = 4, WARP_LEVELS = 32 };
     const product_shape *shape = &problem->shape;
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_SKINNY_MMA, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_SKINNY_MMA, problem);
     int tiles = 1;
     while (tiles < MOST_TILES && count_tiles(shape, shape->rows, tiles * TILE_COLUMNS) > card->multiprocessors)
         tiles *= 2;
@@ -119,7 +121,7 @@ static bool plan_skinny(const tuned_card *card, tuned_plan *plan, tuned_product 
     if (!put_along_depth(plan, factor_left(problem))) return false;
     bool across = factor_is_across(factor_right(problem));
     if (!across && problem->input_type != PLAIT_F32) return plan_skinny_mma(card, plan, problem);
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_SKINNY, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_SKINNY, problem);
     int rows = plan_set(launch, "ROWS", shape->rows == 1 ? 1 : shape->rows <= 4 ? 4 : 16);
     plan_set(launch, "RIGHT_ACROSS", across);
     int columns = across ? VECTOR_BYTES / (int)bytes_of(problem->input_type) : 4;
@@ -165,17 +167,11 @@ static bool turn_if_it_pays(tuned_plan *plan, factor given, unsigned uses) {
     return !pays || factor_pack(plan, given, true);
 }
 
-static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
+bool product_add_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
     static const tile_cost costs[] = {{128, 100}, {64, 52}};
     const product_shape *shape = &problem->shape;
     factor left = factor_left(problem), right = factor_right(problem);
-    // The kernel's offsets within a tile, and within all the images, have 32 bits.
-    if (MAX(shape->left.line, shape->right.line) > MAX_EXTENT / TILE_ROWS) return false;
-    if (problem->is_convolution && (right.batches > MAX_TAPS || problem->left.size / 4 > MAX_EXTENT)) return false;
-    if (!turn_if_it_pays(plan, right, shape->rows)) return false;
-    if (!problem->is_convolution && !turn_if_it_pays(plan, left, shape->columns)) return false;
-
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_F32, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_F32, problem);
     int columns = plan_set(launch, "TILE_COLUMNS", quickest_width(card, shape, costs, COUNT_OF(costs)));
     int left_run = plan_set(launch, "LEFT_RUN", problem->is_convolution ? shape->left.depth != 1 : run_of(left));
     plan_set(launch, "RIGHT_RUN", run_of(right));
@@ -192,10 +188,21 @@ static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *pr
     return plan_set_grid(launch, tiles, 128);
 }
 
+static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
+    const product_shape *shape = &problem->shape;
+    factor left = factor_left(problem), right = factor_right(problem);
+    // The kernel's offsets within a tile, and within all the images, have 32 bits.
+    if (MAX(shape->left.line, shape->right.line) > MAX_EXTENT / TILE_ROWS) return false;
+    if (problem->is_convolution && (right.batches > MAX_TAPS || problem->left.size / 4 > MAX_EXTENT)) return false;
+    if (!turn_if_it_pays(plan, right, shape->rows)) return false;
+    if (!problem->is_convolution && !turn_if_it_pays(plan, left, shape->columns)) return false;
+    return product_add_f32(card, plan, problem);
+}
+
 static bool plan_mma(tuned_plan *plan, tuned_product *problem) {
     factor left = factor_left(problem), right = factor_right(problem);
     if (problem->is_convolution || !put_in_vectors(plan, left) || !put_in_vectors(plan, right)) return false;
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_MMA, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_MMA, problem);
     plan_set(launch, "LEFT_ACROSS", factor_is_across(left));
     plan_set(launch, "RIGHT_ACROSS", factor_is_across(right));
     launch->shared_bytes = 96 << 10;
@@ -247,7 +254,7 @@ static bool plan_wgmma(const tuned_card *card, tuned_plan *plan, tuned_product *
     if (!(problem->is_convolution ? map_windows(plan, problem, &left_map) : put_in_vectors(plan, left))) return false;
     if (!put_in_vectors(plan, right)) return false;
 
-    tuned_launch *launch = add_product(plan, TUNED_PRODUCT_WGMMA, problem);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_WGMMA, problem);
     int columns = plan_set(launch, "TILE_COLUMNS", quickest_width(card, shape, costs, COUNT_OF(costs)));
     uint64_t down = divide_up(shape->rows, TILE_ROWS);
     int cluster = plan_set(launch, "CLUSTER", columns == 256 && (down % 2 == 0 || down > 32) ? 2 : 1);
@@ -307,7 +314,7 @@ static bool plan_in_parts(const tuned_card *card, tuned_plan *plan, const tuned_
     total.input_type = PLAIT_F32;
     total.left = total.right = *sums;
     total.shape.depth = parts;
-    return plan_set_grid(add_product(plan, TUNED_PRODUCT_TOTAL, &total), divide_up(count, 256), 256);
+    return plan_set_grid(product_add(plan, TUNED_PRODUCT_TOTAL, &total), divide_up(count, 256), 256);
 }
 
 bool tuned_plan_product(const tuned_card *card, const tuned_product *given, tuned_plan *out_plan) {

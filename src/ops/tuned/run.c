@@ -42,6 +42,9 @@ static const unsigned char product_quantized_cu[] = {
 static const unsigned char product_total_cu[] = {
 #include "embedded/product_total.cu.inc"
 };
+static const unsigned char winograd_cu[] = {
+#include "embedded/winograd.cu.inc"
+};
 static const unsigned char attention_wgmma_cu[] = {
 #include "embedded/attention_wgmma.cu.inc"
 };
@@ -71,6 +74,8 @@ static const struct kernel_form {
     [TUNED_PRODUCT_QUANTIZED] =
         {"product_quantized", {product_cu, product_quantized_cu}, 4, sizeof(product_shape), .maps = 0},
     [TUNED_PRODUCT_TOTAL] = {"product_total", {product_cu, product_total_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_WINOGRAD_SPREAD] = {"winograd_spread", {winograd_cu}, 3, sizeof(product_shape), .maps = 0},
+    [TUNED_WINOGRAD_GATHER] = {"winograd_gather", {product_cu, winograd_cu}, 4, sizeof(product_shape), .maps = 0},
     [TUNED_ATTENTION_WGMMA] =
         {"attention_wgmma", {hopper_cu, attention_wgmma_cu}, 4, sizeof(attention_shape), .maps = 4},
     [TUNED_ATTENTION_SPLIT] = {"attention_split", {hopper_cu, attention_split_cu}, 5, sizeof(split_shape), .maps = 0},

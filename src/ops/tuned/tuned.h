@@ -69,6 +69,8 @@ typedef enum tuned_kernel {
     TUNED_PRODUCT_SKINNY_MMA,
     TUNED_PRODUCT_QUANTIZED,
     TUNED_PRODUCT_TOTAL,
+    TUNED_WINOGRAD_SPREAD,
+    TUNED_WINOGRAD_GATHER,
     TUNED_ATTENTION_WGMMA,
     TUNED_ATTENTION_SPLIT,
     TUNED_SCAN,
@@ -105,8 +107,12 @@ typedef struct tuned_plan {
 
 // False where no tuned kernel takes the problem on that card.
 bool tuned_plan_product(const tuned_card *card, const tuned_product *problem, tuned_plan *out_plan);
+bool tuned_plan_winograd(const tuned_card *card, const tuned_product *problem, tuned_plan *out_plan);
 bool tuned_plan_attention(const tuned_card *card, const tuned_attention *problem, tuned_plan *out_plan);
 bool tuned_plan_scan(const tuned_card *card, const tuned_scan *problem, tuned_plan *out_plan);
+
+// For a convolution: whether that plan would be quicker than the product's.
+bool tuned_winograd_pays(const tuned_product *problem);
 
 // Call it inside attempt().
 plait_kernel_desc tuned_describe(arena *memory, const tuned_launch *launch);

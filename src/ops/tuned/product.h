@@ -1,0 +1,13 @@
+// The launches of products, for plans that have one among their steps.
+#ifndef PLAIT_OPS_TUNED_PRODUCT_H
+#define PLAIT_OPS_TUNED_PRODUCT_H
+
+#include "ops/tuned/plan.h"
+
+// Of a kernel that takes PRODUCT_PARAMETERS. Its own settings and its grid are left to the caller.
+tuned_launch *product_add(tuned_plan *plan, tuned_kernel kernel, const tuned_product *problem);
+
+// In tiles, with the factors as they lie.
+bool product_add_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem);
+
+#endif
