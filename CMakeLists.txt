@@ -50,6 +50,14 @@ set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(plait PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
+# These take a fifth off a small op, which copies many tensors and makes public calls of its own. gcc would copy with
+# x86's string instructions, which are slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT PLAIT_SANITIZE)
+  target_compile_options(plait_objects PRIVATE -fno-plt -fno-semantic-interposition
+                         $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mstringop-strategy=libcall>)
+  target_link_options(plait PRIVATE -Wl,-Bsymbolic-functions)
+endif()
+
 include(cmake/collective.cmake)
 add_subdirectory(cli)
 add_subdirectory(python)
