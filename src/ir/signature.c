@@ -83,6 +83,7 @@ static void summarise(ir_signature *signature, arena *scratch, const ir_kernel *
             place(signature, variable, &signature->private_bytes);
         placed[variable->index] = true;
     }
+    signature->has_loops = loops_end != 0;
 }
 
 // Far past every device's limit. It lets emitters multiply the sizes, and write them as i32.

@@ -46,7 +46,7 @@ typedef struct ir_signature {
     uint64_t workgroup_bytes; // of the variables that the kernel uses, laid out one after another
     uint64_t private_bytes;   // likewise, for one invocation
     uint32_t scalar_types;    // bit 1 << plait_scalar for each type of value, and each stored form that is accessed
-    bool has_atomics, has_barriers, has_subgroups;
+    bool has_atomics, has_barriers, has_subgroups, has_loops;
     // By variable index: a binding's slot, or another variable's offset within the bytes of its space.
     uint64_t *locations;
 } ir_signature;

@@ -266,18 +266,21 @@ TEST(a_tuned_product_and_its_folded_steps_are_one_launch) {
     assert_int_equal(fold_layer(64, 64).shared_bytes, 96 << 10);
 }
 
-TEST(from_hopper_on_a_tuned_kernel_starts_early_on_a_stream_unless_it_is_folded) {
+TEST(from_hopper_on_tuned_and_short_kernels_start_early_on_a_stream_and_folded_ones_do_not) {
     plait_tensor x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    plait_tensor sum = {0};
     fake->early_launches = 0;
     assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
-    assert_int_equal(fake->early_launches, 1);
+    assert_ok(plait_unary(device, PLAIT_NEG, &out, &out));
+    assert_int_equal(fake->early_launches, 2);
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &weights, .out = &sum})); // it loops
     fold_layer(1, 8);
     close_fake(NULL);
     fake->architecture = 80;
     assert_ok(plait_device_open("cuda", &device));
     x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
     assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
-    assert_int_equal(fake->early_launches, 1);
+    assert_int_equal(fake->early_launches, 2);
 }
 
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
@@ -317,7 +320,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_teardown(a_disk_hit_loads_no_nvrtc_and_serves_one_architecture, close_fake),
         WITH_FAKE(a_recording_becomes_one_graph_that_is_updated_in_place),
         WITH_FAKE(a_tuned_product_and_its_folded_steps_are_one_launch),
-        WITH_FAKE(from_hopper_on_a_tuned_kernel_starts_early_on_a_stream_unless_it_is_folded),
+        WITH_FAKE(from_hopper_on_tuned_and_short_kernels_start_early_on_a_stream_and_folded_ones_do_not),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
         WITH_FAKE(a_copy_between_gpus_is_direct_where_they_reach_each_other),
     };

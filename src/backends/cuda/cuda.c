@@ -147,6 +147,13 @@ static nv_result load_function(const program_desc *desc, cuda_program *program) 
     return result;
 }
 
+// On a stream that also spares the host a sixth of a launch. But blocks that start early crowd where there is room
+// first, which would slow long ones; and a folded product reads some memory before it waits.
+static bool suits_early_starts(const program_desc *desc) {
+    return desc->code.is_native ? desc->code.starts_early && !desc->code.has_emitted_parts
+                                : !desc->signature->has_loops;
+}
+
 static plait_status cuda_load(backend_device *opened, const program_desc *desc, backend_program **out_program) {
     const cuda_device *device = opened;
     cuda_program *program = host_allocate(sizeof *program);
@@ -158,9 +165,7 @@ static plait_status cuda_load(backend_device *opened, const program_desc *desc, 
                               .arguments_size = desc->signature->arguments_size,
                               .native = desc->code.is_native ? desc->signature : NULL,
                               .starts_early = !desc->code.is_native || desc->code.starts_early};
-    // A folded product reads some memory before it waits, which only what comes before its graph may have written.
-    program->starts_early_on_streams =
-        desc->code.starts_early && !desc->code.has_emitted_parts && device->compiler.architecture >= 90;
+    program->starts_early_on_streams = device->compiler.architecture >= 90 && suits_early_starts(desc);
     bool pushed;
     nv_result result = driver_enter(device->context, &pushed);
     if (!result) result = load_function(desc, program);

@@ -66,12 +66,11 @@ bool launch_describe(const cuda_program *program, const ir_arguments *arguments,
     return node->gridDimX <= MAX_BLOCKS_X && node->gridDimY <= MAX_BLOCKS_YZ && node->gridDimZ <= MAX_BLOCKS_YZ;
 }
 
-static nv_result send(const nv_kernel_node *node, nv_stream stream) {
-    return driver.launch(node->func, node->gridDimX, node->gridDimY, node->gridDimZ, node->blockDimX, node->blockDimY,
-                         node->blockDimZ, node->sharedMemBytes, stream, node->kernelParams, node->extra);
-}
-
-static nv_result send_early(const nv_kernel_node *node, nv_stream stream) {
+static nv_result send(const cuda_program *program, const nv_kernel_node *node, nv_stream stream) {
+    if (!program->starts_early_on_streams)
+        return driver.launch(node->func, node->gridDimX, node->gridDimY, node->gridDimZ, node->blockDimX,
+                             node->blockDimY, node->blockDimZ, node->sharedMemBytes, stream, node->kernelParams,
+                             node->extra);
     nv_launch_attribute early = {NV_CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value = {{true}}};
     nv_launch_config config = {node->gridDimX,  node->gridDimY,       node->gridDimZ, node->blockDimX, node->blockDimY,
                                node->blockDimZ, node->sharedMemBytes, stream,         &early,          1};
@@ -94,7 +93,7 @@ __attribute__((noinline)) static nv_result send_in_parts(const cuda_program *pro
                 form.node.gridDimX = MIN(whole.gridDimX - x, MAX_BLOCKS_X);
                 form.node.gridDimY = MIN(whole.gridDimY - y, MAX_BLOCKS_YZ);
                 form.node.gridDimZ = MIN(whole.gridDimZ - z, MAX_BLOCKS_YZ);
-                result = send(&form.node, stream);
+                result = send(program, &form.node, stream);
             }
     return result;
 }
@@ -104,8 +103,7 @@ nv_result launch_on_stream(const cuda_program *program, const ir_arguments *argu
     launch_form form;
     bool is_whole = launch_describe(program, arguments, &form) || program->native;
     if (form.failure) return form.failure;
-    if (program->starts_early_on_streams) return send_early(&form.node, stream);
-    return is_whole ? send(&form.node, stream) : send_in_parts(program, arguments, stream);
+    return is_whole ? send(program, &form.node, stream) : send_in_parts(program, arguments, stream);
 }
 
 // The driver takes the context from a stream that was created, and refuses the launch if it cannot. That spares three
@@ -113,5 +111,5 @@ nv_result launch_on_stream(const cuda_program *program, const ir_arguments *argu
 bool launch_directly(const cuda_program *program, const ir_arguments *arguments, nv_stream stream) {
     if (driver_version < 13000 || program->native || (uintptr_t)stream <= LAST_SPECIAL_STREAM) return false;
     launch_form form;
-    return launch_describe(program, arguments, &form) && send(&form.node, stream) == 0;
+    return launch_describe(program, arguments, &form) && send(program, &form.node, stream) == 0;
 }
