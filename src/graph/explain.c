@@ -43,9 +43,12 @@ static void describe_item(const explainer *self, text *out, uint32_t item) {
     if (self->seen->items.items[item].is_snapshot) what = "a copy of what it must see unchanged";
     text_format(out, "  step %" PRIu32 ": %s", step_number(self, item), what);
     const outline_use *uses = uses_of(&self->seen->shape, item);
+    const fold *folded = self->order->nodes.items[self->order->node_of[item]].folded;
     for (uint32_t i = 0; i < self->seen->shape.items.items[item].use_count; i++) {
         text_format(out, "%s%s %s ", i ? ", " : "; ", name_of_use(self, item, i), uses[i].writes ? "->" : "<-");
         describe_memory(self, out, uses[i].memory);
+        if (folded && folded->product == item && (uint64_t)folded->settled >> i & 1)
+            text_format(out, " (that no step writes)");
     }
     text_format(out, "\n");
 }

@@ -22,9 +22,10 @@ static const op_implementation implementations[] = {
     {PROBLEM_CONV2D, "tuned", "cuda", conv2d_tuned_takes, conv2d_tuned},
     {PROBLEM_CONV2D, "portable", NULL, NULL, conv2d_portable},
     {PROBLEM_CONV2D, "winograd", "cuda", winograd_tuned_takes, winograd_tuned},
-    {PROBLEM_ATTENTION, "tuned", "cuda", attention_tuned_takes, attention_tuned},
+    {PROBLEM_ATTENTION, "tuned", "cuda", attention_tuned_wins, attention_tuned},
     {PROBLEM_ATTENTION, "decode", NULL, attention_decode_wins, attention_decode},
     {PROBLEM_ATTENTION, "portable", NULL, NULL, attention_portable},
+    {PROBLEM_ATTENTION, "tuned", "cuda", attention_tuned_takes, attention_tuned},
     {PROBLEM_ATTENTION, "decode", NULL, attention_decode_takes, attention_decode},
 };
 

@@ -147,7 +147,7 @@ plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc) {
 }
 
 // Where lines are too few to fill the device, each chunk starts from the running sum of the chunks' sums. That reads x
-// twice, which on cuda is avoided where it is too large for the cache.
+// twice, which a tuned kernel avoids where x is too large for the cache.
 static void scan_lines(op_call *call, const plait_tensor *x, const plait_tensor *out) {
     uint32_t team = lines_team(call, x);
     uint64_t chunk = line_count(x) * team >= INVOCATIONS_TO_FILL_A_GPU ? line_length(x) : chunk_for(x, team);

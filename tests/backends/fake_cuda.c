@@ -133,6 +133,7 @@ nv_result cuLaunchKernel(nv_function function, unsigned x, unsigned y, unsigned 
 }
 
 nv_result cuLaunchKernelEx(const nv_launch_config *how, nv_function function, void **parameters, void **extra) {
+    IN_CONTEXT();
     fake_cuda.early_launches += how->numAttrs;
     return cuLaunchKernel(function, how->gridDimX, how->gridDimY, how->gridDimZ, how->blockDimX, how->blockDimY,
                           how->blockDimZ, how->sharedMemBytes, how->hStream, parameters, extra);

@@ -1,5 +1,6 @@
 // What the cuda back end asks of the driver, and makes of its answers, seen through a stand-in that needs no GPU.
 #include <dlfcn.h>
+#include <string.h>
 
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/driver.h"
@@ -283,6 +284,38 @@ TEST(from_hopper_on_tuned_and_short_kernels_start_early_on_a_stream_and_folded_o
     assert_int_equal(fake->early_launches, 2);
 }
 
+static bool weights_are_settled(bool are_written_later) {
+    plait_tensor x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    plait_graph graph;
+    char *explanation;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
+    assert_ok(plait_unary(device, PLAIT_RELU, &out, &out));
+    if (are_written_later) assert_ok(plait_buffer_fill(device, weights.buffer, 0, 0, 2));
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_explain(device, graph, PLAIT_GRAPH_TEXT, &explanation));
+    bool is_settled = strstr(explanation, "input 1 <- buffer 1 (that no step writes)");
+    plait_text_free(explanation);
+    return is_settled;
+}
+
+TEST(a_folded_product_is_told_whether_the_recording_writes_its_weights) {
+    assert_true(weights_are_settled(false));
+    assert_false(weights_are_settled(true));
+}
+
+static bool attention_is_split_in_two_launches(uint64_t keys) {
+    plait_tensor q = halves(1, 64, false), cache = halves(keys, 64, false), out = {0};
+    fake->launch_count = 0;
+    assert_ok(plait_attention(device, &(plait_attention_desc){&q, &cache, &cache, .out = &out}));
+    return fake->launch_count == 2;
+}
+
+TEST(a_long_cache_of_few_heads_goes_to_the_kernel_that_spreads_it_over_the_card) {
+    assert_false(attention_is_split_in_two_launches(4096));
+    assert_true(attention_is_split_in_two_launches(32768));
+}
+
 #define WITH_FAKE(name) cmocka_unit_test_setup_teardown(name, open_fake, close_fake)
 
 static uint64_t bytes_through_host(bool are_linked) {
@@ -322,6 +355,8 @@ int main(int argc, char **argv) {
         WITH_FAKE(a_tuned_product_and_its_folded_steps_are_one_launch),
         WITH_FAKE(from_hopper_on_tuned_and_short_kernels_start_early_on_a_stream_and_folded_ones_do_not),
         WITH_FAKE(a_refusal_a_full_gpu_and_a_lost_one_are_told_apart),
+        WITH_FAKE(a_folded_product_is_told_whether_the_recording_writes_its_weights),
+        WITH_FAKE(a_long_cache_of_few_heads_goes_to_the_kernel_that_spreads_it_over_the_card),
         WITH_FAKE(a_copy_between_gpus_is_direct_where_they_reach_each_other),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -120,7 +120,8 @@ static void check_long_cumsum(plait_scalar type, uint64_t count, uint64_t length
     samples_free();
 }
 
-// The first three take one pass, through more than a band of chunks; the last has a line that is not aligned.
+// The first three take one pass, two of them through more than a band of chunks. The last has a line that is not
+// aligned.
 TEST(a_long_cumsum_is_exact_in_every_replay) {
     if (!device_is("cuda")) skip();
     samples_seed(8);

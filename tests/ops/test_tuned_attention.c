@@ -90,6 +90,7 @@ static void check_split(tuned_card card) {
         {{PLAIT_BF16, true, 2, 128, .shape = {3, 250, 8, 4, 0.7f}}, ROW_MAJOR, true, {2, 9999}},
         {{PLAIT_F16, true, 2, 72, .shape = {37, 100, 2, 1, -0.5f}}, "0213", true, {-4, 81}},
         {{PLAIT_BF16, true, 1, 8, .shape = {16, 5, 3, 3, 1}}, .order = ROW_MAJOR},
+        {{PLAIT_F16, true, 1, 64, .shape = {45, 70, 4, 2, 1}}, ROW_MAJOR, true, {66}},
         {{PLAIT_F16, false, 1, 120, .shape = {1, 1, 1, 1, 1}}, .order = ROW_MAJOR},
         {{PLAIT_F16, false, 1, 128, .shape = {2, 2051, 4, 2, 2}}, .order = ROW_MAJOR},
     };

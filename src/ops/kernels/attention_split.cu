@@ -163,6 +163,15 @@ struct row_tile {
         first = number % tiles * ROWS, count = min(rows - first, ROWS);
     }
 
+    // Of the last keys, by causality.
+    INLINE unsigned count_hidden(const split_shape &shape, unsigned row) const {
+        return shape.is_causal ? shape.size.queries - 1 - (first + row) % shape.size.queries : 0;
+    }
+
+    INLINE unsigned count_hidden_from_all(const split_shape &shape) const {
+        return left_of(count_hidden(shape, 0), count - 1);
+    }
+
     INLINE long long find(const attention_shape &size, const head_strides &strides, unsigned row) const {
         const unsigned head = key_head * size.heads_per_group + (first + row) / size.queries;
         return batch * strides.batch + head * strides.head + (first + row) % size.queries * strides.row;
@@ -189,11 +198,12 @@ __cluster_dims__(CLUSTER, 1, 1)
     value.announce(room, shape.width);
     counts = settled(counts + rows.batch * shape.count_stride);
     const INPUT *query_starts[HALVES];
-    unsigned hidden[HALVES]; // of the last keys, by causality
+    const unsigned unseen = settled(rows.count_hidden_from_all(shape));
+    unsigned hidden[HALVES];
     UNROLLED (int half = 0; half < HALVES; half++) {
         const unsigned row = half * 8 + lane_row();
         query_starts[half] = settled(queries + rows.find(size, shape.queries, row) + lane_place() * 8);
-        hidden[half] = settled(shape.is_causal ? size.queries - 1 - (rows.first + row) % size.queries : 0);
+        hidden[half] = settled(rows.count_hidden(shape, row) - unseen);
     }
     auto find_output = [&](unsigned item) {
         return output + rows.find(size, shape.output, item / OWN_QUADS) + (block * OWN_QUADS + item % OWN_QUADS) * 4;
@@ -212,7 +222,7 @@ __cluster_dims__(CLUSTER, 1, 1)
     }
     key.load(room, shape.width);
     value.load(room, shape.width);
-    unsigned left = left_of(COUNT_IS_SIGNED && (int)given < 0 ? 0 : min(given, size.keys), part * TILE);
+    unsigned left = left_of(COUNT_IS_SIGNED && (int)given < 0 ? 0 : min(given, size.keys), part * TILE + unseen);
     value.drop_past(left);
 
     running_softmax found;

@@ -30,7 +30,8 @@ struct right_share {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) product_skinny_mma(PRODUCT_PARAMETERS) {
+// Without the 1, the assembler saves registers by putting each load off until its use.
+extern "C" __global__ void __launch_bounds__(THREADS, 1) product_skinny_mma(PRODUCT_PARAMETERS) {
     __shared__ float parts[WARPS][TILES * 32];
     const unsigned strips = divide_up(shape.columns, STRIP), batch = blockIdx.x / strips;
     const unsigned first = blockIdx.x % strips * STRIP, level = threadIdx.x / 32 * 32 + lane_place() * 8;

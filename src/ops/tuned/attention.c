@@ -10,6 +10,8 @@ enum {
     LARGEST_CLUSTER = 8
 }; // as in the kernels
 
+enum { FEW_ROUNDS = 8 }; // which take about as long as a second launch
+
 typedef struct heads_layout {
     unsigned sizes[4];
     long long strides[3];
@@ -63,6 +65,8 @@ static bool plan_split(const tuned_card *card, tuned_plan *plan, const tuned_att
     while (card->architecture == HOPPER && cluster < LARGEST_CLUSTER && tiles * cluster <= card->multiprocessors &&
            cluster * WARPS * WARP_KEYS < shape->keys)
         cluster *= 2;
+    plan->leaves_card_idle =
+        4 * tiles * cluster <= card->multiprocessors && shape->keys > FEW_ROUNDS * cluster * WARPS * WARP_KEYS;
     plan_set(launch, "CLUSTER", (int)cluster);
     bool has_count = plan_set(launch, "HAS_COUNT", problem->key_counts.memory.size != 0);
     plan_set(launch, "COUNT_IS_SIGNED", problem->key_counts.is_signed);
@@ -83,7 +87,7 @@ bool tuned_plan_attention(const tuned_card *card, const tuned_attention *problem
     if (!is_in_vectors(problem, &problem->queries) || !is_in_vectors(problem, &problem->keys) ||
         !is_in_vectors(problem, &problem->values) || !is_in_vectors(problem, &problem->output))
         return false;
-    out_plan->count = 0;
+    out_plan->count = 0, out_plan->leaves_card_idle = false;
     bool suits_wgmma = card->architecture == HOPPER && shape->queries > WARP_ROWS && !problem->key_counts.memory.size &&
                        shape->scale > 0 && !(problem->is_causal && shape->queries > shape->keys);
     return suits_wgmma ? plan_wgmma(out_plan, problem) : plan_split(card, out_plan, problem);

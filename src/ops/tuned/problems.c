@@ -138,6 +138,11 @@ static bool plan_attention(op_call *call, const attention_problem *given, tuned_
     return tuned_plan_attention(&card, &problem, out_plan);
 }
 
+bool attention_tuned_wins(op_call *call, const void *given) {
+    tuned_plan plan;
+    return plan_attention(call, given, &plan) && !(plan.leaves_card_idle && attention_decode_wins(call, given));
+}
+
 bool scan_tuned(op_call *call, const plait_tensor *x, const plait_tensor *out) {
     plait_tensor from = *x, to = *out;
     const uint64_t shape[] = {line_count(x), line_length(x)};

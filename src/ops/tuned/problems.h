@@ -12,6 +12,7 @@ bool winograd_tuned_takes(op_call *call, const void *problem); // a convolution
 bool winograd_tuned_wins(op_call *call, const void *given);
 void winograd_tuned(op_call *call, const void *problem);
 bool attention_tuned_takes(op_call *call, const void *problem);
+bool attention_tuned_wins(op_call *call, const void *given);
 void attention_tuned(op_call *call, const void *problem);
 
 // Along the last axis. False, with nothing sent, where the kernel does not take those.

@@ -102,6 +102,7 @@ typedef struct tuned_launch {
 // Each launch but the last fills the scratch buffer of its number.
 typedef struct tuned_plan {
     unsigned count;
+    bool leaves_card_idle; // for long, since its blocks are few
     tuned_launch launches[TUNED_MAX_LAUNCHES];
 } tuned_plan;
 
