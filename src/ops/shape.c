@@ -115,6 +115,7 @@ bool shape_include(plait_tensor *shape, const plait_tensor *tensor) {
 }
 
 bool view_broadcast(plait_tensor *view, const plait_tensor *shape) {
+    if (shapes_equal(view, shape)) return true;
     plait_tensor wide = *view;
     while (wide.rank < shape->rank) wide = view_with(wide, 0, 1);
     for (uint32_t i = 0; i < shape->rank; i++)

@@ -4,7 +4,7 @@
 // Settings: INPUT, WIDTH (64 or 128; narrower heads are padded with zeros), ROWS (8 or 16), CLUSTER, HAS_COUNT,
 // COUNT_IS_SIGNED.
 constexpr int WARPS = 4, THREADS = WARPS * 32, PARTS = CLUSTER * WARPS, TILE = 16, HALVES = ROWS / 8;
-constexpr int OWN_QUADS = WIDTH / 4 / CLUSTER, TEAM = PARTS < 8 ? PARTS : 8;
+constexpr int LEAD = 2 * PARTS * TILE, OWN_QUADS = WIDTH / 4 / CLUSTER, TEAM = PARTS < 8 ? PARTS : 8;
 
 INLINE unsigned left_of(unsigned count, unsigned first) {
     return count - min(count, first);
@@ -35,9 +35,9 @@ template <bool IS_VALUES> struct tile_share {
         }
     }
 
-    INLINE void announce(unsigned keys, unsigned width) {
-        visit(keys, width, [](uint4 &, const INPUT *from, bool exists) {
-            if (exists) prefetch(from);
+    INLINE void announce(unsigned keys, unsigned width, long long ahead = 0) {
+        visit(keys, width, [=](uint4 &, const INPUT *from, bool exists) {
+            if (exists) prefetch(from + ahead);
         });
     }
     INLINE void load(unsigned keys, unsigned width) {
@@ -49,6 +49,7 @@ template <bool IS_VALUES> struct tile_share {
     INLINE void load_next(long long stride, unsigned keys, unsigned width) {
         UNROLLED (int i = 0; i < LINES; i++) starts[i] += PARTS * TILE * stride;
         load(keys, width);
+        if (CLUSTER > 1 && keys > LEAD) announce(keys - LEAD, width, LEAD * stride); // there are then few warps
     }
 };
 
