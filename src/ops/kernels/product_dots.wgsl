@@ -12,5 +12,7 @@ fn main(me: Member) {
                      TEAM > 1 && params.m < params.n);
   var sums = vec4f();
   for (var k = team_rank(me) * 4; k < params.k; k += TEAM * 4) { sums = fma(left(place.x, k), right(k, place.y), sums); }
-  put(place.x, place.y, u32(team_rank(me) == 0), vec4(team_sum(me, total(sums))));
+  let sum = team_sum(me, total(sums));
+  // With a constant count one store is left, and so one copy of what a recording folds in after it.
+  if team_rank(me) == 0 { put(place.x, place.y, 1, vec4(sum)); }
 }

@@ -77,6 +77,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   let line = first + lane % TURNS + lane / TURNS * apart;
   for (var i = 0u; i < min(size.x - row, FEW); i++) {
     let place = select(vec2(row + i, line), vec2(line, row + i), SWAPPED != 0);
-    put(place.x, place.y, u32(line < size.y), vec4(total_of_parts(i, lane)));
+    let sum = total_of_parts(i, lane);
+    if line < size.y { put(place.x, place.y, 1, vec4(sum)); }
   }
 }

@@ -49,7 +49,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
     for (var vector = 0u; vector < vectors; vector++) {
       let line = first + vector * WIDTH + lane;
       let place = select(vec2(row + i, line), vec2(line, row + i), SWAPPED != 0);
-      put(place.x, place.y, u32(line < size.y), vec4(strip[vector][i][lane]));
+      if line < size.y { put(place.x, place.y, 1, vec4(strip[vector][i][lane])); }
     }
   }
 }
