@@ -13,6 +13,8 @@ enum {
     LAUNCH_ON_A_GPU = 1 << 25,
     LAUNCH_ON_A_HOST = 1 << 17,
     LAUNCH_IN_A_ROW = 1 << 11,
+    // So do that many loads in a row, by an invocation of a portable product on a GPU; past it nothing is cheap enough.
+    MAX_OWN_ELEMENTS = 32,
     MAX_NORM_GROUPS = 4, // which run in turn
     VECTOR_BYTES = 16,
 };
@@ -73,6 +75,7 @@ static uint32_t find_budget(const plait_device_info *device, const recorded_step
     if (bytes > MAX_INPUT_BYTES ||
         step->compiled->signature->workgroup_bytes + 2 * bytes > device->limits.max_workgroup_bytes)
         return 0;
+    if (device->is_gpu && !ports->batch && count > (uint64_t)MAX_OWN_ELEMENTS * ports->threads) return 1;
     uint64_t groups = (uint64_t)step->arguments->groups[0] * step->arguments->groups[1] * step->arguments->groups[2];
     uint64_t budget = device->is_gpu ? LAUNCH_ON_A_GPU : LAUNCH_ON_A_HOST;
     budget = MIN(budget / MAX(groups / ports->merged, 1), (uint64_t)LAUNCH_IN_A_ROW * ports->threads * ports->merged) /
