@@ -46,8 +46,10 @@ def succeeds(*command: str, given: str = "") -> bool:
     return subprocess.run(command, check=False, input=given, text=True, capture_output=True).returncode == 0
 
 
-def has_header(name: str) -> bool:
-    return succeeds(*shlex.split(os.environ.get("CC") or "cc"), "-E", "-", given=f"#include <{name}>\n")
+def has_header(name: str, compiler: str = "") -> bool:
+    command = shlex.split(compiler or os.environ.get("CC") or "cc")
+    # Given nothing but flags, mpicc leaves its own out.
+    return succeeds(*command, "-E", "-x", "c", "-", given=f"#include <{name}>\n")
 
 
 def has_lavapipe() -> bool:
@@ -66,7 +68,7 @@ PROBES: dict[str, Callable[[], bool]] = {
     "libopenblas0-pthread": lambda: bool(ctypes.util.find_library("openblas")),
     "llvm": lambda: bool(shutil.which("llvm-symbolizer")),  # which names the lines of a finding
     "libgif-dev": lambda: has_header("gif_lib.h"),
-    "libopenmpi-dev": lambda: bool(shutil.which("mpirun")) and succeeds("mpicc", "-E", "-", given="#include <mpi.h>\n"),
+    "libopenmpi-dev": lambda: bool(shutil.which("mpirun")) and has_header("mpi.h", "mpicc"),
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "ninja-build": lambda: bool(shutil.which("ninja")),

@@ -43,6 +43,10 @@ def test_with_nothing_missing_no_installer_runs(machine):
     assert "apt-get" not in Path("log").read_text()
 
 
+def test_the_mpi_that_the_tests_run_on_is_seen_to_be_there():
+    assert prepare.PROBES["libopenmpi-dev"]()
+
+
 @pytest.mark.parametrize(("user_id", "programs"), [(1000, {"apt_get": 0, "sudo": 1}), (1000, {"apt_get": 0}), (0, {})])
 def test_without_the_right_or_without_apt_it_prints_the_one_line(machine, user_id, programs):
     machine(user_id, cc=1, **programs)
