@@ -233,18 +233,22 @@ TEST(a_recording_becomes_one_graph_that_is_updated_in_place) {
     assert_int_equal(fake->objects, 0);
 }
 
-static plait_tensor halves(uint64_t rows, uint64_t columns, bool is_temporary) {
+static plait_tensor matrix(plait_scalar type, uint64_t rows, uint64_t columns, bool is_temporary) {
     plait_tensor made;
-    plait_buffer_desc desc = {
-        .type = PLAIT_F16, .rank = 2, .shape = (uint64_t[]){rows, columns}, .temporary = is_temporary};
+    plait_buffer_desc desc = {.type = type, .rank = 2, .shape = (uint64_t[]){rows, columns}, .temporary = is_temporary};
     assert_ok(plait_tensor_create(device, &desc, &made));
     return made;
 }
 
+static plait_tensor halves(uint64_t rows, uint64_t columns) {
+    return matrix(PLAIT_F16, rows, columns, false);
+}
+
 // Replays relu(x w), with a norm first where x is one row, and gives the one launch that it must be.
-static fake_launch fold_layer(uint64_t rows, uint64_t columns) {
-    plait_tensor x = halves(rows, 64, false), normed = halves(rows, 64, true), weights = halves(columns, 64, false);
-    plait_tensor product = halves(rows, columns, true), out = halves(rows, columns, false);
+static fake_launch fold_layer(plait_scalar type, uint64_t rows, uint64_t columns) {
+    plait_tensor x = matrix(type, rows, 64, false), normed = matrix(type, rows, 64, true),
+                 weights = matrix(type, columns, 64, false);
+    plait_tensor product = matrix(type, rows, columns, true), out = matrix(type, rows, columns, false);
     plait_graph graph;
     assert_ok(plait_graph_begin(device, &graph));
     if (rows == 1) assert_ok(plait_rms_norm(device, &(plait_norm_desc){&x, .out = &normed}));
@@ -259,33 +263,36 @@ static fake_launch fold_layer(uint64_t rows, uint64_t columns) {
 }
 
 TEST(a_tuned_product_and_its_folded_steps_are_one_launch) {
-    assert_int_equal(fold_layer(1, 2000).blocks[0], 125); // 250 tiles, on 132 multiprocessors
-    assert_int_equal(fold_layer(64, 64).threads[0], 384);
+    fake_launch merged = fold_layer(PLAIT_F32, 1, 1000); // 250 strips, on 132 multiprocessors
+    assert_int_equal(merged.blocks[0], 125);
+    assert_int_equal(merged.threads[0], 256);
+    assert_int_equal(fold_layer(PLAIT_F16, 1, 2000).blocks[0], 125); // 250 tiles, on 132 multiprocessors
+    assert_int_equal(fold_layer(PLAIT_F16, 64, 64).threads[0], 384);
     close_fake(NULL);
     fake->architecture = 80;
     assert_ok(plait_device_open("cuda", &device));
-    assert_int_equal(fold_layer(64, 64).shared_bytes, 96 << 10);
+    assert_int_equal(fold_layer(PLAIT_F16, 64, 64).shared_bytes, 96 << 10);
 }
 
 TEST(from_hopper_on_tuned_and_short_kernels_start_early_on_a_stream_and_folded_ones_do_not) {
-    plait_tensor x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    plait_tensor x = halves(1, 64), weights = halves(8, 64), out = halves(1, 8);
     plait_tensor sum = {0};
     fake->early_launches = 0;
     assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
     assert_ok(plait_unary(device, PLAIT_NEG, &out, &out));
     assert_int_equal(fake->early_launches, 2);
     assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &weights, .out = &sum})); // it loops
-    fold_layer(1, 8);
+    fold_layer(PLAIT_F16, 1, 8);
     close_fake(NULL);
     fake->architecture = 80;
     assert_ok(plait_device_open("cuda", &device));
-    x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    x = halves(1, 64), weights = halves(8, 64), out = halves(1, 8);
     assert_ok(plait_gemm(device, &(plait_gemm_desc){&x, &weights, &out, .transpose_b = true}));
     assert_int_equal(fake->early_launches, 2);
 }
 
 static bool weights_are_settled(bool are_written_later) {
-    plait_tensor x = halves(1, 64, false), weights = halves(8, 64, false), out = halves(1, 8, false);
+    plait_tensor x = halves(1, 64), weights = halves(8, 64), out = halves(1, 8);
     plait_graph graph;
     char *explanation;
     assert_ok(plait_graph_begin(device, &graph));
@@ -305,7 +312,7 @@ TEST(a_folded_product_is_told_whether_the_recording_writes_its_weights) {
 }
 
 static bool attention_is_split_in_two_launches(uint64_t keys) {
-    plait_tensor q = halves(1, 64, false), cache = halves(keys, 64, false), out = {0};
+    plait_tensor q = halves(1, 64), cache = halves(keys, 64), out = {0};
     fake->launch_count = 0;
     assert_ok(plait_attention(device, &(plait_attention_desc){&q, &cache, &cache, .out = &out}));
     return fake->launch_count == 2;
