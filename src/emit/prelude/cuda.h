@@ -71,9 +71,8 @@ static __device__ inline f32 rsqrt_of_normal(f32 x) {
     return x;
 }
 
-// In a graph, a kernel may start while the one before it runs, and must wait before it touches memory; elsewhere these
-// do nothing. The compiler would move loads of read-only data above the wait, but not above a return, which never
-// happens.
+// A kernel that starts while the one before it runs must wait before it touches memory; in any other these do nothing.
+// The compiler would move loads of read-only data above the wait, but not above a return, which never happens.
 #if __CUDA_ARCH__ >= 900
 #define FOLLOW_EARLIER_KERNEL()                                                                                        \
     asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");                               \

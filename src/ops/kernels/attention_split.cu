@@ -25,7 +25,7 @@ template <bool IS_VALUES> struct tile_share {
     }
 
     INLINE tile_share(const INPUT *head, long long stride, unsigned first) {
-        UNROLLED (int i = 0; i < LINES; i++) starts[i] = settled(head + (first + key(i)) * stride + column());
+        UNROLLED (int i = 0; i < LINES; i++) starts[i] = pinned(head + (first + key(i)) * stride + column());
     }
 
     template <class F> INLINE void visit(unsigned keys, unsigned width, F visitor) {
@@ -197,19 +197,19 @@ __cluster_dims__(CLUSTER, 1, 1)
     const unsigned room = left_of(size.keys, part * TILE);
     key.announce(room, shape.width);
     value.announce(room, shape.width);
-    counts = settled(counts + rows.batch * shape.count_stride);
+    counts = pinned(counts + rows.batch * shape.count_stride);
     const INPUT *query_starts[HALVES];
-    const unsigned unseen = settled(rows.count_hidden_from_all(shape));
+    const unsigned unseen = pinned(rows.count_hidden_from_all(shape));
     unsigned hidden[HALVES];
     UNROLLED (int half = 0; half < HALVES; half++) {
         const unsigned row = half * 8 + lane_row();
-        query_starts[half] = settled(queries + rows.find(size, shape.queries, row) + lane_place() * 8);
-        hidden[half] = settled(rows.count_hidden(shape, row) - unseen);
+        query_starts[half] = pinned(queries + rows.find(size, shape.queries, row) + lane_place() * 8);
+        hidden[half] = pinned(rows.count_hidden(shape, row) - unseen);
     }
     auto find_output = [&](unsigned item) {
         return output + rows.find(size, shape.output, item / OWN_QUADS) + (block * OWN_QUADS + item % OWN_QUADS) * 4;
     };
-    INPUT *to = settled(find_output(threadIdx.x / TEAM));
+    INPUT *to = pinned(find_output(threadIdx.x / TEAM));
     shared.prepare(rows.count);
     follow_earlier_kernels();
 

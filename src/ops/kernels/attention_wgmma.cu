@@ -60,7 +60,7 @@ struct running_softmax {
         UNROLLED (int row = 0; row < 2; row++) {
             float peak = peaks[row];
             UNROLLED (int i = 2 * row; i < TILE / 2; i += 4) peak = fmaxf(peak, fmaxf(scores[i], scores[i + 1]));
-            UNROLLED (int bit = 1; bit < 4; bit *= 2) peak = fmaxf(peak, __shfl_xor_sync(~0u, peak, bit));
+            peak = max_lanes<4>(peak);
             const float base = peak == MINUS_INFINITY ? 0 : peak, offset = -base * scale;
             shrinks[row] = power_of_two((peaks[row] - base) * scale);
             peaks[row] = peak;

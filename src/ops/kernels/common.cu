@@ -107,7 +107,7 @@ INLINE float power_of_two(float exponent) {
     return power;
 }
 
-// Comes before a kernel's first access to global memory, since a recording may start it early. The assembler moves
+// Comes before a kernel's first access to global memory, since it may have started early. The assembler moves
 // loads of read-only data above this, so nothing uses __ldg(), and only what is read at the very end may be restricted.
 // The wait comes first, or the blocks of many later kernels would crowd onto the few idle multiprocessors.
 INLINE void follow_earlier_kernels() {
@@ -117,11 +117,11 @@ INLINE void follow_earlier_kernels() {
 }
 
 // Keeps the compiler from putting off the work for a value until that wait is over.
-INLINE unsigned settled(unsigned value) {
+INLINE unsigned pinned(unsigned value) {
     asm volatile("" : "+r"(value));
     return value;
 }
-template <class T> INLINE T *settled(T *address) {
+template <class T> INLINE T *pinned(T *address) {
     asm volatile("" : "+l"(address));
     __builtin_assume(__isGlobal(address));
     return address;

@@ -29,17 +29,3 @@ fn quad_exists(job: Job, place: u32) -> vec4<bool> { return LANES < vec4(quad_co
 fn x_quad(job: Job, place: u32) -> vec4<Number> {
   return x_load4(job.start.x + place * params.steps.x, SPREAD * params.steps.x, quad_count(job, place));
 }
-
-struct Sums { before: Number, all: Number }
-
-// Of a value that each subgroup of the team has.
-fn among_subgroups(me: Member, value: Number) -> Sums {
-  if me.subgroups == 1 { return Sums(0, value); }
-  team_share(me, bitcast<u32>(value));
-  var sums = Sums();
-  for (var i = 0u; i < me.subgroups; i++) {
-    if i == me.subgroup { sums.before = sums.all; }
-    sums.all += bitcast<Number>(team_parts[i]);
-  }
-  return sums;
-}

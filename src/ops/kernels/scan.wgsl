@@ -1,4 +1,18 @@
 // The running sum through each chunk, from the carry of the chunks before it. Here a quad is always four neighbours.
+struct Sums { before: Number, all: Number }
+
+// Of a value that each subgroup of the team has.
+fn among_subgroups(me: Member, value: Number) -> Sums {
+  if me.subgroups == 1 { return Sums(0, value); }
+  team_share(me, bitcast<u32>(value));
+  var sums = Sums();
+  for (var i = 0u; i < me.subgroups; i++) {
+    if i == me.subgroup { sums.before = sums.all; }
+    sums.all += bitcast<Number>(team_parts[i]);
+  }
+  return sums;
+}
+
 fn team_scan(me: Member, value: Number) -> Sums {
   if TEAM == 1 { return Sums(0, value); }
   let sums = among_subgroups(me, subgroupAdd(value));

@@ -113,8 +113,11 @@ static bool plan_winograd(op_call *call, const conv2d_problem *given, tuned_plan
 }
 
 bool winograd_tuned_wins(op_call *call, const void *given) {
+    tuned_card card = tuned_card_of(call);
     tuned_product problem;
-    return as_product(call, given, &problem) && tuned_winograd_pays(&problem) && winograd_tuned_takes(call, given);
+    tuned_plan plan;
+    return as_product(call, given, &problem) && tuned_winograd_pays(&problem) &&
+           tuned_plan_winograd(&card, &problem, &plan);
 }
 
 static bool plan_attention(op_call *call, const attention_problem *given, tuned_plan *out_plan) {

@@ -8,9 +8,7 @@ static bool is_in_vectors(const tuned_scan *problem, const tuned_lines *given) {
 }
 
 bool tuned_plan_scan(const tuned_card *card, const tuned_scan *problem, tuned_plan *out_plan) {
-    if (card->architecture < AMPERE ||
-        (problem->type != PLAIT_F32 && problem->type != PLAIT_I32 && problem->type != PLAIT_U32))
-        return false;
+    if (card->architecture < AMPERE || !type_is_in(problem->type, TYPES_INDEX | 1 << PLAIT_F32)) return false;
     if (!is_in_vectors(problem, &problem->input) || !is_in_vectors(problem, &problem->output)) return false;
     unsigned chunks = (unsigned)divide_up(problem->length, CHUNK);
     out_plan->count = 0;
