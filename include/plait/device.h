@@ -81,6 +81,15 @@ PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_nativ
 // A failure of earlier queued work is reported here, once, with the name of its kernel or call.
 PLAIT_API plait_status plait_wait(plait_device *device, uint64_t timeout_ns);
 
+// Asked about every 50 ms of a long wait, on the waiting thread. It may call plait. True ends the wait as a time-out
+// does.
+typedef bool plait_gives_up(void *user);
+
+// As plait_wait(), for a caller who must stay responsive. A loop of short waits would take in newer work each time, and
+// so might never end while another thread keeps the queue busy. `gives_up` may be NULL.
+PLAIT_API plait_status plait_wait_unless(plait_device *device, uint64_t timeout_ns, plait_gives_up *gives_up,
+                                         void *user);
+
 // Stops the running kernel and drops the queued ones; the next wait reports PLAIT_ERROR_CANCELLED if there was any.
 // Queued transfers still run. PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
 PLAIT_API plait_status plait_cancel(plait_device *device);

@@ -113,7 +113,8 @@ typedef struct plait_batch_desc {
     void (*on_failure)(size_t job, const char *message, void *user);
     void *user;
     uint64_t timeout_ns; // for all the jobs together; by default none. After it they run on, with their outputs dropped
-    uint64_t reserved[8];
+    plait_gives_up *gives_up; // optional; it is given `user` too
+    uint64_t reserved[7];
 } plait_batch_desc;
 
 // Runs the jobs in order, with one submission and one wait. Every input is read before any output is written, so jobs

@@ -215,10 +215,12 @@ FUNCTION(array_read) {
     int is_queued;
     PARSE("O&w*p", as_array, &array, &data, &is_queued);
     queue_object *queue = array->queue;
-    bool is_good = is_queued ? borrow(queue, data.obj) &&
-                                   CALL(plait_buffer_read_queued(queue->device, START_OF(array), data.buf, data.len)) &&
-                                   borrow(queue, data.obj)
-                             : CALL(plait_buffer_read(queue->device, START_OF(array), data.buf, data.len));
+    bool is_good =
+        is_queued
+            ? borrow(queue, data.obj) &&
+                  QUEUE(queue->device, plait_buffer_read_queued(queue->device, START_OF(array), data.buf, data.len)) &&
+                  borrow(queue, data.obj)
+            : CALL(plait_buffer_read(queue->device, START_OF(array), data.buf, data.len));
     PyBuffer_Release(&data);
     return none_if(is_good);
 }
@@ -238,7 +240,8 @@ FUNCTION(array_copy) {
     uint64_t size = array_range(to).size;
     if (to->queue->root->device == from->queue->root->device)
         return none_if(QUEUE(device, plait_buffer_copy(device, START_OF(to), START_OF(from), size)));
-    return none_if(CALL(plait_buffer_copy_between(device, START_OF(to), from->queue->device, START_OF(from), size)));
+    return none_if(
+        QUEUE(device, plait_buffer_copy_between(device, START_OF(to), from->queue->device, START_OF(from), size)));
 }
 
 // Addresses. Each is that of the buffer's first byte.

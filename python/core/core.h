@@ -38,11 +38,16 @@
             is_full = plait_wait_for_room(device, NS_BETWEEN_SIGNALS) == PLAIT_ERROR_TIMEOUT;                          \
             status = is_full ? PLAIT_ERROR_TIMEOUT : (call);                                                           \
             PyEval_RestoreThread(saved);                                                                               \
-        } while (is_full && PyErr_CheckSignals() == 0);                                                                \
+        } while (is_full && !is_interrupted());                                                                        \
         is_full ? false : succeeded(status);                                                                           \
     })
 
 enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
+
+// Runs the handlers of signals, and gives whether they, or a listener of printf, raised.
+static inline bool is_interrupted(void) {
+    return PyErr_CheckSignals() < 0 || Py_MakePendingCalls() < 0;
+}
 
 // module.c
 
@@ -147,6 +152,9 @@ int as_builder(PyObject *capsule, void *out_builder);
 void deliver_messages(void); // that kernels have printed
 
 // device.c
+
+// A plait_gives_up, for a call that PyThreadState_Get() made without the GIL. What was raised stays set.
+bool gives_up_on_signal(void *thread_state);
 
 // Calls `attempt` for short times, and runs Python's signal handlers between them.
 typedef plait_status timed_wait(plait_device *device, uint64_t id, uint64_t timeout_ns);

@@ -35,28 +35,46 @@ static kept_message *take_in_order(void) {
     return first;
 }
 
-static void deliver_one(const kept_message *kept) {
+static int raise_again(void *error) {
+    PyErr_SetObject((PyObject *)Py_TYPE((PyObject *)error), error);
+    Py_DECREF((PyObject *)error);
+    return -1;
+}
+
+// A listener's own failure is only shown. A request to stop, as by Ctrl-C, is kept for the main thread.
+static void note_failure(PyObject **out_request) {
+    if (PyErr_ExceptionMatches(PyExc_Exception)) return PyErr_WriteUnraisable(deliver);
+    PyObject *type, *traceback;
+    Py_XDECREF(*out_request);
+    PyErr_Fetch(&type, out_request, &traceback);
+    PyErr_NormalizeException(&type, out_request, &traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+}
+
+static bool deliver_one(const kept_message *kept) {
     const plait_message *message = &kept->message;
     const uint32_t *id = message->global_id;
     PyObject *result = PyObject_CallFunction(deliver, "ny#y(III)K", kept->listener, message->text, message->size,
                                              message->kernel, id[0], id[1], id[2], message->dropped);
-    if (!result) PyErr_WriteUnraisable(deliver);
     Py_XDECREF(result);
+    return result;
 }
 
 // A listener may call the library, and what that call hears comes after the rest.
 void deliver_messages(void) {
     static _Thread_local bool is_delivering;
     if (!atomic_load_explicit(&latest, memory_order_relaxed) || is_delivering) return;
-    PyObject *type, *value, *traceback;
+    PyObject *type, *value, *traceback, *request = NULL;
     PyErr_Fetch(&type, &value, &traceback);
     is_delivering = true;
     for (kept_message *kept = take_in_order(), *next; kept; kept = next ? next : take_in_order()) {
         next = kept->next;
-        deliver_one(kept);
+        if (!deliver_one(kept)) note_failure(&request);
         free(kept);
     }
     is_delivering = false;
+    if (request && Py_AddPendingCall(raise_again, request) < 0) Py_DECREF(request);
     PyErr_Restore(type, value, traceback);
 }
 

@@ -96,12 +96,16 @@ bool wait_interruptibly(timed_wait *attempt, plait_device *device, uint64_t id, 
         if (left <= NS_BETWEEN_SIGNALS)
             return refuse(status, "the work is still running after %llu ms. Fix: wait again, or for longer.",
                           (unsigned long long)timeout_ns / 1000000);
-        if (PyErr_CheckSignals() < 0) return false;
+        if (is_interrupted()) return false;
     }
 }
 
-static plait_status wait_for_queue(plait_device *device, __attribute__((unused)) uint64_t id, uint64_t timeout_ns) {
-    return plait_wait(device, timeout_ns);
+bool gives_up_on_signal(void *thread_state) {
+    PyEval_RestoreThread(thread_state);
+    run_deferred();
+    bool gives_up = is_interrupted();
+    PyEval_SaveThread();
+    return gives_up;
 }
 
 // The wait covers the reads that were queued before it, and not those that another thread adds meanwhile.
@@ -111,7 +115,9 @@ FUNCTION(device_wait) {
     PARSE("O&O&", as_queue, &queue, as_u64, &timeout_ns);
     PyObject *covered = Py_XNewRef(queue->borrowed);
     Py_ssize_t count = covered ? PyList_Size(covered) : 0;
-    bool is_good = wait_interruptibly(wait_for_queue, queue->device, 0, timeout_ns);
+    PyThreadState *thread = PyThreadState_Get();
+    plait_status status = WITHOUT_GIL(plait_wait_unless(queue->device, timeout_ns, gives_up_on_signal, thread));
+    bool is_good = !PyErr_Occurred() && succeeded(status);
     if (is_good && covered && covered == queue->borrowed) {
         PyObject *later = PyList_GetSlice(covered, count, PY_SSIZE_T_MAX);
         is_good = later;
@@ -128,7 +134,7 @@ FUNCTION(event_record) {
     queue_object *queue;
     plait_event event;
     PARSE("O&", as_queue, &queue);
-    if (!CALL(plait_event_record(queue->device, &event))) return NULL;
+    if (!QUEUE(queue->device, plait_event_record(queue->device, &event))) return NULL;
     return (PyObject *)handle_create(queue, HANDLE_EVENT, event.id);
 }
 
@@ -136,7 +142,7 @@ FUNCTION(event_await) {
     queue_object *queue;
     handle_object *event;
     PARSE("O&O&", as_queue, &queue, as_handle, &event);
-    return none_if(CALL(plait_event_await(queue->device, (plait_event){event->id})));
+    return none_if(QUEUE(queue->device, plait_event_await(queue->device, (plait_event){event->id})));
 }
 
 static plait_status wait_for_event(plait_device *device, uint64_t id, uint64_t timeout_ns) {

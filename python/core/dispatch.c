@@ -226,19 +226,30 @@ FUNCTION(ticket_wait) {
 
 // Batches
 
-static void hear_failure(size_t index, const char *message, void *heard) {
-    transcript_add_number(heard, index);
-    transcript_add(heard, message);
+typedef struct batch_caller {
+    transcript failures;
+    PyThreadState *thread;
+} batch_caller;
+
+static void hear_failure(size_t index, const char *message, void *caller) {
+    transcript *failures = &((batch_caller *)caller)->failures;
+    transcript_add_number(failures, index);
+    transcript_add(failures, message);
+}
+
+static bool caller_gives_up(void *caller) {
+    return gives_up_on_signal(((batch_caller *)caller)->thread);
 }
 
 static PyObject *run_jobs(queue_object *queue, plait_batch_desc desc) {
-    transcript failures;
-    if (!transcript_open(&failures)) return NULL;
+    batch_caller caller = {.thread = PyThreadState_Get()};
+    if (!transcript_open(&caller.failures)) return NULL;
     desc.on_failure = hear_failure;
-    desc.user = &failures;
+    desc.gives_up = caller_gives_up;
+    desc.user = &caller;
     plait_status status = WITHOUT_GIL(plait_run_batch(queue->device, &desc));
-    bool has_statuses = succeeded(ftell(failures.stream) > 0 ? PLAIT_OK : status);
-    PyObject *messages = transcript_close(&failures);
+    bool has_statuses = !PyErr_Occurred() && succeeded(ftell(caller.failures.stream) > 0 ? PLAIT_OK : status);
+    PyObject *messages = transcript_close(&caller.failures);
     PyObject *statuses = has_statuses && messages ? LIST_OF(desc.job_count, PyLong_FromLong(desc.statuses[i])) : NULL;
     return Py_BuildValue("NN", statuses, messages);
 }

@@ -140,7 +140,7 @@ FUNCTION(dlpack_hand_over) {
     queue_object *queue;
     uint64_t stream;
     PARSE("O&O&", as_queue, &queue, as_u64, &stream);
-    return none_if(CALL(order_with_stream(queue->device, stream, true)));
+    return none_if(QUEUE(queue->device, order_with_stream(queue->device, stream, true)));
 }
 
 typedef struct export {

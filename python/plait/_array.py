@@ -197,6 +197,8 @@ class Array(_core.Array):
             near = self.device._create(self.shape, self._items, None, True, "device")
             near.write(given if given.contiguous else given.copy())
             given = near
+        if given.device.name != self.device.name and {given.device.info.backend, self.device.info.backend} != {"cuda"}:
+            given.device.wait()  # as the copy would, deaf to signals
         if self.contiguous and given.contiguous:
             return _core.array_copy(self, given)
         _core.copy(given._for_ops(), self._for_ops())

@@ -43,14 +43,16 @@ static void fail_the_rest(batch *run, const bundle *jobs, plait_status status) {
 }
 
 static plait_status run_bundle(bundle *jobs, const plait_batch_desc *desc) {
-    uint64_t deadline = deadline_of_option(desc->timeout_ns);
+    static const char fate[] = "runs on, with its outputs dropped";
+    patience limit = {deadline_of_option(desc->timeout_ns), desc->gives_up, .user = desc->user};
     plait_status status = PLAIT_OK;
-    if (desc->timeout_ns) status = run_wait_for_turn(jobs->queue, "the batch", desc->timeout_ns, deadline);
+    if (desc->timeout_ns || desc->gives_up)
+        status = run_wait_for_turn(jobs->queue, "the batch", desc->timeout_ns, &limit);
     if (status != PLAIT_OK) return status;
-    status = bundle_start(jobs, desc->jobs, deadline);
-    if (status == PLAIT_OK) status = bundle_wait(jobs, deadline);
-    if (status == PLAIT_ERROR_TIMEOUT)
-        return refuse_late("the batch", desc->timeout_ns, "runs on, with its outputs dropped");
+    status = bundle_start(jobs, desc->jobs, &limit);
+    if (status == PLAIT_OK) status = bundle_wait(jobs, &limit);
+    if (limit.has_given_up) return refuse_given_up("the batch", fate);
+    if (status == PLAIT_ERROR_TIMEOUT) return refuse_late("the batch", desc->timeout_ns, fate);
     return status == PLAIT_OK ? bundle_collect(jobs) : status;
 }
 

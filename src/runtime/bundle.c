@@ -182,10 +182,20 @@ static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, u
     return status == PLAIT_OK ? send_pack(jobs, &jobs->returning, deadline) : status;
 }
 
-static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, uint64_t deadline) {
+// Goes before each step that would wait for room without asking the caller.
+static plait_status make_room(work_queue *queue, patience *limit) {
+    plait_status status;
+    do status = queue_make_room(queue, patience_spell(limit));
+    while (patience_lasts(queue->device, limit, status));
+    return status;
+}
+
+static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, patience *limit) {
     uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
     job->work->continues = fetches_pack(jobs);
-    plait_status status = job->work->is_empty ? PLAIT_OK : launch_enqueue(jobs->queue, job->work, grid_copy, deadline);
+    plait_status status = make_room(jobs->queue, limit);
+    if (status == PLAIT_OK && !job->work->is_empty)
+        status = launch_enqueue(jobs->queue, job->work, grid_copy, limit->deadline);
     EACH_SLOT(slot, job->work) {
         if (status != PLAIT_OK || !slot->staging) continue;
         plait_range range = returned_range(slot->given);
@@ -195,35 +205,39 @@ static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, uint
     return status;
 }
 
-plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline) {
+plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, patience *limit) {
     work_queue *queue = jobs->queue;
     plait_status status = queue_report(queue);
     if (status != PLAIT_OK) return status;
     for (size_t i = 0; i < jobs->job_count; i++) {
         status = acquire_job(queue, &descs[i], &jobs->jobs[i]);
-        if (jobs->jobs[i].work) status = place_job(jobs, &jobs->jobs[i], deadline);
+        if (jobs->jobs[i].work) status = place_job(jobs, &jobs->jobs[i], limit->deadline);
         if (status == PLAIT_ERROR_TIMEOUT) return status;
         settle(jobs, &jobs->jobs[i], status);
     }
-    status = send_packs(jobs, descs, deadline);
+    status = send_packs(jobs, descs, limit->deadline);
     if (status != PLAIT_OK) return status;
     EACH_LIVE_JOB(job, jobs) {
-        status = enqueue_job(jobs, job, deadline);
+        status = enqueue_job(jobs, job, limit);
         if (status == PLAIT_ERROR_TIMEOUT) return status;
         settle(jobs, job, status);
     }
     const pack *back = &jobs->returning;
-    status = back->resident ? queue_make_room(queue, deadline) : PLAIT_OK;
+    status = back->resident ? make_room(queue, limit) : PLAIT_OK;
     if (status == PLAIT_OK && back->resident)
         status = transfer_mapped(queue, COMMAND_DOWNLOAD, back->resident, 0, back->staging, back->size);
-    return status == PLAIT_OK ? milestone_set(queue, false, deadline, &jobs->end) : status;
+    if (status == PLAIT_OK) status = make_room(queue, limit);
+    return status == PLAIT_OK ? milestone_set(queue, false, limit->deadline, &jobs->end) : status;
 }
 
 // Ending
 
-plait_status bundle_wait(bundle *jobs, uint64_t deadline) {
+plait_status bundle_wait(bundle *jobs, patience *limit) {
     jobs->queue->device->stats.waits++;
-    return milestone_reach(&jobs->end, deadline);
+    plait_status status;
+    do status = milestone_reach(&jobs->end, patience_spell(limit));
+    while (patience_lasts(jobs->queue->device, limit, status));
+    return status;
 }
 
 // Another wait may have reported the failure already, but these outputs are no better for that.

@@ -45,10 +45,10 @@ void bundle_release(bundle *jobs);
 
 // Sends the inputs and queues the kernels. A fault of one job's is in its status alone. A time-out has no message, in
 // this or the next. May unlock.
-plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, uint64_t deadline);
+plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, patience *limit);
 
 // For a bundle that has started. May unlock.
-plait_status bundle_wait(bundle *jobs, uint64_t deadline);
+plait_status bundle_wait(bundle *jobs, patience *limit);
 
 // After a good wait: writes the outputs and gives back what the jobs hold, or reports the failure that spoiled them
 // all. Unlocks.

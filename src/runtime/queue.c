@@ -165,15 +165,27 @@ static void pause_unlocked(device_state *device, uint64_t start, uint64_t deadli
 
 // Other threads may keep the stream busy for ever, so a marker behind the work that is waited for ends the wait too.
 // One that cannot be set leaves only the stream to watch.
-plait_status queue_drain(work_queue *queue, uint64_t deadline) {
-    if (deadline == NO_DEADLINE) return reach(queue, NULL, queue->submitted, true), PLAIT_OK;
-    uint64_t serial = queue->submitted, start = clock_now();
+static plait_status drain_past(work_queue *queue, uint64_t serial, uint64_t deadline) {
+    if (deadline == NO_DEADLINE) return reach(queue, NULL, serial, true), PLAIT_OK;
+    uint64_t start = clock_now();
     while (!poll_stream(queue) && queue->completed <= serial) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
         if (!marker_is_ahead(queue)) mark(queue);
         pause_unlocked(queue->device, start, deadline);
     }
     return PLAIT_OK;
+}
+
+plait_status queue_drain(work_queue *queue, uint64_t deadline) {
+    return drain_past(queue, queue->submitted, deadline);
+}
+
+plait_status queue_drain_patiently(work_queue *queue, patience *limit) {
+    uint64_t serial = queue->submitted;
+    plait_status status;
+    do status = drain_past(queue, serial, patience_spell(limit));
+    while (patience_lasts(queue->device, limit, status));
+    return status;
 }
 
 plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t serial, uint64_t deadline) {
@@ -204,12 +216,16 @@ plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
     return queue->failure == PLAIT_ERROR_DEVICE_LOST ? queue_report(queue) : status;
 }
 
-plait_status queue_wait(work_queue *queue, uint64_t deadline) {
+static plait_status wait_patiently(work_queue *queue, patience *limit) {
     queue->device->stats.waits++;
-    plait_status status = queue_drain(queue, deadline);
+    plait_status status = queue_drain_patiently(queue, limit);
     if (status != PLAIT_OK) return status;
     if (queue->device->retired) resources_tidy(queue);
     return queue_report(queue);
+}
+
+plait_status queue_wait(work_queue *queue, uint64_t deadline) {
+    return wait_patiently(queue, &(patience){.deadline = deadline});
 }
 
 plait_status queue_explain_wait(const work_queue *queue, plait_status status, const char *what, uint64_t timeout_ns) {
@@ -244,12 +260,18 @@ plait_status queue_switch_stream(work_queue *queue, void *native) {
 
 // Public calls
 
-plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
-    uint64_t deadline = deadline_after(timeout_ns);
+plait_status plait_wait_unless(plait_device *device, uint64_t timeout_ns, plait_gives_up *gives_up, void *user) {
+    patience limit = {deadline_after(timeout_ns), gives_up, .user = user};
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
-    return device_leave(queue, queue_explain_wait(queue, queue_wait(queue, deadline), "the work", timeout_ns));
+    status = wait_patiently(queue, &limit);
+    return device_leave(queue, limit.has_given_up ? refuse_given_up("the work", "runs on")
+                                                  : queue_explain_wait(queue, status, "the work", timeout_ns));
+}
+
+plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
+    return plait_wait_unless(device, timeout_ns, NULL, NULL);
 }
 
 plait_status plait_wait_for_room(plait_device *device, uint64_t timeout_ns) {

@@ -6,8 +6,7 @@
 #define PLAIT_RUNTIME_QUEUE_H
 
 #include "runtime/host_queue.h"
-
-typedef struct device_state device_state;
+#include "runtime/patience.h"
 
 enum {
     // A queue runs at least this far ahead of its device, and at most about twice as far, which a CUDA stream takes
@@ -86,6 +85,7 @@ void queue_track_progress(work_queue *queue);
 // Waits for the work queued so far, and keeps its failure for queue_report(). Gives PLAIT_OK or, with no message,
 // PLAIT_ERROR_TIMEOUT. May unlock.
 plait_status queue_drain(work_queue *queue, uint64_t deadline);
+plait_status queue_drain_patiently(work_queue *queue, patience *limit);
 
 // The same, as far as an event whose signal has that serial.
 plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t serial, uint64_t deadline);

@@ -72,8 +72,9 @@ static void count(plait_stats *stats, const launch *work) {
 }
 
 // Waiting on the host keeps the time-out good: a driver's copies from the caller's memory would block behind that work.
-plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, uint64_t deadline) {
-    if (queue_is_idle(queue) || queue_drain(queue, deadline) == PLAIT_OK) return queue_report(queue);
+plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, patience *limit) {
+    if (queue_is_idle(queue) || queue_drain_patiently(queue, limit) == PLAIT_OK) return queue_report(queue);
+    if (limit->has_given_up) return refuse_given_up(what, "did not start");
     return error_set(PLAIT_ERROR_TIMEOUT,
                      "%s did not start within %" PRIu64 " ns, as earlier work is still running on device '%s'. "
                      "Fix: wait for that first, or allow more time.",
@@ -111,7 +112,8 @@ static plait_status run_with_log(work_queue *queue, const plait_dispatch_desc *d
 
 static plait_status run(work_queue *queue, const plait_dispatch_desc *desc, launch *work, uint64_t deadline) {
     device_state *device = queue->device;
-    plait_status status = run_wait_for_turn(queue, work->kernel->label.text, desc->timeout_ns, deadline);
+    plait_status status =
+        run_wait_for_turn(queue, work->kernel->label.text, desc->timeout_ns, &(patience){.deadline = deadline});
     if (status != PLAIT_OK) return status;
 
     device->stats.waits++;

@@ -20,7 +20,7 @@ plait_status run_acquire(work_queue *queue, const plait_dispatch_desc *desc, lau
 void return_unused_outputs(const launch *work, const plait_dispatch_desc *desc);
 
 // Waits for the earlier work, and reports its failure or that `what` could not start in time. May unlock.
-plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, uint64_t deadline);
+plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, patience *limit);
 
 // The error for work that did not end in time. `fate` goes on from "and".
 plait_status refuse_late(const char *what, uint64_t timeout_ns, const char *fate);

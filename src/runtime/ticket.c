@@ -32,7 +32,7 @@ plait_status plait_run_async(plait_device *device, const plait_dispatch_desc *de
     status = bundle_create(queue, 1, &ticket);
     if (!ticket) return device_leave(queue, status);
     ticket->on_failure = keep_message;
-    status = bundle_start(ticket, desc, NO_DEADLINE);
+    status = bundle_start(ticket, desc, &(patience){.deadline = NO_DEADLINE});
     if (status == PLAIT_OK) status = result_of(ticket);
     if (status == PLAIT_OK) status = handle_add(&queue->device->tickets, ticket, &out_ticket->id);
     if (status != PLAIT_OK) bundle_release(ticket);
@@ -63,7 +63,7 @@ static void collect(bundle *ticket) {
 
 static plait_status wait_for(bundle *ticket, plait_ticket handle, uint64_t deadline) {
     handle_table *tickets = &ticket->queue->device->tickets;
-    plait_status status = ticket->is_complete ? PLAIT_OK : bundle_wait(ticket, deadline);
+    plait_status status = ticket->is_complete ? PLAIT_OK : bundle_wait(ticket, &(patience){.deadline = deadline});
     if (status == PLAIT_OK) status = await_collector(ticket, deadline);
     if (status != PLAIT_OK) return status;
     if (ticket->is_complete) return result_of(ticket);

@@ -4,6 +4,7 @@ import gc
 import itertools
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -122,15 +123,77 @@ def test_each_wait_answers_ctrl_c_and_python_then_ends():
         ticket = endless.start([np.zeros(2, "u4")], 1)
         def filling(call):
             return lambda: [call() for _ in range(10_000)]
-        full = [filling(call) for call in (lambda: endless.run([x], 1), lambda: x + 1, lambda: x.write([0]))]
-        for wait in (dev.wait, x.numpy, ticket.wait, dev.event().wait, x.map().__enter__, x.__dlpack__, *full):
+        event, out, far = dev.event(), np.zeros(1, "u4"), plait.open("cpu").zeros(1, "u32")
+        adding = [lambda: endless.run([x], 1), lambda: x + 1, lambda: x.write([0]), dev.event]
+        adding += [lambda: dev.follow(event), lambda: x.read_into(out, wait=False)]
+        full = [filling(call) for call in adding]
+        waits = [dev.wait, x.numpy, ticket.wait, event.wait, x.map().__enter__, x.__dlpack__, lambda: far.write(x)]
+        for wait in (*waits, lambda: dev.batch([(endless, [out], 1)]), *full):
             try:
                 signal.setitimer(signal.ITIMER_REAL, 0.1 if wait in full else 0.02)
                 wait()
             except KeyboardInterrupt:
                 print("answered")
     """)
-    assert result.stdout.split() == ["answered"] * 9
+    assert result.stdout.split() == ["answered"] * 14
+
+
+@pytest.mark.parametrize("jobs", [1, 3000])  # the second is more than a queue holds
+def test_a_batch_answers_ctrl_c_though_its_own_job_never_ends(jobs):
+    python(f"""
+        import numpy as np, pathlib, plait, signal
+        dev = plait.open("reference")
+        endless, launches = dev.kernel(pathlib.Path("{ENDLESS}")), dev.stats()["launches"]
+        def interrupt(*_):
+            if dev.stats()["launches"] > launches:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        try:
+            dev.batch([(endless, [np.zeros(1, "u4")], 1)] * {jobs})
+        except KeyboardInterrupt:
+            dev.close()
+        else:
+            raise SystemExit("it ended")
+    """)
+
+
+def test_ctrl_c_in_a_listener_of_printf_is_raised_and_the_other_messages_arrive():
+    result = python(f"""
+        import pathlib, plait, signal
+        dev = plait.open("reference")
+        def listener(message):
+            print(message.text, end="")
+            signal.raise_signal(signal.SIGINT)
+        dev.listen(listener)
+        greet = dev.kernel(pathlib.Path("{KERNELS}/faults.wgsl"), "greet")
+        try:
+            greet.run([dev.array([5, 6], "u32")], 1)
+            dev.wait()
+        except KeyboardInterrupt:
+            print("answered")
+    """)
+    assert (result.stdout, result.stderr) == ("x is 5\nx is 6\nanswered\n", "")
+
+
+def test_a_wait_leaves_out_what_another_thread_queues_meanwhile(host):
+    endless, flags = host.kernel(ENDLESS), np.zeros((2, 1), np.uint32)
+    first, second = (host.from_dlpack(flag) for flag in flags)
+    endless.run([first], 1)
+    waits = host.stats()["waits"]
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(host.wait)
+        while host.stats()["waits"] == waits:
+            time.sleep(0.001)
+        endless.run([second], 1)
+        time.sleep(0.15)  # so that the wait has looked for signals
+        flags[0] = 1
+        try:
+            waiting.result(60)
+        finally:
+            flags[1] = 1
+    host.wait()
 
 
 @pytest.mark.long

@@ -234,6 +234,38 @@ TEST(a_batch_that_times_out_says_so_for_each_job_and_writes_nothing) {
     assert_counted(outs, 2, 9, 0);
 }
 
+// The device is not locked, or this would hang.
+static bool gives_up_the_second_time(void *count) {
+    plait_stats stats;
+    assert_ok(plait_device_get_stats(device, &stats));
+    return ++*(int *)count == 2;
+}
+
+TEST(a_wait_and_a_batch_end_when_their_caller_gives_up) {
+    enum { RUNS = 4 };
+    long_work *work = long_work_create();
+    uint32_t totals[RUNS] = {0};
+    plait_dispatch_desc jobs[RUNS];
+    for (int i = 0; i < RUNS; i++) {
+        plait_binding *total = ARENA_NEW(&test_memory, plait_binding, 1);
+        *total = (plait_binding){.output = totals + i, .size = 4};
+        jobs[i] = (plait_dispatch_desc){
+            .kernel = work->job.kernel, .grid = work->job.grid, .bindings = total, .binding_count = 1};
+    }
+    int count = 1;
+    plait_batch_desc batch = {jobs, RUNS, .gives_up = gives_up_the_second_time, .user = &count};
+    assert_fails(plait_run_batch(device, &batch), PLAIT_ERROR_TIMEOUT, "given up by `gives_up`, and runs on");
+    count = 1;
+    assert_fails(plait_run_batch(device, &batch), PLAIT_ERROR_TIMEOUT, "given up by `gives_up`, and did not start");
+    count = 0;
+    assert_fails(plait_wait_unless(device, PLAIT_FOREVER, gives_up_the_second_time, &count), PLAIT_ERROR_TIMEOUT,
+                 "given up");
+    assert_fails(plait_wait_unless(device, 0, gives_up_the_second_time, &count), PLAIT_ERROR_TIMEOUT, "still running");
+    assert_int_equal(count, 2);
+    assert_ok(plait_wait_unless(device, PLAIT_FOREVER, gives_up_the_second_time, &count));
+    assert_counted((int32_t *)totals, RUNS, 0, 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ticket_comes_before_the_work_ends_and_can_be_polled_and_awaited),
@@ -248,6 +280,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(jobs_run_in_order_and_read_their_inputs_before_any_output_is_written),
         cmocka_unit_test(a_bad_job_does_not_spoil_the_others),
         cmocka_unit_test(a_batch_that_times_out_says_so_for_each_job_and_writes_nothing),
+        cmocka_unit_test(a_wait_and_a_batch_end_when_their_caller_gives_up),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }
