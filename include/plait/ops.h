@@ -200,7 +200,7 @@ typedef struct plait_attention_desc {
     const plait_tensor *v; // [batch, key heads, keys, value width]
     plait_tensor *out;     // [batch, heads, queries, value width]
     // Optional, and broadcast to [batch, heads, queries, keys]: floats to add to the scores, or u8 that are 0 for a
-    // hidden key.
+    // hidden key. The least finite f32 hides a key, as minus infinity does.
     const plait_tensor *mask;
     // Optional: how many of the keys count, for k and v that are a cache. It is one i32 or u32, or one for each of the
     // batch, and is read when the op runs. It is clamped to between 0 and all the keys.

@@ -26,6 +26,21 @@ def test_the_pages_snippets_run_in_order(device):
     assert result.stdout.endswith("0 was here\n1 was here\n")
 
 
+def wgsl_of(page):
+    return re.findall("```wgsl\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_manuals_wgsl_does_what_it_says(host, capsys):
+    (packed,), (_, unchecked, printing) = wgsl_of("wgsl.md"), wgsl_of("debugging.md")  # a test of the program has one
+    out = host.zeros(2, "bf16")
+    host.kernel(packed).run([host.array([127, -127], "i8"), out])
+    assert out.astype("f32").tolist() == [1, -1]
+    assert list(plait.check(unchecked).bindings) == ["x"]
+    host.kernel(printing).run([], 1)
+    host.wait()
+    assert capsys.readouterr().out == "0: speed 1.50, position (0, 0)\n1: speed 1.50, position (1, 0)\n"
+
+
 def test_the_page_lists_every_op():
     table = re.search(r"\| kind \| ops \|.*?\n\n", (ROOT / "docs/python.md").read_text(), re.DOTALL)[0]
     ops = {

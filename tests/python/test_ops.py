@@ -223,3 +223,10 @@ def test_a_wrong_op_names_its_operands(host):
         ops.conv2d(x, x, stride=[1, 2, 3])
     with refused("out"):
         ops.sum(x, dtype="f16", out=host.zeros(()))
+
+
+def test_the_least_f32_in_a_mask_hides_a_key(dev):
+    least = np.finfo(np.float32).min
+    mask = dev.array(np.array([[0, least], [least, least]], np.float32))
+    seen = ops.attention(dev.zeros((2, 1)), dev.zeros((2, 1)), dev.array([[3.0], [5.0]]), mask=mask)
+    assert seen.tolist() == [[3], [0]]
