@@ -86,12 +86,15 @@ class Leaf(NamedTuple):
     offset: int
     shape: tuple[int, ...]  # 0 for the runtime-sized axis
     strides: tuple[int, ...]
+    is_padded: bool = False  # its rows of 3 are elements that take the room of 4
 
 
 def leaves_of(type: Type) -> Iterator[Leaf]:
     if type.element:
+        pads = type.element.kind == "vector" and type.element.size < type.stride
         for leaf in leaves_of(type.element):
-            yield leaf._replace(shape=(type.count, *leaf.shape), strides=(type.stride, *leaf.strides))
+            shape, strides = (type.count, *leaf.shape), (type.stride, *leaf.strides)
+            yield leaf._replace(shape=shape, strides=strides, is_padded=leaf.is_padded or pads)
     elif type.members:
         for name, member, offset in type.members:
             for leaf in leaves_of(member):
@@ -149,7 +152,8 @@ def parts_of(what: str, type: Type, value: Any) -> Iterator[tuple[str, Any]]:
 
 def fit(what: str, leaf: Leaf, value: Any, count: int | None) -> tuple[NDArray[Any], tuple[int, ...]]:
     """The leaf's value as an array, and the shape that it takes in memory."""
-    given = host_array(what, value, leaf.dtype)
+    whole = host_array(what, value, leaf.dtype)
+    given = whole[..., :3] if leaf.is_padded and whole.ndim > 1 and whole.shape[-1] == 4 else whole
     count = given.size // math.prod(filter(None, leaf.shape)) if count is None else count
     shape = tuple(length or count for length in leaf.shape)
     has_rows = len(shape) > 1 and shape[-1] == 3 and leaf.strides[-2] > 3 * leaf.strides[-1]
@@ -157,7 +161,7 @@ def fit(what: str, leaf: Leaf, value: Any, count: int | None) -> tuple[NDArray[A
         return given, shape
     wanted = ", ".join(str(length or "N") for length in leaf.shape)
     stride = f", with a stride of {leaf.strides[0]} bytes" if leaf.strides else ""
-    raise ArgumentError(f"{what} has shape {given.shape}, and its variable ({wanted}){stride}. Fix: give that shape.")
+    raise ArgumentError(f"{what} has shape {whole.shape}, and its variable ({wanted}){stride}. Fix: give that shape.")
 
 
 class Packed:

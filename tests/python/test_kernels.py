@@ -99,6 +99,24 @@ def test_rows_of_three_are_padded_on_the_host_and_refused_on_the_device(host):
     assert_array_equal(padded[:, :3].numpy(), expected)
 
 
+def test_values_in_the_kernels_own_padded_layout_are_taken(host):
+    negate = host.kernel("""
+        struct Frame { axes: mat3x3f, origin: vec3f, mass: f32 }
+        @group(0) @binding(0) var<storage, read_write> frames: array<Frame>;
+        @compute @workgroup_size(1)
+        fn main(@builtin(global_invocation_id) id: vec3u) { frames[id.x].axes *= -1f; }
+    """)
+    frames = np.zeros(4, negate.dtype("frames"))
+    frames["axes"] = [1, 2, 3, 9]
+    negate.call([frames[::2]])
+    assert frames["axes"][:, 0].tolist() == [[-1, -2, -3, 9], [1, 2, 3, 9]] * 2
+    assert_array_equal(negate.array("frames", frames).numpy()["axes"][..., :3], frames["axes"][..., :3])
+    with refused("origin has shape (4, 4)"):
+        negate.array("frames", {"axes": frames["axes"], "origin": np.zeros((4, 4), "f4"), "mass": frames["mass"]})
+    swirl = host.kernel(LAYOUTS, "swirl")
+    assert swirl.array("points", swirl.array("points", [(1, 2, 3)]).numpy()).tolist() == [[1, 2, 3, 0]]
+
+
 def test_a_struct_may_end_in_an_array_of_any_length(host):
     count = host.kernel(LAYOUTS, "count")
     for length in (0, 5):
