@@ -164,10 +164,8 @@ def main() -> None:
     options = parser.parse_args()
 
     dev, folder = plait.open(options.device), find_model(options.model)
-    tokenizer, chat = (
-        Tokenizer.from_file(str(folder / "tokenizer.json")),
-        not options.raw and as_chat(folder, options.prompt),
-    )
+    tokenizer = Tokenizer.from_buffer((folder / "tokenizer.json").read_bytes())
+    chat = not options.raw and as_chat(folder, options.prompt)
     prompt = tokenizer.encode(chat or options.prompt, add_special_tokens=not chat).ids
     config, weights = read_model(folder)
     dtype = options.dtype or ("f16" if dev.info.is_gpu else "f32")
@@ -189,5 +187,7 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
+    except FileNotFoundError as error:
+        sys.exit(f"error: {error}. Fix: name a model that was saved whole, with its tokenizer.")
     except (plait.Error, OSError, ValueError) as error:
         sys.exit(f"error: {error}")

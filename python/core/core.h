@@ -16,7 +16,7 @@
 #define LISTED(name)                                                                                                   \
     { #name, name, METH_VARARGS, NULL }
 #define PARSE(...)                                                                                                     \
-    if (!PyArg_ParseTuple(arguments, __VA_ARGS__)) return NULL
+    if (!PyArg_ParseTuple(arguments, __VA_ARGS__)) return refuse_argument()
 
 // Any call on a device may compile, or wait for room or for a lock, so none is made with the GIL.
 #define WITHOUT_GIL(call)                                                                                              \
@@ -43,6 +43,20 @@
     })
 
 enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
+
+// Makes an error of plait's of the one that Python raised in converting an argument. The extension for ranks uses it
+// too.
+static inline void *refuse_argument(void) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    PyObject *errors = PyImport_ImportModule("plait._errors");
+    PyObject *error = errors ? PyObject_CallMethod(errors, "reworded", "O", value) : NULL;
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    PyObject *held[] = {type, value, traceback, errors, error};
+    for (size_t i = 0; i < COUNT_OF(held); i++) Py_XDECREF(held[i]);
+    return NULL;
+}
 
 // Runs the handlers of signals, and gives whether they, or a listener of printf, raised.
 static inline bool is_interrupted(void) {

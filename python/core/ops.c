@@ -7,9 +7,19 @@ typedef struct operand {
     plait_tensor own;
 } operand;
 
+static bool suits_ops(const array_object *array) {
+    if (array->dtype)
+        return refuse(PLAIT_ERROR_ARGUMENT,
+                      "ops take no items of type %S. Fix: convert them with NumPy, before Device.array().",
+                      array->dtype);
+    return array->item_size < 8 ||
+           refuse(PLAIT_ERROR_ARGUMENT, "ops take no %s. Fix: convert the array with astype('%c32').",
+                  plait_scalar_name(array->type), *plait_scalar_name(array->type));
+}
+
 static int as_input(PyObject *value, void *out_operand) {
     operand *read = out_operand;
-    if (!as_array(value, &read->array)) return false;
+    if (!as_array(value, &read->array) || !suits_ops(read->array)) return false;
     read->given = &read->array->tensor;
     return true;
 }
@@ -41,7 +51,7 @@ static int as_output(PyObject *value, void *out_operand) {
         read->own = (plait_tensor){.type = value == Py_None ? 0 : (plait_scalar)PyLong_AsLong(value)};
         return !PyErr_Occurred();
     }
-    if (!as_array(value, &read->array)) return false;
+    if (!as_array(value, &read->array) || !suits_ops(read->array)) return false;
     read->own = read->array->tensor;
     return array_is_writable(read->array);
 }
@@ -78,7 +88,8 @@ FUNCTION(unary) {
 
 PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {
     operand a, b, out;
-    if (!as_input_or_number(left, &a) || !as_input_or_number(right, &b) || !as_output(result, &out)) return NULL;
+    if (!as_input_or_number(left, &a) || !as_input_or_number(right, &b) || !as_output(result, &out))
+        return refuse_argument();
     RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
 }
 

@@ -110,11 +110,12 @@ bool source_read(PyObject *given, source *read) {
     plait_kernel_desc *desc = &read->desc;
     if (!PyArg_ParseTuple(given, "OzzO!pO!", &code, &desc->name, &desc->entry, &PyTuple_Type, &overrides, &strict,
                           &PyList_Type, &read->heard))
-        return false;
+        return refuse_argument();
     desc->strict = strict;
     desc->on_diagnostic = hear;
     desc->user = &read->diagnostics;
-    return read_code(code, read) && read_overrides(overrides, desc) && transcript_open(&read->diagnostics);
+    if (!read_code(code, read) || !read_overrides(overrides, desc)) return refuse_argument();
+    return transcript_open(&read->diagnostics);
 }
 
 PyObject *source_end(source *read, PyObject *result) {

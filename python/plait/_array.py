@@ -8,7 +8,8 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, ops
-from plait._errors import ArgumentError, HandleError, UnsupportedError, choose
+from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
+from plait._graph import is_recording
 from plait._items import BOOL, BY_NUMBER, BYTE, bytes_of, dtype_of, host_array, items_of
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
 from plait.ops import _as_float as as_float
@@ -113,7 +114,7 @@ class Array(_core.Array):
 
     def reshape(self, shape: Shape, *more: int) -> Array:
         """A view if strides can express it, and otherwise a copy. One length may be -1."""
-        lengths = with_rest((*lengths_of(shape), *more), self.size)
+        lengths = with_rest(lengths_of(shape) + lengths_of(more), self.size)
         try:
             return _core.array_reshape(self, lengths)
         except UnsupportedError:
@@ -122,9 +123,10 @@ class Array(_core.Array):
     def transpose(self, axes: Shape | None = None, *more: int) -> Array:
         """The view whose axis i is `axes[i]`. By default they are reversed."""
         every = range(self.ndim)
-        order = every[::-1] if axes is None else [axis + self.ndim * (axis < 0) for axis in (*lengths_of(axes), *more)]
+        given = every[::-1] if axes is None else lengths_of(axes) + lengths_of(more)
+        order = [axis + self.ndim * (axis < 0) for axis in given]
         if sorted(order) != list(every):
-            raise ArgumentError(f"{list(order)} are not the axes of {self._summary}. Fix: name each axis once.")
+            raise ArgumentError(f"{order} are not the axes of {self._summary}. Fix: name each axis once.")
         shape, steps = self.shape, self._steps
         return self._strided(0, tuple(shape[axis] for axis in order), tuple(steps[axis] for axis in order))
 
@@ -150,6 +152,7 @@ class Array(_core.Array):
 
     def on(self, queue: Device) -> Array:
         """The view whose transfers and ops go to another queue of the device."""
+        expect("`queue`", queue, _core.Queue, "a device, or one of its queues")
         if queue.name != self.device.name:
             raise ArgumentError(
                 f"the array is on '{self.device.name}', and the queue on '{queue.name}'. Fix: copy it with array()."
@@ -172,6 +175,9 @@ class Array(_core.Array):
 
     def read_into(self, out: NDArray[Any], *, wait: bool = True) -> None:
         """Copies to a contiguous NumPy array. With `wait=False`, it is filled by the end of the device's next wait."""
+        import numpy as np
+
+        expect("`out`", out, np.ndarray, "a NumPy array; numpy.frombuffer() makes one over other memory")
         if (out.shape, out.dtype) != (self.shape, self.dtype) or not (out.flags.c_contiguous and out.flags.writeable):
             raise ArgumentError(
                 f"`out` is {out.dtype}{list(out.shape)}. Fix: give a contiguous, writable {self._summary}."
@@ -273,6 +279,11 @@ class Array(_core.Array):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError("NumPy gets a copy of the array. Fix: on cpu, share it with numpy.from_dlpack().")
+        if is_recording():
+            raise ArgumentError(
+                f"{self._summary} is on a device, and stands for the host's value in a recording, whose replays would "
+                "keep what it holds now. Fix: bind it to a variable of its own, or take that value with numpy()."
+            )
         return self.numpy() if dtype is None else self.numpy().astype(dtype, copy=False)
 
     def __dlpack__(
@@ -313,9 +324,10 @@ class Array(_core.Array):
         return ops.div(as_float(self), other, out=self)
 
     def __pow__(self, exponent: float) -> Array:
-        if not isinstance(exponent, Array) and exponent == 0.5:
+        is_number = hasattr(exponent, "__float__") and not hasattr(exponent, "__len__")
+        if is_number and exponent == 0.5:
             return ops.sqrt(as_float(self))
-        if isinstance(exponent, Array) or exponent < 1 or exponent % 1:
+        if not is_number or exponent < 1 or exponent % 1:
             raise ArgumentError("`**` takes 0.5, or a whole number from 1 up. Fix: use ops.exp() and ops.log().")
         if exponent == 1:
             return self.copy()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from plait import _core
+from plait._errors import FileError
 
 if TYPE_CHECKING:
     from plait._device import Device
@@ -111,5 +112,11 @@ class Trace:
         finally:
             self.json = _core.trace_end(self._device)
             if self._path is not None:
-                with open(self._path, "w", encoding="utf-8") as file:
-                    file.write(self.json)
+                self._save(self._path)
+
+    def _save(self, path: str | os.PathLike[str]) -> None:
+        try:
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(self.json)
+        except OSError as error:
+            raise FileError(f"{error}. Fix: give a path that you may write, or save the trace's `json`.") from error

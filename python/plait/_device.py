@@ -10,7 +10,7 @@ from weakref import WeakSet
 
 from plait import _core, _debug, _dlpack
 from plait._array import Array
-from plait._errors import ArgumentError, Error, choose, nanoseconds
+from plait._errors import ArgumentError, Error, choose, expect, nanoseconds
 from plait._graph import Graph
 from plait._items import bytes_of, dtype_of, host_array, items_of
 from plait._kernel import Job, Kernel, run_batch
@@ -162,9 +162,10 @@ class Device(_core.Queue):
         """For a `with` block. With `once`, its end runs the steps and waits, and nothing is kept for replay."""
         return Graph(self, once)
 
-    def batch(self, jobs: Sequence[Job], timeout: float | None = None) -> list[Error | None]:
+    def batch(self, jobs: Iterable[Job], timeout: float | None = None) -> list[Error | None]:
         """Runs each (kernel, bindings[, groups]) as `Kernel.call` does, with one wait. Gives each one's failure."""
-        return run_batch(self, jobs, timeout)
+        expect("`jobs`", jobs, Iterable, "a list of (kernel, bindings)")
+        return run_batch(self, list(jobs), timeout)
 
     def callback(self, function: int, user: int = 0, reads: Sequence[Array] = (), writes: Sequence[Array] = ()) -> None:
         """Queues a `plait_callback` of plait/native.h, by address. It must outlive its calls, and not call plait."""
@@ -208,6 +209,7 @@ class Device(_core.Queue):
 
     def follow(self, event: Event) -> None:
         """Holds back this queue's later work until the event. The host does not wait."""
+        expect("`event`", event, Event, "one from Device.event()")
         _core.event_await(self, event._handle)
 
     @property
@@ -275,6 +277,7 @@ class Event:
 
     def seconds_since(self, earlier: Event) -> float:
         """Waits for both, and gives the device's own time between them."""
+        expect("`earlier`", earlier, Event, "one from Device.event()")
         earlier.wait()
         self.wait()
         return _core.event_elapsed(earlier._handle, self._handle) / 1e9

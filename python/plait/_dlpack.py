@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from plait import _core
-from plait._errors import ArgumentError, LimitError, SharingError
+from plait._errors import ArgumentError, Error, LimitError, SharingError
 from plait._items import BY_NUMBER, SCALARS
 from plait._views import dense_steps, span_of
 
@@ -34,15 +34,24 @@ def check_reach(device: Device, place: tuple[int, int]) -> None:
         )
 
 
+def capsule_of(source: Any, stream: int | None) -> Any:
+    try:
+        return source.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:
+        return source.__dlpack__(stream=stream)
+
+
 def adopt(device: Device, source: Any) -> Array:
     if not hasattr(source, "__dlpack__"):
         raise ArgumentError(f"a {type(source).__name__} has no __dlpack__(). Fix: copy it with Device.array().")
     check_reach(device, source.__dlpack_device__())
-    stream = device.stream or None
     try:
-        capsule = source.__dlpack__(stream=stream, max_version=(1, 0))
-    except TypeError:
-        capsule = source.__dlpack__(stream=stream)
+        capsule = capsule_of(source, device.stream or None)
+    except Error:
+        raise
+    except BufferError as error:
+        words = str(error).rstrip(".")
+        raise SharingError(f"the source will not share: {words}. Fix: copy it with Device.array().") from error
     place, form, shape, given_steps = _core.dlpack_describe(capsule)
     check_reach(device, place)
     if form not in BY_FORM:

@@ -28,6 +28,10 @@ class IndexingError(ArgumentError, IndexError):
     """An index is outside its array, or of a kind that gives no view."""
 
 
+class FileError(Error, OSError):
+    """A file cannot be read or written."""
+
+
 class HandleError(Error):
     """The object was closed or freed, or is another device's."""
 
@@ -136,8 +140,21 @@ def error_of(status: int, message: str) -> Error:
     return BY_STATUS.get(status, Error)(re.sub(r"^plait_(?=\w+: )", "", what) + word + fix)
 
 
+def reworded(error: BaseException) -> BaseException:
+    """For what Python raises in converting an argument. The positions that it counts are the extension's."""
+    if isinstance(error, Error) or not isinstance(error, TypeError | ValueError | OverflowError):
+        return error
+    words = re.sub(r"^.*?argument \d+ ", "", str(error))
+    return ArgumentError(f"an argument is wrong ({words}). Fix: give what help() of the call asks for.")
+
+
+def expect(what: str, value: object, kind: type, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise ArgumentError(f"{what} is of type {type(value).__name__}. Fix: give {wanted}.")
+
+
 def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
-    if name not in choices:
+    if not isinstance(name, str) or name not in choices:
         raise ArgumentError(f"there is no {what} {name!r}. Fix: give one of {', '.join(map(repr, choices))}.")
     return choices[name]
 
@@ -152,6 +169,6 @@ def nanoseconds(timeout: float | None) -> int:
     forever = 2**64 - 1
     if timeout is None:
         return forever
-    if not timeout >= 0:
-        raise ArgumentError(f"`timeout` is {timeout}. Fix: give seconds from 0 up, or None to wait for ever.")
+    if not (hasattr(timeout, "__float__") and timeout >= 0):
+        raise ArgumentError(f"`timeout` is {timeout!r}. Fix: give seconds from 0 up, or None to wait for ever.")
     return int(min(timeout * 1e9, forever))

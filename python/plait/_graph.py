@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from _thread import get_ident
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from plait import _core
@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from plait._kernel import Groups, Kernel
 
 recordings: dict[tuple[int, str], Graph] = {}  # by thread and device
+
+
+def is_recording() -> bool:
+    return any(thread == get_ident() for thread, _ in list(recordings))
 
 
 def note_step(kernel: Kernel) -> None:
@@ -79,14 +83,15 @@ class Graph:
         """Adds a step that nothing is moved or fused across. It is never needed."""
         _core.graph_barrier(self._handle)
 
-    def set_input(self, step: int, name: str, value: Any) -> None:
+    def set_input(self, step: int, name: str | tuple[int, int], value: Any) -> None:
         """Changes a value that a kernel took from the host. Steps count from 0; see `info` and `explain`."""
         if step not in self._kernels:
             known = ", ".join(map(str, self._kernels)) or "there is none"
             raise ArgumentError(f"step {step} is no kernel's run. Fix: give one that is: {known}.")
         kernel = self._kernels[step]
-        given = kernel._host_bytes(f"{kernel.name}: {name}", kernel._find(name), value, None)
-        _core.graph_set_input(self._handle, self.device, step, name, given)
+        binding = kernel._find(name)
+        given = kernel._host_bytes(f"{kernel.name}: {binding.name}", binding, value, None)
+        _core.graph_set_input(self._handle, self.device, step, binding.name, given)
 
     def set_groups(self, step: int, groups: Groups) -> None:
         _core.graph_set_grid(self._handle, step, groups)
@@ -94,7 +99,10 @@ class Graph:
     def set_arrays(self, pairs: Iterable[tuple[Array, Array]]) -> None:
         """Puts the second of each pair in the first's place in every step, all at once, so two can trade places."""
         pairs = list(pairs)
-        for old, new in pairs:
+        for pair in pairs:
+            if not (isinstance(pair, Sequence) and [isinstance(each, _core.Array) for each in pair] == [True, True]):
+                raise ArgumentError("an item of `pairs` is not two arrays. Fix: give a list, as in [(old, new)].")
+            old, new = pair
             if not all(array.contiguous and array.nbytes == _core.array_buffer_size(array) for array in (old, new)):
                 raise ArgumentError("a view cannot be changed apart from its array. Fix: give whole arrays.")
             if (old.shape, old._items) != (new.shape, new._items) or new.readonly > old.readonly:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from plait._errors import ArgumentError
+from plait._errors import ArgumentError, Error
 
 if TYPE_CHECKING:
     import numpy as np
@@ -59,7 +59,7 @@ def items_of(dtype: DTypeLike) -> Items:
 
     try:
         known = np.dtype(dtype).newbyteorder("=")
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         raise ArgumentError(f"{dtype!r} is no type. Fix: give one of NumPy's, or a name such as 'f32'.") from None
     if known.hasobject or known.subdtype or not known.itemsize or known.kind in "SU":
         raise ArgumentError(f"a device cannot hold items of type {known}. Fix: give numbers, or records of them.")
@@ -77,6 +77,8 @@ def host_array(what: str, value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
 
     try:
         given = np.asarray(value)
+    except Error:
+        raise
     except ValueError as error:
         raise ArgumentError(f"{what} is no array: {error} Fix: give numbers, in rows of one length.") from None
     if given.dtype.newbyteorder("=") == dtype:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from plait import _core
-from plait._errors import ArgumentError, Error, KernelWarning, choose, records_of
+from plait._errors import ArgumentError, Error, FileError, KernelWarning, choose, expect, records_of
 from plait._items import items_of
 from plait._layout import Type
 from plait.builder import ACCESSES, Builder, three_axes
@@ -116,8 +116,11 @@ def code_of(source: Source) -> object:
         parameters = tuple(parameter_of(name, kind) for name, kind in source.parameters.items())
         return source.source, parameters, three_axes(source.block_size), source.shared_bytes, source.starts_early
     if isinstance(source, os.PathLike):
-        with open(source, "rb") as file:
-            return file.read()
+        try:
+            with open(source, "rb") as file:
+                return file.read()
+        except OSError as error:
+            raise FileError(f"{error}. Fix: give the path of a WGSL file that you may read.") from error
     if isinstance(source, str) and source.endswith(".wgsl") and "\n" not in source and "{" not in source:
         raise ArgumentError(f"{source!r} is a file's name, and a str is a kernel's text. Fix: give a pathlib.Path.")
     if isinstance(source, str | bytes):
@@ -135,6 +138,8 @@ def compile_with(
 ) -> tuple[T, list[Diagnostic]]:
     if name is None and isinstance(source, os.PathLike):
         name = os.fsencode(source).decode(errors="replace")
+    expect("`entry`", entry or "", str, "a function's name, and any overrides as `overrides=`")
+    expect("`overrides`", overrides or {}, Mapping, "a dict of numbers, by name")
     heard: list[bytes] = []
     values = tuple((str(key), value) for key, value in (overrides or {}).items())
     given = (code_of(source), name, entry, values, strict, heard)

@@ -59,7 +59,10 @@ def select(
             continue
         length, step = next(axes)
         if isinstance(part, slice):
-            picked = range(length)[part]
+            try:
+                picked = range(length)[part]
+            except (TypeError, ValueError):
+                raise IndexingError(f"{part} is no range. Fix: give whole numbers, and a step from 1 up.") from None
             if picked.step < 0:
                 raise IndexingError("plait's arrays have no negative strides. Fix: reverse with ops.gather().")
             first += picked.start * step

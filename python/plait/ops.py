@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from plait import _core
-from plait._errors import ArgumentError, choose
+from plait._errors import ArgumentError, choose, expect
 from plait._items import BOOL, BY_NAME, BY_NUMBER, BYTE, INTEGERS, items_of
 from plait._views import lengths_of
 from plait.builder import Builder
@@ -26,6 +26,8 @@ _Operand = TypeVar("_Operand", "Array", "Array | float")
 
 def _result(out: Array | None, dtype: DTypeLike | None) -> Array | int | None:
     """Where an op puts its result: an array, or the type of a new one."""
+    if out is not None:
+        expect("`out`", out, _core.Array, "one from Device.array() or zeros()")
     if dtype is None:
         return out
     number = items_of(dtype)[0]
@@ -238,6 +240,8 @@ def topk(
     x: Array, k: int, axis: int = -1, largest: bool = True, *, out: tuple[Array, Array] | None = None
 ) -> tuple[Array, Array]:
     """The values in order, and their places."""
+    if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
+        raise ArgumentError("`out` is no pair. Fix: give (values, indices).")
     return _core.top_k(x, k, axis, not largest, *(out or (None, None)))
 
 

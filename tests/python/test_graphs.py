@@ -81,3 +81,17 @@ def test_an_exception_drops_the_recording(host, scale):
     assert y.item() == 0
     scale.run([[3], y, 2])
     assert y.item() == 6
+
+
+def test_a_devices_array_cannot_stand_for_a_hosts_value_that_replays_would_keep(host, scale):
+    x, y, gain = host.array([1.0, 2.0]), host.zeros(2), host.array(3.0)
+    with host.record() as graph:
+        for use in (lambda: scale.run([x, y, {"gain": gain}]), lambda: y.write([gain, gain])):
+            with refused("replays would keep"):
+                use()
+        scale.run([x, y, {"gain": gain.numpy()}])
+    graph.replay()
+    assert y.tolist() == [3, 6]
+    graph.set_input(0, (0, 2), {"gain": gain + 1})
+    graph.replay()
+    assert y.tolist() == [4, 8]
