@@ -86,7 +86,8 @@ PLAIT_API plait_status plait_wait(plait_device *device, uint64_t timeout_ns);
 typedef bool plait_gives_up(void *user);
 
 // As plait_wait(), for a caller who must stay responsive. A loop of short waits would take in newer work each time, and
-// so might never end while another thread keeps the queue busy. `gives_up` may be NULL.
+// so might never end while another thread keeps the queue busy. `gives_up` may be NULL; with one, closing `device` ends
+// the wait too, with PLAIT_ERROR_HANDLE.
 PLAIT_API plait_status plait_wait_unless(plait_device *device, uint64_t timeout_ns, plait_gives_up *gives_up,
                                          void *user);
 

@@ -8,6 +8,7 @@
 
 typedef struct batch {
     const plait_batch_desc *desc;
+    plait_device *handle;
     device_state *device;
     size_t first_failed; // or the count of jobs
     plait_status first_status;
@@ -42,16 +43,16 @@ static void fail_the_rest(batch *run, const bundle *jobs, plait_status status) {
         if (!jobs || jobs->jobs[i].status == PLAIT_OK) note_failure(run, i, status, message);
 }
 
-static plait_status run_bundle(bundle *jobs, const plait_batch_desc *desc) {
+static plait_status run_bundle(bundle *jobs, plait_device *handle, const plait_batch_desc *desc) {
     static const char fate[] = "runs on, with its outputs dropped";
-    patience limit = {deadline_of_option(desc->timeout_ns), desc->gives_up, .user = desc->user};
+    patience limit = {deadline_of_option(desc->timeout_ns), desc->gives_up, desc->user, .handle = handle};
     plait_status status = PLAIT_OK;
     if (desc->timeout_ns || desc->gives_up)
         status = run_wait_for_turn(jobs->queue, "the batch", desc->timeout_ns, &limit);
     if (status != PLAIT_OK) return status;
     status = bundle_start(jobs, desc->jobs, &limit);
     if (status == PLAIT_OK) status = bundle_wait(jobs, &limit);
-    if (limit.has_given_up) return refuse_given_up("the batch", fate);
+    if (limit.stop != PLAIT_OK) return refuse_stopped(&limit, "the batch", fate);
     if (status == PLAIT_ERROR_TIMEOUT) return refuse_late("the batch", desc->timeout_ns, fate);
     return status == PLAIT_OK ? bundle_collect(jobs) : status;
 }
@@ -63,7 +64,7 @@ static void run_batch(work_queue *queue, batch *run) {
     if (jobs) {
         jobs->on_failure = on_job_failure;
         jobs->user = run;
-        status = run_bundle(jobs, run->desc);
+        status = run_bundle(jobs, run->handle, run->desc);
     }
     if (status != PLAIT_OK) fail_the_rest(run, jobs, status);
     bundle_release(jobs);
@@ -77,6 +78,7 @@ plait_status plait_run_batch(plait_device *device, const plait_batch_desc *desc)
     for (size_t i = 0; desc->statuses && i < desc->job_count; i++) desc->statuses[i] = PLAIT_OK;
     batch run;
     run.desc = desc;
+    run.handle = device;
     run.device = NULL;
     run.first_failed = desc->job_count;
     work_queue *queue;

@@ -182,18 +182,10 @@ static plait_status send_packs(bundle *jobs, const plait_dispatch_desc *descs, u
     return status == PLAIT_OK ? send_pack(jobs, &jobs->returning, deadline) : status;
 }
 
-// Goes before each step that would wait for room without asking the caller.
-static plait_status make_room(work_queue *queue, patience *limit) {
-    plait_status status;
-    do status = queue_make_room(queue, patience_spell(limit));
-    while (patience_lasts(queue->device, limit, status));
-    return status;
-}
-
 static plait_status enqueue_job(const bundle *jobs, const bundled_job *job, patience *limit) {
     uint64_t grid_copy = job->work->grid ? address_in(&jobs->returning, job->grid_at) : 0;
     job->work->continues = fetches_pack(jobs);
-    plait_status status = make_room(jobs->queue, limit);
+    plait_status status = limit->gives_up ? queue_make_spare_room(jobs->queue, limit) : PLAIT_OK;
     if (status == PLAIT_OK && !job->work->is_empty)
         status = launch_enqueue(jobs->queue, job->work, grid_copy, limit->deadline);
     EACH_SLOT(slot, job->work) {
@@ -223,10 +215,9 @@ plait_status bundle_start(bundle *jobs, const plait_dispatch_desc *descs, patien
         settle(jobs, job, status);
     }
     const pack *back = &jobs->returning;
-    status = back->resident ? make_room(queue, limit) : PLAIT_OK;
+    status = back->resident ? queue_make_room(queue, limit->deadline) : PLAIT_OK;
     if (status == PLAIT_OK && back->resident)
         status = transfer_mapped(queue, COMMAND_DOWNLOAD, back->resident, 0, back->staging, back->size);
-    if (status == PLAIT_OK) status = make_room(queue, limit);
     return status == PLAIT_OK ? milestone_set(queue, false, limit->deadline, &jobs->end) : status;
 }
 

@@ -16,14 +16,16 @@ uint64_t patience_spell(const patience *limit) {
 
 bool patience_lasts(device_state *device, patience *limit, plait_status status) {
     if (status != PLAIT_ERROR_TIMEOUT || !limit->gives_up || clock_now() >= limit->deadline) return false;
-    printing_deliver(device);
     device_unlock(device);
-    limit->has_given_up = limit->gives_up(limit->user);
+    work_queue *queue;
+    limit->stop = limit->gives_up(limit->user) ? PLAIT_ERROR_TIMEOUT : device_enter(limit->handle, &queue);
+    if (limit->stop == PLAIT_OK) device_leave(queue, PLAIT_OK);
     device_lock(device);
-    return !limit->has_given_up;
+    return limit->stop == PLAIT_OK;
 }
 
-plait_status refuse_given_up(const char *what, const char *fate) {
-    return error_set(PLAIT_ERROR_TIMEOUT, "%s was given up by `gives_up`, and %s. Fix: let it wait longer.", what,
-                     fate);
+plait_status refuse_stopped(const patience *limit, const char *what, const char *fate) {
+    if (limit->stop != PLAIT_ERROR_TIMEOUT)
+        return error_set(limit->stop, "the device was closed during the wait for %s. Fix: close it after that.", what);
+    return error_set(limit->stop, "%s was given up by `gives_up`, and %s. Fix: let it wait longer.", what, fate);
 }

@@ -1,4 +1,4 @@
-// How long a caller waits: until a deadline, or until a function of theirs gives up.
+// How long a caller waits: until a deadline, or until a function of theirs gives up or closes the device.
 //
 // Such a wait goes in spells, between which the function is asked:
 //
@@ -15,7 +15,8 @@ typedef struct patience {
     uint64_t deadline;
     plait_gives_up *gives_up; // or NULL
     void *user;
-    bool has_given_up;
+    plait_device *handle; // that the call came through, where there is a function
+    plait_status stop;    // PLAIT_ERROR_TIMEOUT once the function gave up, or the error of a handle that was closed
 } patience;
 
 // The deadline of the next spell.
@@ -24,7 +25,7 @@ uint64_t patience_spell(const patience *limit);
 // Whether another spell follows one that ended with this status. May unlock.
 bool patience_lasts(device_state *device, patience *limit, plait_status status);
 
-// The error of a wait whose function gave up. `fate` goes on from "and".
-plait_status refuse_given_up(const char *what, const char *fate);
+// The error of a wait that has a `stop`. `fate` goes on from "and".
+plait_status refuse_stopped(const patience *limit, const char *what, const char *fate);
 
 #endif

@@ -216,6 +216,17 @@ plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
     return queue->failure == PLAIT_ERROR_DEVICE_LOST ? queue_report(queue) : status;
 }
 
+plait_status queue_make_spare_room(work_queue *queue, patience *limit) {
+    if (has_room(queue, SPARE_ROOM)) return PLAIT_OK;
+    plait_status status;
+    do
+        status = marker_is_ahead(queue) ? queue_reach(queue, queue->marker, queue->marked, patience_spell(limit))
+                                        : mark(queue);
+    while (status == PLAIT_OK ? !has_room(queue, SPARE_ROOM) : patience_lasts(queue->device, limit, status));
+    if (status == PLAIT_OK) resources_collect(queue);
+    return status;
+}
+
 static plait_status wait_patiently(work_queue *queue, patience *limit) {
     queue->device->stats.waits++;
     plait_status status = queue_drain_patiently(queue, limit);
@@ -261,13 +272,13 @@ plait_status queue_switch_stream(work_queue *queue, void *native) {
 // Public calls
 
 plait_status plait_wait_unless(plait_device *device, uint64_t timeout_ns, plait_gives_up *gives_up, void *user) {
-    patience limit = {deadline_after(timeout_ns), gives_up, .user = user};
+    patience limit = {deadline_after(timeout_ns), gives_up, user, .handle = device};
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
     status = wait_patiently(queue, &limit);
-    return device_leave(queue, limit.has_given_up ? refuse_given_up("the work", "runs on")
-                                                  : queue_explain_wait(queue, status, "the work", timeout_ns));
+    return device_leave(queue, limit.stop != PLAIT_OK ? refuse_stopped(&limit, "the work", "runs on")
+                                                      : queue_explain_wait(queue, status, "the work", timeout_ns));
 }
 
 plait_status plait_wait(plait_device *device, uint64_t timeout_ns) {
@@ -279,9 +290,7 @@ plait_status plait_wait_for_room(plait_device *device, uint64_t timeout_ns) {
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
     if (has_room(queue, SPARE_ROOM)) return device_leave(queue, PLAIT_OK);
-    for (uint64_t deadline = deadline_after(timeout_ns); status == PLAIT_OK && !has_room(queue, SPARE_ROOM);)
-        status = marker_is_ahead(queue) ? queue_reach(queue, queue->marker, queue->marked, deadline) : mark(queue);
-    if (status == PLAIT_OK) resources_collect(queue);
+    status = queue_make_spare_room(queue, &(patience){.deadline = deadline_after(timeout_ns)});
     return device_leave(queue, queue_explain_wait(queue, status, "the work ahead", timeout_ns));
 }
 

@@ -62,6 +62,9 @@ plait_status queue_follow(work_queue *queue, work_queue *other);
 // lock, and refuses a lost device. May unlock.
 plait_status queue_make_room(work_queue *queue, uint64_t deadline);
 
+// Waits until some 60 commands would go in without that wait, which asks no caller. May unlock.
+plait_status queue_make_spare_room(work_queue *queue, patience *limit);
+
 plait_status queue_submit(work_queue *queue, const command *work);
 
 // Notes a kernel that a failure of the stream would have to name.

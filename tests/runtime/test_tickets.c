@@ -266,6 +266,24 @@ TEST(a_wait_and_a_batch_end_when_their_caller_gives_up) {
     assert_counted((int32_t *)totals, RUNS, 0, 0);
 }
 
+static bool closes_the_queue(void *queue) {
+    assert_ok(plait_device_close(queue));
+    return false;
+}
+
+TEST(a_wait_that_asks_its_caller_ends_when_its_queue_is_closed) {
+    long_work *work = long_work_create();
+    plait_device *queue;
+    assert_ok(plait_queue_open(device, NULL, &queue));
+    for (int i = 0; i < 2; i++) assert_ok(plait_dispatch(queue, &work->job));
+    plait_event ended;
+    assert_ok(plait_event_record(queue, &ended));
+    assert_fails(plait_wait_unless(queue, PLAIT_FOREVER, closes_the_queue, queue), PLAIT_ERROR_HANDLE, "was closed");
+    assert_ok(plait_event_wait(device, ended, PLAIT_FOREVER));
+    assert_ok(plait_event_free(device, ended));
+    assert_long_work_ended(work, 2);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ticket_comes_before_the_work_ends_and_can_be_polled_and_awaited),
@@ -281,6 +299,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_bad_job_does_not_spoil_the_others),
         cmocka_unit_test(a_batch_that_times_out_says_so_for_each_job_and_writes_nothing),
         cmocka_unit_test(a_wait_and_a_batch_end_when_their_caller_gives_up),
+        cmocka_unit_test(a_wait_that_asks_its_caller_ends_when_its_queue_is_closed),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }
