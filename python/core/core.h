@@ -51,7 +51,8 @@ static inline void *refuse_argument(void) {
     PyErr_Fetch(&type, &value, &traceback);
     PyErr_NormalizeException(&type, &value, &traceback);
     PyObject *errors = PyImport_ImportModule("plait._errors");
-    PyObject *error = errors ? PyObject_CallMethod(errors, "reworded", "O", value) : NULL;
+    if (!errors) return PyErr_Restore(type, value, traceback), NULL; // as Python ends
+    PyObject *error = PyObject_CallMethod(errors, "reworded", "O", value);
     if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     PyObject *held[] = {type, value, traceback, errors, error};
     for (size_t i = 0; i < COUNT_OF(held); i++) Py_XDECREF(held[i]);

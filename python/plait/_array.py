@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, ops
 from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
-from plait._graph import is_recording
+from plait._graph import records_for_replay
 from plait._items import BOOL, BY_NUMBER, BYTE, bytes_of, dtype_of, host_array, items_of
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
 from plait.ops import _as_float as as_float
@@ -279,7 +279,7 @@ class Array(_core.Array):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError("NumPy gets a copy of the array. Fix: on cpu, share it with numpy.from_dlpack().")
-        if is_recording():
+        if records_for_replay(self.device):
             raise ArgumentError(
                 f"{self._summary} is on a device, and stands for the host's value in a recording, whose replays would "
                 "keep what it holds now. Fix: bind it to a variable of its own, or take that value with numpy()."
@@ -324,7 +324,9 @@ class Array(_core.Array):
         return ops.div(as_float(self), other, out=self)
 
     def __pow__(self, exponent: float) -> Array:
-        is_number = hasattr(exponent, "__float__") and not hasattr(exponent, "__len__")
+        is_number = hasattr(exponent, "__float__") and not (
+            isinstance(exponent, Array) or getattr(exponent, "ndim", None)
+        )
         if is_number and exponent == 0.5:
             return ops.sqrt(as_float(self))
         if not is_number or exponent < 1 or exponent % 1:

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 recordings: dict[tuple[int, str], Graph] = {}  # by thread and device
 
 
-def is_recording() -> bool:
-    return any(thread == get_ident() for thread, _ in list(recordings))
+def records_for_replay(device: Device) -> bool:
+    graph = recordings.get((get_ident(), device.name))
+    return graph is not None and not graph._once
 
 
 def note_step(kernel: Kernel) -> None:

@@ -95,3 +95,11 @@ def test_a_devices_array_cannot_stand_for_a_hosts_value_that_replays_would_keep(
     graph.set_input(0, (0, 2), {"gain": gain + 1})
     graph.replay()
     assert y.tolist() == [4, 8]
+
+
+def test_numpy_reads_arrays_in_a_recording_that_is_for_once_or_on_another_device(host, open_device):
+    x = host.array([1.0, 2.0])
+    with host.record(once=True):
+        assert np.asarray(x).tolist() == [1, 2]
+    with open_device("cpu").record():
+        assert np.asarray(x).tolist() == [1, 2]

@@ -7,6 +7,7 @@ import plait
 import pytest
 from package import KERNELS, refused
 from plait import ops
+from program import python
 
 SCALE = KERNELS / "scale.wgsl"
 
@@ -67,3 +68,23 @@ def test_a_batch_takes_a_generator(host):
     scale, out = host.kernel(SCALE), np.zeros((2, 1), np.float32)
     assert host.batch((scale, [[1], out[gain], {"gain": gain}]) for gain in range(2)) == [None, None]
     assert out.tolist() == [[0], [1]]
+
+
+def test_a_power_may_be_any_of_numpys_numbers(host):
+    assert [(host.array(3) ** two).item() for two in (np.int64(2), np.array(2))] == [9, 9]
+
+
+def test_an_error_is_plaits_while_python_ends():
+    result = python("""
+        import plait
+        class Holder:
+            def __del__(self, error=plait.HandleError):
+                try:
+                    self.dev.wait()
+                except error:
+                    print("closed")
+        holder = Holder()
+        holder.dev = plait.open("reference")
+        holder.dev.close()
+    """)
+    assert (result.stdout, result.stderr) == ("closed\n", "")
