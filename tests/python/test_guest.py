@@ -162,6 +162,7 @@ def test_a_batch_answers_ctrl_c_though_its_own_job_never_ends(jobs):
 def test_ctrl_c_in_a_listener_of_printf_is_raised_and_the_other_messages_arrive():
     result = python(f"""
         import pathlib, plait, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         dev = plait.open("reference")
         def listener(message):
             print(message.text, end="")
