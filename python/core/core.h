@@ -44,19 +44,31 @@
 
 enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
 
+// The error that is set, which then no longer is.
+static inline PyObject *take_error(void) {
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    PyErr_NormalizeException(&type, &error, &traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return error;
+}
+
+// Takes the reference. With NULL, the failure to make one stays set.
+static inline void *set_error(PyObject *error) {
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    return NULL;
+}
+
 // Makes an error of plait's of the one that Python raised in converting an argument. The extension for ranks uses it
 // too.
 static inline void *refuse_argument(void) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyErr_NormalizeException(&type, &value, &traceback);
-    PyObject *errors = PyImport_ImportModule("plait._errors");
-    if (!errors) return PyErr_Restore(type, value, traceback), NULL; // as Python ends
-    PyObject *error = PyObject_CallMethod(errors, "reworded", "O", value);
-    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-    PyObject *held[] = {type, value, traceback, errors, error};
-    for (size_t i = 0; i < COUNT_OF(held); i++) Py_XDECREF(held[i]);
-    return NULL;
+    PyObject *error = take_error(), *errors = PyImport_ImportModule("plait._errors");
+    if (!errors) return PyErr_Clear(), set_error(error); // as Python ends
+    PyObject *reworded = PyObject_CallMethod(errors, "reworded", "N", error);
+    Py_DECREF(errors);
+    return set_error(reworded);
 }
 
 // Runs the handlers of signals, and gives whether they, or a listener of printf, raised.
@@ -168,7 +180,7 @@ void deliver_messages(void); // that kernels have printed
 
 // device.c
 
-// A plait_gives_up, for a call that PyThreadState_Get() made without the GIL. What was raised stays set.
+// A plait_gives_up, given the PyThreadState of the caller, who has let go of the GIL. What was raised stays set.
 bool gives_up_on_signal(void *thread_state);
 
 // Calls `attempt` for short times, and runs Python's signal handlers between them.

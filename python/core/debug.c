@@ -36,20 +36,15 @@ static kept_message *take_in_order(void) {
 }
 
 static int raise_again(void *error) {
-    PyErr_SetObject((PyObject *)Py_TYPE((PyObject *)error), error);
-    Py_DECREF((PyObject *)error);
+    set_error(error);
     return -1;
 }
 
 // A listener's own failure is only shown. A request to stop, as by Ctrl-C, is kept for the main thread.
 static void note_failure(PyObject **out_request) {
     if (PyErr_ExceptionMatches(PyExc_Exception)) return PyErr_WriteUnraisable(deliver);
-    PyObject *type, *traceback;
     Py_XDECREF(*out_request);
-    PyErr_Fetch(&type, out_request, &traceback);
-    PyErr_NormalizeException(&type, out_request, &traceback);
-    Py_XDECREF(type);
-    Py_XDECREF(traceback);
+    *out_request = take_error();
 }
 
 static bool deliver_one(const kept_message *kept) {

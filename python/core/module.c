@@ -7,10 +7,7 @@ PyTypeObject *queue_type, *handle_type, *pin_type, *array_type, *public_array_ty
 static PyObject *make_error; // of a status and a message
 
 static void *raise_error(plait_status status, PyObject *message) {
-    PyObject *error = PyObject_CallFunction(make_error, "iN", (int)status, message);
-    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
-    Py_XDECREF(error);
-    return NULL;
+    return set_error(PyObject_CallFunction(make_error, "iN", (int)status, message));
 }
 
 bool succeeded(plait_status status) {

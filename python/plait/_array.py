@@ -199,12 +199,13 @@ class Array(_core.Array):
             if self.contiguous:
                 return _core.array_write(self, bytes_of(given))
             given = self.device.array(given)
-        if given.device.name != self.device.name and not (self.contiguous and given.contiguous):
-            near = self.device._create(self.shape, self._items, None, True, "device")
-            near.write(given if given.contiguous else given.copy())
-            given = near
-        if given.device.name != self.device.name and {given.device.info.backend, self.device.info.backend} != {"cuda"}:
-            given.device.wait()  # as the copy would, deaf to signals
+        if given.device.name != self.device.name:
+            if not (self.contiguous and given.contiguous):
+                near = self.device._create(self.shape, self._items, None, True, "device")
+                near.write(given if given.contiguous else given.copy())
+                given = near
+            elif {given.device.info.backend, self.device.info.backend} != {"cuda"}:
+                given.device.wait()  # the copy's own wait would answer no signal
         if self.contiguous and given.contiguous:
             return _core.array_copy(self, given)
         _core.copy(given._for_ops(), self._for_ops())
