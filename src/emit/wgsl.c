@@ -112,6 +112,7 @@ emitted emit_wgsl_variant(arena *memory, arena *text_memory, const ir_kernel *ke
                           .out = {.memory = scratch},
                           .module = {.memory = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
+                          .hidden = wgsl_find_hidden_values(scratch, kernel),
                           .options = options,
                           .has_fences = options->is_lavapipe && wgsl_needs_fences(kernel)};
     writer.is_deep = wgsl_nests_deeply(kernel, writer.has_fences);

@@ -43,6 +43,12 @@ const char *wgsl_value(wgsl_writer *writer, const ir_value *value) {
     return text_of(writer->scratch, "v%" PRIu32, value->id);
 }
 
+const char *wgsl_hide(wgsl_writer *writer, plait_scalar type, const char *expression) {
+    const char *bits = ir_scalars[scalar_like(IR_CLASS_UNSIGNED, ir_scalars[type].size)].name;
+    return text_of(writer->scratch, "bitcast<%s>(bitcast<%s>(%s) | %s(%s))", ir_scalars[type].name, bits, expression,
+                   bits, wgsl_opaque_zero(writer));
+}
+
 #define ONLY(type) (1u << (type))
 enum {
     BOOL = ONLY(PLAIT_BOOL),

@@ -54,6 +54,7 @@ void wgsl_let(wgsl_writer *writer, const char *name, const char *type, const cha
 }
 
 void wgsl_define(wgsl_writer *writer, const ir_value *value, const char *expression) {
+    if (writer->hidden[value->id]) expression = wgsl_hide(writer, value->type, expression);
     wgsl_let(writer, wgsl_value(writer, value), ir_scalars[value->type].name, expression);
 }
 
@@ -159,9 +160,12 @@ static const char *receiver(wgsl_writer *writer, const ir_inst *target, bool is_
 // `owner` is the construct whose region ends here.
 static void write_jump(wgsl_writer *writer, const ir_inst *jump, const ir_inst *owner) {
     bool continues = jump->op == IR_CONTINUE;
-    for (uint32_t i = 0; i < jump->operand_count; i++)
-        wgsl_line(writer, "%s = %s;", receiver(writer, jump->target, continues, i),
-                  wgsl_value(writer, jump->operands[i]));
+    for (uint32_t i = 0; i < jump->operand_count; i++) {
+        const char *given = wgsl_value(writer, jump->operands[i]);
+        if (!continues && writer->hidden[jump->target->results[i].id])
+            given = wgsl_hide(writer, jump->operands[i]->type, given);
+        wgsl_line(writer, "%s = %s;", receiver(writer, jump->target, continues, i), given);
+    }
     if (jump->target == owner && (!owner || continues == (owner->op == IR_LOOP))) return;
     wgsl_scope *from = writer->scope, *target = jump->target ? writer->scopes[jump->target->id] : from;
     while (!jump->target && target->outer) target = target->outer;

@@ -42,6 +42,7 @@ typedef struct wgsl_writer {
     wgsl_array *arrays;   // by variable index
     wgsl_quad *quads;     // by instruction id
     uint16_t *word_after; // by word of the ir_arguments: one past its place among the shader's words, or 0
+    const bool *hidden;   // by value id: the driver must not see how it was computed
 
     const wgsl_options *options;
     bool has_fences;
@@ -69,6 +70,12 @@ const char *wgsl_constant(wgsl_writer *writer, plait_scalar type, uint64_t bits)
 const char *wgsl_value(wgsl_writer *writer, const ir_value *value);
 const char *wgsl_expression(wgsl_writer *writer, const ir_inst *pure);
 void wgsl_write_subgroup_call(wgsl_writer *writer, const ir_inst *call);
+// The same float, by way of its bits, so that no driver's algebra reaches into the expression.
+const char *wgsl_hide(wgsl_writer *writer, plait_scalar type, const char *expression);
+
+// wgsl_rounding.c
+
+const bool *wgsl_find_hidden_values(arena *memory, const ir_kernel *kernel);
 
 // wgsl_memory.c
 

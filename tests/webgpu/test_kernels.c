@@ -1,4 +1,6 @@
 // Kernels that strain wgpu-native or a driver.
+#include <string.h>
+
 #include "emit/wgsl.h"
 #include "ir/passes/pipeline.h"
 #include "runtime/source.h"
@@ -150,6 +152,21 @@ TEST(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right) {
     assert_memory_equal(got, expected, sizeof got);
 }
 
+static const char *printed_wgsl(const char *path) {
+    plait_kernel_desc source;
+    assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = read_source(path)}, &source));
+    const ir_kernel *kernel = ir_simplify(&test_memory, source_lower(&test_memory, &source));
+    return emit_wgsl(&test_memory, kernel, ir_signature_create(&test_memory, kernel)).source;
+}
+
+TEST(only_sums_that_could_cancel_pay_for_keeping_their_rounding) {
+    static const char *const plain[] = {"dot", "mandelbrot", "matmul", "nbody", "saxpy", "stencil"};
+    const char *hiding = "| u32(given[";
+    assert_contains(printed_wgsl("tests/webgpu/kernels/kahan.wgsl"), hiding);
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        assert_null(strstr(printed_wgsl(text_of(&test_memory, "bench/kernels/%s.wgsl", plain[i])), hiding));
+}
+
 TEST(the_remainder_of_a_multiple_is_zero) {
     enum { COUNT = 4096 };
     float *values = ARENA_NEW(&test_memory, float, COUNT);
@@ -178,6 +195,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_long_row_of_jumps_gives_the_right_answer),
         cmocka_unit_test(uniforms_past_the_push_constants_keep_their_order_through_many_rings),
         cmocka_unit_test(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right),
+        cmocka_unit_test(only_sums_that_could_cancel_pay_for_keeping_their_rounding),
         cmocka_unit_test(the_remainder_of_a_multiple_is_zero),
         cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),
     };
