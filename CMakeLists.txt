@@ -46,7 +46,10 @@ target_link_libraries(plait_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(plait SHARED $<TARGET_OBJECTS:plait_objects>)
 add_library(plait::plait ALIAS plait)
-set_target_properties(plait PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# The file's name starts with the soname, so installing it leaves an older ABI's library in place.
+set(abi_version 1)
+set(library_version ${abi_version}.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH})
+set_target_properties(plait PROPERTIES VERSION ${library_version} SOVERSION ${abi_version})
 target_include_directories(plait PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(plait PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 

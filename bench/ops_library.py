@@ -60,7 +60,7 @@ Attention = struct(
 Reduce = struct(
     kind=c_int, x=Pointer, out=Pointer, axes=c_void_p, axis_count=c_uint64, keep_axes=c_bool, reserved=c_uint64 * 8
 )
-SUM, ADD, GELU = 1, 1, 10
+SUM, ADD, GELU = 301, 201, 110
 
 
 class PlaitError(Exception):

@@ -58,7 +58,7 @@ def quantized(bits: int, n: int, k: int, target: float | None = None) -> Row:
         levels = codes.view(torch.int8).half() if bits == 8 else torch.cat([codes & 15, codes >> 4], 2).half() - 8
         blocks, weights = torch.cat([scales.view(torch.uint8), codes], 2).view(n, -1), (levels * scales).view(n, k)
         x, out = normal("f16", 1, k), normal("f16", 1, n)
-        desc = Quantized(plait.wrap(x), plait.wrap(blocks), {8: 1, 4: 2}[bits], plait.wrap(out))
+        desc = Quantized(plait.wrap(x), plait.wrap(blocks), {8: 401, 4: 402}[bits], plait.wrap(out))
         ours = partial(plait.call, "quantized_matmul", ctypes.byref(desc))
         return Work(ours, lambda: functional.linear(x, weights), out, [x, blocks])
 

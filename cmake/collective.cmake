@@ -13,7 +13,8 @@ target_link_libraries(plait_collective_objects PUBLIC MPI::MPI_C)
 add_library(plait_collective SHARED $<TARGET_OBJECTS:plait_collective_objects> src/collective/error.c
             src/base/library.c src/base/memory.c src/base/thread.c src/backends/cuda/driver.c)
 add_library(plait::collective ALIAS plait_collective)
-set_target_properties(plait_collective PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0 EXPORT_NAME collective
+set_target_properties(plait_collective PROPERTIES VERSION ${library_version} SOVERSION ${abi_version}
+                      EXPORT_NAME collective
                                                   INSTALL_RPATH $ORIGIN)
 target_link_libraries(plait_collective PUBLIC plait MPI::MPI_C PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 

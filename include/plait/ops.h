@@ -7,28 +7,30 @@
 //   overlap the inputs.
 // - "Floats" are f32, f16 and bf16. Arithmetic on them is in f32, and a result is rounded once, when it is stored.
 // - The same call on the same device gives the same bits.
+// - No two constants here have one value, so one of the wrong enum is an error. Later releases may add constants; the
+//   numbers stay.
 #ifndef PLAIT_OPS_H
 #define PLAIT_OPS_H
 
 #include "plait/tensor.h"
 
 // Pointwise ops. Inputs broadcast as in NumPy, and any may be a plait_tensor_constant(). "Numbers" are floats, i32 and
-// u32, and integers behave as in a kernel. Later releases may add kinds; the numbers stay.
+// u32, and integers behave as in a kernel.
 
 typedef enum plait_unary_kind {
     // Of numbers.
-    PLAIT_NEG = 1,
-    PLAIT_ABS = 2,
-    PLAIT_RELU = 3,
+    PLAIT_NEG = 101,
+    PLAIT_ABS = 102,
+    PLAIT_RELU = 103,
     // Of floats.
-    PLAIT_SIGMOID = 4,
-    PLAIT_TANH = 5,
-    PLAIT_EXP = 6,
-    PLAIT_LOG = 7,
-    PLAIT_SQRT = 8,
-    PLAIT_SILU = 9,
-    PLAIT_GELU = 10,      // by the error function
-    PLAIT_GELU_TANH = 11, // GPT-2's approximation
+    PLAIT_SIGMOID = 104,
+    PLAIT_TANH = 105,
+    PLAIT_EXP = 106,
+    PLAIT_LOG = 107,
+    PLAIT_SQRT = 108,
+    PLAIT_SILU = 109,
+    PLAIT_GELU = 110,      // by the error function
+    PLAIT_GELU_TANH = 111, // GPT-2's approximation
 } plait_unary_kind;
 
 PLAIT_API plait_status plait_unary(plait_device *device, plait_unary_kind kind, const plait_tensor *x,
@@ -36,19 +38,19 @@ PLAIT_API plait_status plait_unary(plait_device *device, plait_unary_kind kind, 
 
 typedef enum plait_binary_kind {
     // Of numbers.
-    PLAIT_ADD = 1,
-    PLAIT_SUB = 2,
-    PLAIT_MUL = 3,
-    PLAIT_DIV = 4,
-    PLAIT_MAXIMUM = 5, // these two give NaN if either side is
-    PLAIT_MINIMUM = 6,
+    PLAIT_ADD = 201,
+    PLAIT_SUB = 202,
+    PLAIT_MUL = 203,
+    PLAIT_DIV = 204,
+    PLAIT_MAXIMUM = 205, // these two give NaN if either side is
+    PLAIT_MINIMUM = 206,
     // Of any type, giving a u8 that is 0 or 1.
-    PLAIT_EQUAL = 7,
-    PLAIT_NOT_EQUAL = 8,
-    PLAIT_LESS = 9,
-    PLAIT_LESS_EQUAL = 10,
-    PLAIT_GREATER = 11,
-    PLAIT_GREATER_EQUAL = 12,
+    PLAIT_EQUAL = 207,
+    PLAIT_NOT_EQUAL = 208,
+    PLAIT_LESS = 209,
+    PLAIT_LESS_EQUAL = 210,
+    PLAIT_GREATER = 211,
+    PLAIT_GREATER_EQUAL = 212,
 } plait_binary_kind;
 
 // `a` and `b` have one type.
@@ -87,13 +89,13 @@ PLAIT_API plait_status plait_random(plait_device *device, const plait_random_des
 // Reductions, and other ops along an axis. Where one of floats gives floats, `out` may be of any float type.
 
 typedef enum plait_reduction {
-    PLAIT_SUM = 1,  // of numbers
-    PLAIT_MEAN = 2, // of floats
+    PLAIT_SUM = 301,  // of numbers
+    PLAIT_MEAN = 302, // of floats
     // Of any type, and of at least one element. A NaN wins.
-    PLAIT_MAX = 3,
-    PLAIT_MIN = 4,
-    PLAIT_ARGMAX = 5, // a u32 or an i32: the first row-major place, among the axes that are reduced
-    PLAIT_ARGMIN = 6,
+    PLAIT_MAX = 303,
+    PLAIT_MIN = 304,
+    PLAIT_ARGMAX = 305, // a u32 or an i32: the first row-major place, among the axes that are reduced
+    PLAIT_ARGMIN = 306,
 } plait_reduction;
 
 typedef struct plait_reduce_desc {
@@ -160,8 +162,8 @@ PLAIT_API plait_status plait_matmul(plait_device *device, const plait_tensor *a,
 
 // GGUF's blocks of 32 weights. Each starts with an f16 scale.
 typedef enum plait_quantization {
-    PLAIT_Q8_0 = 1, // 34 bytes
-    PLAIT_Q4_0 = 2, // 18 bytes
+    PLAIT_Q8_0 = 401, // 34 bytes
+    PLAIT_Q4_0 = 402, // 18 bytes
 } plait_quantization;
 
 typedef struct plait_quantized_desc {

@@ -45,91 +45,91 @@ def _as_float(x: _Operand) -> _Operand:
 
 
 def neg(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(1, x, out)
+    return _core.unary(101, x, out)
 
 
 def abs(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(2, x, out)
+    return _core.unary(102, x, out)
 
 
 def relu(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(3, x, out)
+    return _core.unary(103, x, out)
 
 
 def sigmoid(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(4, x, out)
+    return _core.unary(104, x, out)
 
 
 def tanh(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(5, x, out)
+    return _core.unary(105, x, out)
 
 
 def exp(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(6, x, out)
+    return _core.unary(106, x, out)
 
 
 def log(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(7, x, out)
+    return _core.unary(107, x, out)
 
 
 def sqrt(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(8, x, out)
+    return _core.unary(108, x, out)
 
 
 def silu(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(9, x, out)
+    return _core.unary(109, x, out)
 
 
 def gelu(x: Array, approximate: Literal["none", "tanh"] = "none", *, out: Array | None = None) -> Array:
-    return _core.unary(choose("approximation", approximate, {"none": 10, "tanh": 11}), x, out)
+    return _core.unary(choose("approximation", approximate, {"none": 110, "tanh": 111}), x, out)
 
 
 def add(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(1, a, b, out)
+    return _core.binary(201, a, b, out)
 
 
 def sub(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(2, a, b, out)
+    return _core.binary(202, a, b, out)
 
 
 def mul(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(3, a, b, out)
+    return _core.binary(203, a, b, out)
 
 
 def div(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(4, a, b, out)
+    return _core.binary(204, a, b, out)
 
 
 def maximum(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(5, a, b, out)
+    return _core.binary(205, a, b, out)
 
 
 def minimum(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(6, a, b, out)
+    return _core.binary(206, a, b, out)
 
 
 def equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(7, a, b, out)
+    return _core.binary(207, a, b, out)
 
 
 def not_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(8, a, b, out)
+    return _core.binary(208, a, b, out)
 
 
 def less(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(9, a, b, out)
+    return _core.binary(209, a, b, out)
 
 
 def less_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(10, a, b, out)
+    return _core.binary(210, a, b, out)
 
 
 def greater(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(11, a, b, out)
+    return _core.binary(211, a, b, out)
 
 
 def greater_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(12, a, b, out)
+    return _core.binary(212, a, b, out)
 
 
 def where(condition: Array, a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
@@ -199,7 +199,7 @@ def sum(
     *,
     out: Array | None = None,
 ) -> Array:
-    return _reduce(1, _counted(x), axis, keepdims, _result(out, dtype))
+    return _reduce(301, _counted(x), axis, keepdims, _result(out, dtype))
 
 
 def mean(
@@ -210,24 +210,24 @@ def mean(
     *,
     out: Array | None = None,
 ) -> Array:
-    return _reduce(2, _as_float(x), axis, keepdims, _result(out, dtype))
+    return _reduce(302, _as_float(x), axis, keepdims, _result(out, dtype))
 
 
 def max(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(3, x, axis, keepdims, out)
+    return _reduce(303, x, axis, keepdims, out)
 
 
 def min(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(4, x, axis, keepdims, out)
+    return _reduce(304, x, axis, keepdims, out)
 
 
 def argmax(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
     """The first such place, as a uint32 unless `out` is an int32."""
-    return _reduce(5, x, axis, keepdims, out)
+    return _reduce(305, x, axis, keepdims, out)
 
 
 def argmin(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(6, x, axis, keepdims, out)
+    return _reduce(306, x, axis, keepdims, out)
 
 
 def cumsum(x: Array, axis: int | None = None, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
@@ -296,7 +296,7 @@ def quantized_matmul(
     out: Array | None = None,
 ) -> Array:
     """x times the transpose of weights that are rows of GGUF's blocks, as uint8."""
-    number = choose("format", format, {"q8_0": 1, "q4_0": 2})
+    number = choose("format", format, {"q8_0": 401, "q4_0": 402})
     return _core.quantized_matmul(x, weights, number, implementation, _result(out, dtype))
 
 

@@ -35,11 +35,6 @@ plait_status op_end(op_call *call) {
     return device_leave(call->queue, call->status);
 }
 
-plait_status op_refuse_kind(const char *function, int kind) {
-    return error_set(PLAIT_ERROR_ARGUMENT, "%s: there is no kind %d. Fix: give a value of the enum in plait/ops.h.",
-                     function, kind);
-}
-
 // What the checks need to know of a tensor's buffer.
 typedef struct placement {
     uint64_t size;

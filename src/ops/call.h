@@ -50,9 +50,6 @@ static inline bool op_note(op_call *call, plait_status status) {
      false)
 #define OP_REFUSE(call, ...) OP_FAIL(call, PLAIT_ERROR_ARGUMENT, __VA_ARGS__)
 
-// The error for a value that its enum lacks.
-plait_status op_refuse_kind(const char *function, int kind);
-
 // Checks a tensor against a set of types and against its buffer. `role` is the argument's name.
 bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "ops/kinds.h"
 #include "ops/portable.h"
 #include "plait/ops.h"
 #include "runtime/arguments.h"
@@ -28,33 +29,19 @@ typedef struct pointwise_function {
     bool compares;
 } pointwise_function;
 
+// These two are in the order of their enums.
 static const pointwise_function unary_functions[] = {
-    [PLAIT_NEG] = {"neg_of", TYPES_NUMBER, false},
-    [PLAIT_ABS] = {"abs_of", TYPES_NUMBER, false},
-    [PLAIT_RELU] = {"relu_of", TYPES_NUMBER, false},
-    [PLAIT_SIGMOID] = {"sigmoid_of", TYPES_FLOAT, false},
-    [PLAIT_TANH] = {"tanh_of", TYPES_FLOAT, false},
-    [PLAIT_EXP] = {"exp_of", TYPES_FLOAT, false},
-    [PLAIT_LOG] = {"log_of", TYPES_FLOAT, false},
-    [PLAIT_SQRT] = {"sqrt_of", TYPES_FLOAT, false},
-    [PLAIT_SILU] = {"silu_of", TYPES_FLOAT, false},
-    [PLAIT_GELU] = {"gelu_of", TYPES_FLOAT, false},
-    [PLAIT_GELU_TANH] = {"gelu_tanh_of", TYPES_FLOAT, false},
+    {"neg_of", TYPES_NUMBER, false},    {"abs_of", TYPES_NUMBER, false},      {"relu_of", TYPES_NUMBER, false},
+    {"sigmoid_of", TYPES_FLOAT, false}, {"tanh_of", TYPES_FLOAT, false},      {"exp_of", TYPES_FLOAT, false},
+    {"log_of", TYPES_FLOAT, false},     {"sqrt_of", TYPES_FLOAT, false},      {"silu_of", TYPES_FLOAT, false},
+    {"gelu_of", TYPES_FLOAT, false},    {"gelu_tanh_of", TYPES_FLOAT, false},
 };
 
 static const pointwise_function binary_functions[] = {
-    [PLAIT_ADD] = {"add_of", TYPES_NUMBER, false},
-    [PLAIT_SUB] = {"sub_of", TYPES_NUMBER, false},
-    [PLAIT_MUL] = {"mul_of", TYPES_NUMBER, false},
-    [PLAIT_DIV] = {"div_of", TYPES_NUMBER, false},
-    [PLAIT_MAXIMUM] = {"maximum_of", TYPES_NUMBER, false},
-    [PLAIT_MINIMUM] = {"minimum_of", TYPES_NUMBER, false},
-    [PLAIT_EQUAL] = {"equal_of", TYPES_ALL, true},
-    [PLAIT_NOT_EQUAL] = {"not_equal_of", TYPES_ALL, true},
-    [PLAIT_LESS] = {"less_of", TYPES_ALL, true},
-    [PLAIT_LESS_EQUAL] = {"less_equal_of", TYPES_ALL, true},
-    [PLAIT_GREATER] = {"greater_of", TYPES_ALL, true},
-    [PLAIT_GREATER_EQUAL] = {"greater_equal_of", TYPES_ALL, true},
+    {"add_of", TYPES_NUMBER, false},    {"sub_of", TYPES_NUMBER, false},     {"mul_of", TYPES_NUMBER, false},
+    {"div_of", TYPES_NUMBER, false},    {"maximum_of", TYPES_NUMBER, false}, {"minimum_of", TYPES_NUMBER, false},
+    {"equal_of", TYPES_ALL, true},      {"not_equal_of", TYPES_ALL, true},   {"less_of", TYPES_ALL, true},
+    {"less_equal_of", TYPES_ALL, true}, {"greater_of", TYPES_ALL, true},     {"greater_equal_of", TYPES_ALL, true},
 };
 
 static const pointwise_function where_function = {"where_of", TYPES_ALL, false},
@@ -204,14 +191,17 @@ static plait_status call_function(plait_device *device, const char *name, const 
 }
 
 plait_status plait_unary(plait_device *device, plait_unary_kind kind, const plait_tensor *x, plait_tensor *out) {
-    if (!kind || (size_t)kind >= COUNT_OF(unary_functions)) return op_refuse_kind(__func__, (int)kind);
-    return call_function(device, __func__, &unary_functions[kind], (inputs){1, {x}, {"x"}}, out, 0);
+    plait_status status = op_check_kind(FAMILY_UNARY, (int)kind);
+    if (status != PLAIT_OK) return status;
+    return call_function(device, __func__, &unary_functions[kind - PLAIT_NEG], (inputs){1, {x}, {"x"}}, out, 0);
 }
 
 plait_status plait_binary(plait_device *device, plait_binary_kind kind, const plait_tensor *a, const plait_tensor *b,
                           plait_tensor *out) {
-    if (!kind || (size_t)kind >= COUNT_OF(binary_functions)) return op_refuse_kind(__func__, (int)kind);
-    return call_function(device, __func__, &binary_functions[kind], (inputs){2, {a, b}, {"a", "b"}}, out, 0);
+    plait_status status = op_check_kind(FAMILY_BINARY, (int)kind);
+    if (status != PLAIT_OK) return status;
+    return call_function(device, __func__, &binary_functions[kind - PLAIT_ADD], (inputs){2, {a, b}, {"a", "b"}}, out,
+                         0);
 }
 
 plait_status plait_where(plait_device *device, const plait_tensor *condition, const plait_tensor *a,
@@ -240,7 +230,8 @@ plait_status plait_fill(plait_device *device, double value, const plait_tensor *
 plait_status plait_random(plait_device *device, const plait_random_desc *desc) {
     REQUIRE(desc);
     if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_random_desc");
-    if ((unsigned)desc->distribution > PLAIT_RANDOM_NORMAL) return op_refuse_kind(__func__, (int)desc->distribution);
+    plait_status status = op_check_kind(FAMILY_RANDOM, (int)desc->distribution);
+    if (status != PLAIT_OK) return status;
     bool is_normal = desc->distribution == PLAIT_RANDOM_NORMAL;
     op_call call = op_begin(device, __func__);
     if (!op_target(&call, desc->out, is_normal ? TYPES_FLOAT : TYPES_NUMBER)) return op_end(&call);

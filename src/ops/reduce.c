@@ -2,6 +2,7 @@
 // order of the sums depends only on the layout, so a result is the same each time.
 #include <sys/param.h>
 
+#include "ops/kinds.h"
 #include "ops/lines.h"
 #include "ops/pointwise.h"
 #include "ops/tuned/problems.h"
@@ -140,7 +141,8 @@ static void reduce(op_call *call, const plait_reduce_desc *desc) {
 plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc) {
     REQUIRE(desc);
     if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_reduce_desc");
-    if (desc->kind < PLAIT_SUM || desc->kind > PLAIT_ARGMIN) return op_refuse_kind(__func__, (int)desc->kind);
+    plait_status status = op_check_kind(FAMILY_REDUCE, (int)desc->kind);
+    if (status != PLAIT_OK) return status;
     op_call call = op_begin(device, __func__);
     reduce(&call, desc);
     return op_end(&call);

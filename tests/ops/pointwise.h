@@ -6,6 +6,8 @@
 
 #include "support/tensors.h"
 
+enum { UNARY_KINDS = PLAIT_GELU_TANH - PLAIT_NEG + 1, BINARY_KINDS = PLAIT_GREATER_EQUAL - PLAIT_ADD + 1 };
+
 static const plait_scalar numbers[] = {PLAIT_F32, PLAIT_F16, PLAIT_BF16, PLAIT_I32, PLAIT_U32};
 
 static double wrapped(plait_scalar type, double value) {
@@ -17,8 +19,7 @@ static double tolerance_of(plait_scalar type) {
 }
 
 static double unary_of(plait_unary_kind kind, double x) {
-    const double all[] = {0,
-                          -x,
+    const double all[] = {-x,
                           fabs(x),
                           fmax(x, 0),
                           1 / (1 + exp(-x)),
@@ -29,21 +30,21 @@ static double unary_of(plait_unary_kind kind, double x) {
                           x / (1 + exp(-x)),
                           x / 2 * erfc(-x / sqrt(2)),
                           x / 2 * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)))};
-    return all[kind];
+    return all[kind - PLAIT_NEG];
 }
 
 static double binary_of(plait_binary_kind kind, double a, double b) {
-    const double all[] = {0,     a + b, a - b, a * b, a / b, fmax(a, b), fmin(a, b), a == b, a != b, a<b, a <= b, a> b,
+    const double all[] = {a + b, a - b, a * b, a / b, fmax(a, b), fmin(a, b), a == b, a != b, a<b, a <= b, a> b,
                           a >= b};
-    return all[kind];
+    return all[kind - PLAIT_ADD];
 }
 
 TEST(each_unary_op_matches_its_formula) {
     samples_seed(1);
-    EACH_ROUND(round, PLAIT_GELU_TANH) {
-        plait_unary_kind kind = 1 + round % PLAIT_GELU_TANH;
+    EACH_ROUND(round, UNARY_KINDS) {
+        plait_unary_kind kind = PLAIT_NEG + round % UNARY_KINDS;
         plait_scalar type =
-            round > 2 && round < PLAIT_GELU_TANH ? PLAIT_F32 : numbers[random_below(kind <= PLAIT_RELU ? 5 : 3)];
+            round > 2 && round < UNARY_KINDS ? PLAIT_F32 : numbers[random_below(kind <= PLAIT_RELU ? 5 : 3)];
         uint64_t rows = 1 + random_below(9), columns = round % 11 ? 1 + random_below(70) : 4096;
         sample *x = sample_random(type, round % 3, SHAPE(rows, columns)),
                *out = sample_blank(type, round % 11 ? random_below(3) : 0, SHAPE(rows, columns));
@@ -61,8 +62,8 @@ TEST(each_unary_op_matches_its_formula) {
 
 TEST(each_binary_op_broadcasts_and_matches_its_formula) {
     samples_seed(2);
-    EACH_ROUND(round, PLAIT_GREATER_EQUAL) {
-        plait_binary_kind kind = 1 + round % PLAIT_GREATER_EQUAL;
+    EACH_ROUND(round, BINARY_KINDS) {
+        plait_binary_kind kind = PLAIT_ADD + round % BINARY_KINDS;
         plait_scalar type = numbers[round % 5];
         bool is_wide = round % 12 == 0 || round % 12 == 6;
         uint64_t planes = 2 + random_below(2), rows = 2 + random_below(5),

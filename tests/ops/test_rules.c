@@ -87,6 +87,22 @@ TEST(a_wrong_shape_or_type_is_an_error_that_shows_both) {
     assert_int_equal(stats_now().launches, 0);
 }
 
+TEST(a_constant_of_another_enum_is_refused_with_the_one_that_was_meant) {
+    plait_tensor *x = &plain(SHAPE(2, 3))->tensor, out = {0};
+    const plait_status wrong = PLAIT_ERROR_ARGUMENT;
+    assert_fails(plait_binary(device, (int)PLAIT_MAX, x, x, &out), wrong, "Fix: give PLAIT_MAXIMUM.");
+    assert_fails(plait_binary(device, (int)PLAIT_SUM, x, x, &out), wrong, "Fix: give PLAIT_ADD.");
+    assert_fails(plait_reduce(device, &(plait_reduce_desc){(int)PLAIT_MINIMUM, x, .out = &out}), wrong,
+                 "Fix: give PLAIT_MIN.");
+    assert_fails(plait_binary(device, (int)PLAIT_RELU, x, x, &out), wrong, "Fix: call plait_unary()");
+    assert_fails(plait_unary(device, (int)PLAIT_MEAN, x, &out), wrong, "Fix: call plait_reduce()");
+    assert_fails(plait_unary(device, (int)PLAIT_Q8_0, x, &out), wrong, "Fix: call plait_quantized_matmul()");
+    assert_fails(plait_random(device, &(plait_random_desc){x, .distribution = (int)PLAIT_NEG}), wrong, "plait_unary()");
+    assert_fails(plait_binary(device, (int)PLAIT_OP_MAX, x, x, &out), wrong, "give a plait_binary_kind");
+    assert_int_equal(stats_now().launches, 0);
+    samples_free();
+}
+
 TEST(a_tensor_that_does_not_fit_its_buffer_is_refused) {
     const plait_tensor good = plain(SHAPE(2, 3))->tensor;
     plait_tensor long_stride = good, odd = good, repeated = good, backward = good, vast = good, out = {0};
@@ -251,6 +267,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_output_with_no_buffer_is_created),
         cmocka_unit_test(empty_tensors_launch_nothing),
         cmocka_unit_test(a_wrong_shape_or_type_is_an_error_that_shows_both),
+        cmocka_unit_test(a_constant_of_another_enum_is_refused_with_the_one_that_was_meant),
         cmocka_unit_test(a_tensor_that_does_not_fit_its_buffer_is_refused),
         cmocka_unit_test(a_new_shape_is_no_new_compile),
         cmocka_unit_test(an_output_may_be_an_input),

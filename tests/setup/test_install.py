@@ -70,7 +70,7 @@ def test_the_manuals_program_for_ranks_builds_with_the_cmake_package(prefix):
 
 
 def test_the_installed_program_uses_the_installed_library(prefix):
-    assert re.search(r"libplait\.so\.0 => (\S+)", call("ldd", prefix / "bin/plait").stdout)[1].startswith(str(prefix))
+    assert re.search(r"libplait\.so\.1 => (\S+)", call("ldd", prefix / "bin/plait").stdout)[1].startswith(str(prefix))
     assert "scale" in call(prefix / "bin/plait", "check", ROOT / "examples/squares.wgsl").stdout
 
 
