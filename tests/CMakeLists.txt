@@ -1,3 +1,8 @@
+# The stand-in for NVIDIA's driver is always built, since the Python tests need it too, and need no cmocka.
+add_library(fake_cuda SHARED backends/fake_cuda.c)
+set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake)
+target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
 # Each test_*.c under this folder is a cmocka program, linked with support/ and with the library's insides.
 # A long_*.c is one too, for `make test-long`.
 find_path(CMOCKA_INCLUDE_DIR cmocka.h HINTS ${PROJECT_SOURCE_DIR}/.deps/cmocka/include)

@@ -9,9 +9,6 @@ if(CUDA_HEADERS AND NVRTC_HEADERS)
   target_include_directories(backends_nvidia_headers SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
 endif()
 
-add_library(fake_cuda SHARED EXCLUDE_FROM_ALL backends/fake_cuda.c)
-set_target_properties(fake_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake)
-target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 add_dependencies(backends_cuda_driver fake_cuda)
 target_compile_definitions(backends_cuda_driver PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
 

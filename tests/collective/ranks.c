@@ -42,19 +42,21 @@ static int leave(__attribute__((unused)) void **state) {
     return 0;
 }
 
-// Each rank then sees GPUs of its own.
-static void load_fakes(void) {
+// The first library loaded under a name keeps it, and where there is a GPU, MPI_Init() may load the real driver.
+static bool load_fakes(void) {
     void *driver = dlopen(FAKE_CUDA, RTLD_NOW), *library = dlopen(FAKE_NCCL, RTLD_NOW);
-    if (!driver || !library) MPI_Abort(MPI_COMM_WORLD, 1);
+    if (!driver || !library) return false;
     fake_ends = dlsym(library, "fake_nccl_ends");
     fake = dlsym(driver, "fake_cuda");
-    fake->first_bus = (int)rank;
-    device_name = "cuda";
+    return true;
 }
 
 // A rank that failed is out of step with the others, so it ends them.
 static void run_layout(const char *layout, struct CMUnitTest *tests, size_t count) {
-    if (strcmp(layout, "fake") == 0) load_fakes();
+    if (fake) {
+        fake->first_bus = (int)rank; // each rank then sees GPUs of its own
+        device_name = "cuda";
+    }
     if (plait_device_open(device_name, &device) != PLAIT_OK ||
         plait_device_get_info(device, &device_info) != PLAIT_OK) {
         fprintf(stderr, "%s\n", plait_last_error());
@@ -74,6 +76,7 @@ int run_on_every_layout(const struct CMUnitTest *tests, size_t count, int argc, 
     size_t layouts = 0;
     for (char *rest = list; rest && layouts < MAX_LAYOUTS;) names[layouts++] = strsep(&rest, ",");
 
+    if (strcmp(names[0], "fake") == 0 && !load_fakes()) return 1;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, (int *)&rank);
     MPI_Comm_size(MPI_COMM_WORLD, (int *)&ranks);

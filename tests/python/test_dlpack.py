@@ -9,7 +9,7 @@ import numpy as np
 import plait
 import pytest
 from package import KERNELS, refused
-from program import BUILD, ROOT, python
+from program import ROOT, fake_driver, python
 
 NUMPY_HAS_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
@@ -157,4 +157,4 @@ def test_a_gpu_gives_the_host_a_copy_only_where_one_is_allowed(dev):
 
 
 def test_on_cuda_the_consumers_stream_awaits_ours():
-    python(ROOT / "tests/python/on_fake_cuda.py", env={"LD_LIBRARY_PATH": str(BUILD / "tests/fake")})
+    python(ROOT / "tests/python/on_fake_cuda.py", env=fake_driver())

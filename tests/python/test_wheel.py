@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from program import BUILD, ROOT, call, devices
+from program import ROOT, call, devices, fake_driver
 
 pytestmark = pytest.mark.long
 APART = {"VIRTUAL_ENV": "", "PYTHONPATH": "", "PLAIT_WGPU": "", "PLAIT_NVRTC": ""}
@@ -42,7 +42,7 @@ def test_a_wheel_has_the_program_and_the_types_and_finds_its_extras():
     assert all((package / name).exists() for name in ("py.typed", "_core.pyi"))
 
     script = "import plait; (plait.open('cuda').zeros(4) + 1).numpy(); print(open('/proc/self/maps').read())"
-    settings = APART | {"LD_LIBRARY_PATH": str(BUILD / "tests/fake"), "PLAIT_CACHE_SIZE": "0"}
+    settings = APART | fake_driver() | {"PLAIT_CACHE_SIZE": "0"}
     assert (
         f"{package.parent}/nvidia/cu13/lib/libnvrtc.so.13"
         in call(environment / "bin/python", "-c", script, env=settings).stdout

@@ -54,6 +54,18 @@ def python(code, *arguments, env=None, **options):
     return call(sys.executable, *script, *arguments, env={"PYTHONPATH": str(PACKAGES), **(env or {})}, **options)
 
 
+def fake_driver():
+    """The environment in which a program's libcuda.so.1 is tests/backends/fake_cuda.c.
+
+    It is preloaded, since LD_LIBRARY_PATH would lose to a real driver that Python's RPATH, wrapper script or start-up
+    files name. LD_PRELOAD cannot hold a space, so the path is that of a link in the test's folder.
+    """
+    link = Path("libcuda.so.1").absolute()
+    if not link.is_symlink():
+        link.symlink_to((BUILD / "tests/fake/libcuda.so.1").resolve(strict=True))
+    return {"LD_PRELOAD": str(link)}
+
+
 def mpirun(ranks, *command, env=None, **options):
     lines = (ROOT / "tests/collective/mpirun.env").read_text().splitlines()
     settings = dict(line.split("=", 1) for line in lines if not line.startswith("#"))
