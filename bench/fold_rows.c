@@ -48,9 +48,7 @@ static plait_tensor passing(const side *work, uint64_t columns) {
 static plait_tensor project(const side *work, plait_tensor x, const plait_tensor *weights) {
     plait_tensor whole = passing(work, weights->shape[0]), out = whole;
     x.shape[0] = out.shape[0] = work->row->rows;
-    bool avoids_library = strcmp(work->row->device, "cpu") == 0 && work->row->rows > 1;
-    require(plait_gemm(work->device, &(plait_gemm_desc){&x, weights, &out, .transpose_b = true,
-                                                        .implementation = avoids_library ? "packed" : NULL}));
+    require(plait_gemm(work->device, &(plait_gemm_desc){&x, weights, &out, .transpose_b = true}));
     return whole;
 }
 

@@ -1,6 +1,7 @@
-// plait's own f32 product: on cpu beside OpenBLAS's, which plait calls, and on webgpu beside its own on cuda.
+// plait's own f32 product: on cpu beside OpenBLAS's, and on webgpu beside its own on cuda.
 #include "product_rows.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,7 +12,8 @@ typedef struct product_row {
 } product_row;
 
 typedef struct product_table {
-    const char *devices[2], *implementations[2]; // ours, then the peer's
+    const char *devices[2]; // ours, then the peer's
+    bool is_against_openblas;
     const char *peer;
     double target;
     product_row rows[3];
@@ -19,12 +21,12 @@ typedef struct product_table {
 
 static const product_table tables[] = {
     {{"cpu", "cpu"},
-     {"packed", "openblas"},
+     true,
      "OpenBLAS",
      1.25,
      {{"cpu gemm 1024", 1024, false}, {"cpu gemm 1024, b transposed", 1024, true}, {"cpu gemm 1001", 1001, false}}},
     {{"webgpu", "cuda"},
-     {NULL, NULL},
+     false,
      "plait on cuda",
      2,
      {{"webgpu gemm 4096", 4096, false},
@@ -36,17 +38,49 @@ typedef struct side {
     plait_device *device;
     plait_tensor tensors[3];
     plait_gemm_desc desc;
+    float *host[3]; // copies of the tensors, on the side that OpenBLAS runs
 } side;
 
-static void prepare(side *work, const product_row *row, const char *implementation) {
+static void (*sgemm)(int order, int a_form, int b_form, int m, int n, int k, float alpha, const float *a, int a_pitch,
+                     const float *b, int b_pitch, float beta, float *out, int out_pitch);
+
+static bool load_openblas(void) {
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW);
+    if (library) *(void **)&sgemm = dlsym(library, "cblas_sgemm");
+    return sgemm;
+}
+
+static float *read_all(const side *work, const plait_tensor *tensor) {
+    size_t size = plait_tensor_count(tensor) * sizeof(float);
+    float *values = allocate_or_die(size);
+    require(plait_buffer_read(work->device, tensor->buffer, 0, values, size));
+    return values;
+}
+
+static void prepare(side *work, const product_row *row, bool is_openblas) {
     plait_tensor *tensors = work->tensors;
     plait_buffer_desc square = {.type = PLAIT_F32, .rank = 2, .shape = (uint64_t[]){row->size, row->size}};
     for (size_t i = 0; i < COUNT_OF(work->tensors); i++) {
         require(plait_tensor_create(work->device, &square, &tensors[i]));
         require(plait_random(work->device, &(plait_random_desc){&tensors[i], .seed = i}));
+        if (is_openblas) work->host[i] = read_all(work, &tensors[i]);
     }
-    work->desc = (plait_gemm_desc){&tensors[0], &tensors[1], &tensors[2], .transpose_b = row->transposes_b,
-                                   .implementation = implementation};
+    work->desc = (plait_gemm_desc){&tensors[0], &tensors[1], &tensors[2], .transpose_b = row->transposes_b};
+}
+
+static void release(side *work) {
+    for (size_t i = 0; i < COUNT_OF(work->tensors); i++) {
+        require(plait_buffer_free(work->device, work->tensors[i].buffer));
+        free(work->host[i]);
+    }
+}
+
+static void run_openblas(const side *work, unsigned rounds) {
+    enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 }; // CBLAS's numbers
+    int size = (int)work->tensors->shape[0];
+    while (rounds--)
+        sgemm(ROW_MAJOR, AS_IT_IS, work->desc.transpose_b ? TRANSPOSED : AS_IT_IS, size, size, size, 1, work->host[0],
+              size, work->host[1], size, 0, work->host[2], size);
 }
 
 static void run_side(void *context, unsigned rounds) {
@@ -56,35 +90,38 @@ static void run_side(void *context, unsigned rounds) {
 }
 
 static void run_second_side(void *sides, unsigned rounds) {
-    run_side((side *)sides + 1, rounds);
+    side *peer = (side *)sides + 1;
+    if (peer->host[0])
+        run_openblas(peer, rounds);
+    else
+        run_side(peer, rounds);
 }
 
 static uint64_t count_differing(const side *sides) {
     uint64_t count = plait_tensor_count(sides->desc.out), differing = 0;
-    float *results = allocate_or_die(2 * count * sizeof *results);
-    for (size_t i = 0; i < 2; i++)
-        require(plait_buffer_read(sides[i].device, sides[i].desc.out->buffer, 0, results + i * count,
-                                  count * sizeof *results));
-    for (uint64_t i = 0; i < count; i++) differing += !(fabsf(results[i] - results[count + i]) <= 1e-4F * results[i]);
-    free(results);
+    float *ours = read_all(&sides[0], sides[0].desc.out), *on_device = read_all(&sides[1], sides[1].desc.out);
+    const float *theirs = sides[1].host[2] ? sides[1].host[2] : on_device;
+    for (uint64_t i = 0; i < count; i++) differing += !(fabsf(ours[i] - theirs[i]) <= 1e-4F * ours[i]);
+    free(ours);
+    free(on_device);
     return differing;
 }
 
 // Gives why the row is absent, or NULL.
 static const char *report_row(report *table, const product_table *plan, const product_row *row, side *sides) {
     bool is_first = !sides->device;
+    if (plan->is_against_openblas && !load_openblas()) return "there is no libopenblas.so.0. Fix: install OpenBLAS.";
     for (size_t i = 2; i--;) {
         if (is_first && plait_device_open(plan->devices[i], &sides[i].device) != PLAIT_OK) return plait_last_error();
         if (is_in_software(sides[i].device)) return "its driver is in software.";
-        prepare(&sides[i], row, plan->implementations[i]);
-        if (plait_gemm(sides[i].device, &sides[i].desc) == PLAIT_ERROR_UNSUPPORTED) return plait_last_error();
     }
+    for (size_t i = 0; i < 2; i++) prepare(&sides[i], row, i == 1 && plan->is_against_openblas);
     if (is_first) report_begin(table, sides->device, plan->peer);
     timing times = measure(&(contest){run_side, run_second_side, .context = sides, .rounds = 5, .samples = 9});
     uint64_t differing = count_differing(sides);
     if (differing) report_wrong(table, row->name, differing);
     if (!differing) report_times(table, row->name, times, plan->target);
-    for (size_t i = 0; i < 6; i++) require(plait_buffer_free(sides[i / 3].device, sides[i / 3].tensors[i % 3].buffer));
+    for (size_t i = 0; i < 2; i++) release(&sides[i]);
     return NULL;
 }
 

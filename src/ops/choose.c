@@ -11,7 +11,6 @@ static const op_implementation implementations[] = {
     {PROBLEM_GEMM, "cublaslt", "cuda", gemm_cublaslt_wins, gemm_cublaslt},
     {PROBLEM_GEMM, "tuned", "cuda", gemm_tuned_takes, gemm_tuned},
     {PROBLEM_GEMM, "streamed", "cpu", gemm_streamed_takes, gemm_streamed},
-    {PROBLEM_GEMM, "openblas", "cpu", gemm_openblas_takes, gemm_openblas},
     {PROBLEM_GEMM, "packed", "cpu", gemm_packed_takes, gemm_packed},
     {PROBLEM_GEMM, "portable", NULL, NULL, gemm_portable},
     {PROBLEM_GEMM, "cublaslt", "cuda", gemm_cublaslt_takes, gemm_cublaslt},

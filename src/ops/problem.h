@@ -63,8 +63,6 @@ bool gemm_cublaslt_wins(op_call *call, const void *given);
 void gemm_cublaslt(op_call *call, const void *given);
 
 // For cpu.
-bool gemm_openblas_takes(op_call *call, const void *given);
-void gemm_openblas(op_call *call, const void *given);
 bool gemm_streamed_takes(op_call *call, const void *given);
 void gemm_streamed(op_call *call, const void *problem);
 void quantized_streamed(op_call *call, const void *problem);

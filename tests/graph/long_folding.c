@@ -14,7 +14,6 @@ static void check(layer sizes, layer_steps *steps, expectation expected) {
     if (device_is("reference") || device_is("simulated")) skip();
     sizes.gain = 1.7f;
     if (device_is("cuda")) sizes.implementation = "tuned"; // and no library
-    if (device_is("cpu") && sizes.rows > 4 && sizes.columns > 4) sizes.implementation = "packed";
     comparison *both = compare_layer(sizes, steps);
     for (int i = 1; i < REPLAYS; i++) compare_again(both);
     if (device_is("cuda") && expected.kernel)

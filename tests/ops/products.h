@@ -2,8 +2,9 @@
 #ifndef PLAIT_TESTS_OPS_PRODUCTS_H
 #define PLAIT_TESTS_OPS_PRODUCTS_H
 
-#include <dlfcn.h>
 #include <math.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "gemm_case.h"
 
@@ -62,13 +63,28 @@ TEST(products_of_few_rows_or_columns_match_plain_loops) {
     }
 }
 
-TEST(openblas_gives_the_same_answers_where_it_is_installed) {
-    if (!device_is("cpu") || !dlopen("libopenblas.so.0", RTLD_NOW)) skip();
-    samples_seed(6);
-    for (uint32_t i = 0; i < 4; i++)
-        check_gemm((gemm_case){2, 131, 150, 127, PLAIT_F32, {i % 2, i / 2}, i % 3, i == 2, "openblas"}, i);
-    check_gemm((gemm_case){1, 1, 1500, 1400, PLAIT_F32, {LAYOUT_PLAIN, LAYOUT_SWAPPED}, .implementation = "openblas"},
-               0);
+// A library with threads and a fork handler of its own, as OpenBLAS has, would leave the matmul unfinished.
+TEST(a_fork_during_a_matmul_leaves_the_parent_running) {
+    enum { SIDE = 768, MATMULS = 8, FORKS = 16 };
+    if (!device_is("cpu")) skip(); // only there does a matmul run on the process's threads
+    plait_tensor ones, out = {0};
+    assert_ok(plait_tensor_create(
+        device, &(plait_buffer_desc){.type = PLAIT_F32, .rank = 2, .shape = (uint64_t[]){SIDE, SIDE}}, &ones));
+    assert_ok(plait_fill(device, 1, &ones));
+    assert_ok(plait_matmul(device, &ones, &ones, &out));
+    assert_ok(plait_fill(device, 0, &out));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    for (int i = 0; i < MATMULS; i++) assert_ok(plait_matmul(device, &ones, &ones, &out));
+    alarm(120); // which ends the program if a fork or the wait hangs
+    for (int i = 0; i < FORKS; i++) {
+        pid_t forked = fork();
+        if (forked == 0) _exit(0);
+        assert_int_equal(waitpid(forked, NULL, 0), forked);
+    }
+    float last;
+    assert_ok(plait_buffer_read(device, out.buffer, (SIDE * SIDE - 1) * sizeof last, &last, sizeof last));
+    alarm(0);
+    assert_true(last == SIDE);
 }
 
 TEST(cublaslt_gives_the_same_answers_where_it_is_installed) {
@@ -310,7 +326,7 @@ TEST(a_cache_length_changes_between_replays_and_hides_what_is_past_it) {
     cmocka_unit_test(gemm_matches_plain_loops), cmocka_unit_test(quantized_products_follow_gguf_blocks),               \
         cmocka_unit_test(products_of_few_rows_or_columns_match_plain_loops),                                           \
         cmocka_unit_test(cublaslt_gives_the_same_answers_where_it_is_installed),                                       \
-        cmocka_unit_test(openblas_gives_the_same_answers_where_it_is_installed),                                       \
+        cmocka_unit_test(a_fork_during_a_matmul_leaves_the_parent_running),                                            \
         cmocka_unit_test(conv2d_matches_plain_loops), cmocka_unit_test(attention_matches_plain_loops),                 \
         cmocka_unit_test(attention_for_decoding_matches_plain_loops),                                                  \
         cmocka_unit_test(a_cache_length_changes_between_replays_and_hides_what_is_past_it)
