@@ -59,7 +59,8 @@ PLAIT_API void plait_device_list_free(const plait_device_list *list);
 PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device);
 
 // Drops one reference, or closes a further queue. The last of all these frees the device's buffers and kernels, and
-// never hangs: work that is still running is cancelled, or on a GPU abandoned. Closing NULL does nothing.
+// never hangs: work that is still running is cancelled, or on a GPU abandoned, and other threads' calls that wait for
+// it give PLAIT_ERROR_HANDLE. So wait first for work that matters. Closing NULL does nothing.
 PLAIT_API plait_status plait_device_close(plait_device *device);
 
 // The pointer holds while the device is open.
@@ -78,7 +79,8 @@ PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_nativ
 #define PLAIT_FOREVER UINT64_MAX
 
 // Waits until the work queued so far has ended, or gives PLAIT_ERROR_TIMEOUT and lets it run on; 0 only looks.
-// A failure of earlier queued work is reported here, once, with the name of its kernel or call.
+// A failure of earlier queued work is reported, with the name of its kernel or call, by the waits that are under way on
+// its queue, or else by the next.
 PLAIT_API plait_status plait_wait(plait_device *device, uint64_t timeout_ns);
 
 // Asked about every 50 ms of a long wait, on the waiting thread. It may call plait. True ends the wait as a time-out
@@ -91,8 +93,9 @@ typedef bool plait_gives_up(void *user);
 PLAIT_API plait_status plait_wait_unless(plait_device *device, uint64_t timeout_ns, plait_gives_up *gives_up,
                                          void *user);
 
-// Stops the running kernel and drops the queued ones; the next wait reports PLAIT_ERROR_CANCELLED if there was any.
-// Queued transfers still run. PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
+// Stops the running kernel and drops the queued ones, of all the device's queues. If there was any, the next wait
+// reports PLAIT_ERROR_CANCELLED on this queue, on each that lost a kernel, and on each that follows one. Queued
+// transfers still run. PLAIT_ERROR_UNSUPPORTED on a device without PLAIT_FEATURE_CANCEL.
 PLAIT_API plait_status plait_cancel(plait_device *device);
 
 // Gives back what the device's pools hold idle: memory, streams and events.

@@ -12,7 +12,8 @@ typedef struct plait_queue_desc {
 } plait_queue_desc;
 
 // Opens a further queue, as a plait_device that shares the first one's buffers, kernels, events, tickets and counters.
-// It keeps the device open until plait_device_close(), after which its work still completes. `desc` may be NULL.
+// It keeps the device open until plait_device_close(), after which its work still completes, and a failure of it is the
+// first queue's. `desc` may be NULL.
 //
 // Queues run side by side where the device can, as cuda does. Only events order them, with one exception: the first
 // use of a buffer on a queue follows the buffer's creation. A device has at most 8 queues open.
@@ -31,10 +32,12 @@ typedef struct plait_event {
 // Makes an event that completes when the work queued so far has ended.
 PLAIT_API plait_status plait_event_record(plait_device *device, plait_event *out_event);
 
-// Holds back the work that is queued from now on until the event completes. The host does not wait.
+// Holds back the work that is queued from now on until the event completes. The host does not wait. A failure of the
+// work before the event is this queue's too.
 PLAIT_API plait_status plait_event_await(plait_device *device, plait_event event);
 
 // As plait_wait() on the event's queue, but only as far as the event; on webgpu, as far as the end of its submission.
+// If the work before it failed, every such wait says so.
 PLAIT_API plait_status plait_event_wait(plait_device *device, plait_event event, uint64_t timeout_ns);
 
 // Waits for both events, and gives the device's time from one to the other: 0 if `to` came first. Two events around a

@@ -53,6 +53,12 @@ FUNCTION(device_close) {
     return none_if(true);
 }
 
+FUNCTION(device_is_open) {
+    queue_object *queue;
+    PARSE("O!", queue_type, &queue);
+    return PyBool_FromLong(!queue->is_closed && !queue->root->is_closed);
+}
+
 FUNCTION(device_info) {
     queue_object *queue;
     const plait_device_info *info;
@@ -172,7 +178,8 @@ FUNCTION(handle_drop) {
 }
 
 PyMethodDef device_functions[] = {
-    LISTED(device_list),   LISTED(device_open),   LISTED(queue_open),    LISTED(device_close), LISTED(device_info),
-    LISTED(device_native), LISTED(device_cancel), LISTED(device_trim),   LISTED(device_wait),  LISTED(event_record),
-    LISTED(event_await),   LISTED(event_wait),    LISTED(event_elapsed), LISTED(handle_drop),  {0},
+    LISTED(device_list),   LISTED(device_open),   LISTED(queue_open),     LISTED(device_close),
+    LISTED(device_info),   LISTED(device_native), LISTED(device_cancel),  LISTED(device_trim),
+    LISTED(device_wait),   LISTED(event_record),  LISTED(event_await),    LISTED(event_wait),
+    LISTED(event_elapsed), LISTED(handle_drop),   LISTED(device_is_open), {0},
 };

@@ -262,8 +262,19 @@ class Device(_core.Queue):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        """Closes it. Unless the block raised, it first waits for all its queues, and raises their failure."""
+        try:
+            if not failure:
+                self._wait_for_all()
+        finally:
+            self.close()
+
+    def _wait_for_all(self) -> None:
+        for queue in list(self._queues):
+            queue._wait_for_all()
+        if _core.device_is_open(self):
+            self.wait()
 
 
 class Event:

@@ -105,8 +105,10 @@ plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64
     if (size) REQUIRE(out_data);
     buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size), false);
     if (!call.memory) return call.status;
+    uint64_t reports = call.queue->reports;
     plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size, true);
-    return end_call(call, status == PLAIT_OK ? queue_wait(call.queue, NO_DEADLINE) : status);
+    if (status == PLAIT_OK) status = queue_wait(call.queue, NO_DEADLINE);
+    return end_call(call, status == PLAIT_OK ? queue_report_since(call.queue, reports) : status);
 }
 
 plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,

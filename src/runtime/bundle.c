@@ -24,14 +24,8 @@ plait_status bundle_create(work_queue *queue, size_t job_count, bundle **out_bun
     size_t size = job_count < SIZE_MAX / 2 / sizeof(bundled_job) ? sizeof(bundle) + job_count * sizeof(bundled_job) : 0;
     bundle *made = *out_bundle = size ? host_allocate(size) : NULL;
     if (!made) return error_host_memory(size ? size : SIZE_MAX);
-    *made = (bundle){.queue = queue,
-                     .references = 1,
-                     .next = queue->bundles,
-                     .link = &queue->bundles,
-                     .end.serial = UINT64_MAX,
-                     .job_count = job_count};
-    if (made->next) made->next->link = &made->next;
-    queue->bundles = made;
+    *made = (bundle){.queue = queue, .references = 1, .job_count = job_count};
+    milestone_watch(queue, &made->end);
     return PLAIT_OK;
 }
 
@@ -42,10 +36,8 @@ static void release_job(bundle *jobs, bundled_job *job) {
 }
 
 static void release_contents(bundle *jobs, void (*release_block)(work_queue *, block *)) {
-    if (!jobs->link) return;
-    *jobs->link = jobs->next;
-    if (jobs->next) jobs->next->link = jobs->link;
-    jobs->link = NULL;
+    if (!jobs->end.link) return;
+    milestone_unwatch(&jobs->end);
     for (size_t i = jobs->job_count; i-- > 0;) release_job(jobs, &jobs->jobs[i]);
     block *packs[] = {jobs->returning.resident, jobs->returning.staging, jobs->sent.resident, jobs->sent.staging};
     for (size_t i = 0; i < COUNT_OF(packs); i++) release_block(jobs->queue, packs[i]);
@@ -60,16 +52,6 @@ void bundle_release(bundle *jobs) {
 }
 
 // Failures
-
-void bundles_spoil(work_queue *queue, uint64_t serial) {
-    for (bundle *each = queue->bundles; each; each = each->next)
-        if (each->end.serial > serial) each->spoiled = queue->failure;
-}
-
-void bundles_poll(work_queue *queue) {
-    for (const bundle *each = queue->bundles; each; each = each->next)
-        if (each->end.serial != UINT64_MAX) milestone_reach(&each->end, 0);
-}
 
 static void settle(bundle *jobs, bundled_job *job, plait_status status) {
     if (status == PLAIT_OK) return;
@@ -231,13 +213,6 @@ plait_status bundle_wait(bundle *jobs, patience *limit) {
     return status;
 }
 
-// Another wait may have reported the failure already, but these outputs are no better for that.
-static plait_status report_spoiling(bundle *jobs) {
-    work_queue *queue = jobs->queue;
-    if (queue->failure == jobs->spoiled) return queue_report(queue);
-    return error_set(jobs->spoiled, "%s", queue->failure_text);
-}
-
 static plait_status check_grid_of(const bundle *jobs, const bundled_job *job) {
     if (!job->work->grid) return PLAIT_OK;
     return check_grid(job->work->kernel->label.text, host_bytes_in(&jobs->returning, job->grid_at),
@@ -259,9 +234,9 @@ static plait_status fetch_unpacked(work_queue *queue, launch *work) {
 
 plait_status bundle_collect(bundle *jobs) {
     work_queue *queue = jobs->queue;
-    if (jobs->spoiled != PLAIT_OK) {
+    if (jobs->end.spoiled != PLAIT_OK) {
         release_contents(jobs, block_release);
-        return report_spoiling(jobs);
+        return milestone_report(&jobs->end);
     }
     EACH_LIVE_JOB(job, jobs) {
         plait_status status = check_grid_of(jobs, job);

@@ -23,9 +23,7 @@ typedef struct bundled_job {
 typedef struct bundle {
     work_queue *queue;
     uint32_t references;
-    struct bundle *next, **link; // in its queue's list, while a failure can spoil it
-    plait_status spoiled;        // the kind of such a failure
-    milestone end;
+    milestone end; // watched until its contents are released
     pack sent, returning;
 
     // Hears of each job's failure, which is the thread's error. It may unlock.
@@ -53,11 +51,5 @@ plait_status bundle_wait(bundle *jobs, patience *limit);
 // After a good wait: writes the outputs and gives back what the jobs hold, or reports the failure that spoiled them
 // all. Unlocks.
 plait_status bundle_collect(bundle *jobs);
-
-// For the queue's pending failure, of work that came after the serial. Neither this nor the next unlocks.
-void bundles_spoil(work_queue *queue, uint64_t serial);
-
-// Finds out which have ended, so that a failure from now on leaves those alone.
-void bundles_poll(work_queue *queue);
 
 #endif

@@ -90,6 +90,11 @@ plait_status device_refuse(const device_state *device, const char *lack) {
 }
 
 void device_shut(device_state *device) {
+    device->is_shut = true;
+    static const char closed[] = "the device was closed during this call, so its work may not have run. Fix: close it "
+                                 "after the last call on it has returned.";
+    for (work_queue *queue = device->queues; queue < device->queues + device->queue_count; queue++)
+        queue_fail(queue, PLAIT_ERROR_HANDLE, closed, queue->completed);
     if (device->host) host_queue_cancel(device->host, true);
     device_drain(device, device->host ? NO_DEADLINE : deadline_after(CLOSING_GRACE_NS));
     for (uint32_t i = 0; i < device->queue_count; i++) readbacks_drop(&device->queues[i]);
@@ -174,13 +179,26 @@ plait_status plait_device_get_stats(plait_device *device, plait_stats *out_stats
     return device_leave(queue, PLAIT_OK);
 }
 
+// The caller's queue hears of it in any case, if some work is dropped.
+static void cancel(work_queue *caller) {
+    device_state *device = caller->device;
+    host_queue_cancel(device->host, false);
+    for (work_queue *queue = device->queues; queue < device->queues + device->queue_count; queue++) {
+        uint64_t serial;
+        if (!host_stream_lost_work(queue->stream, &serial)) continue;
+        queue_fail(queue, PLAIT_ERROR_CANCELLED, plait_last_error(), serial);
+        uint64_t own_serial;
+        if (!host_stream_lost_work(caller->stream, &own_serial))
+            queue_fail(caller, PLAIT_ERROR_CANCELLED, plait_last_error(), caller->submitted);
+    }
+}
+
 plait_status plait_cancel(plait_device *device) {
     work_queue *queue;
     plait_status status = device_enter(device, &queue);
     if (status != PLAIT_OK) return status;
     if (queue->device->host) {
-        bundles_poll(queue);
-        host_queue_cancel(queue->device->host, false);
+        cancel(queue);
     } else {
         status = device_refuse(
             queue->device, "cannot stop a running kernel. Fix: wait for it, or close the device, which abandons it.");

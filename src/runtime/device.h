@@ -39,7 +39,8 @@ struct device_state {
     uint64_t retired_bytes;
     device_state *next_abandoned;
 
-    uint32_t queue_count; // the host has one, which all its plait_device pointers share
+    bool is_shut; // by its last close, which calls under way outlive
+    uint32_t queue_count;
     work_queue queues[MAX_QUEUES];
 };
 
@@ -71,7 +72,7 @@ bool device_is_idle(device_state *device);
 // The error for what this device cannot do. The text goes on from "device 'NAME' ".
 plait_status device_refuse(const device_state *device, const char *lack);
 
-// Ends the queued work, or gives up on it. May unlock.
+// Ends the queued work, or gives up on it, and fails the calls that are waiting for it. May unlock.
 void device_shut(device_state *device);
 
 // For a device that nobody uses. False, with nothing freed, while its work still runs.

@@ -29,7 +29,7 @@ typedef struct grid_readback {
 static void check_grid_on_arrival(work_queue *queue, const readback *read) {
     const grid_readback *grid = (const grid_readback *)read;
     plait_status status = check_grid(grid->label, grid->groups, grid->workgroup_size);
-    if (status != PLAIT_OK) queue_fail(queue, status, read->serial);
+    if (status != PLAIT_OK) queue_fail(queue, status, plait_last_error(), read->serial);
 }
 
 // Takes staging memory that was reserved.

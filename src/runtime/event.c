@@ -23,8 +23,32 @@ plait_status milestone_set(work_queue *queue, bool is_timer, uint64_t deadline, 
     return status;
 }
 
+void milestone_watch(work_queue *queue, milestone *point) {
+    *point = (milestone){queue, .serial = UINT64_MAX, queue->milestones, &queue->milestones, queue->failure};
+    if (point->next) point->next->link = &point->next;
+    queue->milestones = point;
+}
+
+void milestone_unwatch(milestone *point) {
+    if (!point->link) return;
+    *point->link = point->next;
+    if (point->next) point->next->link = point->link;
+    point->link = NULL;
+}
+
+void milestones_spoil(work_queue *queue, uint64_t serial) {
+    for (milestone *each = queue->milestones; each; each = each->next)
+        if (each->serial > serial) each->spoiled = queue->failure;
+}
+
+plait_status milestone_report(const milestone *point) {
+    if (point->queue->failure == point->spoiled) return queue_report(point->queue);
+    return error_set(point->spoiled, "%s", point->queue->failure_text);
+}
+
 void recorded_event_release(recorded_event *event) {
     if (!event || --event->references) return;
+    milestone_unwatch(&event->point);
     event_release(event->point.queue->device, event->point.event);
     host_free(event);
 }
@@ -44,6 +68,7 @@ plait_status plait_event_record(plait_device *device, plait_event *out_event) {
     recorded_event *event = host_allocate(sizeof *event);
     if (!event) return device_leave(queue, error_host_memory(sizeof *event));
     event->references = 1;
+    milestone_watch(queue, &event->point);
     status = milestone_set(queue, can_time(queue->device), NO_DEADLINE, &event->point);
     if (status == PLAIT_OK) status = handle_add(&queue->device->events, event, &out_event->id);
     if (status != PLAIT_OK) recorded_event_release(event);
@@ -81,11 +106,12 @@ static plait_status end_call(event_call call, plait_status status) {
 
 static plait_status await(work_queue *queue, const milestone *point) {
     plait_status status = queue_make_room(queue, NO_DEADLINE);
-    uint64_t *followed = &queue->followed[point->queue->index];
+    if (status == PLAIT_OK && point->queue != queue && point->spoiled != PLAIT_OK)
+        queue_fail(queue, point->spoiled, point->queue->failure_text, queue->submitted);
     if (status != PLAIT_OK || point->queue == queue || point->serial <= point->queue->completed) return status;
     resource_use(&point->event->base, queue);
     status = queue_submit(queue, &(command){.kind = COMMAND_AWAIT, .event = point->event->handle});
-    if (status == PLAIT_OK && point->serial > *followed) *followed = point->serial;
+    if (status == PLAIT_OK) queue_note_followed(queue, point->queue, point->serial);
     return status;
 }
 
@@ -99,7 +125,7 @@ static plait_status wait_for(const milestone *point, uint64_t deadline) {
     plait_status status = milestone_reach(point, deadline);
     if (status != PLAIT_OK) return status;
     resources_tidy(point->queue);
-    return queue_report(point->queue);
+    return point->spoiled != PLAIT_OK ? milestone_report(point) : queue_report(point->queue);
 }
 
 plait_status plait_event_wait(plait_device *device, plait_event event, uint64_t timeout_ns) {

@@ -1,4 +1,4 @@
-// Memory and one ordered stream for the back ends that run on the host: a ring of commands and a thread that runs them.
+// Memory and streams for the back ends that run on the host: one ring of commands, and a thread that runs them.
 #include "runtime/host_queue.h"
 
 #include <inttypes.h>
@@ -14,10 +14,22 @@
 
 typedef enum record_kind { RECORD_COMMAND, RECORD_RUNNING_COMMAND, RECORD_TURN, RECORD_FORFEITED_TURN } record_kind;
 
+// Whose a command is. Only failures differ by stream.
+typedef struct host_stream {
+    const uint64_t *serial;
+    plait_status failure;
+    char failure_text[ERROR_CAPACITY];
+    uint64_t dropped_serial; // these two are of its first kernel that the latest cancelling dropped
+    char dropped_label[LABEL_CAPACITY];
+    struct host_stream *next;
+} host_stream;
+
 typedef struct host_record {
     record_kind kind;
     uint32_t size; // with its arguments
     uint64_t deadline;
+    host_stream *stream;
+    uint64_t serial;
     command work;
     char label[LABEL_CAPACITY];
     _Alignas(16) unsigned char arguments[];
@@ -30,7 +42,7 @@ typedef struct host_event {
 } host_event;
 
 enum {
-    RING_SIZE = 1 << 20, // more than the runtime lets a queue run ahead
+    RING_SIZE = 8 << 20, // more than the runtime lets all of a device's queues run ahead
     LARGEST_RECORD = sizeof(host_record) + IR_MAX_ARGUMENTS_SIZE,
     MEMORY_ALIGNMENT = 64,
 };
@@ -47,8 +59,7 @@ struct host_queue {
     pthread_t worker;
     bool has_worker, stopping;
     uint64_t pushed, finished, cancelled; // counts of records
-    plait_status failure;
-    char failure_text[ERROR_CAPACITY];
+    host_stream *streams;
     uint64_t head, tail; // in bytes; they only grow until the ring is empty
     _Alignas(16) unsigned char ring[RING_SIZE];
 };
@@ -166,8 +177,8 @@ static plait_status execute(host_queue *queue, const command *work, const char *
     plait_status status = PLAIT_ERROR_CANCELLED;
     if (!atomic_load(&queue->cancel))
         status = queue->table->execute(queue->device, work->program, work->arguments, &queue->cancel);
-    if (status == PLAIT_ERROR_CANCELLED) return refuse_cancelled(label);
-    return status == PLAIT_OK ? status : error_set(status, "%s: %s", label, plait_last_error());
+    if (status == PLAIT_OK || status == PLAIT_ERROR_CANCELLED) return status;
+    return error_set(status, "%s: %s", label, plait_last_error());
 }
 
 static plait_status perform(host_queue *queue, host_record *record) {
@@ -179,10 +190,11 @@ static plait_status perform(host_queue *queue, host_record *record) {
     return execute(queue, &record->work, record->label);
 }
 
-static void keep_failure(host_queue *queue, plait_status status) {
-    if (status == PLAIT_OK || queue->failure != PLAIT_OK) return;
-    queue->failure = status;
-    snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+// Whoever cancels reports what that drops.
+static void keep_failure(host_stream *stream, plait_status status) {
+    if (status == PLAIT_OK || status == PLAIT_ERROR_CANCELLED || stream->failure != PLAIT_OK) return;
+    stream->failure = status;
+    snprintf(stream->failure_text, sizeof stream->failure_text, "%s", plait_last_error());
 }
 
 static void run_command(host_queue *queue, host_record *record) {
@@ -191,7 +203,7 @@ static void run_command(host_queue *queue, host_record *record) {
     pthread_mutex_unlock(&queue->lock);
     plait_status status = perform(queue, record);
     pthread_mutex_lock(&queue->lock);
-    keep_failure(queue, status);
+    keep_failure(record->stream, status);
     pop(queue);
 }
 
@@ -224,45 +236,46 @@ static plait_status wake_worker(host_queue *queue) {
 
 // The stream
 
-static plait_status enqueue(host_queue *queue, const command *work) {
+static plait_status enqueue(host_queue *queue, host_stream *stream, const command *work) {
     plait_status status = wake_worker(queue);
     if (status != PLAIT_OK) return status;
     host_record *record = push(queue, RECORD_COMMAND, work->arguments_size);
+    record->stream = stream;
+    record->serial = *stream->serial;
     record->work = *work;
     if (work->arguments) record->work.arguments = memcpy(record->arguments, work->arguments, work->arguments_size);
     if (work->kind == COMMAND_LAUNCH) memcpy(record->label, work->label, strlen(work->label) + 1);
     return PLAIT_OK;
 }
 
-static plait_status start_launch(host_queue *queue, const command *work) {
+static plait_status start_launch(host_queue *queue, host_stream *stream, const command *work) {
     bool (*is_brief)(const backend_program *, const ir_arguments *) = queue->table->is_brief;
     if (first_record(queue) || work->from || !is_brief || !is_brief(work->program, work->arguments))
-        return enqueue(queue, work);
-    keep_failure(queue, execute(queue, work, work->label));
+        return enqueue(queue, stream, work);
+    keep_failure(stream, execute(queue, work, work->label));
     return PLAIT_OK;
 }
 
-static plait_status signal_event(host_queue *queue, const command *work) {
+static plait_status signal_event(host_queue *queue, host_stream *stream, const command *work) {
     host_event *event = work->event;
     if (event->is_timer) event->time = clock_now();
-    plait_status status = event->is_timer && first_record(queue) ? enqueue(queue, work) : PLAIT_OK;
+    plait_status status = event->is_timer && first_record(queue) ? enqueue(queue, stream, work) : PLAIT_OK;
     event->count = queue->pushed;
     return status;
 }
 
-static plait_status submit(__attribute__((unused)) backend_device *device, backend_stream *stream,
-                           const command *work) {
-    host_queue *queue = stream;
+static plait_status submit(backend_device *device, backend_stream *stream, const command *work) {
+    host_queue *queue = device;
     plait_status status = PLAIT_OK;
     pthread_mutex_lock(&queue->lock);
     switch (work->kind) {
-    case COMMAND_SIGNAL: status = signal_event(queue, work); break;
-    case COMMAND_AWAIT: break; // the only stream is in order with itself
-    case COMMAND_LAUNCH: status = start_launch(queue, work); break;
-    case COMMAND_CALLBACK: status = enqueue(queue, work); break;
+    case COMMAND_SIGNAL: status = signal_event(queue, stream, work); break;
+    case COMMAND_AWAIT: break; // the streams share one order
+    case COMMAND_LAUNCH: status = start_launch(queue, stream, work); break;
+    case COMMAND_CALLBACK: status = enqueue(queue, stream, work); break;
     default:
         if (first_record(queue) || work->size > SMALL_TRANSFER) {
-            status = enqueue(queue, work);
+            status = enqueue(queue, stream, work);
         } else {
             transfer(work);
         }
@@ -286,28 +299,45 @@ static void work_or_wait_for(host_queue *queue, uint64_t count) {
     }
 }
 
-static plait_status wait_for(__attribute__((unused)) backend_device *device, backend_stream *stream,
-                             backend_event *event, bool block) {
-    host_queue *queue = stream;
+static plait_status wait_for(backend_device *device, backend_stream *stream, backend_event *event, bool block) {
+    host_queue *queue = device;
+    host_stream *own = stream;
     pthread_mutex_lock(&queue->lock);
     uint64_t count = event ? ((host_event *)event)->count : queue->pushed;
     if (block) work_or_wait_for(queue, count);
     plait_status status = queue->finished < count ? PLAIT_ERROR_TIMEOUT : PLAIT_OK;
-    if (status == PLAIT_OK && queue->failure != PLAIT_OK) {
-        status = error_set(queue->failure, "%s", queue->failure_text);
-        queue->failure = PLAIT_OK;
+    if (status == PLAIT_OK && own->failure != PLAIT_OK) {
+        status = error_set(own->failure, "%s", own->failure_text);
+        own->failure = PLAIT_OK;
     }
     pthread_mutex_unlock(&queue->lock);
     return status;
 }
 
 static plait_status stream_create(backend_device *device, backend_stream **out_stream) {
-    *out_stream = device;
+    host_queue *queue = device;
+    host_stream *stream = *out_stream = host_allocate(sizeof *stream);
+    if (!stream) return error_host_memory(sizeof *stream);
+    pthread_mutex_lock(&queue->lock);
+    stream->next = queue->streams;
+    queue->streams = stream;
+    pthread_mutex_unlock(&queue->lock);
     return PLAIT_OK;
 }
 
-static void stream_destroy(__attribute__((unused)) backend_device *device,
-                           __attribute__((unused)) backend_stream *stream) {}
+static void stream_destroy(backend_device *device, backend_stream *stream) {
+    host_queue *queue = device;
+    pthread_mutex_lock(&queue->lock);
+    host_stream **link = &queue->streams;
+    while (*link != stream) link = &(*link)->next;
+    *link = (*link)->next;
+    pthread_mutex_unlock(&queue->lock);
+    host_free(stream);
+}
+
+void host_stream_number_by(backend_stream *stream, const uint64_t *serial) {
+    ((host_stream *)stream)->serial = serial;
+}
 
 static plait_status event_create(__attribute__((unused)) backend_device *device, backend_event **out_event) {
     *out_event = host_allocate(sizeof(host_event));
@@ -401,8 +431,31 @@ plait_status host_queue_create(const backend *table, backend_device *device, uin
     return PLAIT_OK;
 }
 
+// Those before `cancelled` were reported by an earlier cancelling.
+static void note_dropped(host_queue *queue) {
+    for (host_stream *stream = queue->streams; stream; stream = stream->next) stream->dropped_label[0] = 0;
+    uint64_t position = queue->head;
+    for (uint64_t count = queue->finished; count < queue->pushed; count++) {
+        const host_record *record = record_at(queue, position);
+        position = position_after(position, record);
+        bool is_command = record->kind == RECORD_COMMAND || record->kind == RECORD_RUNNING_COMMAND;
+        if (count < queue->cancelled || !is_command || record->work.kind != COMMAND_LAUNCH) continue;
+        if (record->stream->dropped_label[0]) continue;
+        record->stream->dropped_serial = record->serial;
+        snprintf(record->stream->dropped_label, LABEL_CAPACITY, "%s", record->label[0] ? record->label : "a kernel");
+    }
+}
+
+bool host_stream_lost_work(const backend_stream *stream, uint64_t *out_serial) {
+    const host_stream *own = stream;
+    *out_serial = own->dropped_serial;
+    if (own->dropped_label[0]) refuse_cancelled(own->dropped_label);
+    return own->dropped_label[0];
+}
+
 void host_queue_cancel(host_queue *queue, bool for_good) {
     pthread_mutex_lock(&queue->lock);
+    note_dropped(queue);
     if (queue->cancelled != UINT64_MAX) queue->cancelled = for_good ? UINT64_MAX : queue->pushed;
     atomic_store(&queue->cancel, queue->finished < queue->cancelled);
     pthread_mutex_unlock(&queue->lock);

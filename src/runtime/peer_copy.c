@@ -46,9 +46,11 @@ static plait_status check_unrecorded(const side *own) {
 static plait_status take_turn(side *own, const side *after, const command *work, bool marks) {
     device_lock(own->queue->device);
     plait_status status = queue_make_room(own->queue, NO_DEADLINE);
-    if (after && after->queue->device == own->queue->device) resource_use(&after->point.event->base, own->queue);
+    bool is_sibling = after && after->queue->device == own->queue->device;
+    if (is_sibling) resource_use(&after->point.event->base, own->queue);
     if (status == PLAIT_OK && after)
         status = queue_submit(own->queue, &(command){.kind = COMMAND_AWAIT, .event = after->point.event->handle});
+    if (status == PLAIT_OK && is_sibling) queue_note_followed(own->queue, after->queue, after->point.serial);
     if (status == PLAIT_OK && work) status = queue_submit(own->queue, work);
     if (status == PLAIT_OK && marks) status = milestone_set(own->queue, false, NO_DEADLINE, &own->point);
     device_unlock(own->queue->device);

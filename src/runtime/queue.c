@@ -7,8 +7,8 @@
 
 #include "plait/queue.h"
 #include "runtime/arguments.h"
-#include "runtime/bundle.h"
 #include "runtime/deadline.h"
+#include "runtime/event.h"
 #include "runtime/transfer.h"
 
 enum { SPIN_NS = 200000, GPU_SPIN_NS = 2000000, LONGEST_SLEEP_NS = 1000000, SPARE_ROOM = 64 };
@@ -20,6 +20,7 @@ plait_status queue_create(device_state *device) {
     plait_status status = device->driver->stream_create(device->driver_handle, &queue->own_stream);
     if (status != PLAIT_OK) return status;
     queue->stream = queue->own_stream;
+    if (device->host) host_stream_number_by(queue->stream, &queue->submitted);
     status = device->driver->event_create(device->driver_handle, &queue->marker);
     if (status != PLAIT_OK) device->driver->stream_destroy(device->driver_handle, queue->stream);
     device->queue_count += status == PLAIT_OK;
@@ -51,26 +52,60 @@ static void name_suspects(const work_queue *queue, plait_status status) {
               queue->suspect_count > MAX_SUSPECTS ? " and earlier ones" : "", plait_last_error());
 }
 
+static bool has_failed_for_good(const work_queue *queue) {
+    return queue->failure == PLAIT_ERROR_DEVICE_LOST || queue->device->is_shut;
+}
+
 // A failure that is pending stays, unless the new one is graver.
-void queue_fail(work_queue *queue, plait_status status, uint64_t serial) {
-    bool lost = status == PLAIT_ERROR_DEVICE_LOST;
-    if (queue->failure == PLAIT_OK || (lost && queue->failure != PLAIT_ERROR_DEVICE_LOST)) {
-        queue->failure = status;
-        snprintf(queue->failure_text, sizeof queue->failure_text, "%s", plait_last_error());
+static void set_pending(work_queue *queue, plait_status status, const char *message) {
+    bool is_graver = status == PLAIT_ERROR_DEVICE_LOST && queue->failure != PLAIT_ERROR_DEVICE_LOST;
+    if (queue->failure != PLAIT_OK && !is_graver) return;
+    queue->failure = status;
+    snprintf(queue->failure_text, sizeof queue->failure_text, "%s", message);
+}
+
+static void pass_to_first_queue(work_queue *closed) {
+    if (closed->failure == PLAIT_OK || has_failed_for_good(closed)) return;
+    set_pending(closed->device->queues, closed->failure, closed->failure_text);
+    closed->last_reported = closed->failure;
+    closed->reports++;
+    closed->failure = PLAIT_OK;
+}
+
+// `failed` has a bit for each queue that has heard of it.
+static void spread_failure(work_queue *queue, plait_status status, const char *message, uint64_t serial,
+                           uint32_t *failed) {
+    device_state *device = queue->device;
+    *failed |= 1u << queue->index;
+    set_pending(queue, status, message);
+    milestones_spoil(queue, serial);
+    if (status == PLAIT_ERROR_DEVICE_LOST) readbacks_drop(queue);
+    if (queue->is_closed) pass_to_first_queue(queue);
+    for (work_queue *other = device->queues; other < device->queues + device->queue_count; other++) {
+        if (other->followed[queue->index] > serial && !other->is_closed && !(*failed >> other->index & 1))
+            spread_failure(other, status, message, other->completed, failed);
     }
-    bundles_spoil(queue, serial);
-    if (lost) readbacks_drop(queue);
+}
+
+void queue_fail(work_queue *queue, plait_status status, const char *message, uint64_t serial) {
+    spread_failure(queue, status, message, serial, &(uint32_t){0});
+}
+
+void queue_close(work_queue *queue) {
+    queue_switch_stream(queue, NULL); // a device that fails here says so at a wait
+    queue->is_closed = true;
+    pass_to_first_queue(queue);
 }
 
 static void keep_failure(work_queue *queue, plait_status status) {
     if (!queue->device->host) name_suspects(queue, status);
-    queue_fail(queue, status, queue->completed);
+    queue_fail(queue, status, plait_last_error(), queue->completed);
 }
 
 static void take_posted(work_queue *queue) {
     plait_status status = queue->posted;
     if (status == PLAIT_OK) return;
-    queue_fail(queue, error_set(status, "%s", queue->posted_text), queue->completed);
+    queue_fail(queue, status, queue->posted_text, queue->completed);
     queue->posted = PLAIT_OK;
 }
 
@@ -78,8 +113,16 @@ plait_status queue_report(work_queue *queue) {
     take_posted(queue);
     plait_status status = queue->failure;
     if (status == PLAIT_OK) return status;
-    if (status != PLAIT_ERROR_DEVICE_LOST) queue->failure = PLAIT_OK;
+    queue->last_reported = status;
+    queue->reports++;
+    if (!has_failed_for_good(queue)) queue->failure = PLAIT_OK;
     return error_set(status, "%s", queue->failure_text);
+}
+
+plait_status queue_report_since(work_queue *queue, uint64_t reports) {
+    plait_status status = queue_report(queue);
+    if (status != PLAIT_OK || queue->reports == reports) return status;
+    return error_set(queue->last_reported, "%s", queue->failure_text);
 }
 
 plait_status queue_note_status(work_queue *queue, plait_status status) {
@@ -213,7 +256,7 @@ plait_status queue_make_room(work_queue *queue, uint64_t deadline) {
             resources_collect(queue);
         }
     }
-    return queue->failure == PLAIT_ERROR_DEVICE_LOST ? queue_report(queue) : status;
+    return has_failed_for_good(queue) ? queue_report(queue) : status;
 }
 
 plait_status queue_make_spare_room(work_queue *queue, patience *limit) {
@@ -227,12 +270,26 @@ plait_status queue_make_spare_room(work_queue *queue, patience *limit) {
     return status;
 }
 
+// A failure comes to light as its own queue is seen to progress. So a queue that has come past the work that it
+// `followed` looks there, and at the closed queues, which nobody else waits for.
+static void look_at_others(work_queue *queue, const uint64_t *followed) {
+    device_state *device = queue->device;
+    for (work_queue *other = device->queues; other < device->queues + device->queue_count; other++) {
+        bool is_passed = followed[other->index] > other->completed;
+        if (other == queue || !(is_passed || other->is_closed)) continue;
+        if (!queue_is_idle(other) && is_passed) queue_advance(other, followed[other->index]);
+    }
+}
+
 static plait_status wait_patiently(work_queue *queue, patience *limit) {
+    uint64_t reports = queue->reports, followed[MAX_QUEUES];
+    memcpy(followed, queue->followed, sizeof followed);
     queue->device->stats.waits++;
     plait_status status = queue_drain_patiently(queue, limit);
     if (status != PLAIT_OK) return status;
+    look_at_others(queue, followed);
     if (queue->device->retired) resources_tidy(queue);
-    return queue_report(queue);
+    return queue_report_since(queue, reports);
 }
 
 plait_status queue_wait(work_queue *queue, uint64_t deadline) {
@@ -251,7 +308,7 @@ plait_status queue_explain_wait(const work_queue *queue, plait_status status, co
 plait_status queue_follow(work_queue *queue, work_queue *other) {
     plait_status status = mark(other);
     if (status == PLAIT_OK) status = queue_submit(queue, &(command){.kind = COMMAND_AWAIT, .event = other->marker});
-    if (status == PLAIT_OK) queue->followed[other->index] = other->marked;
+    if (status == PLAIT_OK) queue_note_followed(queue, other, other->marked);
     return status;
 }
 

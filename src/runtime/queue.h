@@ -32,9 +32,12 @@ typedef struct work_queue {
     backend_event *marker;         // lets `completed` follow a stream that is never idle
     uint64_t marked;               // the serial of its last signal
     bool exposed;                  // the caller has the stream, so it may hold work that no serial counts
-    plait_status failure;          // PLAIT_ERROR_DEVICE_LOST stays
+    bool is_closed;                // a further queue that nobody can wait on, so the first one gets its failures
+    plait_status failure;          // pending; it stays if the device is lost or shut
+    plait_status last_reported;    // its message is still `failure_text`, unless another is pending
+    uint64_t reports;              // of failures, so far
     uint64_t followed[MAX_QUEUES]; // of each other queue, the serial that this one's next work comes after
-    struct bundle *bundles;        // those that have not ended, for a failure to spoil
+    struct milestone *milestones;  // those that a failure can spoil
 
     struct block *staging; // see transfer.h
     uint64_t staging_used;
@@ -52,11 +55,19 @@ typedef struct work_queue {
 plait_status queue_create(device_state *device);
 void queue_destroy(work_queue *queue);
 
+// For a further queue whose last reference is dropped. Its work still completes.
+void queue_close(work_queue *queue);
+
 // Moves the queue to the caller's stream, or with NULL to its own, behind the work that it has.
 plait_status queue_switch_stream(work_queue *queue, void *native);
 
 // Orders the queue's next work after all that `other` has now.
 plait_status queue_follow(work_queue *queue, work_queue *other);
+
+// Takes note that it does so for the other's work up to the serial.
+static inline void queue_note_followed(work_queue *queue, const work_queue *other, uint64_t serial) {
+    if (serial > queue->followed[other->index]) queue->followed[other->index] = serial;
+}
 
 // Comes before each call's few commands: holds back a queue that is too far ahead, so that no submit blocks under the
 // lock, and refuses a lost device. May unlock.
@@ -73,8 +84,9 @@ void queue_suspect(work_queue *queue, const kernel_label *label);
 // Takes note of a status that the driver gave for work outside the stream, and returns it.
 plait_status queue_note_status(work_queue *queue, plait_status status);
 
-// Keeps the thread's error for the next wait, as the failure of work that came after the serial.
-void queue_fail(work_queue *queue, plait_status status, uint64_t serial);
+// Keeps an error for the next wait, as the failure of work that came after the serial. It is also the failure of the
+// queues that follow that work, and of the milestones behind it.
+void queue_fail(work_queue *queue, plait_status status, const char *message, uint64_t serial);
 
 // Takes note that the work up to `serial` has ended.
 void queue_advance(work_queue *queue, uint64_t serial);
@@ -96,7 +108,10 @@ plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t seria
 // The failure that is pending, which then no longer is.
 plait_status queue_report(work_queue *queue);
 
-// Both of those, as the caller's wait. May unlock.
+// The same, or else one that another thread's call has reported since `reports` was the queue's count.
+plait_status queue_report_since(work_queue *queue, uint64_t reports);
+
+// Draining and reporting, as the caller's wait. May unlock.
 plait_status queue_wait(work_queue *queue, uint64_t deadline);
 
 // Gives the time-out of a caller's wait its message, and returns any status as it is.

@@ -239,10 +239,11 @@ static plait_status open_queue(device_shell *shell, void *stream, plait_device *
     if (index == MAX_QUEUES)
         return error_set(PLAIT_ERROR_LIMIT, "device '%s' can have at most %d queues open. Fix: close one, or share it.",
                          device->info.name, MAX_QUEUES);
-    work_queue *queue = &device->queues[device->host ? 0 : index];
+    work_queue *queue = &device->queues[index];
     plait_status status = queue == device->queues + device->queue_count ? queue_create(device) : PLAIT_OK;
-    if (status == PLAIT_OK && !device->host) status = queue_switch_stream(queue, stream);
+    if (status == PLAIT_OK) status = queue_switch_stream(queue, stream);
     if (status != PLAIT_OK) return status;
+    queue->is_closed = false;
     shell->handles[index].queue = queue;
     shell->handles[index].references = 1;
     *out_queue = &shell->handles[index];
@@ -275,7 +276,7 @@ plait_status plait_queue_open(plait_device *device, const plait_queue_desc *desc
 // Gives whether nothing keeps the device open any more.
 static bool drop_reference(device_shell *shell, plait_device *handle) {
     if (--handle->references) return false;
-    if (handle->queue->index) queue_switch_stream(handle->queue, NULL); // a device that fails here says so at a wait
+    if (handle->queue->index) queue_close(handle->queue);
     pthread_mutex_lock(&posting_lock);
     handle->queue = NULL;
     pthread_mutex_unlock(&posting_lock);

@@ -73,7 +73,9 @@ static void count(plait_stats *stats, const launch *work) {
 
 // Waiting on the host keeps the time-out good: a driver's copies from the caller's memory would block behind that work.
 plait_status run_wait_for_turn(work_queue *queue, const char *what, uint64_t timeout_ns, patience *limit) {
-    if (queue_is_idle(queue) || queue_drain_patiently(queue, limit) == PLAIT_OK) return queue_report(queue);
+    uint64_t reports = queue->reports;
+    if (queue_is_idle(queue) || queue_drain_patiently(queue, limit) == PLAIT_OK)
+        return queue_report_since(queue, reports);
     if (limit->stop != PLAIT_OK) return refuse_stopped(limit, what, "did not start");
     return error_set(PLAIT_ERROR_TIMEOUT,
                      "%s did not start within %" PRIu64 " ns, as earlier work is still running on device '%s'. "

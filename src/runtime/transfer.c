@@ -94,7 +94,7 @@ plait_status transfer_write(work_queue *queue, block *to, uint64_t offset, const
     queue->device->stats.bytes_uploaded += size;
     command work = upload(to, offset, data, size);
     if (size > SMALL_TRANSFER) return transfer_large(queue, &work);
-    if (!queue->device->host || !queue_is_idle(queue)) {
+    if (!queue->device->host || !device_is_idle(queue->device)) {
         status = staging_reserve(queue, size);
         if (status != PLAIT_OK) return status;
         work.host = memcpy(staging_take(queue, size), data, size);

@@ -69,6 +69,31 @@ def test_what_a_closed_device_held_is_refused_and_its_shared_memory_stays():
     """)
 
 
+@pytest.mark.parametrize("further", [False, True])
+def test_leaving_a_devices_block_waits_and_raises_a_failure_of_any_of_its_queues(host, further):
+    def leave_with_a_grid_past_u32():
+        with plait.open("reference") as dev:
+            queue = dev.queue() if further else dev
+            x = dev.zeros(4)
+            dev.kernel(SCALE).run([x, x, 2], dev.array([2**32 - 1, 1, 1], "u32"), queue=queue)
+
+    with refused("past u32", kind=plait.LimitError):
+        leave_with_a_grid_past_u32()
+    host.wait()
+
+
+def test_a_block_that_raised_or_closed_its_device_is_left_without_a_wait():
+    python(f"""
+        import contextlib, pathlib, plait
+        with contextlib.suppress(KeyError), plait.open("reference") as dev:
+            dev.kernel(pathlib.Path("{ENDLESS}")).run([dev.zeros(1, "u32")], 1)
+            raise KeyError
+        with plait.open("reference") as dev:
+            dev.kernel(pathlib.Path("{ENDLESS}")).run([dev.zeros(1, "u32")], 1)
+            dev.close()
+    """)
+
+
 def test_closing_frees_a_queues_place(host):
     queues = [host.queue() for _ in range(7)]
     with refused("8 queues", kind=plait.LimitError):
