@@ -36,8 +36,13 @@ static void declare_variables(c_writer *writer, ir_space space, const char *base
     }
 }
 
+// Votes keep a warp together on its way to a barrier that only some threads reach.
+static bool uses_warp_calls(const c_writer *writer) {
+    return writer->signature->has_subgroups || writer->kernel->may_miss_barriers;
+}
+
 static void end_prelude(c_writer *writer) {
-    if (writer->signature->has_subgroups) c_line(writer, "%s", subgroups_prelude);
+    if (uses_warp_calls(writer)) c_line(writer, "%s", subgroups_prelude);
     // Were these bytes, a vector among the parameters would be loaded a byte at a time.
     c_line(writer, "template <int size> struct __align__(16) value { u32 words[size / 4]; };\n");
 }
@@ -92,9 +97,11 @@ static void write_ids(c_writer *writer, uint64_t threads) {
     }
     c_line(writer, "const u32 local_index = (local_z * %" PRIu32 " + local_y) * %" PRIu32 " + local_x;", size[1],
            size[0]);
-    if (!writer->signature->has_subgroups) return;
+    if (!uses_warp_calls(writer)) return;
     c_line(writer, "const u32 subgroup_size = 32, subgroup_lane = local_index %% 32, subgroup_id = local_index / 32;");
     c_line(writer, "const u32 subgroup_count = %" PRIu64 ";", (threads + 31) / 32);
+    if (threads % 32 == 0) return c_line(writer, "const u32 warp = ~0u;");
+    c_line(writer, "const u32 warp = subgroup_id < %" PRIu64 " ? ~0u : %#xu;", threads / 32, (1u << threads % 32) - 1);
 }
 
 // Gives the bytes that the launch must supply.
@@ -124,6 +131,36 @@ static void write_private_memory(c_writer *writer) {
     declare_variables(writer, IR_SPACE_PRIVATE, "(char *)&memory");
 }
 
+// `version` is the writer's kernel, or what a pass made of it, which may have further private variables.
+static void write_version(c_writer *writer, const ir_kernel *version, uint64_t threads, bool is_part) {
+    c_writer inner = *writer;
+    ir_signature signature = *writer->signature;
+    if (version != writer->kernel) {
+        const ir_signature *own = ir_signature_create(writer->scratch, version);
+        signature.private_bytes = own->private_bytes;
+        signature.locations = own->locations;
+    }
+    inner.kernel = version;
+    inner.signature = &signature;
+    write_private_memory(&inner);
+    cuda_write_body(&inner, threads, is_part);
+    writer->out = inner.out;
+}
+
+// Before sm_70 a warp's threads must come to a barrier together, or it may hang. Later GPUs count them one by one, so
+// there only subgroup calls need predication.
+static void write_body(c_writer *writer, uint64_t threads, bool is_part) {
+    const ir_kernel *kernel = writer->kernel;
+    const ir_kernel *converged = uses_warp_calls(writer) ? ir_make_subgroups_converge(writer->scratch, kernel) : kernel;
+    if (converged == kernel || writer->signature->has_subgroups)
+        return write_version(writer, converged, threads, is_part);
+    c_line(writer, "#if __CUDA_ARCH__ < 700");
+    write_version(writer, converged, threads, is_part);
+    c_line(writer, "#else");
+    write_version(writer, kernel, threads, is_part);
+    c_line(writer, "#endif");
+}
+
 emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *signature) {
     arena *scratch = arena_child(memory);
     emitted result = {0};
@@ -135,8 +172,7 @@ emitted emit_cuda(arena *memory, const ir_kernel *kernel, const ir_signature *si
     c_declare_tables(writer);
     result.dynamic_shared_bytes = write_workgroup_memory(writer, threads);
     c_line(writer, "FOLLOW_EARLIER_KERNEL();");
-    write_private_memory(writer);
-    cuda_write_body(writer, threads, false);
+    write_body(writer, threads, false);
     c_line(writer, "}");
     arena_release(scratch);
     result.source = writer->out.bytes;
@@ -194,8 +230,7 @@ const char *emit_cuda_function(arena *memory, const ir_kernel *kernel, const cha
     if (signature->workgroup_bytes)
         c_line(&writer, "__shared__ value<%" PRIu64 "> workgroup;", ir_round_up(signature->workgroup_bytes, 16));
     declare_variables(&writer, IR_SPACE_WORKGROUP, "(char *)&workgroup");
-    write_private_memory(&writer);
-    cuda_write_body(&writer, threads, true);
+    write_body(&writer, threads, true);
     c_line(&writer, "}");
     const char *source = text_of(memory, "namespace %s {\n%s}\n", name, writer.out.bytes);
     arena_release(scratch);

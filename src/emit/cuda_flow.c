@@ -8,10 +8,9 @@
 
 typedef struct flow_writer {
     c_writer base;
-    bool *jumped_to;          // by construct id
-    const ir_inst *loop;      // the innermost
-    ir_uniformity uniformity; // where the kernel has barriers or subgroups
-    bool barriers_are_uniform, warps_are_full;
+    bool *jumped_to;     // by construct id
+    const ir_inst *loop; // the innermost
+    bool barriers_are_uniform;
     uint64_t part; // the threads that run it, or 0 if it is the whole block
 } flow_writer;
 
@@ -25,28 +24,19 @@ static void write_barrier(c_writer *writer) {
     c_line(writer, flow_of(writer)->barriers_are_uniform ? "__syncthreads();" : "__barrier_sync(0);");
 }
 
-static const char *active_lanes(c_writer *writer, const ir_inst *call) {
-    const flow_writer *cuda = flow_of(writer);
-    // Naming a lane that waits at a barrier instead would hang.
-    bool takes_all = cuda->warps_are_full && cuda->barriers_are_uniform && ir_runs_together(&cuda->uniformity, call);
-    return takes_all ? "~0u" : "__activemask()";
-}
-
 static void write_subgroup_call(c_writer *writer, const ir_inst *call) {
     const char *name = ir_ops[call->op].name, *x = c_value(writer, call->operands[0]);
     const char *result = c_definition(writer, call->results);
-    c_line(writer, "const u32 active%" PRIu32 " = %s;", call->id, active_lanes(writer, call));
     if (ir_op_combines(call->op)) {
         plait_scalar type = call->results->type;
         const char *cast = call->immediate == IR_MIN || call->immediate == IR_MAX ? c_signed_type(type) : c_type(type);
         const char *identity = c_value(writer, &(ir_value){.type = type, .bits = ir_identity(call->immediate, type)});
-        c_line(writer, "%s = %s(by_%s(), active%" PRIu32 ", (%s)%s, (%s)%s, subgroup_lane);", result, name,
-               ir_ops[call->immediate].name, call->id, cast, x, cast, identity);
+        c_line(writer, "%s = %s(by_%s(), warp, (%s)%s, (%s)%s, subgroup_lane);", result, name,
+               ir_ops[call->immediate].name, cast, x, cast, identity);
     } else if (call->op == IR_SUBGROUP_SHUFFLE) {
-        c_line(writer, "%s = %s(active%" PRIu32 ", %s, %s);", result, name, call->id, x,
-               c_value(writer, call->operands[1]));
+        c_line(writer, "%s = %s(warp, %s, %s);", result, name, x, c_value(writer, call->operands[1]));
     } else {
-        c_line(writer, "%s = %s(active%" PRIu32 ", %s);", result, name, call->id, x);
+        c_line(writer, "%s = %s(warp, %s);", result, name, x);
     }
     for (uint32_t i = 1; i < call->result_count; i++)
         c_line(writer, "%s = 0;", c_definition(writer, &call->results[i]));
@@ -182,7 +172,7 @@ static void write_region(c_writer *writer, const ir_region *region, const ir_ins
         } else if (ir_holds_workgroup(inst)) {
             write_barrier(writer);
         } else if (inst->op == IR_BARRIER) {
-            c_line(writer, "__syncwarp(%s);", active_lanes(writer, inst));
+            c_line(writer, "__syncwarp(warp);");
         } else if (ir_op_is_subgroup_call(inst->op)) {
             write_subgroup_call(writer, inst);
         } else if (ir_is_construct(inst)) {
@@ -196,23 +186,18 @@ static void write_region(c_writer *writer, const ir_region *region, const ir_ins
     write_jump(writer, region->last, owner);
 }
 
-static void study_flow(flow_writer *cuda, uint64_t threads) {
-    const c_writer *writer = &cuda->base;
-    if (!writer->signature->has_barriers && !writer->signature->has_subgroups) return;
-    cuda->uniformity = ir_find_uniformity(writer->scratch, writer->kernel);
-    cuda->warps_are_full = threads % IR_SUBGROUP_LANES == 0;
-    cuda->barriers_are_uniform = true;
+static bool are_barriers_uniform(const c_writer *writer) {
+    if (!writer->signature->has_barriers) return true;
+    ir_uniformity uniformity = ir_find_uniformity(writer->scratch, writer->kernel);
     ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
-    for (size_t i = 0; i < all.count; i++) {
-        if (ir_holds_workgroup(all.items[i]))
-            cuda->barriers_are_uniform &= ir_runs_together(&cuda->uniformity, all.items[i]);
-    }
+    for (size_t i = 0; i < all.count; i++)
+        if (ir_holds_workgroup(all.items[i]) && !ir_runs_together(&uniformity, all.items[i])) return false;
+    return true;
 }
 
 void cuda_write_body(c_writer *writer, uint64_t threads, bool is_part) {
-    flow_writer flow = {*writer, .part = is_part ? threads : 0,
+    flow_writer flow = {*writer, .part = is_part ? threads : 0, .barriers_are_uniform = are_barriers_uniform(writer),
                         .jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count)};
-    study_flow(&flow, threads);
     write_region(&flow.base, &writer->kernel->body, NULL);
     *writer = flow.base;
 }

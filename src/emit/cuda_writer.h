@@ -5,7 +5,8 @@
 #include "emit/c_writer.h"
 
 // The kernel's statements. They use the ids global_x, local_x, group_x, groups_x (y and z too), local_index, and the
-// subgroup's by their ops' names.
+// subgroup's by their ops' names. Each subgroup call takes all the lanes in the mask `warp`, so the kernel is a result
+// of ir_make_subgroups_converge() if it has any.
 // With `is_part`, the block has other threads too, which its barriers leave out.
 void cuda_write_body(c_writer *writer, uint64_t threads, bool is_part);
 

@@ -16,8 +16,8 @@ ir_pass ir_unroll_for_gang, ir_unroll_far, ir_repeat_rounds, ir_interleave;
 // These two take only kernels for which ir_is_worth_coarsening() holds; the second, the result of the first.
 ir_pass ir_flatten, ir_coarsen;
 
-// This one adds variables, which live in `memory`.
-ir_pass ir_loop_over_grid;
+// These add variables, which live in `memory`.
+ir_pass ir_loop_over_grid, ir_predicate;
 
 enum { IR_COARSENING_FACTOR = 4 };
 bool ir_is_worth_coarsening(arena *scratch, const ir_kernel *kernel);

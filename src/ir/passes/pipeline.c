@@ -119,6 +119,13 @@ const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, u
     return pays ? run_steps(memory, kernel, coarsening, COUNT_OF(coarsening)) : kernel;
 }
 
+const ir_kernel *ir_make_subgroups_converge(arena *memory, const ir_kernel *kernel) {
+    const ir_kernel *predicated = ir_predicate(memory, memory, kernel);
+    if (predicated == kernel) return kernel;
+    ir_verify(memory, predicated, "predicate");
+    return run_steps(memory, predicated, tidying, COUNT_OF(tidying));
+}
+
 const ir_kernel *ir_prepare_for_few_threads(arena *memory, const ir_kernel *kernel) {
     kernel = run_steps(memory, kernel, &(step){"interleave", ir_interleave, false}, 1);
     return ir_make_bounds_explicit(memory, kernel);

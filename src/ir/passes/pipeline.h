@@ -32,6 +32,10 @@ const ir_kernel *ir_prepare_for_wgpu(arena *memory, const ir_kernel *kernel);
 // exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(arena *memory, const ir_kernel *kernel, uint32_t *out_factor);
 
+// For CUDA, after ir_make_bounds_explicit(): all lanes of a subgroup come to each subgroup call and barrier together.
+// Gives `kernel` itself if they already do. Otherwise the result has further private variables.
+const ir_kernel *ir_make_subgroups_converge(arena *memory, const ir_kernel *kernel);
+
 // As ir_make_bounds_explicit(), for code that does several elements and is run by too few threads to hide its latency.
 const ir_kernel *ir_prepare_for_few_threads(arena *memory, const ir_kernel *kernel);
 

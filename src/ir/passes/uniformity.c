@@ -174,3 +174,20 @@ ir_uniformity ir_find_uniformity(arena *memory, const ir_kernel *kernel) {
     workgroup_rules rules = {{.define = define_in_workgroup, .merge = merge_in_workgroup}, kernel->workgroup_size};
     return ir_find_uniformity_by(memory, kernel, &rules.base);
 }
+
+// The rules for a subgroup
+
+static void define_in_subgroup(ir_value_rules *rules, const ir_inst *inst) {
+    const uint32_t *size = ((workgroup_rules *)rules)->size;
+    // A shuffle from a lane that the last subgroup lacks may give each lane another value.
+    bool is_broadcast = inst->op == IR_SUBGROUP_SHUFFLE && size[0] * size[1] * size[2] % IR_SUBGROUP_LANES == 0 &&
+                        (ir_is_constant(inst->operands[1]) || !rules->varies[inst->operands[1]->id]);
+    if (!is_broadcast && inst->op != IR_SUBGROUP_ID && inst->op != IR_SUBGROUP_BALLOT &&
+        inst->op != IR_SUBGROUP_FIRST && inst->op != IR_SUBGROUP_REDUCE)
+        define_in_workgroup(rules, inst);
+}
+
+ir_uniformity ir_find_subgroup_uniformity(arena *memory, const ir_kernel *kernel) {
+    workgroup_rules rules = {{.define = define_in_subgroup, .merge = merge_in_workgroup}, kernel->workgroup_size};
+    return ir_find_uniformity_by(memory, kernel, &rules.base);
+}

@@ -1,4 +1,5 @@
-// Which values and which control flow are the same for a set of invocations: a workgroup, or the lanes of a vector.
+// Which values and which control flow are the same for a set of invocations: a workgroup, a subgroup, or the
+// lanes of a vector.
 //
 // The set is taken to run in lockstep. Where an if splits it, one part runs while the other waits at a station, and
 // the parts join again at the first station that both reach.
@@ -36,6 +37,9 @@ typedef struct ir_uniformity {
 // Over a workgroup. A load is uniform only from a binding that the kernel does not write. It errs towards "varies"
 // and "partial", and takes time linear in the kernel's size times its depth.
 ir_uniformity ir_find_uniformity(arena *memory, const ir_kernel *kernel);
+
+// Likewise over a subgroup, whose id is uniform too, and so is what a call gives to all of its lanes.
+ir_uniformity ir_find_subgroup_uniformity(arena *memory, const ir_kernel *kernel);
 
 static inline bool ir_is_uniform(const ir_uniformity *found, const ir_value *value) {
     return ir_is_constant(value) || !found->varies[value->id];
