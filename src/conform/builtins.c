@@ -271,7 +271,7 @@ static void run_table(job *self) {
     }
     plait_kernel_desc source = {.wgsl = write_kernel(&self->memory, all), .name = "the table of built-in functions"};
     plait_binding binding = {.input = samples, .output = samples, .size = count * sizeof *samples};
-    require(job_run_kernel(self, &source, SAMPLES, &binding, 1));
+    require(job_run_kernel(self, &source, SAMPLES / USUAL_WORKGROUP, &binding, 1));
     for (size_t i = 0; i < count; i++)
         judge_sample(self, &all->rows[i / SAMPLES], self->checks.items[i / SAMPLES], &samples[i]);
 }

@@ -37,6 +37,9 @@ static const unsigned char subgroups_of_numbers[] = {
 static const unsigned char subgroups_of_integers[] = {
 #include "embedded/subgroups_of_integers.wgsl.inc"
 };
+static const unsigned char reconvergence[] = {
+#include "embedded/reconvergence.wgsl.inc"
+};
 static const unsigned char control[] = {
 #include "embedded/control.wgsl.inc"
 };
@@ -49,7 +52,16 @@ enum {
 };
 
 // A kernel has one type, and the files of one family that take it. A device may refuse a whole family.
-typedef enum family { FAMILY_PLAIN, FAMILY_ATOMIC, FAMILY_SUBGROUP, FAMILY_COUNT } family;
+typedef enum family {
+    FAMILY_PLAIN,
+    FAMILY_ATOMIC,
+    FAMILY_SUBGROUP,
+    FAMILY_RECONVERGENCE,
+    FAMILY_ODD_WORKGROUP, // whose last subgroup is not full on any device
+    FAMILY_COUNT
+} family;
+
+static const uint32_t workgroup_sizes[FAMILY_COUNT][3] = {{8, 4, 2}, {8, 4, 2}, {64, 1, 1}, {64, 1, 1}, {45, 1, 1}};
 
 typedef struct part {
     const unsigned char *text;
@@ -71,6 +83,8 @@ static const part parts[] = {
     PART(atomics_of_integers, FAMILY_ATOMIC, INTEGERS),
     PART(subgroups_of_numbers, FAMILY_SUBGROUP, INTEGERS | FLOATS),
     PART(subgroups_of_integers, FAMILY_SUBGROUP, INTEGERS),
+    PART(reconvergence, FAMILY_RECONVERGENCE, 1 << PLAIT_U32),
+    PART(reconvergence, FAMILY_ODD_WORKGROUP, 1 << PLAIT_U32),
 };
 
 typedef struct identity {
@@ -94,11 +108,13 @@ static plait_scalar stored_type(const job *self) {
 // S is written from an R, which for a packed type is the wider one.
 static const char *write_kernel(job *self, const program *whole) {
     plait_scalar stored = stored_type(self), type = ir_scalar_widened(stored);
-    bool has_subgroups = whole->family == FAMILY_SUBGROUP;
+    const uint32_t *size = workgroup_sizes[whole->family];
+    bool has_subgroups = whole->family >= FAMILY_SUBGROUP;
     text source = {.memory = &self->memory}, calls = {.memory = &self->memory};
-    text_format(&source, "%salias T = %s; alias S = %s; alias R = %s; const ROWS = %du; const SIZE = vec3u(%s);\n",
+    text_format(&source,
+                "%salias T = %s; alias S = %s; alias R = %s; const ROWS = %du; const SIZE = vec3u(%u, %u, %u);\n",
                 (const char *)frame_wgsl, plait_scalar_name(type), plait_scalar_name(stored),
-                plait_scalar_name(stored == PLAIT_F16 ? stored : type), ROWS, has_subgroups ? "64, 1, 1" : "8, 4, 2");
+                plait_scalar_name(stored == PLAIT_F16 ? stored : type), ROWS, size[0], size[1], size[2]);
     for (const part *file = parts; file < parts + COUNT_OF(parts); file++) {
         if (!takes(file, whole->family, self->type)) continue;
         text_format(&source, "%s", (const char *)file->text);
@@ -168,7 +184,8 @@ static void run_program(job *self) {
     plait_binding bindings[] = {{.input = cells, .output = cells, .size = rows * row_size},
                                 {.input = second, .size = (uint64_t)ROWS * ir_scalars[stored].size}};
     plait_kernel_desc source = {.wgsl = write_kernel(self, whole), .name = "the identities"};
-    require(job_run_kernel(self, &source, ROWS, bindings,
+    const uint32_t *workgroup = workgroup_sizes[whole->family];
+    require(job_run_kernel(self, &source, (ROWS - 1) / (workgroup[0] * workgroup[1] * workgroup[2]) + 1, bindings,
                            whole->family == FAMILY_SUBGROUP || self->type == PLAIT_BOOL ? 1 : 2));
     judge(self, whole, cells);
 }
@@ -178,8 +195,9 @@ static void list_identities(suite *all, job *owner, program *whole, const char *
     for (const char *line = file; (line = strstr(line, start)); line++) {
         const char *call = line + strlen("\n  "), *group = strstr(call, "// ") + strlen("// ");
         const char *name = strchr(group, '/') + 1;
+        const char *suffix = whole->family == FAMILY_ODD_WORKGROUP ? "_of_odd_workgroup" : "";
         check *score = suite_add_check(all, owner, arena_copy(all->memory, group, (size_t)(name - 1 - group)),
-                                       arena_copy(all->memory, name, strcspn(name, "\n")));
+                                       text_of(all->memory, "%.*s%s", (int)strcspn(name, "\n"), name, suffix));
         LIST_PUSH(all->memory, &whole->identities,
                   (identity){arena_copy(all->memory, call, strcspn(call, ";")), score});
     }

@@ -190,8 +190,8 @@ static void run_table(job *self) {
     require(plait_builder_create(NULL, &builder));
     build_table(builder, all);
     plait_binding binding = {.input = cells, .output = cells, .size = count * cell_size};
-    plait_status status =
-        job_run_kernel(self, &(plait_kernel_desc){.builder = builder, .name = "the table of ops"}, ROWS, &binding, 1);
+    plait_status status = job_run_kernel(self, &(plait_kernel_desc){.builder = builder, .name = "the table of ops"},
+                                         ROWS / USUAL_WORKGROUP, &binding, 1);
     plait_builder_free(builder);
     require(status);
     for (size_t i = 0; i < count; i++)

@@ -14,7 +14,7 @@
 #include "conform/scalars.h"
 #include "runtime/arguments.h"
 
-enum { DEFAULT_THREADS = 8, MAX_THREADS = 64, KERNEL_SECONDS = 120, WORKGROUP = 64 };
+enum { DEFAULT_THREADS = 8, MAX_THREADS = 64, KERNEL_SECONDS = 120 };
 
 job *suite_add_job(suite *whole, void (*run)(job *self), const void *task, plait_scalar type) {
     job *added = ARENA_NEW(whole->memory, job, 1);
@@ -34,13 +34,13 @@ check *suite_add_check(suite *whole, job *owner, const char *group, const char *
     return added;
 }
 
-plait_status job_run_kernel(const job *self, const plait_kernel_desc *source, uint32_t invocations,
+plait_status job_run_kernel(const job *self, const plait_kernel_desc *source, uint32_t groups,
                             const plait_binding *bindings, size_t binding_count) {
     return plait_run(self->whole->devices[0],
                      &(plait_dispatch_desc){.source = source,
                                             .bindings = bindings,
                                             .binding_count = binding_count,
-                                            .grid = plait_groups(invocations / WORKGROUP, 1, 1),
+                                            .grid = plait_groups(groups, 1, 1),
                                             .timeout_ns = (uint64_t)KERNEL_SECONDS * NS_PER_SECOND});
 }
 

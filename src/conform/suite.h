@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "plait/conform.h"
 
-enum { DETAIL_CAPACITY = 512 };
+enum { DETAIL_CAPACITY = 512, USUAL_WORKGROUP = 64 };
 
 typedef struct check {
     plait_check shown;
@@ -41,8 +41,8 @@ job *suite_add_job(suite *whole, void (*run)(job *self), const void *task, plait
 // The job's check "GROUP/NAME/TYPE", which is added if it is new.
 check *suite_add_check(suite *whole, job *owner, const char *group, const char *name);
 
-// Runs a kernel in workgroups of 64, to its end.
-plait_status job_run_kernel(const job *self, const plait_kernel_desc *source, uint32_t invocations,
+// Runs a row of workgroups, to its end.
+plait_status job_run_kernel(const job *self, const plait_kernel_desc *source, uint32_t groups,
                             const plait_binding *bindings, size_t binding_count);
 
 // One value against what it should be. Integers must be equal, and so must floats where `allowed` is 0, but for the

@@ -7,9 +7,9 @@
 static plait_device *reference;
 static const char *inserted; // before each of a random kernel's simple statements
 
-// Only kernels without workgroup memory get it, since their invocations do not depend on where barriers fall.
+// Only kernels without workgroup memory or subgroup calls get it, since they do not depend on where barriers fall.
 static bool loops_alone(const random_kernel *kernel) {
-    return kernel->has_loops && !kernel->has_barriers;
+    return kernel->has_loops && !kernel->has_barriers && !(kernel->features & PLAIT_FEATURE_SUBGROUPS);
 }
 
 static plait_status run_on(plait_device *on, const random_kernel *kernel) {

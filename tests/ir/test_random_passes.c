@@ -2,8 +2,9 @@
 // tries many more kernels than the devices do, and sees a missing bounds check even where it changes no word.
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "backends/reference/interpreter.h"
+#include "backends/reference/subgroup.h"
 #include "ir/passes/pipeline.h"
 #include "support/random_kernel.h"
 #include "wgsl/wgsl.h"
@@ -16,7 +17,10 @@ typedef struct job {
     uint32_t factor; // by which it was coarsened
 } job;
 
-static uint32_t coarsened_count, bad_index_count;
+enum { MAX_INVOCATIONS = 256 };
+
+static uint32_t coarsened_count, predicated_count, bad_index_count, stray_lane_count;
+static uint64_t calls_made[MAX_INVOCATIONS]; // a hash of each invocation's subgroup calls and barriers, in their order
 
 static void compile(void *context) {
     job *work = context;
@@ -30,6 +34,11 @@ static void compile(void *context) {
     work->kernel = ir_make_bounds_explicit(&test_memory, work->kernel);
     work->kernel = ir_coarsen_if_it_pays(&test_memory, work->kernel, &work->factor);
     coarsened_count += work->factor > 1;
+    const ir_kernel *converged = ir_make_subgroups_converge(&test_memory, work->kernel);
+    if (converged == work->kernel) return;
+    predicated_count++;
+    work->kernel = converged;
+    work->signature = ir_signature_create(&test_memory, converged);
 }
 
 static const ir_arguments *bind(const job *work) {
@@ -52,22 +61,33 @@ static void count_bad_index(__attribute__((unused)) reference_watcher *watcher,
     bad_index_count++;
 }
 
-// After the passes the last invocation goes first, so a race in the kernel shows too.
+static void note_call(__attribute__((unused)) reference_watcher *watcher, const reference_invocation *self,
+                      const ir_inst *done) {
+    if (done->op == IR_BARRIER || ir_op_is_subgroup_call(done->op))
+        calls_made[self->index] = calls_made[self->index] * 1000003 + done->id + 1;
+}
+
+// After the passes the last invocation goes first, so a race in the kernel shows too. A subgroup keeps its order.
 static void run_workgroup(const job *work, reference_workgroup group) {
     arena memory = {0};
     const uint32_t *size = work->signature->workgroup_size;
     uint32_t count = size[0] * size[1] * size[2];
+    bool is_reversed = work->optimise && !work->signature->has_subgroups;
+    assert_in_range(count, 1, MAX_INVOCATIONS);
+    memset(calls_made, 0, sizeof calls_made);
     group.memory = arena_allocate(&memory, work->signature->workgroup_bytes, 1);
     group.passed = ARENA_NEW(&memory, uint64_t, work->kernel->value_count);
     reference_invocation *all = ARENA_NEW(&memory, reference_invocation, count);
     for (uint32_t i = 0; i < count; i++) {
-        all[i] = (reference_invocation){work->kernel->body.first, NULL, work->optimise ? count - 1 - i : i,
+        all[i] = (reference_invocation){work->kernel->body.first, NULL, is_reversed ? count - 1 - i : i,
                                         ARENA_NEW(&memory, uint64_t, work->kernel->value_count),
                                         arena_allocate(&memory, work->signature->private_bytes, 1)};
     }
     while (all[0].next) {
-        for (uint32_t i = 0; i < count; i++) reference_resume(&group, &all[i]);
+        for (uint32_t i = 0; i < count; i += IR_SUBGROUP_LANES)
+            reference_resume_subgroup(&group, &all[i], MIN(count - i, IR_SUBGROUP_LANES));
     }
+    for (uint32_t i = 0; i < count; i++) stray_lane_count += calls_made[i] != calls_made[i - i % IR_SUBGROUP_LANES];
     arena_release(&memory);
 }
 
@@ -75,18 +95,19 @@ static plait_status interpret(job work) {
     static const _Atomic int never;
     plait_status status = attempt(compile, &work);
     if (status != PLAIT_OK) return status;
-    reference_watcher watcher = {.on_bad_index = count_bad_index};
+    reference_watcher watcher = {.on_bad_index = count_bad_index, .on_step = note_call};
     reference_workgroup group = {.signature = work.signature,
                                  .arguments = bind(&work),
                                  .cancel = &never,
                                  .watcher = work.optimise ? &watcher : NULL};
     const uint32_t *groups = work.random->groups;
-    bad_index_count = 0;
+    bad_index_count = stray_lane_count = 0;
     for (uint32_t row = 0; row < groups[1] * groups[2]; row++) {
         group.id[1] = row % groups[1];
         group.id[2] = row / groups[1];
         for (group.id[0] = 0; group.id[0] * work.factor < groups[0]; group.id[0]++) run_workgroup(&work, group);
     }
+    if (stray_lane_count) return error_set(PLAIT_ERROR_VALIDATION, "lanes of one subgroup made different calls");
     return bad_index_count ? error_set(PLAIT_ERROR_VALIDATION, "an index is out of range with no guard") : PLAIT_OK;
 }
 
@@ -102,6 +123,16 @@ static bool has_no_subgroups(const random_kernel *kernel) {
     return !(kernel->features & PLAIT_FEATURE_SUBGROUPS);
 }
 
+static bool has_subgroups(const random_kernel *kernel) {
+    return !has_no_subgroups(kernel);
+}
+
+// CUDA's calls name every lane of the warp, so one that a lane missed would hang, or take a value of another call.
+TEST(after_predication_all_lanes_of_a_subgroup_make_the_same_calls_and_results_are_as_before) {
+    compare_on_random_kernels(interpret_as_written, interpret_after_the_passes, has_subgroups, 600, 2000);
+    if (!getenv("PLAIT_RANDOM_KERNELS")) assert_in_range(predicated_count, 30, 600);
+}
+
 TEST(the_passes_keep_the_meaning_and_guard_every_index) {
     compare_on_random_kernels(interpret_as_written, interpret_after_the_passes, has_no_subgroups, 400, 2000);
     if (!getenv("PLAIT_RANDOM_KERNELS")) assert_in_range(coarsened_count, 10, 400);
@@ -110,6 +141,7 @@ TEST(the_passes_keep_the_meaning_and_guard_every_index) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_passes_keep_the_meaning_and_guard_every_index),
+        cmocka_unit_test(after_predication_all_lanes_of_a_subgroup_make_the_same_calls_and_results_are_as_before),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -291,6 +291,7 @@ static void write_main(generator *g, shape form) {
                                  {"local.y", TAG_u32, false}, {"i32(t)", TAG_i32, false},
                                  {"id.x", TAG_u32, false},    {"local.x", TAG_u32, false},
                                  {"t", TAG_u32, false}};
+    static const char subgroup_ids[] = ", @builtin(subgroup_invocation_id) seat: u32, @builtin(subgroup_id) sub: u32";
     const uint32_t *size = g->size;
     text_format(&g->out,
                 "@compute @workgroup_size(%u, %u, %u)\n"
@@ -298,9 +299,8 @@ static void write_main(generator *g, shape form) {
                 "        @builtin(local_invocation_index) index: u32, @builtin(workgroup_id) group: vec3u,\n"
                 "        @builtin(num_workgroups) count: vec3u%s) {\n"
                 "t = index; slot = (id.z * count.y * %u + id.y) * count.x * %u + id.x - %u;",
-                size[0], size[1], size[2],
-                g->tags & TAG(subgroups) ? ", @builtin(subgroup_invocation_id) lane: u32" : "", size[1], size[0],
-                below(g, 2));
+                size[0], size[1], size[2], g->tags & TAG(subgroups) ? subgroup_ids : "", size[1], size[0], below(g, 2));
+    write_every_pattern(g, (context){0}, "start");
     context at = begin_body(g, names, COUNT_OF(names),
                             (context){.nesting = form == SHAPE_FLAT ? 1 : 2 + (below(g, 4) == 0),
                                       .rounds = 1,
@@ -323,7 +323,8 @@ static uint64_t choose_themes(generator *g, shape form) {
     static const uint64_t of_shapes[] = {0, TAG(looping), TAG(looping) | TAG(together)};
     uint64_t tags = of_shapes[form];
     for (uint32_t count = below(g, 4); count > 0; count--) tags |= UINT64_C(1) << below(g, ends[form]);
-    if (form == SHAPE_TOGETHER && below(g, 8) == 0) tags |= TAG(subgroups);
+    if (form == SHAPE_TOGETHER && below(g, 4) == 0) tags |= TAG(subgroups);
+    if (form != SHAPE_FLAT && below(g, 6) == 0) tags |= TAG(subgroups) | TAG(splits);
     return tags & (TAG(doubles) | TAG(items) | TAG(matrices)) ? tags | TAG(floats) : tags;
 }
 
@@ -397,6 +398,7 @@ random_kernel make_random_kernel(arena *memory, uint32_t seed) {
                     (g.tags & TAG(subgroups) ? PLAIT_FEATURE_SUBGROUPS : 0);
     made.summary = summarise(&g, &made);
 
+    if (g.tags & TAG(splits)) text_format(&g.out, "diagnostic(off, subgroup_uniformity);\n");
     text_format(&g.out, "%s\n// Seed %u: %s\n", prelude, seed, made.summary);
     for (uint32_t count = g.tags & TAG(calls) ? 1 + (below(&g, 4) == 0) : 0; count > 0; count--) write_function(&g);
     write_main(&g, form);

@@ -28,6 +28,8 @@ var<workgroup> strip: array<f16, 40>;
 var<workgroup> flags: array<u8, 40>;
 var<private> slot: u32; // the invocation's own element of each buffer
 var<private> t: u32;    // and of workgroup memory
+var<private> lane: u32;    // in its subgroup
+var<private> members: u32; // of that subgroup
 var<private> medium: array<u32, 16>;
 var<private> large: array<u32, 260>;
 var<private> square = array(array(1u, 2u, 3u), array(4u, 5u, 6u), array(7u, 8u, 9u));
@@ -47,6 +49,9 @@ fn find(list: ptr<storage, array<u32>>, first: u32, mask: u32) -> u32 {
   for (var i = first; i - first < 5; i++) { if (list[i] & mask) != 0 { return i; } }
   return arrayLength(list);
 }
+
+// The votes of this lane's quad, which is the same four invocations whatever the size of a subgroup.
+fn of_quad(votes: vec4u) -> u32 { return (votes[lane / 32] >> (lane & 28)) & 15; }
 
 fn pass_on(sent: u32, source: u32) -> u32 {
   workgroupBarrier();

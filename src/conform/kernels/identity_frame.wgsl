@@ -19,8 +19,10 @@ var<private> near: u32; // and in its workgroup
 var<private> next_row: u32 = 6;
 
 fn same(left: T, right: T) {
-  cells[next_row * ROWS + own] = left;
-  cells[(next_row + 1) * ROWS + own] = right;
+  if ROWS % (SIZE.x * SIZE.y * SIZE.z) == 0 || own < ROWS {
+    cells[next_row * ROWS + own] = left;
+    cells[(next_row + 1) * ROWS + own] = right;
+  }
   next_row += 2;
 }
 
@@ -35,9 +37,16 @@ struct Ids {
   @builtin(num_workgroups) groups: vec3u,
 }
 
+struct Seat {
+  @builtin(subgroup_size) size: u32,
+  @builtin(subgroup_invocation_id) lane: u32,
+  @builtin(subgroup_id) subgroup: u32,
+  @builtin(num_subgroups) count: u32,
+}
+
 fn begin(ids: Ids) {
   near = ids.index;
-  own = ids.group.x * 64 + near;
+  own = ids.group.x * SIZE.x * SIZE.y * SIZE.z + near;
   a = cells[own];
   b = cells[ROWS + own];
   c = cells[2 * ROWS + own];

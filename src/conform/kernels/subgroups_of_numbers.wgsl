@@ -1,12 +1,5 @@
 // Subgroup calls against a loop over the workgroup, so that they hold for any size of subgroup. Sums and products take
 // small whole numbers, which floats give exactly in any order.
-struct Seat {
-  @builtin(subgroup_size) size: u32,
-  @builtin(subgroup_invocation_id) lane: u32,
-  @builtin(subgroup_id) subgroup: u32,
-  @builtin(num_subgroups) count: u32,
-}
-
 var<workgroup> places: array<vec2u, 64>; // each invocation's subgroup and lane
 
 fn term_of(index: u32) -> T { return T((own - near + index) * 7 % 11); }
