@@ -165,6 +165,7 @@ static ir_value *round_to_bf16(ir_builder *builder, ir_value *x) {
 
 // A half that was only moved keeps its bits, even a NaN's: kernels carry other 16-bit data as f16.
 static ir_value *round_to_f16(ir_builder *builder, ir_value *x) {
+    if (ir_is_constant(x)) return ir_constant(builder, PLAIT_U32, ir_f32_to_half_bits(x->bits));
     if (!ir_defined_by(x, IR_UNPACK_HALF)) return ir_unary(builder, IR_PACK_HALF, x);
     ir_value *bits = x->definition->operands[0];
     const ir_inst *load = ir_defined_by(bits, IR_LOAD);

@@ -14,9 +14,10 @@ static ir_value *number(ir_math *math, plait_scalar type, double value) {
     return ir_number(&(ir_builder){.memory = math->memory}, type, value);
 }
 
+// Negation never counts: WGSL defines that of the most negative integer as itself.
 static bool wraps(ir_op op, int64_t x, int64_t y) {
     int64_t result;
-    return (op == IR_NEG && x == INT64_MIN) || (op == IR_ADD && __builtin_add_overflow(x, y, &result)) ||
+    return (op == IR_ADD && __builtin_add_overflow(x, y, &result)) ||
            (op == IR_SUB && __builtin_sub_overflow(x, y, &result)) ||
            (op == IR_MUL && __builtin_mul_overflow(x, y, &result));
 }
@@ -30,7 +31,9 @@ static ir_value *compute(ir_math *math, ir_op op, plait_scalar type, ir_value *c
     uint64_t bits[IR_MAX_ARGUMENTS] = {0};
     for (uint32_t i = 0; i < count; i++) bits[i] = operands[i]->bits;
     if (math->exact && op == IR_SHR && bits[1] > 63) bits[1] = 63;
+    if (math->step_form && op == IR_FMA) compute(math, IR_MUL, type, operands, 2);
     uint64_t result = ir_evaluate(op, operands[0]->type, type, bits);
+    if (math->step_form == PLAIT_F16 && type == PLAIT_F32) result = ir_half_to_f32_bits(ir_f32_to_half_bits(result));
     if (ir_scalar_is(type, IR_CLASS_FLOAT)) math->overflowed |= !isfinite(ir_bits_to_float(type, result));
     if (op == IR_PACK_HALF) math->overflowed |= (result & 0x7C00) == 0x7C00;
     if (math->exact && type == PLAIT_I64) math->overflowed |= wraps(op, (int64_t)bits[0], (int64_t)bits[1]);
@@ -273,6 +276,10 @@ static void refract(ir_math *math, const ir_lanes *x, ir_value **out) {
     ir_value *sine_squared = one_minus(math, binary(math, IR_MUL, cosine, cosine));
     ir_value *k = one_minus(math, binary(math, IR_MUL, binary(math, IR_MUL, ratio, ratio), sine_squared));
     ir_value *reflected = with(math, IR_LT, k, 0), *zero = number(math, k->type, 0);
+    if (!math->builder && reflected->bits) { // a constant has no overflow in the branch that it does not take
+        for (uint32_t i = 0; i < x->count; i++) out[i] = zero;
+        return;
+    }
     ir_value *root = unary(math, IR_SQRT, choose(math, reflected, zero, k));
     ir_value *scale = binary(math, IR_ADD, binary(math, IR_MUL, ratio, cosine), root);
     for (uint32_t i = 0; i < x->count; i++) {
@@ -415,8 +422,14 @@ static void dot_u8(ir_math *math, const ir_lanes *x, ir_value **out) {
 }
 
 static ir_value *bits_of(ir_math *math, plait_scalar form, ir_value *x) {
-    if (form == PLAIT_F16) return math->builder ? ir_narrow(math->builder, form, x) : unary(math, IR_PACK_HALF, x);
-    return bitcast(math, ir_scalar_width(form) == 64 ? PLAIT_U64 : PLAIT_U32, x);
+    if (form != PLAIT_F16) return bitcast(math, ir_scalar_width(form) == 64 ? PLAIT_U64 : PLAIT_U32, x);
+    if (math->builder) return ir_narrow(math->builder, form, x);
+    return ir_math_constant(math, PLAIT_U32, ir_f32_to_half_bits(x->bits));
+}
+
+static ir_value *half_of_bits(ir_math *math, ir_value *bits) {
+    if (math->builder) return unary(math, IR_UNPACK_HALF, bits);
+    return bitcast(math, PLAIT_F32, ir_math_constant(math, PLAIT_U32, ir_half_to_f32_bits(bits->bits)));
 }
 
 void ir_math_reinterpret(ir_math *math, plait_scalar from, const ir_lanes *x, plait_scalar to, ir_value **out) {
@@ -433,8 +446,7 @@ void ir_math_reinterpret(ir_math *math, plait_scalar from, const ir_lanes *x, pl
             ir_value *next = ir_math_convert(math, word, bits_of(math, from, x->at[(start + shift) / given]));
             bits = binary(math, IR_OR, bits, with(math, IR_SHL, next, shift));
         }
-        *out = to == PLAIT_F16 ? unary(math, IR_UNPACK_HALF, with(math, IR_AND, bits, UINT16_MAX))
-                               : bitcast(math, to, bits);
+        *out = to == PLAIT_F16 ? half_of_bits(math, with(math, IR_AND, bits, UINT16_MAX)) : bitcast(math, to, bits);
     }
 }
 

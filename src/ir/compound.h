@@ -11,7 +11,10 @@ enum { IR_MAX_ARGUMENTS = 4 }; // of a compound function
 typedef struct ir_math {
     arena *memory; // for constants
     ir_builder *builder;
-    bool exact;      // an i64 that wraps counts as an overflow, and a shift's count does not wrap
+    bool exact; // an i64 that wraps counts as an overflow, and a shift's count does not wrap
+    // If set, every float step is rounded to this form, and an fma's product is such a step. That is how WGSL decides
+    // whether a constant overflows; the values themselves are computed without it.
+    plait_scalar step_form;
     bool overflowed; // some computed result was an infinity, a NaN or such a wrap
 } ir_math;
 

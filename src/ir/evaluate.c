@@ -33,6 +33,21 @@ uint64_t ir_float_to_bits(plait_scalar type, double value) {
     return type == PLAIT_F64 ? wide : single;
 }
 
+enum { HALF_SIGN = 0x8000, HALF_EXPONENT = 0x7C00, HALF_FRACTION = 0x3FF, EXTRA_F32_DIGITS = 13 };
+
+uint64_t ir_half_to_f32_bits(uint64_t half) {
+    double number = unpack_half(half);
+    if (!isnan(number)) return ir_float_to_bits(PLAIT_F32, number);
+    return (half & HALF_SIGN) << 16 | ir_float_to_bits(PLAIT_F32, INFINITY) |
+           (half & HALF_FRACTION) << EXTRA_F32_DIGITS;
+}
+
+uint64_t ir_f32_to_half_bits(uint64_t bits) {
+    double number = ir_bits_to_float(PLAIT_F32, bits);
+    uint64_t payload = bits >> EXTRA_F32_DIGITS & HALF_FRACTION;
+    return isnan(number) && payload ? (bits >> 16 & HALF_SIGN) | HALF_EXPONENT | payload : pack_half(number);
+}
+
 uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to) {
     uint64_t largest = ir_scalar_mask(to) >> ir_scalar_is(to, IR_CLASS_SIGNED);
     return largest & ~(largest >> (from == PLAIT_F64 ? DBL_MANT_DIG : FLT_MANT_DIG));

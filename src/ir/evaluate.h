@@ -18,4 +18,8 @@ uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to);
 // What a reduction of no lanes gives.
 uint64_t ir_identity(ir_op op, plait_scalar type);
 
+// Between an f16's bits and those of the f32 that stands for it. Unlike the ops, these keep a NaN's sign and payload.
+uint64_t ir_half_to_f32_bits(uint64_t half);
+uint64_t ir_f32_to_half_bits(uint64_t bits);
+
 #endif

@@ -246,6 +246,7 @@ void wgsl_check_builtin(wgsl_checker *checker, wgsl_expression *node) {
     if (builtin->kind == BUILTIN_MISSING) wgsl_lack(checker->module, node->at, builtin->name, builtin->signature);
     if (builtin->kind > BUILTIN_BITCAST) node->phase = PHASE_RUNTIME;
     node->harmless = builtin->kind <= BUILTIN_BITCAST;
+    node->from_bits = builtin->kind == BUILTIN_BITCAST || builtin->compound == IR_COMPOUND_UNPACK_HALVES;
     checker->module->has_barriers |= builtin->barrier != 0;
     checker->module->has_subgroup_calls |= builtin->kind == BUILTIN_SUBGROUP || builtin->barrier == IR_BARRIER_SUBGROUP;
     if (!takes_any_count(node)) wgsl_check_argument_count(checker, node, strlen(parameters_of(node)));

@@ -17,14 +17,14 @@ static const wgsl_input inputs[] = {
     {.name = "subgroup_invocation_id", .lanes = 1, .op = IR_SUBGROUP_LANE},
     {.name = "subgroup_size", .lanes = 1, .op = IR_SUBGROUP_SIZE, .uniform = SCOPE_WORKGROUP},
     {.name = "clip_distances"},
-    {.name = "frag_depth"},
-    {.name = "front_facing"},
-    {.name = "instance_index"},
-    {.name = "position"},
-    {.name = "primitive_index"},
-    {.name = "sample_index"},
-    {.name = "sample_mask"},
-    {.name = "vertex_index"},
+    {.name = "frag_depth", .drawn_scalar = PLAIT_F32, .drawn_lanes = 1},
+    {.name = "front_facing", .drawn_scalar = PLAIT_BOOL, .drawn_lanes = 1},
+    {.name = "instance_index", .drawn_scalar = PLAIT_U32, .drawn_lanes = 1},
+    {.name = "position", .drawn_scalar = PLAIT_F32, .drawn_lanes = 4},
+    {.name = "primitive_index", .drawn_scalar = PLAIT_U32, .drawn_lanes = 1},
+    {.name = "sample_index", .drawn_scalar = PLAIT_U32, .drawn_lanes = 1},
+    {.name = "sample_mask", .drawn_scalar = PLAIT_U32, .drawn_lanes = 1},
+    {.name = "vertex_index", .drawn_scalar = PLAIT_U32, .drawn_lanes = 1},
     {.name = "view_index"},
 };
 
@@ -38,22 +38,6 @@ const wgsl_input *wgsl_find_input(wgsl_module *module, const wgsl_attribute *lis
     for (size_t i = 0; i < COUNT_OF(inputs); i++) wgsl_guess_consider(&guess, inputs[i].name);
     wgsl_fail(module, word->at, "'%s' is not a built-in value. Fix: %s", guess.wanted,
               wgsl_guess_fix(module, &guess, "name one such as global_invocation_id."));
-}
-
-void wgsl_check_interface_attributes(wgsl_checker *checker, const wgsl_attribute *list, const wgsl_type *type) {
-    wgsl_module *module = checker->module;
-    for (const wgsl_attribute *attribute = list; attribute; attribute = attribute->next) {
-        if (attribute->kind == ATTRIBUTE_LOCATION || attribute->kind == ATTRIBUTE_BLEND_SRC)
-            wgsl_check_number(checker, attribute, 0, UINT32_MAX);
-    }
-    const wgsl_input *input = wgsl_find_input(module, list);
-    if (!input) return;
-    wgsl_position at = wgsl_find_attribute(list, ATTRIBUTE_BUILTIN)->at;
-
-    const wgsl_type *wanted = input->lanes ? wgsl_vector(module, wgsl_scalar(module, PLAIT_U32), input->lanes) : type;
-    if (type != wanted)
-        wgsl_fail(module, at, "%s is %s, not %s. Fix: declare it as %s.", input->name, SPELL(checker, wanted),
-                  SPELL(checker, type), SPELL(checker, wanted));
 }
 
 static void check_input(wgsl_checker *checker, const wgsl_declaration *declaration, uint32_t *seen) {
@@ -141,14 +125,16 @@ void wgsl_check_entry_point(wgsl_checker *checker, void *declaration) {
     const wgsl_attribute *size = wgsl_find_attribute(entry->attributes, ATTRIBUTE_WORKGROUP_SIZE);
     if (module->shares_bindings && wgsl_is_entry_point(entry)) check_shared_bindings(checker, entry);
     if (module->immediate_count > 1 && wgsl_is_entry_point(entry)) check_immediates(checker, entry);
-    if (!wgsl_find_attribute(entry->attributes, ATTRIBUTE_COMPUTE)) {
+    bool compute = wgsl_find_attribute(entry->attributes, ATTRIBUTE_COMPUTE);
+    if (compute + !!wgsl_find_attribute(entry->attributes, ATTRIBUTE_VERTEX) +
+            !!wgsl_find_attribute(entry->attributes, ATTRIBUTE_FRAGMENT) >
+        1)
+        wgsl_fail(module, entry->at, "'%s' has two stages. Fix: keep one of @compute, @vertex and @fragment.", name);
+    if (!compute) {
         if (size)
             wgsl_fail(module, size->at, "'%s' has a workgroup size and is not @compute. Fix: add @compute.", name);
         return;
     }
-    if (wgsl_find_attribute(entry->attributes, ATTRIBUTE_VERTEX) ||
-        wgsl_find_attribute(entry->attributes, ATTRIBUTE_FRAGMENT))
-        wgsl_fail(module, entry->at, "'%s' has two stages. Fix: keep @compute alone.", name);
     if (!size)
         wgsl_fail(module, entry->at, "the entry point '%s' has no workgroup size. Fix: add @workgroup_size(64).", name);
     if (entry->type_name)

@@ -105,6 +105,7 @@ static void check_name(wgsl_checker *checker, wgsl_expression *node) {
                   : declaration->kind == DECLARATION_OVERRIDE ? PHASE_OVERRIDE
                                                               : PHASE_RUNTIME;
     if (node->phase == PHASE_CONST) node->value = declaration->value;
+    node->from_bits = declaration->initializer && declaration->initializer->from_bits;
     node->root = declaration->root ? declaration->root : node;
     node->harmless = node->type->kind != TYPE_POINTER;
 }
@@ -245,7 +246,10 @@ static void check_node(wgsl_checker *checker, wgsl_expression *node) {
     for (uint32_t i = 0; i < node->operands.count; i++)
         if (node->operands.items[i]->phase > node->phase) node->phase = node->operands.items[i]->phase;
     if (rules[node->kind]) rules[node->kind](checker, node);
-    for (uint32_t i = 0; i < node->operands.count; i++) node->harmless &= node->operands.items[i]->harmless;
+    for (uint32_t i = 0; i < node->operands.count; i++) {
+        node->harmless &= node->operands.items[i]->harmless;
+        node->from_bits |= node->operands.items[i]->from_bits;
+    }
     if (node->phase != PHASE_RUNTIME) node->first->known = node;
 }
 
@@ -254,8 +258,10 @@ void wgsl_check_expression(wgsl_checker *checker, wgsl_expression *expression) {
     FOR_EACH_NODE(node, expression) {
         check_node(checker, node);
         if (node == skipping) skipping = NULL;
-        if (node->phase == PHASE_CONST && !node->value)
-            node->value = skipping ? wgsl_zero(checker->module, node->type) : wgsl_fold(checker->module, node);
+        if (node->phase == PHASE_CONST && skipping)
+            node->value = wgsl_zero(checker->module, node->type); // a stand-in that no conversion can refuse
+        else if (node->phase == PHASE_CONST && !node->value)
+            node->value = wgsl_fold(checker->module, node);
         else if (!skipping)
             wgsl_check_known_operands(checker->module, node);
         if (!skipping && node->type == wgsl_scalar(checker->module, PLAIT_BOOL) && wgsl_short_circuits(node))
@@ -282,11 +288,20 @@ const wgsl_type *wgsl_check_integer(wgsl_checker *checker, wgsl_expression *expr
               "%s must be an integer, and this is %s. Fix: give an i32 or a u32.", what, SPELL(checker, type));
 }
 
+void wgsl_check_fits_i32(wgsl_checker *checker, const wgsl_expression *number) {
+    if (!wgsl_is_abstract(number->type) || wgsl_integer(number->value->lanes[0]) <= INT32_MAX) return;
+    wgsl_tolerate(checker->module, wgsl_start(number),
+                  "%" PRId64 " does not fit in i32, which is its type here. Fix: make it a u32, with the suffix 'u'.",
+                  wgsl_integer(number->value->lanes[0]));
+}
+
 uint32_t wgsl_check_number(wgsl_checker *checker, const wgsl_attribute *attribute, uint32_t least, uint32_t most) {
     wgsl_expression *argument = attribute->arguments.items[0];
     wgsl_check_integer(checker, argument, PHASE_CONST, "an attribute's number");
     int64_t number = wgsl_integer(argument->value->lanes[0]);
-    if (number >= least && number <= most) return (uint32_t)number;
-    wgsl_fail(checker->module, wgsl_start(argument),
-              "this attribute cannot be %" PRId64 ". Fix: give one from %u to %u.", number, least, most);
+    if (number < least || number > most)
+        wgsl_fail(checker->module, wgsl_start(argument),
+                  "this attribute cannot be %" PRId64 ". Fix: give one from %u to %u.", number, least, most);
+    wgsl_check_fits_i32(checker, argument);
+    return (uint32_t)number;
 }

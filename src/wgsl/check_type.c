@@ -142,6 +142,7 @@ static const wgsl_type *resolve_array(wgsl_checker *checker, const wgsl_expressi
         wgsl_check_integer(checker, count, PHASE_OVERRIDE, what);
         if (count->phase == PHASE_CONST) {
             shape.count = wgsl_evaluate_count(module, count, what);
+            wgsl_check_fits_i32(checker, count);
         } else {
             shape.override_count = count;
             shape.identity = count->kind == EXPRESSION_NAME ? (const void *)count->declaration : count;
@@ -250,6 +251,7 @@ void wgsl_check_struct(wgsl_checker *checker, wgsl_declaration *structure) {
         *slot = &members[i];
         members[i] = check_member(checker, child, i + 1 == count);
     }
+    wgsl_check_member_locations(checker, structure);
     wgsl_type shape = {
         .kind = TYPE_STRUCT, .count = count, .identity = structure, .name = structure->name->text, .members = members};
     structure->type = wgsl_limit_depth(checker, wgsl_type_of(module, shape), structure->at);
@@ -332,6 +334,9 @@ const wgsl_type *wgsl_resolve_view(wgsl_checker *checker, wgsl_type_kind kind, c
                   space == SPACE_STORAGE && access == ACCESS_READ ? "read-only " : "", wgsl_space_names[space],
                   reasons[i].fix);
     }
+    if (stored->holds & HOLDS_ARRAY && space_word && strcmp(word_of(space_word), "immediate") == 0)
+        wgsl_tolerate(checker->module, at,
+                      "immediate memory cannot hold an array. Fix: use vectors or members, or wgpu's push_constant.");
     if (kind == TYPE_REFERENCE && !(stored->holds & HOLDS_OVERRIDE_ARRAY)) {
         const plait_type *layout = wgsl_layout(checker->module, stored, at);
         if (space == SPACE_UNIFORM && !(checker->module->extensions & EXTENSION_UNIFORM_LAYOUT))

@@ -44,6 +44,8 @@ void wgsl_check_expression(wgsl_checker *checker, wgsl_expression *expression);
 const wgsl_type *wgsl_check_value(wgsl_checker *checker, wgsl_expression *expression, wgsl_phase by, const char *what);
 const wgsl_type *wgsl_check_integer(wgsl_checker *checker, wgsl_expression *expression, wgsl_phase by,
                                     const char *what);
+// For a positive constant that stands where either i32 or u32 may, so that an abstract one becomes an i32.
+void wgsl_check_fits_i32(wgsl_checker *checker, const wgsl_expression *number);
 // An attribute's argument, which is from `least` to `most`.
 uint32_t wgsl_check_number(wgsl_checker *checker, const wgsl_attribute *attribute, uint32_t least, uint32_t most);
 
@@ -67,6 +69,7 @@ void wgsl_check_unique(wgsl_checker *checker, const wgsl_declaration *declaratio
 void wgsl_check_body(wgsl_checker *checker, wgsl_declaration *declaration);
 void wgsl_note_fragment_only(wgsl_checker *checker, const char *what, wgsl_position at);
 void wgsl_check_interface_attributes(wgsl_checker *checker, const wgsl_attribute *list, const wgsl_type *type);
+void wgsl_check_member_locations(wgsl_checker *checker, const wgsl_declaration *structure); // after its members
 void wgsl_check_entry_point(wgsl_checker *checker, void *declaration);
 
 #endif

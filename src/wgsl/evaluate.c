@@ -101,6 +101,62 @@ void wgsl_check_known_operands(wgsl_module *module, const wgsl_expression *node)
     for (uint32_t lane = 0; lane < node->type->lanes; lane++) check_rule(module, node, lane);
 }
 
+// The largest size among the operands' lanes. A NaN counts as infinite.
+static double largest_operand(const wgsl_expression *node) {
+    double largest = 0;
+    for (uint32_t i = 0; i < node->operands.count; i++) {
+        for (uint32_t lane = 0; lane < node->operands.items[i]->type->lanes; lane++) {
+            double size = fabs(wgsl_real(known_lane(node, i, lane)));
+            largest = fmax(largest, isnan(size) ? INFINITY : size);
+        }
+    }
+    return largest;
+}
+
+// WGSL takes pow(x, y) as exp2(y * log2(x)), so its domain is narrower than that of C's pow().
+static bool leaves_domain_of_pow(const wgsl_expression *node) {
+    for (uint32_t lane = 0; node->builtin->op == IR_POW && lane < node->type->lanes; lane++) {
+        double base = wgsl_real(known_lane(node, 0, lane)), exponent = wgsl_real(known_lane(node, 1, lane));
+        if (base < 0 || (base == 0 && exponent <= 0)) return true;
+    }
+    return false;
+}
+
+// Values are computed with f16's steps in f32, and with fma as one step. This finds an overflow that those hide.
+static bool overflows_in_a_step(wgsl_module *module, const wgsl_expression *node) {
+    plait_scalar form = node->operands.items[0]->type->stored;
+    if (node->builtin->op != IR_FMA && !(node->builtin->compound && form == PLAIT_F16)) return false;
+    ir_math math = {.memory = module->memory, .step_form = form};
+    wgsl_operate(module, &math, node);
+    return math.overflowed;
+}
+
+// What WGSL refuses, although the result is finite.
+static void check_finite_result(wgsl_module *module, const wgsl_expression *node) {
+    const wgsl_builtin *builtin = node->builtin;
+    if (node->kind == EXPRESSION_CONSTRUCTOR && node->type->lanes)
+        wgsl_check_float_range(module, node->at, largest_operand(node), node->type->stored);
+    if (!builtin) return;
+    if (builtin->compound == IR_COMPOUND_PACK_HALVES || builtin->compound == IR_COMPOUND_QUANTIZE_TO_F16)
+        wgsl_check_float_range(module, node->at, largest_operand(node), PLAIT_F16);
+    if (leaves_domain_of_pow(node))
+        wgsl_tolerate(module, node->at,
+                      "'pow' is not defined for a negative base, or for 0 to the power of 0. Fix: raise abs() of the "
+                      "base, or multiply it by itself.");
+    if (overflows_in_a_step(module, node))
+        wgsl_tolerate(module, node->at,
+                      "a step inside '%s' overflows %s. Fix: make the numbers smaller, or compute it in a wider type.",
+                      builtin->name, node->operands.items[0]->type->leaf->name);
+}
+
+static void report_overflow(wgsl_module *module, const wgsl_expression *node) {
+    (node->from_bits && !wgsl_is_abstract(node->type) ? wgsl_tolerate : wgsl_fail)(
+        module, node->at,
+        "'%s' overflows or has no finite value here, which WGSL refuses before run time. Fix: change the numbers, or "
+        "pass one through a 'let' to compute it at run time.",
+        node->builtin ? node->builtin->name : node->name->text);
+}
+
 const wgsl_value *wgsl_fold(wgsl_module *module, const wgsl_expression *node) {
     wgsl_expression *const *operands = node->operands.items;
     wgsl_check_known_operands(module, node);
@@ -112,11 +168,8 @@ const wgsl_value *wgsl_fold(wgsl_module *module, const wgsl_expression *node) {
     }
     ir_math math = {.memory = module->constants, .exact = wgsl_is_abstract(node->type)};
     const wgsl_value *value = wgsl_operate(module, &math, node);
-    if (math.overflowed)
-        wgsl_fail(module, node->at,
-                  "'%s' overflows or has no finite value here, which is an error before run time. Fix: change the "
-                  "numbers, or pass one through a 'let' to compute it at run time.",
-                  node->builtin ? node->builtin->name : node->name->text);
+    // An infinity or a NaN is reported where it is made. From there on it behaves as it does at run time.
+    if (isfinite(largest_operand(node))) (math.overflowed ? report_overflow : check_finite_result)(module, node);
     return value;
 }
 
@@ -125,6 +178,7 @@ _Noreturn static void refuse_override(wgsl_module *module, const wgsl_expression
     wgsl_declaration *blocker = module->blocker = use->declaration->blocker;
     if (module->muted) abandon(PLAIT_ERROR_ARGUMENT);
     if (blocker->initializer) wgsl_evaluate(module, blocker->initializer);
+    if (module->error_count) abandon(PLAIT_ERROR_VALIDATION);
     wgsl_refuse(module, PLAIT_ERROR_ARGUMENT, blocker->at,
                 "the override '%s' has no value. Fix: give it one among the overrides (--set %s=VALUE), or a default "
                 "in the source.",

@@ -12,6 +12,9 @@ typedef struct wgsl_input {
     ir_op op;
     bool flattened;     // it numbers the op's three axes in one sequence over the whole grid
     wgsl_scope uniform; // the widest over which it has one value
+    // The type of one that belongs to another stage, if that is a fixed scalar or vector.
+    plait_scalar drawn_scalar;
+    uint32_t drawn_lanes;
 } wgsl_input;
 
 // The row that a list's @builtin names, or NULL if the list has none.

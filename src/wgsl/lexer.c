@@ -10,6 +10,7 @@
 #include "ir/evaluate.h"
 #include "wgsl/printf.h"
 #include "wgsl/unicode_runs.h"
+#include "wgsl/value.h"
 
 static const char reserved_words[] =
     "NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast catch class "
@@ -69,16 +70,38 @@ static bool skip_line_break(wgsl_lexer *lexer) {
     return size != 0;
 }
 
+// Moves past one character of a comment. A comment is reported once, at its first that WGSL allows nowhere.
+static void skip_comment_character(wgsl_lexer *lexer, bool *reported) {
+    uint32_t code = 0, size = text_decode(here(lexer), &code);
+    if (!(size && code) && !*reported) {
+        *reported = true;
+        wgsl_tolerate(lexer->module, lexer->at,
+                      "this comment holds the byte 0x%02X, and WGSL is UTF-8 with no null character. Fix: remove it, "
+                      "or save the file as UTF-8.",
+                      *here(lexer) & 0xFF);
+    }
+    lexer->at.offset += size ? size : 1;
+}
+
+static void skip_line_comment(wgsl_lexer *lexer) {
+    bool reported = false;
+    while (!at_end(lexer) && !wgsl_line_break(here(lexer))) skip_comment_character(lexer, &reported);
+}
+
 static void skip_block_comment(wgsl_lexer *lexer) {
     wgsl_position start = lexer->at;
     uint32_t depth = 0;
+    bool reported = false;
     do {
         if (at_end(lexer))
             SYNTAX_ERROR(lexer, start,
                          "this comment never ends. Fix: close it, and each comment inside it, with '*/'.");
         bool opens = looking_at(lexer, "/*"), closes = looking_at(lexer, "*/");
         depth = depth + opens - closes;
-        if (!skip_line_break(lexer)) lexer->at.offset += opens || closes ? 2 : 1;
+        if (opens || closes)
+            lexer->at.offset += 2;
+        else if (!skip_line_break(lexer))
+            skip_comment_character(lexer, &reported);
     } while (depth > 0);
 }
 
@@ -88,7 +111,7 @@ static void skip_blanks(wgsl_lexer *lexer) {
         if (code == ' ' || code == '\t' || code == 0x200E || code == 0x200F) {
             lexer->at.offset += size;
         } else if (looking_at(lexer, "//")) {
-            while (!at_end(lexer) && !wgsl_line_break(here(lexer))) lexer->at.offset++;
+            skip_line_comment(lexer);
         } else if (looking_at(lexer, "/*")) {
             skip_block_comment(lexer);
         } else if (!skip_line_break(lexer)) {
@@ -135,12 +158,14 @@ static bool read_integer(const char *digits, size_t size, bool hexadecimal, wgsl
 }
 
 // A hexadecimal f32 or f16 must be exact; any other float is rounded.
-static bool read_float(wgsl_module *module, const char *digits, size_t size, bool hexadecimal, wgsl_number *number) {
+static bool read_float(wgsl_module *module, const char *digits, size_t size, bool hexadecimal, wgsl_token *token) {
+    wgsl_number *number = &token->number;
     const char *copy = arena_copy(module->memory, digits, size);
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) abandon(error_host_memory(size));
     double wide = strtod_l(copy, NULL, plain);
     double value = number->scalar == PLAIT_F64 ? wide : strtof_l(copy, NULL, plain);
+    long double exact = hexadecimal && number->scalar != PLAIT_F64 ? strtold_l(copy, NULL, plain) : wide;
     freelocale(plain);
     plait_scalar type = ir_scalar_widened(number->scalar);
     number->bits = ir_float_to_bits(type, value);
@@ -149,7 +174,9 @@ static bool read_float(wgsl_module *module, const char *digits, size_t size, boo
         number->bits = ir_math_round_to_half(&math, ir_math_constant(&math, type, number->bits))->bits;
         value = ir_bits_to_float(type, number->bits);
     }
-    return isfinite(value) && (!hexadecimal || value == wide);
+    if (!isfinite(value) || (hexadecimal && value != exact)) return false;
+    wgsl_check_float_range(module, token->at, wide, number->scalar);
+    return true;
 }
 
 // The bytes of a number before its suffix.
@@ -184,10 +211,14 @@ static void read_number(wgsl_lexer *lexer, wgsl_token *token) {
     if (!token->number.scalar || (is_float && !wants_float) || no_digits)
         SYNTAX_ERROR(lexer, token->at, "'%.*s' is not a number. Fix: write one such as 12, 12u, 0xFFi, 1.5 or 1e3f.",
                      (int)token->size, start);
+    if (hexadecimal && wants_float && suffix_size && !memchr(start, 'p', size) && !memchr(start, 'P', size))
+        SYNTAX_ERROR(lexer, token->at,
+                     "a hexadecimal float takes a suffix only after an exponent. Fix: write %.*sp0%.*s.", (int)size,
+                     start, (int)suffix_size, start + size);
     if (!hexadecimal && !is_float && start[0] == '0' && size > 1)
         SYNTAX_ERROR(lexer, token->at, "'%.*s' starts with a zero. Fix: leave out the leading zeros.", (int)token->size,
                      start);
-    if (wants_float ? read_float(lexer->module, start, size, hexadecimal, &token->number)
+    if (wants_float ? read_float(lexer->module, start, size, hexadecimal, token)
                     : read_integer(start, size, hexadecimal, &token->number))
         return;
     token->number.bits = 1; // a stand-in that leads to no further fault

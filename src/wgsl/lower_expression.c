@@ -1,4 +1,6 @@
 // Turning expressions into IR.
+#include <inttypes.h>
+
 #include "wgsl/lowering.h"
 #include "wgsl/printf.h"
 
@@ -33,11 +35,26 @@ static void show_index(wgsl_lowering *lowering, wgsl_expression *node, const wgs
     wgsl_fetch(lowering, wgsl_place_part(lowering, place, index));
 }
 
+// The checker knew no count for such an array. A function may be expanded many times, and is reported once.
+static void check_index_by_override(wgsl_module *module, wgsl_expression *node) {
+    const wgsl_value *array = operand(node, 0);
+    if (!array->type->override_count || !wgsl_is_known(node->operands.items[1])) return;
+    int64_t index = wgsl_integer(operand(node, 1)->lanes[0]);
+    uint32_t count = array->place->type->count;
+    if (index < count || *wgsl_pair(module, node, NULL)) return;
+    *wgsl_pair(module, node, NULL) = node;
+    wgsl_tolerate(module, wgsl_start(node->operands.items[1]),
+                  "the index %" PRId64 " is out of range, since an override makes the count %u. Fix: use one from 0 to "
+                  "%u, or raise the count.",
+                  index, count, count - 1);
+}
+
 static const wgsl_value *lower_index(wgsl_lowering *lowering, wgsl_expression *node) {
     wgsl_module *module = lowering->module;
     ir_builder *builder = &lowering->builder;
     const wgsl_value *whole = operand(node, 0);
     ir_value *index = operand(node, 1)->lanes[0];
+    check_index_by_override(module, node);
     if (whole->form == FORM_PLACE) return wgsl_place_part(lowering, whole, index);
     if (whole->form == FORM_ZERO) return wgsl_part(module, whole, 0);
     if (ir_is_constant(index) && index->bits < whole->type->count)

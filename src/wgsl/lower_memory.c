@@ -42,7 +42,7 @@ static void write_constant(wgsl_module *module, char *bytes, const plait_type *l
                        wgsl_part(module, value, i));
     if (layout->kind != PLAIT_TYPE_SCALAR) return;
     uint64_t bits = value->lanes[0]->bits;
-    if (layout->scalar == PLAIT_F16) bits = ir_evaluate(IR_PACK_HALF, PLAIT_F32, PLAIT_U32, (uint64_t[3]){bits});
+    if (layout->scalar == PLAIT_F16) bits = ir_f32_to_half_bits(bits);
     memcpy(bytes, &bits, layout->size);
 }
 

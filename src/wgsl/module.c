@@ -75,10 +75,12 @@ void wgsl_warn(wgsl_module *module, wgsl_position at, const char *format, ...) {
 
 void wgsl_complain(wgsl_module *module, wgsl_position at, const char *format, ...) {
     REPORT(PLAIT_ERROR_VALIDATION);
+    if (module->muted) abandon(PLAIT_ERROR_VALIDATION);
 }
 
 void wgsl_tolerate(wgsl_module *module, wgsl_position at, const char *format, ...) {
     REPORT(module->desc->strict ? PLAIT_ERROR_VALIDATION : PLAIT_OK);
+    if (module->muted && module->desc->strict) abandon(PLAIT_ERROR_VALIDATION);
 }
 
 void wgsl_fail(wgsl_module *module, wgsl_position at, const char *format, ...) {

@@ -74,7 +74,8 @@ void wgsl_spend(wgsl_module *module, wgsl_position at, uint64_t steps);
 PRINTF_LIKE(3) void wgsl_warn(wgsl_module *module, wgsl_position at, const char *format, ...);
 // Reports an error, and goes on.
 PRINTF_LIKE(3) void wgsl_complain(wgsl_module *module, wgsl_position at, const char *format, ...);
-// For a fault that wgpu lets pass: warns, or complains if the caller is strict.
+// For a fault that leaves the meaning plain, as those that wgpu lets pass do: warns, or complains if the caller is
+// strict.
 PRINTF_LIKE(3) void wgsl_tolerate(wgsl_module *module, wgsl_position at, const char *format, ...);
 // These two abandon.
 PRINTF_LIKE(3) _Noreturn void wgsl_fail(wgsl_module *module, wgsl_position at, const char *format, ...);

@@ -89,9 +89,17 @@ static wgsl_severity find_severity(wgsl_module *module, const wgsl_expression *w
     wgsl_fail(module, word->at, "'%s' is not a severity. Fix: write error, warning, info or off.", word->name->text);
 }
 
+static const wgsl_expression *parse_rule_word(wgsl_parser *parser) {
+    if (parser->token.kind == TOKEN_RESERVED)
+        wgsl_tolerate(parser->module, parser->token.at,
+                      "'%s' is a reserved word, so it cannot name a rule. Fix: remove the filter.",
+                      parser->token.symbol->text);
+    return wgsl_parse_word(parser);
+}
+
 // A rule with two names, of which the first says whose it is. Those of other compilers mean nothing here.
 static const void *parse_named_rule(wgsl_parser *parser, const wgsl_expression *owner, wgsl_severity level) {
-    const wgsl_expression *rule = wgsl_parse_word(parser);
+    const wgsl_expression *rule = parse_rule_word(parser);
     bool is_ours = strcmp(owner->name->text, "plait") == 0, is_known = strcmp(rule->name->text, "index_range") == 0;
     if (is_ours && is_known) parser->filters.allows_bad_index = level == SEVERITY_OFF;
     if (is_ours && !is_known)
@@ -106,7 +114,7 @@ static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     wgsl_expect(parser, TOKEN_OPEN_PAREN);
     const wgsl_expression *severity = wgsl_parse_word(parser);
     wgsl_expect(parser, TOKEN_COMMA);
-    const wgsl_expression *rule = wgsl_parse_word(parser);
+    const wgsl_expression *rule = parse_rule_word(parser);
     const void *key = rule->name;
     wgsl_severity level = find_severity(module, severity);
     if (wgsl_accept(parser, TOKEN_DOT))
@@ -122,6 +130,8 @@ static void parse_diagnostic_filter(wgsl_parser *parser, const void *range) {
     void **earlier = wgsl_pair(module, range, key);
     if (*earlier && *earlier != severity->name)
         wgsl_fail(module, rule->at, "this rule already has another severity here. Fix: remove one of the filters.");
+    if (*earlier && range != module) // directives may repeat, and attributes may not
+        wgsl_fail(module, rule->at, "this rule already has a @diagnostic here. Fix: remove one of them.");
     *earlier = severity->name;
 }
 
@@ -158,6 +168,9 @@ static void parse_arguments(wgsl_parser *parser, wgsl_attribute *attribute) {
     uint32_t fewest = attributes[attribute->kind].fewest, most = attributes[attribute->kind].most;
     if (attribute->kind == ATTRIBUTE_SUBGROUP_SIZE)
         wgsl_lack(parser->module, attribute->at, name, "a choice of subgroup size");
+    if (most == 0 && parser->token.kind == TOKEN_OPEN_PAREN)
+        wgsl_refuse(parser->module, PLAIT_ERROR_SYNTAX, parser->token.at,
+                    "@%s takes no arguments. Fix: remove the parentheses.", name);
     if (wgsl_accept(parser, TOKEN_OPEN_PAREN))
         attribute->arguments = wgsl_parse_list(
             parser, attributes[attribute->kind].words ? wgsl_parse_word : wgsl_parse_expression, TOKEN_CLOSE_PAREN);

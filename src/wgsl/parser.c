@@ -181,7 +181,8 @@ static void parse_selectors(wgsl_parser *parser, wgsl_clause *clause) {
             clause->defaults++;
         else
             LIST_PUSH(parser->module->memory, &tests, wgsl_parse_expression(parser));
-    } while (wgsl_accept(parser, TOKEN_COMMA) && !next_is(parser, TOKEN_COLON) && !next_is(parser, TOKEN_OPEN_BRACE));
+    } while (wgsl_accept(parser, TOKEN_COMMA) && !next_is(parser, TOKEN_COLON) && !next_is(parser, TOKEN_OPEN_BRACE) &&
+             !next_is(parser, TOKEN_AT));
     clause->tests = (wgsl_expressions){tests.items, (uint32_t)tests.count};
 }
 
@@ -223,6 +224,8 @@ static void parse_for(wgsl_parser *parser, wgsl_statement *block) {
     wgsl_advance(parser);
     wgsl_expect(parser, TOKEN_OPEN_PAREN);
     parser->scope_depth++;
+    if (next_is(parser, TOKEN_CONST_ASSERT))
+        wgsl_unexpected(parser, "a declaration, an assignment or a call", "move the assertion before the loop");
     if (!next_is(parser, TOKEN_SEMICOLON)) {
         block->body = parse_simple_statement(parser);
         block->body->next = statement;

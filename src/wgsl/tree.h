@@ -58,6 +58,7 @@ struct wgsl_expression {
     // From the checker.
     bool loaded;    // it is a reference whose value is wanted; `type` is then the value's
     bool harmless;  // it may as well be computed where && or || would skip it
+    bool from_bits; // it depends on a bitcast or an unpack2x16float, which wgpu leaves until run time
     uint8_t access; // of a root: how memory is used through it
     uint8_t swizzle[4];
     wgsl_phase phase;

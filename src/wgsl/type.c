@@ -28,6 +28,7 @@ static void add_up(wgsl_type *type) {
     for (uint32_t i = 0; type->members && i < type->count; i++) add_part(type, type->members[i].type, 1);
     if (element && !type->members) add_part(type, element, type->count);
     if (type->kind == TYPE_ATOMIC) type->holds |= HOLDS_ATOMIC;
+    if (type->kind == TYPE_ARRAY) type->holds |= HOLDS_ARRAY;
     if (type->kind == TYPE_ARRAY && !type->count)
         type->holds |= type->override_count ? HOLDS_OVERRIDE_ARRAY : HOLDS_RUNTIME_ARRAY;
     if (type->kind <= TYPE_MATRIX) {

@@ -43,6 +43,7 @@ enum {
     HOLDS_OPAQUE = 32, // a pointer, a reference or a handle
     HOLDS_PACKED = 64, // bf16, u8 or i8, which exist in memory alone
     HOLDS_F16 = 128,
+    HOLDS_ARRAY = 256,
     NOT_CONSTRUCTIBLE = HOLDS_PACKED | HOLDS_ATOMIC | HOLDS_RUNTIME_ARRAY | HOLDS_OVERRIDE_ARRAY | HOLDS_OPAQUE,
     NOT_HOST_SHAREABLE = HOLDS_BOOL | HOLDS_OVERRIDE_ARRAY | HOLDS_OPAQUE,
 };

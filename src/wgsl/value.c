@@ -1,7 +1,9 @@
 // Values, and the operations on them that touch no memory.
 #include "wgsl/value.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "ir/evaluate.h"
 #include "wgsl/builtin.h"
@@ -45,6 +47,20 @@ int64_t wgsl_integer(const ir_value *constant) {
     return constant->bits < INT64_MAX ? (int64_t)constant->bits : INT64_MAX;
 }
 
+double wgsl_real(const ir_value *constant) {
+    return ir_bits_to_float(PLAIT_F64, ir_evaluate(IR_CONVERT, constant->type, PLAIT_F64, &constant->bits));
+}
+
+void wgsl_check_float_range(wgsl_module *module, wgsl_position at, double number, plait_scalar form) {
+    double largest = form == PLAIT_F16 ? 65504 : form == PLAIT_F32 ? FLT_MAX : INFINITY;
+    if (!module->desc->strict || !(fabs(number) > largest)) return;
+    text given = {.memory = module->memory}, bound = {.memory = module->memory};
+    text_append_float(&given, number, DBL_DIG);
+    text_append_float(&bound, largest, DBL_DECIMAL_DIG);
+    wgsl_complain(module, at, "%s is past the finite range of %s. Fix: keep its size to %s or less.", given.bytes,
+                  ir_scalars[form].name, bound.bytes);
+}
+
 ir_value *wgsl_fit(ir_math *math, const wgsl_type *type, ir_value *lane) {
     lane = ir_math_convert(math, type->scalar, lane);
     return type->stored == PLAIT_F16 ? ir_math_round_to_half(math, lane) : lane;
@@ -53,8 +69,10 @@ ir_value *wgsl_fit(ir_math *math, const wgsl_type *type, ir_value *lane) {
 static ir_value *convert_lane(wgsl_module *module, ir_value *lane, const wgsl_type *to, wgsl_position at) {
     ir_math math = {.memory = module->constants};
     ir_value *converted = wgsl_fit(&math, to, lane);
-    if (ir_scalar_is(to->scalar, IR_CLASS_FLOAT) ? !math.overflowed : wgsl_integer(converted) == wgsl_integer(lane))
+    if (ir_scalar_is(to->scalar, IR_CLASS_FLOAT) ? !math.overflowed : wgsl_integer(converted) == wgsl_integer(lane)) {
+        wgsl_check_float_range(module, at, wgsl_real(lane), to->stored);
         return converted;
+    }
     text number = {.memory = module->memory};
     if (lane->type == PLAIT_F64)
         text_append_float(&number, ir_bits_to_float(lane->type, lane->bits), 6);

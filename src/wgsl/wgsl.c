@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/evaluate.h"
 #include "wgsl/value.h"
 
 static bool is_compute(const wgsl_declaration *global) {
@@ -73,9 +72,7 @@ static const plait_override_info *describe_override(wgsl_module *module, const w
                                   .id = override->id,
                                   .required = !override->initializer,
                                   .has_value = override->value != NULL};
-    if (override->value)
-        info->value = ir_bits_to_float(
-            PLAIT_F64, ir_evaluate(IR_CONVERT, override->type->scalar, PLAIT_F64, &override->value->lanes[0]->bits));
+    if (override->value) info->value = wgsl_real(override->value->lanes[0]);
     return info;
 }
 

@@ -31,10 +31,10 @@ def device(request):
         return Device(Library(BUILD / "libplait.so"), request.param)
 
 
-def run(device, rows, given, wanted, arguments):
+def run(device, rows, given, wanted, arguments, declarations=""):
     """Gives each row's results."""
     stores = "".join(f"put(i, {n}, vec4<R>({row.wgsl}));\n" for n, row in enumerate(rows))
-    text = f"enable f16; alias T = {given}; alias R = {wanted};\n{KERNEL.replace('// rows', stores)}"
+    text = f"enable f16; alias T = {given}; alias R = {wanted}; {declarations}\n{KERNEL.replace('// rows', stores)}"
     kernel = Kernel("table.wgsl", text.encode())
     source, out = device.compile(kernel)
     packed = np.stack(arguments, axis=1)
@@ -389,6 +389,31 @@ def test_subgroup_functions_take_the_lanes_that_they_name(device, scalar):
     arguments = some_vectors([0, *edges * 8], scalar)
     size = int(run(device, [Row("vec4(size)", abs)], scalar, scalar, arguments)[0, 0, 0])
     check(device, subgroup_rows(size, scalar), scalar, scalar, arguments)
+
+
+# Each gives four words. The u32 x is zero, which no compiler knows.
+SPELT_BY_BITS = {
+    "bitcast<vec4u>(odd)": [0x7F800000, 0xFF800000, 0x7FC00001, 0xFF800001],
+    "bitcast<vec4u>(max(vec4(odd.y), vec4f(x) + 3) + min(vec4(odd.x), vec4f(x) + 1))": [0x40800000] * 4,
+    "bitcast<vec4u>(vec4(-odd.x, odd.x * 2, exp(odd.y), f32(odd.z == odd.z)))": [0xFF800000, 0x7F800000, 0, 0],
+    "vec4u(vec4f(x) < odd.xyxy)": [1, 0, 1, 0],
+    "bitcast<vec4u>(array(odd, vec4f())[x.x])": [0x7F800000, 0xFF800000, 0x7FC00001, 0xFF800001],
+    "bitcast<vec4u>(unpack2x16float(0xFC007C00u).xyxy)": [0x7F800000, 0xFF800000] * 2,
+    "bitcast<vec2u>(halves).xyxy": [0xFC007C00, 0xFE557C01] * 2,
+    "bitcast<vec2u>(array(halves, vec4h())[x.x]).xyxy": [0xFC007C00, 0xFE557C01] * 2,
+    "vec4(bitcast<u32>(vec2(halves.z, f16(x.x))))": [0x7C01] * 4,
+    "bitcast<vec2u>(stored(halves)).xyxy": [0xFC007C00, 0xFE557C01] * 2,
+}
+
+
+def test_infinities_and_nans_may_be_spelt_by_their_bits(device):
+    declarations = """
+        const odd = bitcast<vec4f>(vec4(0x7F800000u, 0xFF800000u, 0x7FC00001u, 0xFF800001u));
+        const halves = bitcast<vec4h>(vec2(0xFC007C00u, 0xFE557C01u));
+        fn stored(given: vec4h) -> vec4h { var kept = vec4h(); kept = given; return kept; }"""
+    rows = [Row(wgsl, abs) for wgsl in SPELT_BY_BITS]
+    results = run(device, rows, "u32", "u32", [np.zeros((64, 4), np.uint32)] * 3, declarations)
+    assert dict(zip(SPELT_BY_BITS, results[:, 0].tolist())) == SPELT_BY_BITS
 
 
 def test_no_built_in_function_is_left_out():

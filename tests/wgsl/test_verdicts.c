@@ -4,8 +4,8 @@
 //     fn f() { let y = ▸x; }
 //
 // There is a diagnostic at each ▸, and no other. The verdict is a status's name; or `warning`; or `tolerated`, which
-// is a warning, and for a strict caller a validation error. A source that is indented stands in the entry point of
-// verdicts_frame.wgsl.
+// is a warning, and for a strict caller a validation error; or `strict`, which is that error alone. A source that is
+// indented stands in the entry point of verdicts_frame.wgsl. ␀ stands for a zero byte, and ␚ for one that is not UTF-8.
 #include <glob.h>
 #include <string.h>
 
@@ -49,6 +49,18 @@ static const char *take_markers(char *source) {
     return places.bytes;
 }
 
+// Puts in the bytes that a table cannot hold, and gives the size.
+static size_t place_odd_bytes(char *source) {
+    size_t size = 0;
+    for (const char *from = source; *from; size++) {
+        bool zero = strncmp(from, "␀", strlen("␀")) == 0, stray = strncmp(from, "␚", strlen("␚")) == 0;
+        source[size] = (char)(zero ? 0 : stray ? '\xE9' : *from);
+        from += zero || stray ? strlen("␀") : 1;
+    }
+    source[size] = 0;
+    return size;
+}
+
 static plait_status translate(const plait_kernel_desc *desc) {
     const plait_source_info *info = NULL;
     char *emitted_text = NULL;
@@ -65,9 +77,14 @@ static bool holds(const row *wanted, bool strict) {
                                 : arena_copy_string(&test_memory, body);
     const char *places = take_markers(source), *verdict = wanted->verdict;
     if (strcmp(verdict, "tolerated") == 0) verdict = strict ? "validation" : "warning";
+    if (strcmp(verdict, "strict") == 0) {
+        verdict = strict ? "validation" : "ok";
+        places = strict ? places : "";
+    }
+    size_t size = place_odd_bytes(source);
     hearing heard = {.places = {.memory = &test_memory, .bytes = ""}, .texts = {.memory = &test_memory, .bytes = ""}};
-    plait_status status =
-        translate(&(plait_kernel_desc){.wgsl = source, .on_diagnostic = hear, .user = &heard, .strict = strict});
+    plait_status status = translate(&(plait_kernel_desc){
+        .wgsl = source, .wgsl_size = size, .on_diagnostic = hear, .user = &heard, .strict = strict});
     const char *got = status == PLAIT_OK && heard.places.size ? "warning" : plait_status_name(status);
     if (strcmp(got, verdict) == 0 && strcmp(places, heard.places.bytes) == 0 &&
         (!*places || (strstr(heard.first.message, wanted->words) && strstr(heard.first.fix, wanted->fix) &&
