@@ -11,6 +11,7 @@ import ctypes.util
 import importlib.util
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -22,9 +23,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".deps" / "venv"
 MESA = ROOT / ".deps" / "mesa"
+NVRTC = ROOT / ".deps" / "nvrtc"
 
 WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu back end takes
-NVRTC_WHEELS = ("nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12")
+# The ends of the range that the manual names. Each has a folder of its own, where only the tests look.
+NVRTC_RELEASES = {"oldest": "nvidia-cuda-nvrtc-cu12==12.0.76", "newest": "nvidia-cuda-nvrtc==13.5.*"}
 TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", "mpi4py>=4.1", WGPU)
 PICTURE_PACKAGES = ("libgif-dev", "libpng-dev")
 PYTHON_PACKAGES = ("python3-dev", "python3-venv")
@@ -104,6 +107,15 @@ def provide_wheels(*requirements: str) -> None:
         record.write_text("".join(f"{line}\n" for line in present + missing))
 
 
+def provide_nvrtc_releases() -> None:
+    for name, requirement in NVRTC_RELEASES.items():
+        record = NVRTC / name / "requirements.txt"
+        if not record.exists() or record.read_text() != requirement:
+            shutil.rmtree(record.parent, ignore_errors=True)
+            run(VENV / "bin/python", "-m", "pip", "install", "--quiet", "--target", record.parent, requirement)
+            record.write_text(requirement)
+
+
 def provide_lavapipe() -> None:
     """Prefers conda-forge's, since Debian 12's ends a kernel's loops after 65,535 rounds."""
     if any(MESA.glob("share/vulkan/icd.d/lvp_icd*.json")):
@@ -118,7 +130,7 @@ def wheels_for_gpu(devices: Sequence[dict[str, object]], missing: Sequence[dict[
     """What would open a GPU that `plait devices --json` does not list yet."""
     reasons = {entry["backend"]: entry["reason"] for entry in missing}
     # The library knows which NVRTC suits the driver and the GPU, and names it.
-    nvrtc = [wheel for wheel in NVRTC_WHEELS if f"`pip install {wheel}`" in reasons.get("cuda", "")]
+    nvrtc = re.findall(r"`pip install '?(nvidia-cuda-nvrtc(?:-cu12)?(?:>=[0-9.]+)?)'?`", reasons.get("cuda", ""))
     if nvrtc or any(device["is_gpu"] for device in devices):
         return nvrtc
     may_have_vulkan_gpu = ctypes.util.find_library("vulkan") and any(Path("/dev/dri").glob("renderD*"))
@@ -139,6 +151,7 @@ def prepare_tests() -> None:
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))
     provide_wheels(*TEST_WHEELS, *([] if has_toolkit else ["nvidia-cuda-nvrtc", "nvidia-cuda-runtime"]))
+    provide_nvrtc_releases()
     provide_lavapipe()
 
 

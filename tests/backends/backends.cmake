@@ -9,6 +9,10 @@ if(CUDA_HEADERS AND NVRTC_HEADERS)
   target_include_directories(backends_nvidia_headers SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
 endif()
 
+add_library(nvrtc_support OBJECT EXCLUDE_FROM_ALL backends/nvrtc_releases.c)
+target_link_libraries(nvrtc_support PUBLIC test_support)
+target_link_libraries(backends_nvrtc PRIVATE nvrtc_support)
+
 add_dependencies(backends_cuda_driver fake_cuda)
 target_compile_definitions(backends_cuda_driver PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
 
@@ -51,13 +55,24 @@ if(NOT PLAIT_SANITIZE)
   set_property(TEST ${all_tests} APPEND PROPERTY FIXTURES_REQUIRED cuda_sources)
 
   add_executable(compile_for_cuda EXCLUDE_FROM_ALL backends/compile_for_cuda.c)
-  target_link_libraries(compile_for_cuda PRIVATE test_support)
+  target_link_libraries(compile_for_cuda PRIVATE nvrtc_support test_support)
   add_dependencies(tests compile_for_cuda)
   add_test(NAME compile_for_cuda COMMAND compile_for_cuda)
   set_tests_properties(compile_for_cuda PROPERTIES DEPENDS "${all_tests}" RUN_SERIAL ON TIMEOUT 600)
 
   list(APPEND all_tests empty_cuda_sources compile_for_cuda)
   set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ${cuda_sources})
+
+  add_executable(compile_tuned EXCLUDE_FROM_ALL backends/compile_tuned.c)
+  target_link_libraries(compile_tuned PRIVATE nvrtc_support graph_support runtime_support test_support)
+  target_link_options(compile_tuned PRIVATE LINKER:--wrap=nvrtc_compile)
+  target_compile_definitions(compile_tuned PRIVATE FAKE_CUDA="$<TARGET_FILE:fake_cuda>")
+  add_dependencies(compile_tuned fake_cuda)
+  add_dependencies(tests compile_tuned)
+  add_test(NAME compile_tuned COMMAND compile_tuned each_value*)
+  add_test(NAME compile_tuned_long COMMAND compile_tuned each_pair*)
+  set_tests_properties(compile_tuned PROPERTIES TIMEOUT 600 PROCESSORS 2)
+  set_tests_properties(compile_tuned_long PROPERTIES TIMEOUT 3600 PROCESSORS 2 LABELS long)
 endif()
 
 # The tests hold the library's code themselves, a folder below where it would look for the NVRTC that `make` installs.

@@ -1,36 +1,14 @@
 // Compiles with NVRTC, which needs no GPU, what the other tests left as CUDA, and the benchmarks' twins.
+#include <ctype.h>
 #include <glob.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "backends/cpu/team.h"
-#include "backends/cuda/nvrtc.h"
-#include "base/memory.h"
+#include "backends/nvrtc_releases.h"
+#include "base/hash.h"
+#include "emit/c.h"
 #include "support/kernels.h"
 #include "support/process.h"
-
-typedef struct batch {
-    nvrtc_compiler compiler;
-    glob_t files;
-    const char **sources;
-    atomic_size_t next, failures;
-} batch;
-
-static void compile_some(void *context, __attribute__((unused)) uint32_t seat) {
-    batch *work = context;
-    for (size_t i; (i = work->next++) < work->files.gl_pathc;) {
-        void *cubin = NULL;
-        size_t size = 0;
-        plait_status status = nvrtc_compile(&work->compiler, work->sources[i], NVRTC_EMITTED, &cubin, &size);
-        if (status != PLAIT_OK || size < 4 || memcmp(cubin, "\177ELF", 4) != 0) {
-            fprintf(stderr, "%s: %s\n", work->files.gl_pathv[i], plait_last_error());
-            work->failures++;
-        }
-        host_free(cubin);
-    }
-}
 
 static const char *read_after(const char *start, const char *path) {
     FILE *file = fopen(path, "re");
@@ -43,34 +21,57 @@ static const char *read_after(const char *start, const char *path) {
     return source.bytes;
 }
 
-static void compile_folder(const char *folder, const char *start) {
-    batch work = {0};
-    assert_ok(nvrtc_find(13000, 90, &work.compiler));
-    if (glob(path_in(folder, "*.cu"), 0, NULL, &work.files) != 0) fail_msg("no kernel is in %s", folder);
-    work.sources = ARENA_NEW(&test_memory, const char *, work.files.gl_pathc);
-    for (size_t i = 0; i < work.files.gl_pathc; i++) work.sources[i] = read_after(start, work.files.gl_pathv[i]);
-    team threads;
-    team_start(&threads, sysconf(_SC_NPROCESSORS_ONLN) > 8 ? 8 : 2);
-    team_run(&threads, threads.size, compile_some, &work);
-    team_stop(&threads);
-    print_message("%zu kernels, by %s\n", work.files.gl_pathc, work.compiler.library.path);
-    globfree(&work.files);
-    assert_int_equal(work.failures, 0);
+static cuda_source *read_folder(const char *folder, const char *start, size_t *out_count) {
+    assert_non_null(folder);
+    glob_t files;
+    if (glob(path_in(folder, "*.cu"), 0, NULL, &files) != 0) fail_msg("no kernel is in %s", folder);
+    cuda_source *sources = ARENA_NEW(&test_memory, cuda_source, *out_count = files.gl_pathc);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        sources[i] = (cuda_source){text_of(&test_memory, "%s", files.gl_pathv[i]), read_after(start, files.gl_pathv[i]),
+                                   NVRTC_EMITTED, .architecture = 90};
+    globfree(&files);
+    return sources;
 }
 
-TEST(every_kernel_of_the_tests_compiles) {
-    const char *folder = getenv("PLAIT_TEST_CUDA_SOURCES");
-    assert_non_null(folder);
-    compile_folder(folder, "");
+// A source's features are the functions that its kernel calls: the words before a bracket, after the prelude.
+static void list_calls(cuda_source *source) {
+    const char *kernel = strstr(source->text, EMIT_ENTRY_NAME "(");
+    assert_non_null(kernel);
+    source->features = ARENA_NEW(&test_memory, uint64_t, strlen(kernel) / 2);
+    for (const char *word = kernel, *end; *word; word = end + (*end != 0)) {
+        for (end = word; isalnum((unsigned char)*end) || *end == '_';) end++;
+        if (end > word && (*end == '(' || *end == '<'))
+            source->features[source->feature_count++] = hash_bytes(0, word, (size_t)(end - word));
+    }
+}
+
+TEST(every_kernel_of_the_tests_compiles_with_the_newest_nvrtc) {
+    size_t count;
+    cuda_source *sources = read_folder(getenv("PLAIT_TEST_CUDA_SOURCES"), "", &count);
+    assert_all_compile(NEWEST_NVRTC, sources, count);
+}
+
+// The prelude has other instructions for old GPUs.
+TEST(every_function_that_they_call_compiles_with_the_oldest_for_its_oldest_and_newest_gpu) {
+    size_t count;
+    cuda_source *sources = read_folder(getenv("PLAIT_TEST_CUDA_SOURCES"), "", &count);
+    for (size_t i = 0; i < count; i++) list_calls(&sources[i]);
+    count = cover_features(sources, count);
+    assert_all_compile(OLDEST_NVRTC, sources, count);
+    for (size_t i = 0; i < count; i++) sources[i].architecture = 50;
+    assert_all_compile(OLDEST_NVRTC, sources, count);
 }
 
 TEST(every_twin_of_the_benchmarks_compiles) {
-    compile_folder(PLAIT_SOURCE_DIR "/bench/kernels", "#define N 4096\n");
+    size_t count;
+    cuda_source *sources = read_folder(PLAIT_SOURCE_DIR "/bench/kernels", "#define N 4096\n", &count);
+    assert_all_compile(NEWEST_NVRTC, sources, count);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_kernel_of_the_tests_compiles),
+        cmocka_unit_test(every_kernel_of_the_tests_compiles_with_the_newest_nvrtc),
+        cmocka_unit_test(every_function_that_they_call_compiles_with_the_oldest_for_its_oldest_and_newest_gpu),
         cmocka_unit_test(every_twin_of_the_benchmarks_compiles),
     };
     return RUN_TESTS(tests, argc, argv);

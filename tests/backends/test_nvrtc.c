@@ -1,9 +1,11 @@
 // Finding NVRTC by its file, and compiling with it where there is no GPU.
+#include <dlfcn.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "backends/cuda/nvrtc.h"
+#include "backends/nvrtc_releases.h"
 #include "base/memory.h"
 #include "support/kernels.h"
 #include "support/process.h"
@@ -29,7 +31,6 @@ TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken) {
     set_variable("LD_LIBRARY_PATH",
                  text_of(&test_memory, "%s/no built-ins::%s/a[1]:%s/b/:%s/c", root, root, root, root));
     assert_finds(13000, 90, thirteen);
-    assert_finds(14020, 130, thirteen);
     assert_finds(13000, 70, early);
     assert_finds(12020, 90, early);
     assert_finds(12080, 120, late);
@@ -37,11 +38,72 @@ TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken) {
     assert_finds(13000, 90, late);
 }
 
+TEST(a_gpu_that_needs_a_later_release_passes_over_an_earlier_and_an_unknown_one_takes_the_newest) {
+    char *root = scratch_folder();
+    char *early = install(root, "a", 13, 0), *middle = install(root, "b", 13, 4), *late = install(root, "c", 13, 99);
+    char *twelve = install(root, "d", 12, 8);
+    set_variable("PLAIT_NVRTC", NULL);
+    set_variable("LD_LIBRARY_PATH", text_of(&test_memory, "%s/a:%s/b:%s/c:%s/d", root, root, root, root));
+    assert_finds(13040, 110, early);
+    assert_finds(13040, 107, middle);
+    assert_finds(13000, 101, twelve); // which NVRTC 13 dropped
+    assert_finds(14020, 130, late);
+}
+
+// The architecture that a release compiles for when it is given that GPU, or 0.
+static int target_of(const char *library, int architecture) {
+    nvrtc_compiler compiler;
+    find_release(library, architecture, &compiler);
+    void *image = NULL;
+    size_t size;
+    if (nvrtc_compile(&compiler, "__global__ void f() {}", NVRTC_NATIVE, &image, &size) != PLAIT_OK) return 0;
+    bool is_cubin = memcmp(image, "\177ELF", 4) == 0;
+    assert_int_equal(is_cubin, compiler.target == architecture);
+    if (!is_cubin) assert_contains(image, text_of(&test_memory, ".target sm_%d\n", compiler.target));
+    host_free(image);
+    return compiler.target;
+}
+
+TEST(a_gpu_that_is_newer_than_the_nvrtc_gets_ptx_and_one_that_is_older_an_error) {
+    assert_int_equal(target_of(OLDEST_NVRTC, 90), 90);
+    assert_int_equal(target_of(OLDEST_NVRTC, 120), 90);
+    assert_int_equal(target_of(OLDEST_NVRTC, 88), 87);
+    assert_int_equal(target_of(NEWEST_NVRTC, 130), 121);
+    assert_int_equal(target_of(NEWEST_NVRTC, 70), 0);
+    assert_contains(plait_last_error(), "too new for an sm_70 GPU. Fix: `pip install nvidia-cuda-nvrtc-cu12`");
+}
+
+static bool lists_architecture(const char *library, int architecture) {
+    void *loaded = dlopen(library, RTLD_NOW);
+    assert_non_null(loaded);
+    int known[64] = {0};
+    ((int (*)(int *))dlsym(loaded, "nvrtcGetSupportedArchs"))(known);
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i] == architecture) return true;
+    return false;
+}
+
+TEST(a_search_takes_a_release_for_just_the_gpus_that_it_says_it_knows) {
+    const char *releases[] = {OLDEST_NVRTC, NEWEST_NVRTC};
+    for (int architecture = 50; architecture < 200; architecture++) {
+        if (!lists_architecture(releases[0], architecture) && !lists_architecture(releases[1], architecture)) continue;
+        for (size_t i = 0; i < COUNT_OF(releases); i++) {
+            file_identity release, found;
+            assert_true(file_identify(releases[i], &release));
+            set_variable("PLAIT_NVRTC", NULL);
+            set_variable("LD_LIBRARY_PATH", dirname(text_of(&test_memory, "%s", releases[i])));
+            bool is_taken = nvrtc_search(13990, architecture, &found) == PLAIT_OK && !strcmp(found.path, release.path);
+            if (is_taken != lists_architecture(releases[i], architecture))
+                fail_msg("%s is %s for sm_%d", releases[i], is_taken ? "taken" : "passed over", architecture);
+        }
+    }
+}
+
 TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named) {
     file_identity found;
     set_variable("PLAIT_NVRTC", NULL);
     if (nvrtc_search(12090, 121, &found) == PLAIT_OK) skip(); // this machine's own would come first
-    assert_contains(plait_last_error(), "pip install nvidia-cuda-nvrtc-cu12");
+    assert_contains(plait_last_error(), "`pip install 'nvidia-cuda-nvrtc-cu12>=12.9'`");
     static const char *const places[][2] = {{"CUDA_HOME", "lib64"},
                                             {"CUDA_PATH", "lib"},
                                             {"VIRTUAL_ENV", "lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib"},
@@ -87,10 +149,9 @@ TEST(a_failed_compile_shows_nvrtcs_log) {
                  PLAIT_ERROR_COMPILER, "\"undeclared\" is undefined");
 }
 
-// NVRTC 12 starts at sm_50, and 13 at sm_75.
-TEST(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows) {
+TEST(halves_and_subgroups_compile_for_the_oldest_gpu) {
     nvrtc_compiler compiler;
-    if (nvrtc_find(13000, 50, &compiler) != PLAIT_OK) assert_ok(nvrtc_find(13000, 75, &compiler));
+    find_release(OLDEST_NVRTC, 50, &compiler);
     plait_kernel_desc kernel = {.wgsl = read_source("tests/backends/cuda_late_instructions.wgsl")};
     char *source;
     void *cubin;
@@ -133,10 +194,13 @@ TEST(a_cubin_has_the_lines_of_its_wgsl_and_no_name_becomes_code) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         ENVIRONMENT_TEST(the_first_nvrtc_that_suits_the_driver_and_the_gpu_is_taken),
+        ENVIRONMENT_TEST(a_gpu_that_needs_a_later_release_passes_over_an_earlier_and_an_unknown_one_takes_the_newest),
+        ENVIRONMENT_TEST(a_gpu_that_is_newer_than_the_nvrtc_gets_ptx_and_one_that_is_older_an_error),
+        ENVIRONMENT_TEST(a_search_takes_a_release_for_just_the_gpus_that_it_says_it_knows),
         ENVIRONMENT_TEST(toolkits_and_wheels_are_found_and_one_that_does_not_suit_is_named),
         ENVIRONMENT_TEST(a_changed_library_has_another_identity_and_a_broken_one_is_an_error),
         cmocka_unit_test(a_failed_compile_shows_nvrtcs_log),
-        cmocka_unit_test(halves_and_subgroups_compile_for_the_oldest_gpu_that_an_nvrtc_here_knows),
+        ENVIRONMENT_TEST(halves_and_subgroups_compile_for_the_oldest_gpu),
         cmocka_unit_test(a_cubin_has_the_lines_of_its_wgsl_and_no_name_becomes_code),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -1,6 +1,7 @@
 """What set-up installs, with stand-ins for the programs that would do it."""
 
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -71,9 +72,9 @@ def test_lavapipe_comes_from_conda_forge_or_else_from_debian(machine, monkeypatc
     assert package in line.split()
 
 
-@pytest.mark.parametrize("wheel", prepare.NVRTC_WHEELS)
+@pytest.mark.parametrize("wheel", ["nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc>=13.4"])
 def test_a_gpu_gets_the_nvrtc_that_the_library_asks_for(wheel):
-    reason = f"NVRTC is missing. Fix: `pip install {wheel}` in the active virtual environment."
+    reason = f"NVRTC is missing. Fix: `pip install {shlex.quote(wheel)}` in the active virtual environment."
     missing = [{"backend": "cuda", "reason": reason}]
     assert prepare.wheels_for_gpu([{"is_gpu": False}], missing) == [wheel]
 

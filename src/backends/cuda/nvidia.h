@@ -132,6 +132,8 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
 
 #define NVRTC_CALLS(X) \
     X(get_version, nvrtcVersion, "", int *, int *) \
+    X(architecture_count, nvrtcGetNumSupportedArchs, "", int *) \
+    X(architectures, nvrtcGetSupportedArchs, "", int *) \
     X(create, nvrtcCreateProgram, "", nv_program *, const char *, const char *, int, const char *const *, \
       const char *const *) \
     X(destroy, nvrtcDestroyProgram, "", nv_program *) \
@@ -139,7 +141,9 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(log_size, nvrtcGetProgramLogSize, "", nv_program, size_t *) \
     X(log, nvrtcGetProgramLog, "", nv_program, char *) \
     X(cubin_size, nvrtcGetCUBINSize, "", nv_program, size_t *) \
-    X(cubin, nvrtcGetCUBIN, "", nv_program, char *)
+    X(cubin, nvrtcGetCUBIN, "", nv_program, char *) \
+    X(ptx_size, nvrtcGetPTXSize, "", nv_program, size_t *) \
+    X(ptx, nvrtcGetPTX, "", nv_program, char *)
 
 // X(NVIDIA's name, value). Our name for each has NV_ before it.
 #define NVIDIA_CONSTANTS(X) \

@@ -1,10 +1,11 @@
-// Compiling CUDA C to a cubin with NVRTC.
+// Compiling CUDA C with NVRTC, to a cubin or to PTX.
 #include "backends/cuda/nvrtc.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -33,6 +34,22 @@ plait_status nvrtc_find(int cuda_version, int architecture, nvrtc_compiler *out_
     return PLAIT_OK;
 }
 
+static plait_status choose_target(nvrtc_compiler *compiler) {
+    int count = 0;
+    compiler->calls.architecture_count(&count);
+    int *known = host_allocate((count + 1) * sizeof *known);
+    if (!known) return error_host_memory((count + 1) * sizeof *known);
+    compiler->calls.architectures(known);
+    for (int i = 0; i < count; i++)
+        if (known[i] <= compiler->architecture) compiler->target = MAX(compiler->target, known[i]);
+    host_free(known);
+    if (compiler->target) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_COMPILER,
+                     "NVRTC ('%s') is too new for an sm_%d GPU. Fix: `pip install nvidia-cuda-nvrtc-cu12` in the "
+                     "active virtual environment, and unset PLAIT_NVRTC.",
+                     compiler->library.path, compiler->architecture);
+}
+
 static plait_status load_library(nvrtc_compiler *compiler) {
 #define SYMBOL(ours, theirs, ending, ...) {#theirs ending, offsetof(nvrtc_calls, ours)},
     static const library_symbol symbols[] = {NVRTC_CALLS(SYMBOL)};
@@ -41,6 +58,8 @@ static plait_status load_library(nvrtc_compiler *compiler) {
         return error_set(PLAIT_ERROR_COMPILER,
                          "cannot load NVRTC: %s. Fix: install it again, or set PLAIT_NVRTC to another.",
                          plait_last_error());
+    plait_status status = choose_target(compiler);
+    if (status != PLAIT_OK) return status;
     int major = 0, minor = 0;
     compiler->calls.get_version(&major, &minor);
     // NVRTC asks the loader for its built-ins by their bare name, which finds them once they are loaded. If this
@@ -78,12 +97,13 @@ static bool can_name_files(void) {
     return can;
 }
 
-static plait_status build(const nvrtc_compiler *compiler, nv_program program, nvrtc_text kind, void **out_cubin,
+static plait_status build(const nvrtc_compiler *compiler, nv_program program, nvrtc_text kind, void **out_image,
                           size_t *out_size) {
+    // The suffix "a" adds an architecture's own instructions, such as Hopper's wgmma, which no later one runs.
+    bool knows_gpu = compiler->target == compiler->architecture;
     char target[64];
-    const char *own_features =
-        kind != NVRTC_EMITTED && compiler->architecture >= 90 ? "a" : ""; // such as Hopper's wgmma
-    snprintf(target, sizeof target, "--gpu-architecture=sm_%d%s", compiler->architecture, own_features);
+    snprintf(target, sizeof target, "--gpu-architecture=%s_%d%s", knows_gpu ? "sm" : "compute", compiler->target,
+             knows_gpu && kind != NVRTC_EMITTED && compiler->target >= 90 ? "a" : "");
     const char *given[1 + COUNT_OF(options)] = {target};
     int count = 1;
     for (size_t i = 0; i < COUNT_OF(options); i++)
@@ -91,21 +111,21 @@ static plait_status build(const nvrtc_compiler *compiler, nv_program program, nv
             (options[i].text != line_info || can_name_files()))
             given[count++] = options[i].text;
     nv_result result = compiler->calls.compile(program, count, given);
-    if (!result) result = compiler->calls.cubin_size(program, out_size);
+    if (!result) result = (knows_gpu ? compiler->calls.cubin_size : compiler->calls.ptx_size)(program, out_size);
     if (result) return report_failure(compiler, program, kind == NVRTC_NATIVE, result);
 
-    char *cubin = host_allocate(*out_size);
-    if (!cubin) return error_host_memory(*out_size);
-    result = compiler->calls.cubin(program, cubin);
+    char *image = host_allocate(*out_size);
+    if (!image) return error_host_memory(*out_size);
+    result = (knows_gpu ? compiler->calls.cubin : compiler->calls.ptx)(program, image);
     if (result) {
-        host_free(cubin);
+        host_free(image);
         return report_failure(compiler, program, kind == NVRTC_NATIVE, result);
     }
-    *out_cubin = cubin;
+    *out_image = image;
     return PLAIT_OK;
 }
 
-plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, nvrtc_text kind, void **out_cubin,
+plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, nvrtc_text kind, void **out_image,
                            size_t *out_size) {
     pthread_mutex_lock(&compiler->lock);
     plait_status status = compiler->version ? PLAIT_OK : load_library(compiler);
@@ -114,7 +134,7 @@ plait_status nvrtc_compile(nvrtc_compiler *compiler, const char *source, nvrtc_t
     nv_program program = NULL;
     nv_result result = compiler->calls.create(&program, source, "kernel.cu", 0, NULL, NULL);
     if (result) return report_failure(compiler, NULL, kind == NVRTC_NATIVE, result);
-    status = build(compiler, program, kind, out_cubin, out_size);
+    status = build(compiler, program, kind, out_image, out_size);
     compiler->calls.destroy(&program);
     return status;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 
@@ -11,17 +12,32 @@ enum { NEWEST_MAJOR = 13, OLDEST_MAJOR = 12, OLDEST_ARCHITECTURE = 50 };
 
 typedef struct search {
     int oldest, newest_major; // the versions that suit
+    bool wants_newest;        // of all that suit, and not the first
     file_identity *found;
+    int found_version;          // or 0
     char passed_over[PATH_MAX]; // the first that does not suit
 } search;
 
-static int oldest_version_for(int architecture) {
-    static const struct {
-        int architecture, version;
-    } late[] = {{88, 13000}, {100, 12080}, {101, 12080}, {103, 12090}, {120, 12080}, {121, 12090}};
-    for (size_t i = 0; i < COUNT_OF(late); i++)
-        if (late[i].architecture == architecture) return late[i].version;
-    return architecture <= 90 ? 12000 : 13000;
+// What nvrtcGetSupportedArchs() tells of each release, since a search may not load one to ask. A test compares the two.
+static const struct support {
+    int oldest, newest_major;
+    int architectures[8];
+} supports[] = {
+    {12000, 12, {50, 52, 53, 60, 61, 62, 70, 72}},
+    {12000, 13, {75, 80, 86, 87, 89, 90}},
+    {12080, 12, {101}},
+    {12080, 13, {100, 120}},
+    {12090, 13, {103, 121}},
+    {13000, 13, {88, 110}},
+    {13040, 13, {107}},
+};
+
+// NULL for a GPU that is newer than the table.
+static const struct support *support_for(int architecture) {
+    for (size_t i = 0; i < COUNT_OF(supports); i++)
+        for (size_t j = 0; j < COUNT_OF(supports[i].architectures); j++)
+            if (supports[i].architectures[j] == architecture) return &supports[i];
+    return NULL;
 }
 
 // The library's name may hold only the major version, but that of the built-ins beside it holds the minor too.
@@ -41,13 +57,21 @@ static int version_beside(const char *library, int major) {
     return version;
 }
 
+// This and the other try_ functions give true where the search is over.
 static bool try_folder(search *state, const char *folder, size_t size) {
     for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--) {
         char path[PATH_MAX];
         int length = snprintf(path, sizeof path, "%.*s/libnvrtc.so.%d", (int)size, folder, major);
-        if (length >= PATH_MAX || !file_identify(path, state->found)) continue;
-        if (major <= state->newest_major && version_beside(state->found->path, major) >= state->oldest) return true;
-        if (!*state->passed_over) memcpy(state->passed_over, path, sizeof path);
+        file_identity library;
+        if (length >= PATH_MAX || !file_identify(path, &library)) continue;
+        int version = major <= state->newest_major ? version_beside(library.path, major) : 0;
+        if (version < state->oldest) {
+            if (!*state->passed_over) memcpy(state->passed_over, path, sizeof path);
+        } else if (version > state->found_version) {
+            *state->found = library;
+            state->found_version = version;
+            if (!state->wants_newest) return true;
+        }
     }
     return false;
 }
@@ -120,6 +144,23 @@ static bool try_everywhere(search *state) {
            try_own_environment(state);
 }
 
+static plait_status refuse_missing(const search *state, int cuda_version, int architecture) {
+    int major = state->oldest / 1000, minor = state->oldest % 1000 / 10;
+    const char *wheel = state->newest_major == 13 ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12";
+    char requirement[64]; // with a bound where pip could otherwise keep a wheel that is too old
+    if (major == state->newest_major && minor)
+        snprintf(requirement, sizeof requirement, "'%s>=%d.%d'", wheel, major, minor);
+    else
+        snprintf(requirement, sizeof requirement, "%s", wheel);
+    bool passed = *state->passed_over;
+    return error_set(PLAIT_ERROR_NO_DEVICE,
+                     "NVIDIA's compiler NVRTC is missing: an sm_%d GPU with a CUDA %d.%d driver needs version %d.%d to "
+                     "%d.x, with its libnvrtc-builtins%s%s%s. Fix: `pip install %s` in the active virtual environment, "
+                     "or set PLAIT_NVRTC to the library's path.",
+                     architecture, cuda_version / 1000, cuda_version % 1000 / 10, major, minor, state->newest_major,
+                     passed ? ", and '" : "", state->passed_over, passed ? "' is not that" : "", requirement);
+}
+
 plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out_library) {
     const char *chosen = secure_getenv("PLAIT_NVRTC");
     if (chosen && *chosen) {
@@ -129,9 +170,12 @@ plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out
                          "libnvrtc.so.12, or unset it.",
                          chosen);
     }
-    // A cubin runs on any driver of its compiler's major version or later. NVRTC 13 starts at sm_75.
-    search state = {.oldest = oldest_version_for(architecture),
-                    .newest_major = cuda_version >= 13000 && architecture >= 75 ? 13 : 12,
+    // A cubin runs on any driver of its compiler's major version or later. Releases add GPUs, so if any NVRTC here
+    // knows one that the table does not, the newest does.
+    const struct support *known = support_for(architecture);
+    search state = {.oldest = known ? known->oldest : OLDEST_MAJOR * 1000,
+                    .newest_major = MIN(cuda_version / 1000, known ? known->newest_major : NEWEST_MAJOR),
+                    .wants_newest = !known,
                     .found = out_library};
     if (architecture < OLDEST_ARCHITECTURE)
         return error_set(PLAIT_ERROR_NO_DEVICE, "the GPU is an sm_%d, and NVRTC starts at sm_%d. Fix: use a newer GPU.",
@@ -141,14 +185,6 @@ plait_status nvrtc_search(int cuda_version, int architecture, file_identity *out
             PLAIT_ERROR_NO_DEVICE,
             "NVIDIA's driver is too old for the NVRTC that an sm_%d GPU needs. Fix: install driver 580 or newer.",
             architecture);
-    if (try_everywhere(&state)) return PLAIT_OK;
-    bool passed = *state.passed_over;
-    return error_set(PLAIT_ERROR_NO_DEVICE,
-                     "NVIDIA's compiler NVRTC is missing: an sm_%d GPU with a CUDA %d.%d driver needs version %d.%d to "
-                     "%d.x, with its libnvrtc-builtins%s%s%s. Fix: `pip install %s` in the active virtual environment, "
-                     "or set PLAIT_NVRTC to the library's path.",
-                     architecture, cuda_version / 1000, cuda_version % 1000 / 10, state.oldest / 1000,
-                     state.oldest % 1000 / 10, state.newest_major, passed ? ", and '" : "", state.passed_over,
-                     passed ? "' is not that" : "",
-                     state.newest_major == 13 ? "nvidia-cuda-nvrtc" : "nvidia-cuda-nvrtc-cu12");
+    try_everywhere(&state);
+    return state.found_version ? PLAIT_OK : refuse_missing(&state, cuda_version, architecture);
 }

@@ -13,6 +13,19 @@ INLINE unsigned shared_start() {
     return (shared_address(dynamic_shared) + 1023) & ~1023u;
 }
 
+// A store to another block's shared memory, which counts its bytes on that block's barrier. NVRTC 12.0 has no st.async,
+// so there a plain store is released to the cluster before it is counted, and a wait acquires from the cluster.
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+#define COUNTED_STORE(form, values, bytes)                                                                             \
+    "st.shared::cluster." form ".f32 [to], {" values "}; fence.acq_rel.cluster;"                                       \
+    "mbarrier.complete_tx.relaxed.cluster.shared::cluster.b64 [barrier], " bytes ";"
+#define WAIT_SCOPE ".acquire.cluster"
+#else
+#define COUNTED_STORE(form, values, bytes)                                                                             \
+    "st.async.shared::cluster.mbarrier::complete_tx::bytes." form ".f32 [to], {" values "}, [barrier];"
+#define WAIT_SCOPE ""
+#endif
+
 INLINE void barrier_init(unsigned barrier, unsigned arrivals) {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
@@ -32,21 +45,21 @@ INLINE void barrier_arrive_in(unsigned block, unsigned barrier) {
                  : "memory");
 }
 INLINE void barrier_wait(unsigned barrier, unsigned parity) {
-    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity" WAIT_SCOPE ".shared::cta.b64 done, [%0], %1;"
                  "@!done bra again; }" ::"r"(barrier),
                  "r"(parity)
                  : "memory");
 }
 
 // To a block of the cluster, whose barrier counts the bytes.
-#define STORE_IN(form, values)                                                                                         \
-    "{ .reg .b32 to, barrier; mapa.shared::cluster.u32 to, %1, %0; mapa.shared::cluster.u32 barrier, %2, %0;"          \
-    "st.async.shared::cluster.mbarrier::complete_tx::bytes." form ".f32 [to], {" values "}, [barrier]; }"
+#define STORE_IN(form, values, bytes)                                                                                  \
+    "{ .reg .b32 to, barrier; mapa.shared::cluster.u32 to, %1, %0;"                                                    \
+    "mapa.shared::cluster.u32 barrier, %2, %0;" COUNTED_STORE(form, values, bytes) " }"
 INLINE void store_in(unsigned block, unsigned to, float2 pair, unsigned barrier) {
-    asm volatile(STORE_IN("v2", "%3, %4")::"r"(block), "r"(to), "r"(barrier), "f"(pair.x), "f"(pair.y) : "memory");
+    asm volatile(STORE_IN("v2", "%3, %4", "8")::"r"(block), "r"(to), "r"(barrier), "f"(pair.x), "f"(pair.y) : "memory");
 }
 INLINE void store_in(unsigned block, unsigned to, float4 quad, unsigned barrier) {
-    asm volatile(STORE_IN("v4", "%3, %4, %5, %6")::"r"(block), "r"(to), "r"(barrier), "f"(quad.x), "f"(quad.y),
+    asm volatile(STORE_IN("v4", "%3, %4, %5, %6", "16")::"r"(block), "r"(to), "r"(barrier), "f"(quad.x), "f"(quad.y),
                  "f"(quad.z), "f"(quad.w)
                  : "memory");
 }

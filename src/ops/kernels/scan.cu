@@ -17,20 +17,20 @@ union post {
     struct {
         NUMBER total;
         unsigned is_there;
-    };
+    } halves; // NVRTC before 12.8 takes no anonymous struct
 };
 
 INLINE void put_up(post *place, NUMBER total) {
     post made;
-    made.total = total, made.is_there = 1;
+    made.halves.total = total, made.halves.is_there = 1;
     *(volatile unsigned long long *)place = made.bits;
 }
 
 INLINE NUMBER wait_for(const post *place) {
     post seen;
     do seen.bits = *(const volatile unsigned long long *)place;
-    while (!seen.is_there);
-    return seen.total;
+    while (!seen.halves.is_there);
+    return seen.halves.total;
 }
 
 struct block_sum {
