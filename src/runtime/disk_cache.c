@@ -1,8 +1,8 @@
 // Compiled kernels on disk, shared between processes.
 //
 // Each entry is a file named by its key's hash, whose time of change is when it was last used. Readers take no lock,
-// since an entry arrives by rename and is checked whole. Writers take turns by a lock on the ledger, a file that
-// holds the folder's totals so that a store need not count them.
+// since an entry gets its name once it is complete, and is checked whole. Writers take turns by a lock on the ledger, a
+// file that holds the folder's totals so that a store need not count them.
 #include "runtime/disk_cache.h"
 
 #include <dirent.h>
@@ -26,7 +26,7 @@
 
 #define ENDING ".plait"
 #define LEDGER "ledger" ENDING
-#define INCOMING "incoming" ENDING // only the lock's holder writes it, so one left by a crash goes with the next store
+#define INCOMING "incoming" ENDING // see write_entry()
 #define FORMAT "plait 1"
 #define OPEN_FLAGS (O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 
@@ -268,10 +268,7 @@ static bool make_room(disk_cache *cache, int folder, uint64_t bytes, totals *hel
 }
 
 // There is no fsync: an entry that a power cut spoils fails its check, and is built again.
-static bool write_entry(int folder, const char *name, const disk_key *key, const void *binary, size_t size) {
-    unlinkat(folder, INCOMING, 0);
-    int file = openat(folder, INCOMING, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, 0600);
-    if (file < 0) return false;
+static bool fill_entry(int file, const disk_key *key, const void *binary, size_t size) {
     entry_head head = head_of(key, binary, size);
     struct iovec parts[] = {{&head, sizeof head},
                             {(void *)key->compiler, head.compiler_size},
@@ -279,6 +276,28 @@ static bool write_entry(int folder, const char *name, const disk_key *key, const
                             {(void *)binary, size}};
     bool written = writev(file, parts, COUNT_OF(parts)) == (ssize_t)(binary_offset(key) + size);
     mark_used(file);
+    return written;
+}
+
+// The file has no name until it is complete, so a writer that is killed leaves nothing.
+static bool write_unnamed(int folder, const char *name, const disk_key *key, const void *binary, size_t size) {
+    int file = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (file < 0) return false;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    bool linked = fill_entry(file, key, binary, size) && linkat(AT_FDCWD, path, folder, name, AT_SYMLINK_FOLLOW) == 0;
+    close(file);
+    return linked;
+}
+
+// Some file systems, such as NFS, have no O_TMPFILE, and there an entry arrives by rename. Only the lock's holder
+// writes that file, so one that a crash left goes with the next store.
+static bool write_entry(int folder, const char *name, const disk_key *key, const void *binary, size_t size) {
+    unlinkat(folder, INCOMING, 0);
+    if (write_unnamed(folder, name, key, binary, size)) return true;
+    int file = openat(folder, INCOMING, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, 0600);
+    if (file < 0) return false;
+    bool written = fill_entry(file, key, binary, size);
     if (close(file) == 0 && written && renameat(folder, INCOMING, folder, name) == 0) return true;
     unlinkat(folder, INCOMING, 0);
     return false;

@@ -1,9 +1,12 @@
 // The disk cache's folder: where it is, whom it trusts, what it checks and what it evicts.
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -191,6 +194,25 @@ TEST(the_totals_recover_from_a_crash_and_from_tidying_by_hand) {
     assert_int_equal(count_files(folder, "*"), 3);
 }
 
+// A limit on the size of files kills the writer in the middle of an entry.
+TEST(a_writer_that_is_killed_leaves_no_file) {
+    store(1);
+    pid_t writer = fork();
+    if (writer == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){0});
+        signal(SIGXFSZ, SIG_DFL);
+        store(2);
+        _exit(0);
+    }
+    int ending = 0;
+    assert_int_equal(waitpid(writer, &ending, 0), writer);
+    assert_int_equal(WTERMSIG(ending), SIGXFSZ);
+    assert_int_equal(count_files(folder, "*"), 2); // the first entry and the ledger
+    store(2);
+    assert_true(holds(2));
+}
+
 TEST(a_writer_that_never_ends_stops_neither_readers_nor_writers) {
     store(1);
     int ledger = open(path_in(folder, "ledger.plait"), O_RDONLY);
@@ -213,6 +235,7 @@ int main(int argc, char **argv) {
         FOLDER_TEST(the_least_recently_used_entries_go_and_other_files_stay),
         FOLDER_TEST(an_entry_past_the_bound_evicts_nothing),
         FOLDER_TEST(the_totals_recover_from_a_crash_and_from_tidying_by_hand),
+        FOLDER_TEST(a_writer_that_is_killed_leaves_no_file),
         FOLDER_TEST(a_writer_that_never_ends_stops_neither_readers_nor_writers),
     };
     return RUN_TESTS(tests, argc, argv);
