@@ -11,19 +11,38 @@ typedef struct plait_graph {
     uint64_t id;
 } plait_graph;
 
-// From now on this thread's dispatches, callbacks, copies, fills and writes on the device go into the graph, and
+// From now on this thread's dispatches, ops, callbacks, copies, fills and writes on the device go into the graph, and
 // nothing of them runs yet. Each is checked at once, and is one step. Other threads, and other calls, go on as ever;
-// but a call that should follow a step is an error: plait_run(), a read of a buffer that a step writes, or mapping one
-// that a step reads in order to write it.
+// but a call that should follow a step is an error: plait_run(), reading or sharing bytes that a step writes, or
+// mapping a buffer that a step reads in order to write it.
 //
 // The graph keeps its kernels and buffers alive, and has its own copy of what came from the host. A buffer that is
-// created uninitialised during the recording, and freed before its end, becomes a temporary one.
+// created during the recording, and that a step writes, starts every replay as it was created. If that was
+// uninitialised, it cannot be read before the first run; and if it is freed before the end, it becomes a temporary.
 PLAIT_API plait_status plait_graph_begin(plait_device *device, plait_graph *out_graph);
 
 // A step that does nothing, and that no other step moves across or is fused across. It is never needed.
 PLAIT_API plait_status plait_graph_barrier(plait_device *device, plait_graph graph);
 
+typedef enum plait_call_outcome {
+    PLAIT_CALL_NUMBERED = 0,   // it is one step, however many calls it made, none included
+    PLAIT_CALL_UNNUMBERED = 1, // its work is recorded, and takes no number
+    PLAIT_CALL_FAILED = 2,     // its work is dropped
+} plait_call_outcome;
+
+// For a library's function that is made of several of plait's calls, and should count as an op does. Such calls nest,
+// and the outermost decides the number. The second takes the mark that the first gave.
+PLAIT_API plait_status plait_graph_call_begin(plait_device *device, plait_graph graph, uint64_t *out_mark);
+PLAIT_API plait_status plait_graph_call_end(plait_device *device, plait_graph graph, uint64_t mark,
+                                            plait_call_outcome outcome);
+
+// For a thread that runs coroutines: says which of them its calls come from, by any number; at first it is 0. A
+// recording takes only the calls of the task that began it.
+PLAIT_API void plait_graph_set_task(uint64_t task);
+
 // Ends the recording, and makes it ready to replay, which may compile. Nothing runs. After a failure it has ended too.
+// What replays would not repeat is an error here: a queued read during the recording, or reading, mapping or sharing
+// bytes that a later step writes, unless their buffer was created during it.
 PLAIT_API plait_status plait_graph_end(plait_device *device, plait_graph graph);
 
 // In place of that: ends the recording, runs it once, frees it, and waits as plait_wait() does. The handle is stale

@@ -26,19 +26,20 @@
         PyEval_RestoreThread(saved);                                                                                   \
         outcome;                                                                                                       \
     })
-#define CALL(call) succeeded(WITHOUT_GIL(call))
+#define CALL(call) (note_task() && succeeded(WITHOUT_GIL(call)))
 
 // For a call that adds to a queue, whose own wait for room would answer no signal.
 #define QUEUE(device, call)                                                                                            \
     ({                                                                                                                 \
-        bool is_full;                                                                                                  \
-        plait_status status;                                                                                           \
-        do {                                                                                                           \
+        bool is_full = true; \
+        plait_status status = PLAIT_OK; \
+        while (note_task()) { \
             PyThreadState *saved = PyEval_SaveThread();                                                                \
             is_full = plait_wait_for_room(device, NS_BETWEEN_SIGNALS) == PLAIT_ERROR_TIMEOUT;                          \
             status = is_full ? PLAIT_ERROR_TIMEOUT : (call);                                                           \
             PyEval_RestoreThread(saved);                                                                               \
-        } while (is_full && !is_interrupted());                                                                        \
+            if (!is_full || is_interrupted()) break; \
+        } \
         is_full ? false : succeeded(status);                                                                           \
     })
 
@@ -194,6 +195,11 @@ int as_grid(PyObject *value, void *out_grid);
 // dlpack.c
 
 void release_imports(void); // that the library has finished with
+
+// graph.c
+
+// Comes before each call that a recording could take, and tells the library which task makes it. False if that raised.
+bool note_task(void);
 
 // ops.c
 

@@ -247,7 +247,7 @@ static PyObject *run_jobs(queue_object *queue, plait_batch_desc desc) {
     desc.on_failure = hear_failure;
     desc.gives_up = caller_gives_up;
     desc.user = &caller;
-    plait_status status = WITHOUT_GIL(plait_run_batch(queue->device, &desc));
+    plait_status status = note_task() ? WITHOUT_GIL(plait_run_batch(queue->device, &desc)) : PLAIT_OK;
     bool has_statuses = !PyErr_Occurred() && succeeded(ftell(caller.failures.stream) > 0 ? PLAIT_OK : status);
     PyObject *messages = transcript_close(&caller.failures);
     PyObject *statuses = has_statuses && messages ? LIST_OF(desc.job_count, PyLong_FromLong(desc.statuses[i])) : NULL;

@@ -6,6 +6,31 @@
         (handle)->id                                                                                                   \
     }
 
+// The package's set of those who have a recording open, and its function that finds out which of them is calling.
+static PyObject *owners, *task_noter;
+
+bool note_task(void) {
+    if (!owners || !PySet_Size(owners)) return true;
+    PyObject *result = PyObject_CallNoArgs(task_noter);
+    Py_XDECREF(result);
+    return result;
+}
+
+FUNCTION(graph_watch_tasks) {
+    PyObject *set, *noter;
+    PARSE("O!O", &PySet_Type, &set, &noter);
+    task_noter = Py_NewRef(noter);
+    owners = Py_NewRef(set);
+    return none_if(true);
+}
+
+FUNCTION(graph_set_task) {
+    uint64_t task;
+    PARSE("K", &task);
+    plait_graph_set_task(task);
+    return none_if(true);
+}
+
 FUNCTION(graph_begin) {
     queue_object *queue;
     plait_graph graph;
@@ -18,6 +43,21 @@ FUNCTION(graph_barrier) {
     handle_object *graph;
     PARSE("O&", as_handle, &graph);
     return none_if(CALL(plait_graph_barrier(GRAPH(graph))));
+}
+
+FUNCTION(graph_call_begin) {
+    handle_object *graph;
+    uint64_t mark;
+    PARSE("O&", as_handle, &graph);
+    return CALL(plait_graph_call_begin(GRAPH(graph), &mark)) ? PyLong_FromUnsignedLongLong(mark) : NULL;
+}
+
+FUNCTION(graph_call_end) {
+    handle_object *graph;
+    uint64_t mark;
+    plait_call_outcome ending;
+    PARSE("O&Ki", as_handle, &graph, &mark, &ending);
+    return none_if(CALL(plait_graph_call_end(GRAPH(graph), mark, ending)));
 }
 
 // The rest may queue work, and so take a queue.
@@ -103,15 +143,9 @@ FUNCTION(graph_explain) {
 }
 
 PyMethodDef graph_functions[] = {
-    LISTED(graph_begin),
-    LISTED(graph_barrier),
-    LISTED(graph_end),
-    LISTED(graph_replay),
-    LISTED(graph_finish),
-    LISTED(graph_set_input),
-    LISTED(graph_set_grid),
-    LISTED(graph_set_buffers),
-    LISTED(graph_info),
-    LISTED(graph_explain),
-    {0},
+    LISTED(graph_watch_tasks), LISTED(graph_set_task), LISTED(graph_call_begin),
+    LISTED(graph_call_end),    LISTED(graph_begin),    LISTED(graph_barrier),
+    LISTED(graph_end),         LISTED(graph_replay),   LISTED(graph_finish),
+    LISTED(graph_set_input),   LISTED(graph_set_grid), LISTED(graph_set_buffers),
+    LISTED(graph_info),        LISTED(graph_explain),  {0},
 };

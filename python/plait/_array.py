@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, ops
 from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
-from plait._graph import records_for_replay
 from plait._items import BOOL, BY_NUMBER, BYTE, bytes_of, dtype_of, host_array, items_of
+from plait._recording import records_for_replay
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
 from plait.ops import _as_float as as_float
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from _thread import get_ident
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
-from plait import _core
+from plait import _core, _recording
 from plait._errors import ArgumentError, choose
 
 if TYPE_CHECKING:
@@ -14,16 +13,9 @@ if TYPE_CHECKING:
     from plait._device import Device
     from plait._kernel import Groups, Kernel
 
-recordings: dict[tuple[int, str], Graph] = {}  # by thread and device
-
-
-def records_for_replay(device: Device) -> bool:
-    graph = recordings.get((get_ident(), device.name))
-    return graph is not None and not graph._once
-
 
 def note_step(kernel: Kernel) -> None:
-    graph = recordings.get((get_ident(), kernel.device.name))
+    graph = _recording.current(kernel.device)
     if graph:
         graph._kernels[graph.info.steps - 1] = kernel
 
@@ -37,9 +29,10 @@ class GraphInfo(NamedTuple):
 
 
 class Graph:
-    """What this thread queues on the device within the `with` block, fused where it can be. Nothing of it runs there.
+    """What this thread or asyncio task queues on the device in the `with` block, fused where it can be, to run later.
 
-    It keeps its arrays alive. One that an op made in the block, and that is gone by its end, becomes a temporary.
+    It keeps its arrays alive. One that is made in the block starts every replay as it was made, and if an op made it
+    and it is gone by the block's end, it becomes a temporary.
     """
 
     def __init__(self, device: Device, once: bool) -> None:
@@ -51,20 +44,27 @@ class Graph:
     def __enter__(self) -> Self:
         if self._begun:
             raise ArgumentError("the graph was recorded already. Fix: make another with Device.record().")
-        self._begun = _core.graph_begin(self.device)
-        self._key = get_ident(), self.device.name
-        recordings[self._key] = self
+        self._owner = _recording.open_on(self)
+        try:
+            self._begun = _core.graph_begin(self.device)
+        except BaseException:
+            _recording.close_on(self._owner, self)
+            raise
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        recordings.pop(self._key, None)
-        if failure:
-            _core.handle_drop(self._handle)
-        elif self._once:
-            _core.graph_finish(self._handle, self.device)
+        try:
+            if not failure:
+                (_core.graph_finish if self._once else _core.graph_end)(self._handle, self.device)
+        except BaseException as error:
+            failure = type(error)
+            raise
+        finally:
+            if failure:
+                _core.handle_drop(self._handle)
+            _recording.close_on(self._owner, self)
+        if self._once and not failure:
             self.device.wait()
-        else:
-            _core.graph_end(self._handle, self.device)
 
     @property
     def _handle(self) -> _core.Handle:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from plait import _core
 from plait._array import Array
 from plait._errors import ArgumentError, Error, error_of, nanoseconds, records_of
-from plait._graph import note_step, recordings
+from plait._graph import note_step
 from plait._items import bytes_of, dtype_of, host_array, items_of
 from plait._layout import Packed, element_type, lies_as, record_type, tail_of
+from plait._recording import owners
 from plait._source import Binding, Cuda, Overrides, Source, bindings_of, compile_with, warn_of
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Kernel:
         queue = queue or self.device
         if not _core.dispatch(self._handle, bindings, groups, queue):
             _core.dispatch(self._handle, self._convert(bindings, None), groups, queue)
-        if recordings:
+        if owners:
             note_step(self)
 
     def start(self, bindings: Bindings, groups: Groups = None, *, queue: Device | None = None) -> Ticket:

@@ -25,8 +25,10 @@ static uint64_t address_of(const binder *self, uint32_t item, uint32_t use) {
 
 static command bind_item(const binder *self, uint32_t item, void *out_arguments) {
     const recorded_step *step = step_of(self->seen, item);
-    command work = self->seen->items.items[item].is_snapshot ? (command){.kind = COMMAND_COPY} : step->work;
     uint32_t count = self->seen->shape.items.items[item].use_count;
+    command work = step->work;
+    if (self->seen->items.items[item].origin != ORIGIN_STEP)
+        work = (command){.kind = count == 1 ? COMMAND_FILL : COMMAND_COPY};
     if (work.kind == COMMAND_LAUNCH) {
         ir_arguments *arguments = memcpy(out_arguments, step->arguments, work.arguments_size);
         for (uint32_t i = 0; i < step->compiled->signature->slot_count; i++)

@@ -12,26 +12,27 @@ enum { WIDEST_ALIGNMENT = 32 }; // of any type that a device moves at once
 
 static plait_status find_dispatch(const graph *kept, const char *call, uint64_t number, recorded_step **out_step) {
     *out_step = NULL;
-    if (number >= kept->list.steps.count)
+    if (number >= kept->list.numbers)
         return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: there is no step %" PRIu64 "; the graph has %zu. Fix: count them from 0.", call, number,
-                         kept->list.steps.count);
-    if (!kept->list.steps.items[number].kernel)
-        return error_set(
-            PLAIT_ERROR_ARGUMENT,
-            "%s: step %" PRIu64
-            " is no dispatch. Fix: count copies, fills and writes too; plait_graph_explain() lists the steps.",
-            call, number);
-    *out_step = &kept->list.steps.items[number];
+                         "%s: there is no step %" PRIu64 "; the graph has %" PRIu32 ". Fix: count them from 0.", call,
+                         number, kept->list.numbers);
+    size_t count;
+    recorded_step *first = recording_find_number(&kept->list, number, &count);
+    if (count != 1 || !first->kernel)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: step %" PRIu64 " is no dispatch. Fix: count ops, copies, fills and writes too; "
+                         "plait_graph_explain() lists the steps.",
+                         call, number);
+    *out_step = first;
     return PLAIT_OK;
 }
 
-static void note_change(work_queue *queue, graph *kept, uint64_t step) {
-    recorded_step *changed = &kept->list.steps.items[step];
+static void note_change(work_queue *queue, graph *kept, recorded_step *changed) {
+    uint32_t step = (uint32_t)(changed - kept->list.steps.items);
     bool had_ports = role_of_step(changed) != LAUNCH_PLAIN;
     changed->is_altered = true;
-    if (kept->ready && !had_ports && survey_still_holds(&kept->seen, (uint32_t)step)) {
-        playback_note_change(kept->ready, (uint32_t)step);
+    if (kept->ready && !had_ports && survey_still_holds(&kept->seen, step)) {
+        playback_note_change(kept->ready, step);
     } else {
         graph_unsettle(queue, kept);
     }
@@ -62,7 +63,7 @@ static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, c
         return status == PLAIT_OK ? transfer_write(queue, use->buffer, 0, input, size) : status;
     }
     memcpy((char *)step->arguments + slots[slot].value_offset, input, use->size);
-    note_change(queue, kept, number);
+    note_change(queue, kept, step);
     return PLAIT_OK;
 }
 
@@ -86,7 +87,7 @@ static plait_status set_grid(work_queue *queue, graph *kept, uint64_t number, pl
     status = check_grid(step->work.label, groups, step->work.workgroup_size);
     if (status != PLAIT_OK) return status;
     memcpy(step->arguments->groups, groups, sizeof groups);
-    note_change(queue, kept, number);
+    note_change(queue, kept, step);
     return PLAIT_OK;
 }
 
@@ -116,8 +117,7 @@ static const block *buffer_after(const exchange *job, const recorded_use *use) {
 }
 
 // Two buffers that became one could not be parted again.
-static void check_writes(const exchange *job, size_t number) {
-    const recorded_step *step = &job->kept->list.steps.items[number];
+static void check_writes(const exchange *job, const recorded_step *step) {
     for (uint32_t first = 0; step->kernel && first < step->use_count; first++) {
         for (uint32_t second = first + 1; step->uses[first].written && second < step->use_count; second++) {
             const recorded_use *a = &step->uses[first], *b = &step->uses[second];
@@ -125,10 +125,11 @@ static void check_writes(const exchange *job, size_t number) {
                 !blocks_overlap(buffer_after(job, a), a->offset, a->size, buffer_after(job, b), b->offset, b->size))
                 continue;
             const ir_slot *slots = step->compiled->signature->slots;
-            abandon(error_set(PLAIT_ERROR_ARGUMENT,
-                              "step %zu, %s: bindings '%.256s' and '%.256s' would overlap, and the kernel writes both. "
-                              "Fix: give them different buffers.",
-                              number, step->work.label, slots[first].variable->name, slots[second].variable->name));
+            abandon(error_set(
+                PLAIT_ERROR_ARGUMENT,
+                "step %" PRIu32 ", %s: bindings '%.256s' and '%.256s' would overlap, and the kernel writes both. "
+                "Fix: give them different buffers.",
+                step->number, step->work.label, slots[first].variable->name, slots[second].variable->name));
         }
     }
 }
@@ -157,7 +158,7 @@ static void pair_buffers(void *context) {
             abandon(error_set(PLAIT_ERROR_ARGUMENT, "plait_graph_set_buffers: buffer %zu of `from`: %s.", i, fault));
         job->stand_ins[from->surveyed_as] = to;
     }
-    for (size_t i = 0; i < job->kept->list.steps.count; i++) check_writes(job, i);
+    for (size_t i = 0; i < job->kept->list.steps.count; i++) check_writes(job, &job->kept->list.steps.items[i]);
 }
 
 plait_status plait_graph_set_buffers(plait_device *device, plait_graph handle, const plait_buffer *from,

@@ -16,12 +16,16 @@ typedef struct explainer {
 } explainer;
 
 static uint32_t step_number(const explainer *self, uint32_t item) {
-    return self->seen->items.items[item].step;
+    return step_of(self->seen, item)->number;
+}
+
+static item_origin origin_of(const explainer *self, uint32_t item) {
+    return self->seen->items.items[item].origin;
 }
 
 static const char *name_of_use(const explainer *self, uint32_t item, uint32_t use) {
     const recorded_step *step = step_of(self->seen, item);
-    if (self->seen->items.items[item].is_snapshot || step->work.kind == COMMAND_COPY) return use ? "to" : "from";
+    if (origin_of(self, item) == ORIGIN_SNAPSHOT || step->work.kind == COMMAND_COPY) return use ? "to" : "from";
     if (!step->kernel) return step->work.kind == COMMAND_FILL ? "to" : "binding";
     return use < program_own_slots(step->compiled) ? step->compiled->signature->slots[use].variable->name : "grid";
 }
@@ -33,15 +37,23 @@ static void describe_memory(const explainer *self, text *out, uint32_t memory) {
     if (is_temporary && self->order->homes[memory] == NONE) text_format(out, " (in registers)");
 }
 
+static void describe_restart(const explainer *self, text *out, uint32_t item) {
+    uint32_t count = self->seen->shape.items.items[item].use_count;
+    text_format(out, "  %s -> ", count == 1 ? "zeros" : "the data that it was made with");
+    describe_memory(self, out, uses_of(&self->seen->shape, item)[count - 1].memory);
+    text_format(out, "\n");
+}
+
 static void describe_item(const explainer *self, text *out, uint32_t item) {
+    if (origin_of(self, item) == ORIGIN_RESTART) return describe_restart(self, out, item);
     const recorded_step *step = step_of(self->seen, item);
     const char *what = step->kernel                      ? step->work.label
                        : step->work.kind == COMMAND_COPY ? "a copy"
                        : step->work.kind == COMMAND_FILL ? "a fill"
                        : step->work.callback             ? "a callback"
                                                          : "a barrier";
-    if (self->seen->items.items[item].is_snapshot) what = "a copy of what it must see unchanged";
-    text_format(out, "  step %" PRIu32 ": %s", step_number(self, item), what);
+    if (origin_of(self, item) == ORIGIN_SNAPSHOT) what = "a copy of what it must see unchanged";
+    text_format(out, "  %sstep %" PRIu32 ": %s", step->is_unnumbered ? "before " : "", step_number(self, item), what);
     const outline_use *uses = uses_of(&self->seen->shape, item);
     const fold *folded = self->order->nodes.items[self->order->node_of[item]].folded;
     for (uint32_t i = 0; i < self->seen->shape.items.items[item].use_count; i++) {
@@ -57,8 +69,9 @@ static void describe_refusal(const explainer *self, text *out, uint32_t item) {
     const refusal *refused = &self->order->refusals[item];
     const outline *shape = &self->seen->shape;
     if (!refused->why || (item == 0 && !shape->items.items[item].obstacle)) return;
-    if (!step_of(self->seen, item)->kernel || self->seen->items.items[item].is_snapshot) return;
-    if (refused->other != NONE && step_number(self, refused->other) == step_number(self, item))
+    if (!step_of(self->seen, item)->kernel || origin_of(self, item) != ORIGIN_STEP) return;
+    if (refused->other != NONE && origin_of(self, refused->other) == ORIGIN_RESTART) return;
+    if (refused->other != NONE && step_of(self->seen, refused->other) == step_of(self->seen, item))
         return text_format(out, "    not fused: it needs that copy first\n");
     const char *words = refused->other == NONE                             ? "not fused"
                         : role_of(shape, item) == LAUNCH_PRODUCT           ? "does not take in step"
@@ -86,8 +99,8 @@ static void describe_node(const explainer *self, text *out, const node *work) {
 
 static void write_text(explainer *self) {
     text_format(&self->out,
-                "steps: %zu, launches: %" PRIu64 ", waves: %" PRIu64 ", bytes of temporaries: %" PRIu64 "\n",
-                self->seen->list->steps.count, self->info.launches, self->info.waves, self->info.temporary_bytes);
+                "steps: %" PRIu32 ", launches: %" PRIu64 ", waves: %" PRIu64 ", bytes of temporaries: %" PRIu64 "\n",
+                self->seen->list->numbers, self->info.launches, self->info.waves, self->info.temporary_bytes);
     for (size_t i = 0; i < self->order->nodes.count; i++) describe_node(self, &self->out, &self->order->nodes.items[i]);
 }
 

@@ -2,6 +2,7 @@
 #include "graph/graph.h"
 
 #include "base/memory.h"
+#include "graph/restart.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
 
@@ -11,7 +12,7 @@ static plait_status check_stage(const device_state *device, const graph *found, 
                          "%s: the graph is still being recorded. Fix: call plait_graph_end() first.", name);
     if (stage != STAGE_RECORDING || recording_of_thread(device) == &found->list) return PLAIT_OK;
     return error_set(PLAIT_ERROR_ARGUMENT, "%s: %s.", name,
-                     found->list.thread ? "another thread is recording the graph. Fix: make this call on that thread"
+                     found->list.thread ? "another thread or task is recording the graph. Fix: make this call there"
                                         : "the recording has ended. Fix: replay the graph, or begin another");
 }
 
@@ -54,6 +55,7 @@ typedef struct survey_job {
     work_queue *queue;
     graph *kept;
     bool runs_once;
+    const survey *earlier;
     block **stand_ins;
 } survey_job;
 
@@ -68,15 +70,27 @@ static void note_shown(graph *kept) {
 
 static void run_survey(void *context) {
     survey_job *job = context;
-    survey_create(&job->kept->surveyed, job->queue->device, &job->kept->list, job->runs_once, &job->kept->seen);
+    survey_create(&job->kept->surveyed, job->queue->device, &job->kept->list, job->runs_once, job->earlier,
+                  &job->kept->seen);
     if (!job->runs_once && !job->kept->shared) note_shown(job->kept);
 }
 
-static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once) {
+// Only a survey can tell which buffers need a restart, and those then take a second one.
+static plait_status survey_graph(work_queue *queue, graph *kept, bool runs_once) {
     arena_release(&kept->surveyed);
+    plait_status status = attempt(run_survey, &(survey_job){queue, kept, .runs_once = runs_once});
+    if (status != PLAIT_OK || runs_once || !kept->list.has_filled_buffers) return status;
+    bool has_restarts;
+    status = restarts_prepare(queue, kept, &has_restarts);
+    survey first = kept->seen;
+    return status == PLAIT_OK && has_restarts ? attempt(run_survey, &(survey_job){queue, kept, .earlier = &first})
+                                              : status;
+}
+
+static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once) {
     arena scratch = {0};
     plan *shared = NULL;
-    plait_status status = attempt(run_survey, &(survey_job){queue, kept, .runs_once = runs_once});
+    plait_status status = survey_graph(queue, kept, runs_once);
     if (status == PLAIT_OK) status = plan_acquire(queue, &scratch, &kept->seen, kept->shared, &shared);
     arena_release(&scratch);
     if (!shared) return status;
@@ -87,6 +101,7 @@ static plait_status make_playback(work_queue *queue, graph *kept, bool runs_once
 }
 
 plait_status graph_make_ready(work_queue *queue, graph *kept) {
+    if (kept->list.unreplayable) return error_set(PLAIT_ERROR_ARGUMENT, "%s", kept->list.unreplayable);
     plait_status status = kept->ready ? PLAIT_OK : make_playback(queue, kept, false);
     return status == PLAIT_OK ? playback_prepare(queue, kept->ready) : status;
 }
@@ -116,18 +131,20 @@ static void make_stand_ins(void *context) {
     job->stand_ins = ARENA_NEW(&kept->surveyed, block *, kept->seen.memories.count);
     for (size_t i = 0; i < kept->seen.memories.count; i++) {
         const surveyed_memory *memory = &kept->seen.memories.items[i];
-        if (memory->buffer->born_in != kept->list.id || !is_hidden(memory)) continue;
+        const block *buffer = memory->buffer;
+        if (buffer->born_in != kept->list.id || !buffer->is_stale || !is_hidden(memory)) continue;
         plait_status status = block_make_temporary(memory->size, false, &job->stand_ins[i]);
         if (status != PLAIT_OK) abandon(status);
     }
 }
 
-// Buffers that began and ended within the recording give their memory back, and become temporaries.
-static plait_status end_recording(work_queue *queue, graph *kept) {
+// Buffers that began uninitialised and ended within the recording give their memory back, and become temporaries.
+static plait_status end_recording(work_queue *queue, graph *kept, bool will_replay) {
     recording_stop(queue->device, &kept->list);
-    if (!kept->list.has_own_buffers) return PLAIT_OK;
+    plait_status status = recording_settle_accesses(queue, &kept->list, will_replay);
+    if (status != PLAIT_OK || !kept->list.has_blank_buffers) return status;
     survey_job job = {queue, .kept = kept};
-    plait_status status = attempt(make_stand_ins, &job);
+    status = attempt(make_stand_ins, &job);
     if (status == PLAIT_OK) graph_replace_buffers(queue, kept, job.stand_ins);
     for (size_t i = 0; job.stand_ins && i < kept->seen.memories.count; i++) block_release(queue, job.stand_ins[i]);
     return status;
@@ -176,10 +193,34 @@ plait_status plait_graph_barrier(plait_device *device, plait_graph handle) {
     return graph_leave(call, record_command(call.queue, &(command){.kind = COMMAND_CALLBACK}, &(recorded_use){0}, 0));
 }
 
+plait_status plait_graph_call_begin(plait_device *device, plait_graph handle, uint64_t *out_mark) {
+    REQUIRE(out_mark);
+    *out_mark = 0;
+    graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
+    if (!call.entered) return call.status;
+    *out_mark = recording_call_begin(&call.entered->list);
+    return graph_leave(call, PLAIT_OK);
+}
+
+plait_status plait_graph_call_end(plait_device *device, plait_graph handle, uint64_t mark, plait_call_outcome outcome) {
+    if ((unsigned)outcome > PLAIT_CALL_FAILED)
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "plait_graph_call_end: there is no outcome %d. Fix: give a PLAIT_CALL_ value.", (int)outcome);
+    graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
+    if (!call.entered) return call.status;
+    recording *list = &call.entered->list;
+    if (!list->open_calls || mark > list->steps.count)
+        return graph_leave(call, error_set(PLAIT_ERROR_ARGUMENT,
+                                           "plait_graph_call_end: no call began at that mark. Fix: give what "
+                                           "plait_graph_call_begin() gave, once."));
+    recording_call_end(call.queue, list, mark, outcome);
+    return graph_leave(call, PLAIT_OK);
+}
+
 plait_status plait_graph_end(plait_device *device, plait_graph handle) {
     graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
     if (!call.entered) return call.status;
-    plait_status status = end_recording(call.queue, call.entered);
+    plait_status status = end_recording(call.queue, call.entered, true);
     return graph_leave(call, status == PLAIT_OK ? graph_make_ready(call.queue, call.entered) : status);
 }
 
@@ -191,7 +232,7 @@ static void remove_graph(graph_call call) {
 plait_status plait_graph_finish(plait_device *device, plait_graph handle, uint64_t timeout_ns) {
     graph_call call = graph_enter(device, __func__, handle, STAGE_RECORDING);
     if (!call.entered) return call.status;
-    plait_status status = end_recording(call.queue, call.entered);
+    plait_status status = end_recording(call.queue, call.entered, false);
     if (status == PLAIT_OK) status = make_playback(call.queue, call.entered, true);
     uint64_t deadline = deadline_after(timeout_ns);
     if (status == PLAIT_OK) status = playback_run(call.queue, call.entered->ready);
@@ -224,7 +265,7 @@ plait_status plait_graph_get_info(plait_device *device, plait_graph handle, plai
     *out_info = (plait_graph_info){0};
     graph_call call = graph_enter(device, __func__, handle, STAGE_ANY);
     if (!call.entered) return call.status;
-    out_info->steps = call.entered->list.steps.count;
+    out_info->steps = call.entered->list.numbers;
     if (call.entered->list.thread) return graph_leave(call, PLAIT_OK);
     plait_status status = graph_make_ready(call.queue, call.entered);
     if (status == PLAIT_OK) playback_describe(call.entered->ready, out_info);

@@ -232,6 +232,7 @@ static plait_status use_buffers(work_queue *queue, const playback *ready) {
         if (buffer->is_mapped)
             return error_set(PLAIT_ERROR_ARGUMENT,
                              "a buffer of the graph is mapped. Fix: call plait_buffer_unmap() first.");
+        if (buffer->born_in == ready->seen->list->id) buffer->is_stale = false;
         plait_status status = block_use_on(queue, buffer);
         if (status != PLAIT_OK) return status;
     }

@@ -38,7 +38,7 @@ void find_aliases(arena *scratch, survey *seen) {
         uint64_t size = memories[*next->number].size;
         if (next->address < end) {
             *next->number = *next[-1].number;
-            memories[*next->number].was_shown = true;
+            memories[*next->number].was_shown = memories[*next->number].is_aliased = true;
         }
         end = MAX(end, next->address + size);
     }

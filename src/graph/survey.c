@@ -95,6 +95,7 @@ static inline void add_use(surveyor *self, outline_use use, extent bytes) {
         surveyed_memory *used = &seen->memories.items[use.memory];
         const extent *first = used->first_use == NONE ? &bytes : &seen->extents.items[used->first_use];
         used->is_ranked |= first->start != bytes.start || first->end != bytes.end || bytes.start == bytes.end;
+        used->is_written |= use.writes;
         if (used->first_use == NONE) used->first_use = (uint32_t)seen->shape.uses.count;
     }
     use.end = 1;
@@ -133,10 +134,46 @@ static placed_use add_snapshot(surveyor *self, uint32_t number, placed_use from,
     uint32_t copy = (uint32_t)self->seen->memories.count;
     LIST_PUSH(self->memory, &self->seen->memories, (surveyed_memory){.size = size, .alias = copy, .first_use = NONE});
     add_item(self, (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"},
-             (surveyed_item){number, .is_snapshot = true}, NULL);
+             (surveyed_item){number, .origin = ORIGIN_SNAPSHOT}, NULL);
     add_use(self, (outline_use){from.memory, .reads = true}, (extent){from.address, from.address, from.address + size});
     add_use(self, (outline_use){copy, .writes = true}, (extent){.end = size});
     return (placed_use){copy, 0};
+}
+
+// Restarts
+
+static bool has_first_contents(const recording *list, const block *buffer) {
+    return buffer && buffer->born_in == list->id && buffer->starts_as != STARTS_AS_ANYTHING && buffer->size;
+}
+
+bool survey_changes_first_contents(const survey *seen, uint32_t memory) {
+    const surveyed_memory *own = &seen->memories.items[memory];
+    return has_first_contents(seen->list, own->buffer) && seen->memories.items[own->alias].is_written;
+}
+
+bool survey_needs_restart(const survey *seen, uint32_t memory) {
+    const surveyed_memory *whole = &seen->memories.items[seen->memories.items[memory].alias];
+    return survey_changes_first_contents(seen, memory) && (whole->is_aliased || !whole->is_overwritten);
+}
+
+static extent extent_of_block(const block *buffer) {
+    uint64_t start = block_address(buffer, 0);
+    return (extent){start, start, start + buffer->size};
+}
+
+static void add_restart(surveyor *self, uint32_t memory) {
+    survey *seen = self->seen;
+    const block *buffer = seen->memories.items[memory].buffer;
+    add_item(self, (outline_item){.kind = ITEM_TRANSFER, .obstacle = "it is no kernel"},
+             (surveyed_item){.origin = ORIGIN_RESTART}, NULL);
+    if (buffer->first_copy) {
+        uint32_t copy = (uint32_t)seen->memories.count;
+        LIST_PUSH(self->memory, &seen->memories,
+                  (surveyed_memory){buffer->first_copy, buffer->size, .alias = copy, .first_use = NONE});
+        add_use(self, (outline_use){copy, .reads = true}, extent_of_block(buffer->first_copy));
+    }
+    add_use(self, (outline_use){seen->memories.items[memory].alias, .writes = true}, extent_of_block(buffer));
+    seen->memories.items[memory].is_overwritten = true;
 }
 
 // Steps
@@ -144,7 +181,8 @@ static placed_use add_snapshot(surveyor *self, uint32_t number, placed_use from,
 // Whether the rest of the outline depends on what a memory held before the run.
 static bool has_past(const surveyor *self, const surveyed_memory *memory) {
     if (!memory->buffer) return false;
-    return memory->buffer->is_temporary ? memory->buffer->is_zero : !self->runs_once && is_hidden(memory);
+    if (memory->buffer->is_temporary) return memory->buffer->is_zero;
+    return !self->runs_once && (is_hidden(memory) || has_first_contents(self->seen->list, memory->buffer));
 }
 
 // For the last item, once it has all its uses.
@@ -221,7 +259,8 @@ static outline_memory describe_memory(const surveyor *self, const surveyed_memor
                             .is_dead = true, .size_class = memory->size ? 64 - __builtin_clzll(memory->size) : 0};
 }
 
-void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, survey *out_survey) {
+void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, const survey *earlier,
+                   survey *out_survey) {
     surveyor self = {memory, out_survey, !device->table->emit, .runs_once = runs_once};
     survey_buffers(memory, device, list, out_survey);
     find_aliases(memory, out_survey);
@@ -231,6 +270,8 @@ void survey_create(arena *memory, device_state *device, const recording *list, b
     LIST_RESERVE(memory, &out_survey->shape.uses, list->use_count);
     LIST_RESERVE(memory, &out_survey->extents, list->use_count);
     out_survey->item_of = ARENA_NEW(memory, uint32_t, list->steps.count);
+    for (uint32_t i = 0; earlier && i < earlier->memories.count; i++)
+        if (survey_needs_restart(earlier, i)) add_restart(&self, i);
     for (uint32_t i = 0; i < list->steps.count; i++) add_step(&self, i);
     for (size_t i = 0; i < out_survey->memories.count; i++)
         LIST_PUSH(memory, &out_survey->shape.memories, describe_memory(&self, &out_survey->memories.items[i]));

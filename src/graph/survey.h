@@ -13,6 +13,8 @@ typedef struct surveyed_memory {
     uint32_t first_use;  // NONE until an item has it
     bool is_ranked;      // its uses differ in range
     bool is_overwritten; // by its first use
+    bool is_written;     // by any step
+    bool is_aliased;     // another memory shares its bytes
     bool was_shown;      // as one of its uses says, or because another memory shares its bytes
 } surveyed_memory;
 
@@ -22,9 +24,15 @@ typedef struct extent {
     uint64_t start, end; // what it may touch
 } extent;
 
+typedef enum item_origin {
+    ORIGIN_STEP,
+    ORIGIN_SNAPSHOT, // a copy that the step needs
+    ORIGIN_RESTART,  // a copy or a fill that gives a buffer its first contents back. It belongs to no step
+} item_origin;
+
 typedef struct surveyed_item {
     uint32_t step;
-    bool is_snapshot;  // that the step needs
+    item_origin origin;
     bool is_witness;   // the outline rests on whether it writes all of a memory
     uint32_t elements; // that its span stands for
 } surveyed_item;
@@ -43,7 +51,14 @@ typedef struct survey {
 // Only the memories, which have no aliases yet. Each buffer's `surveyed_as` is its place among them.
 void survey_buffers(arena *memory, device_state *device, const recording *list, survey *out_survey);
 
-void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, survey *out_survey);
+// With `earlier`, a survey of the same steps, it begins with the restarts that this one showed to be needed.
+void survey_create(arena *memory, device_state *device, const recording *list, bool runs_once, const survey *earlier,
+                   survey *out_survey);
+
+// Whether the memory was made during the recording, with zeros or data, and a step writes it; and whether besides a
+// replay could tell if it did not start as it was made. Neither allocates.
+bool survey_changes_first_contents(const survey *seen, uint32_t memory);
+bool survey_needs_restart(const survey *seen, uint32_t memory);
 
 // The outline's bytes.
 cache_key survey_key(arena *memory, const survey *seen);

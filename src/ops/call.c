@@ -18,7 +18,9 @@ op_call op_begin(plait_device *device, const char *name) {
     if (!op_is_good(&call)) return call;
     call.queue = queue;
     call.info = &queue->device->info;
-    call.is_recorded = recording_of_thread(queue->device);
+    recording *list = recording_of_thread(queue->device);
+    call.is_recorded = list;
+    if (list) call.mark = recording_call_begin(list);
     call.is_on_host = queue->device->host;
     device_unlock(queue->device);
     return call;
@@ -32,6 +34,9 @@ plait_status op_end(op_call *call) {
         call->created[i]->buffer = (plait_buffer){0};
     }
     device_lock(call->queue->device);
+    recording *list = call->is_recorded ? recording_of_thread(call->queue->device) : NULL;
+    if (list)
+        recording_call_end(call->queue, list, call->mark, op_is_good(call) ? PLAIT_CALL_NUMBERED : PLAIT_CALL_FAILED);
     return device_leave(call->queue, call->status);
 }
 

@@ -24,6 +24,7 @@ typedef struct op_call {
     bool is_on_host; // the device is cpu or reference
 
     struct work_queue *queue;
+    size_t mark; // of a recorded call, whose steps share one number
     plait_buffer scratch[OP_MAX_SCRATCH];
     plait_tensor *created[OP_MAX_OUTPUTS];
     uint32_t scratch_count, created_count;

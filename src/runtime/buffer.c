@@ -58,12 +58,28 @@ static plait_status end_call(buffer_call call, plait_status status) {
     return device_leave(call.queue, status);
 }
 
-// For a call that gives the host the buffer's bytes.
-static buffer_call begin_reading(plait_device *device, const char *name, plait_buffer buffer, plait_range range,
-                                 bool may_write) {
-    buffer_call call = begin_call(device, name, buffer, range);
-    plait_status status =
-        call.memory ? recording_check_access(call.queue->device, name, call.memory, may_write) : PLAIT_OK;
+static plait_status refuse_unrun(const char *name) {
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: the recorded steps that write this buffer have not run. Fix: end their recording and replay "
+                     "it first.",
+                     name);
+}
+
+// For a call that gives the host a range of the buffer's bytes, by default all.
+static buffer_call begin_access(plait_device *device, const char *name, plait_buffer buffer, plait_range range,
+                                access_kind kind) {
+    buffer_call call = begin_call(device, name, buffer, (plait_range){0});
+    if (!call.memory) return call;
+    if (!range.given) range = plait_bytes(0, call.memory->size);
+    block *memory = NULL;
+    bool reads_too_soon = call.memory->is_stale && call.memory->is_result && kind <= ACCESS_QUEUED_READ;
+    plait_status status = reads_too_soon
+                              ? refuse_unrun(name)
+                              : buffer_find_range(call.queue, name, buffer, range.offset, range.size, &memory);
+    if (memory)
+        status =
+            recording_note_access(call.queue->device, &(host_access){name, kind, memory, range.offset, range.size});
+    if (memory && status == PLAIT_OK && memory->is_stale) status = block_make_ready(call.queue, memory);
     return status == PLAIT_OK ? call : (buffer_call){.status = end_call(call, status)};
 }
 
@@ -103,7 +119,7 @@ plait_status plait_buffer_write(plait_device *device, plait_buffer buffer, uint6
 plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size), false);
+    buffer_call call = begin_access(device, __func__, buffer, plait_bytes(offset, size), ACCESS_READ);
     if (!call.memory) return call.status;
     uint64_t reports = call.queue->reports;
     plait_status status = transfer_read(call.queue, call.memory, offset, out_data, size, true);
@@ -114,7 +130,7 @@ plait_status plait_buffer_read(plait_device *device, plait_buffer buffer, uint64
 plait_status plait_buffer_read_queued(plait_device *device, plait_buffer buffer, uint64_t offset, void *out_data,
                                       uint64_t size) {
     if (size) REQUIRE(out_data);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(offset, size), false);
+    buffer_call call = begin_access(device, __func__, buffer, plait_bytes(offset, size), ACCESS_QUEUED_READ);
     return call.memory ? end_call(call, transfer_read(call.queue, call.memory, offset, out_data, size, false))
                        : call.status;
 }
@@ -158,6 +174,7 @@ plait_status plait_buffer_get_native(plait_device *device, plait_buffer buffer, 
         return end_call(call,
                         device_refuse(call.queue->device, "has no pointers to its buffers. Fix: map a host-visible "
                                                           "buffer, or read this one."));
+    recording_note_address(call.queue->device, call.memory);
     *out_pointer = (void *)(uintptr_t)call.memory->memory.address;
     return end_call(call, PLAIT_OK);
 }
@@ -183,7 +200,8 @@ plait_status plait_buffer_map(plait_device *device, plait_buffer buffer, plait_m
     if ((unsigned)access > PLAIT_MAP_WRITE)
         return error_set(PLAIT_ERROR_ARGUMENT, "plait_buffer_map: there is no access %d. Fix: give a PLAIT_MAP_ value.",
                          (int)access);
-    buffer_call call = begin_reading(device, __func__, buffer, plait_bytes(0, 0), access != PLAIT_MAP_READ);
+    buffer_call call =
+        begin_access(device, __func__, buffer, (plait_range){0}, access == PLAIT_MAP_READ ? ACCESS_READ : ACCESS_WRITE);
     if (!call.memory) return call.status;
     host_view *view = call.memory->view;
     if (!view)

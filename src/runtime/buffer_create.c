@@ -83,6 +83,10 @@ static plait_status take_memory(work_queue *queue, const plait_buffer_desc *desc
     return status;
 }
 
+static first_contents first_contents_of(const plait_buffer_desc *desc) {
+    return desc->data ? STARTS_AS_GIVEN : desc->uninitialized ? STARTS_AS_ANYTHING : STARTS_AS_ZEROS;
+}
+
 static plait_status create(work_queue *queue, const plait_buffer_desc *desc, const plait_mapping *layout,
                            plait_buffer *out_buffer) {
     uint64_t submitted = queue->submitted;
@@ -95,10 +99,7 @@ static plait_status create(work_queue *queue, const plait_buffer_desc *desc, con
     }
     INVARIANT(memory);
     recording *list = recording_of_thread(queue->device);
-    if (list && desc->uninitialized && !desc->data && !memory->view) {
-        memory->born_in = list->id;
-        list->has_own_buffers = true;
-    }
+    if (list && !desc->external && !desc->temporary) recording_note_birth(list, memory, first_contents_of(desc));
     memory->creator = queue;
     memory->created_at = queue->submitted != submitted ? queue->submitted : memory->base.busy_until[queue->index];
     memory->on_release = desc->on_release;

@@ -225,8 +225,26 @@ plait_status block_make_temporary(uint64_t size, bool is_zero, block **out_block
     return PLAIT_OK;
 }
 
+// As if the queue had just created it, so that every other follows.
+static plait_status zero_stale(work_queue *queue, block *memory) {
+    command fill = {.kind = COMMAND_FILL, .to = block_address(memory, 0), .size = memory->size};
+    plait_status status = memory->size ? queue_submit(queue, &fill) : PLAIT_OK;
+    if (status != PLAIT_OK) return status;
+    let_go(queue->device, &memory->base);
+    resource_use(&memory->base, queue);
+    memory->creator = queue;
+    memory->created_at = queue->submitted;
+    memory->is_stale = false;
+    return PLAIT_OK;
+}
+
 plait_status block_join(work_queue *queue, block *memory) {
-    if (memory->is_temporary && recording_of_thread(queue->device)) return PLAIT_OK;
+    const recording *list = recording_of_thread(queue->device);
+    if (list && (memory->is_temporary || (memory->is_stale && memory->born_in == list->id))) return PLAIT_OK;
+    return block_make_ready(queue, memory);
+}
+
+plait_status block_make_ready(work_queue *queue, block *memory) {
     if (memory->is_temporary)
         return error_set(PLAIT_ERROR_ARGUMENT,
                          "the buffer is temporary, so only recorded steps can use it. Fix: create it "
@@ -236,17 +254,18 @@ plait_status block_join(work_queue *queue, block *memory) {
                    memory->created_at <= queue->followed[creator->index] || queue_is_idle(creator);
     plait_status status = follows ? PLAIT_OK : queue_follow(queue, creator);
     if (status == PLAIT_OK) resource_use(&memory->base, queue);
-    return status;
+    return status == PLAIT_OK && memory->is_stale ? zero_stale(queue, memory) : status;
 }
 
 void block_release(work_queue *queue, block *memory) {
     if (!memory || --memory->references) return;
     if (memory->is_temporary) return host_free(memory);
     memory->born_in = 0;
+    memory->first_copy = NULL;
     if (memory->view) block_release(queue, memory->view->mirror);
     host_free(memory->view);
     memory->view = NULL;
-    memory->is_zero = memory->is_mapped = false;
+    memory->is_zero = memory->is_mapped = memory->is_stale = memory->is_result = false;
     if (memory->is_external) return resource_retire(queue->device, &memory->base);
     pool_return(queue->device, &queue->device->buffer_pool, &memory->base);
 }

@@ -31,6 +31,9 @@ void resources_tidy(work_queue *queue);
 // is shared with the caller may never be seen idle. May unlock.
 void resources_return_external(device_state *device);
 
+// What a buffer was made with.
+typedef enum first_contents { STARTS_AS_ANYTHING, STARTS_AS_ZEROS, STARTS_AS_GIVEN } first_contents;
+
 // A piece of the device's memory: a caller's buffer, or the runtime's own.
 typedef struct block {
     resource base;
@@ -50,10 +53,17 @@ typedef struct block {
     // Of a caller's buffer.
     work_queue *creator;
     uint64_t created_at; // the serial of the last work that its first use must follow
-    uint64_t born_in;    // the recording during which it was created uninitialised, or 0
     struct host_view *view;
     void (*on_release)(void *user);
     void *user;
+
+    // Of one that was created during a recording.
+    uint64_t born_in; // that recording's id, or 0
+    first_contents starts_as;
+    struct block *first_copy; // of what it was given, once a step writes it; the recording owns it
+    // It still has the bytes of whichever buffer had its memory before. Any use but that recording's zeroes it first.
+    bool is_stale;
+    bool is_result; // a step of that recording writes it
 } block;
 
 // What a buffer needs to be mapped.
@@ -81,11 +91,14 @@ plait_status block_adopt(work_queue *queue, void *native, uint64_t size, block *
 // A temporary with one reference.
 plait_status block_make_temporary(uint64_t size, bool is_zero, block **out_block);
 
-// Comes before a queue's work on a caller's buffer that is not mapped.
+// Comes before a queue's work on a caller's buffer that is not mapped. It never unlocks.
 plait_status block_join(work_queue *queue, block *memory);
 
+// The same for work that happens now, even if the thread is recording.
+plait_status block_make_ready(work_queue *queue, block *memory);
+
 static inline plait_status block_use_on(work_queue *queue, block *memory) {
-    return memory->base.queues >> queue->index & 1 ? PLAIT_OK : block_join(queue, memory);
+    return memory->base.queues >> queue->index & 1 && !memory->is_stale ? PLAIT_OK : block_join(queue, memory);
 }
 
 // Drops a reference. The last one pools the block. NULL does nothing.

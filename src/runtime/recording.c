@@ -18,14 +18,22 @@ static uint64_t thread_serial(void) {
     return own;
 }
 
+static _Thread_local uint64_t current_task;
+
+void plait_graph_set_task(uint64_t task) {
+    current_task = task;
+}
+
 recording *recording_find(const device_state *device) {
     recording *list = device->recordings;
-    for (uint64_t thread = thread_serial(); list && list->thread != thread;) list = list->next;
+    uint64_t thread = thread_serial(), task = current_task;
+    while (list && (list->thread != thread || list->task != task)) list = list->next;
     return list;
 }
 
 void recording_start(device_state *device, recording *list) {
     list->thread = thread_serial();
+    list->task = current_task;
     list->next = device->recordings;
     device->recordings = list;
 }
@@ -37,16 +45,63 @@ void recording_stop(device_state *device, recording *list) {
     list->thread = 0;
 }
 
-void recording_release(work_queue *queue, recording *list) {
-    recording_stop(queue->device, list);
-    for (size_t i = 0; i < list->steps.count; i++) {
+static void drop_steps_from(work_queue *queue, recording *list, size_t first) {
+    for (size_t i = first; i < list->steps.count; i++) {
         const recorded_step *step = &list->steps.items[i];
+        list->use_count -= step->use_count;
         for (uint32_t u = 0; u < step->use_count; u++) block_release(queue, step->uses[u].buffer);
         if (step->kernel) program_release(queue, step->kernel->compiled);
         if (step->work.is_step) step_release(step->work.host);
     }
+    list->steps.count = first;
+}
+
+void recording_release(work_queue *queue, recording *list) {
+    recording_stop(queue->device, list);
+    recording_settle_accesses(queue, list, false);
+    drop_steps_from(queue, list, 0);
+    for (size_t i = 0; i < list->first_copies.count; i++) block_release(queue, list->first_copies.items[i]);
     arena_release(&list->memory);
 }
+
+void recording_note_birth(recording *list, block *memory, first_contents starts_as) {
+    memory->born_in = list->id;
+    memory->starts_as = starts_as;
+    memory->is_stale = starts_as == STARTS_AS_ANYTHING;
+    *(memory->is_stale ? &list->has_blank_buffers : &list->has_filled_buffers) = true;
+}
+
+// Numbers
+
+size_t recording_call_begin(recording *list) {
+    list->open_calls++;
+    return list->steps.count;
+}
+
+void recording_call_end(work_queue *queue, recording *list, size_t mark, plait_call_outcome outcome) {
+    if (outcome == PLAIT_CALL_FAILED) drop_steps_from(queue, list, mark);
+    if (--list->open_calls) return;
+    list->numbers += outcome == PLAIT_CALL_NUMBERED;
+    for (size_t i = mark; outcome == PLAIT_CALL_UNNUMBERED && i < list->steps.count; i++)
+        list->steps.items[i].is_unnumbered = true;
+}
+
+recorded_step *recording_find_number(const recording *list, uint64_t number, size_t *out_count) {
+    size_t first = 0;
+    for (size_t end = list->steps.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        const recorded_step *step = &list->steps.items[middle];
+        bool is_before = step->number < number || (step->number == number && step->is_unnumbered);
+        if (is_before) first = middle + 1;
+        if (!is_before) end = middle;
+    }
+    *out_count = 0;
+    while (first + *out_count < list->steps.count && list->steps.items[first + *out_count].number == number)
+        ++*out_count;
+    return *out_count ? &list->steps.items[first] : NULL;
+}
+
+// Adding steps
 
 typedef struct addition {
     recording *list;
@@ -68,6 +123,7 @@ static void copy_step(void *context) {
     addition *adding = context;
     arena *memory = &adding->list->memory;
     recorded_step step = adding->step;
+    step.number = adding->list->numbers;
     step.uses = arena_copy(memory, step.uses, step.use_count * sizeof *step.uses);
     if (step.kernel) {
         step.kernel = keep_kernel(adding->list, step.kernel);
@@ -87,8 +143,12 @@ static plait_status add_step(work_queue *queue, const recorded_step *step) {
                                              "Fix: let the thread that records a graph end it.");
     plait_status status = attempt(copy_step, &adding);
     if (status != PLAIT_OK) return status;
+    adding.list->numbers += !adding.list->open_calls;
     for (uint32_t i = 0; i < step->use_count; i++) {
-        if (step->uses[i].buffer) step->uses[i].buffer->references++;
+        block *buffer = step->uses[i].buffer;
+        if (!buffer) continue;
+        buffer->references++;
+        buffer->is_result |= step->uses[i].written && buffer->born_in == adding.list->id;
     }
     if (step->kernel) step->kernel->compiled->references++;
     return PLAIT_OK;
@@ -132,36 +192,4 @@ plait_status record_launch(work_queue *queue, launch *work) {
     if (work->grid) uses[count++] = (recorded_use){work->grid, work->grid_offset, .size = GRID_BYTES};
     return add_step(queue, &(recorded_step){launch_command(work), (held_kernel *)work->kernel, work->compiled,
                                             .uses = uses, .use_count = count, .is_indirect = work->grid});
-}
-
-static bool use_clashes(const recorded_use *use, const block *memory, bool is_written) {
-    return use->buffer && (use->written || is_written) &&
-           blocks_overlap(use->buffer, use->offset, use->size, memory, 0, memory->size);
-}
-
-static bool clashes(const recording *list, const block *memory, bool is_written) {
-    for (size_t i = 0; i < list->steps.count; i++) {
-        const recorded_step *step = &list->steps.items[i];
-        for (uint32_t u = 0; u < step->use_count; u++) {
-            if (use_clashes(&step->uses[u], memory, is_written)) return true;
-        }
-    }
-    return false;
-}
-
-static plait_status refuse_call(const char *call, const char *why) {
-    return error_set(PLAIT_ERROR_ARGUMENT,
-                     "%s: this thread is recording, and %s. Fix: end the recording and run it first.", call, why);
-}
-
-plait_status recording_check_unrecorded(const device_state *device, const char *call) {
-    return recording_of_thread(device) ? refuse_call(call, "this call cannot be recorded") : PLAIT_OK;
-}
-
-plait_status recording_check_access(const device_state *device, const char *call, const block *memory,
-                                    bool is_written) {
-    const recording *list = recording_of_thread(device);
-    if (!list || (!memory->is_temporary && !clashes(list, memory, is_written))) return PLAIT_OK;
-    return refuse_call(call, is_written ? "the steps that use this buffer have not run"
-                                        : "the steps that write this buffer have not run");
 }

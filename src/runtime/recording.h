@@ -2,6 +2,7 @@
 #ifndef PLAIT_RUNTIME_RECORDING_H
 #define PLAIT_RUNTIME_RECORDING_H
 
+#include "plait/graph.h"
 #include "runtime/launch.h"
 
 typedef struct recorded_use {
@@ -21,25 +22,49 @@ typedef struct recorded_step {
     ir_arguments *arguments; // `work`'s, to change
     recorded_use *uses;
     uint32_t use_count;
-    bool is_indirect; // its last use is its grid
-    bool is_altered;  // in its values or its grid, so that its kernel's ports promise nothing
+    uint32_t number;    // that its caller knows it by. An op's steps share one
+    bool is_unnumbered; // it comes before the step of that number, and has none of its own
+    bool is_indirect;   // its last use is its grid
+    bool is_altered;    // in its values or its grid, so that its kernel's ports promise nothing
 } recorded_step;
+
+typedef enum access_kind {
+    ACCESS_READ,
+    ACCESS_QUEUED_READ,
+    ACCESS_LOAN, // to another library, which reads it and may write it
+    ACCESS_WRITE,
+} access_kind;
+
+// The host's, to a range of a buffer.
+typedef struct host_access {
+    const char *call;
+    access_kind kind;
+    block *buffer;
+    uint64_t offset, size;
+} host_access;
 
 // The first member of a graph.
 typedef struct recording {
     arena memory;
     LIST(recorded_step) steps;
-    size_t use_count;     // of them all
-    uint64_t id;          // of its handle
-    uint64_t thread;      // that is recording into it, or 0 once it has ended
-    bool has_own_buffers; // that were created uninitialised while it was recorded
+    size_t use_count;    // of them all
+    uint64_t id;         // of its handle
+    uint64_t thread;     // that is recording into it, or 0 once it has ended
+    uint64_t task;       // of that thread's; see plait_graph_set_task()
+    uint32_t numbers;    // given out so far
+    uint32_t open_calls; // that have begun and not ended, each within the last
+    // Whether buffers were created during it: uninitialised, and with zeros or data.
+    bool has_blank_buffers, has_filled_buffers;
+    LIST(block *) first_copies; // references
+    LIST(host_access) accesses; // with references, until it ends
+    const char *unreplayable;   // why replays would differ from its calls, or NULL
     struct recording *next;
     void (*destroy)(work_queue *queue, struct recording *self);
 } recording;
 
 recording *recording_find(const device_state *device);
 
-// What the calling thread is recording into, or NULL.
+// What the calling thread's current task is recording into, or NULL.
 static inline recording *recording_of_thread(const device_state *device) {
     return device->recordings ? recording_find(device) : NULL;
 }
@@ -50,6 +75,15 @@ void recording_stop(device_state *device, recording *list);
 // Stops it, and drops its references and its memory.
 void recording_release(work_queue *queue, recording *list);
 
+void recording_note_birth(recording *list, block *memory, first_contents starts_as);
+
+// The steps between these two are one call's. The first gives what the second takes as `mark`.
+size_t recording_call_begin(recording *list);
+void recording_call_end(work_queue *queue, recording *list, size_t mark, plait_call_outcome outcome);
+
+// The first of the steps that have the number, and how many do.
+recorded_step *recording_find_number(const recording *list, uint64_t number, size_t *out_count);
+
 // Each adds one step to the thread's recording, or nothing. The first two may unlock.
 plait_status record_launch(work_queue *queue, launch *work);
 plait_status record_write(work_queue *queue, block *to, uint64_t offset, const void *data, uint64_t size);
@@ -58,7 +92,13 @@ plait_status record_command(work_queue *queue, const command *work, const record
 // For a call that cannot be recorded: an error if the thread is recording.
 plait_status recording_check_unrecorded(const device_state *device, const char *call);
 
-// For the host's reading or writing of a buffer: an error if it should follow a step of the thread's recording.
-plait_status recording_check_access(const device_state *device, const char *call, const block *memory, bool is_written);
+// An error if the access should follow a step of the thread's recording. Otherwise that recording remembers it.
+plait_status recording_note_access(const device_state *device, const host_access *access);
+
+// Native code that has a buffer's address may change what it was made with.
+void recording_note_address(const device_state *device, block *memory);
+
+// At the recording's end: forgets its accesses, and if it `will_replay`, first sets `unreplayable` by them.
+plait_status recording_settle_accesses(work_queue *queue, recording *list, bool will_replay);
 
 #endif

@@ -1,4 +1,5 @@
-// Random recordings with overlapping ranges, neighbours, transfers, products, temporaries, freed buffers and changes.
+// Random recordings with overlapping ranges, neighbours, transfers, products, temporaries, freed buffers and changes;
+// with buffers that are made during them, reads by the host, and another task's work.
 #include "graph/random_graph.h"
 
 #include <string.h>
@@ -11,6 +12,12 @@ enum { MAX_FLOATS = MAX_UNITS * UNIT / 4 };
 
 typedef enum role { PLAIN, FREED, TEMPORARY } role;
 
+// When a buffer that is no temporary is made, and with what.
+typedef enum birth { BEFORE, INSIDE_WITH_ZEROS, INSIDE_WITH_DATA } birth;
+
+// What happens just before a step. Those after the first leave a recording unfit for replays, or may.
+typedef enum aside { NO_ASIDE, OTHER_TASKS_WORK, READ, QUEUED_READ } aside;
+
 typedef enum transfer { COPY, FILL, WRITE, TRANSFERS } transfer;
 
 typedef enum op_kind { NO_OP, PRODUCT, PRODUCT_ONTO, BIAS, NORM } op_kind;
@@ -20,17 +27,22 @@ typedef struct planned_step {
     uint32_t buffers[3];
     transfer moves;
     op_kind op;
-    uint32_t rows;   // of an op's tensors
-    uint64_t number; // in the recording, where an op may be several steps
+    uint32_t rows; // of an op's tensors
+    aside before;
+    uint32_t read_buffer;
+    bool has_read;                        // the recording allowed it
+    unsigned char seen[MAX_UNITS * UNIT]; // by that read
 } planned_step;
 
 typedef struct scenario {
     uint64_t seed, random;
     uint64_t sizes[BUFFERS];
     role roles[BUFFERS];
+    birth births[BUFFERS];
+    float firsts[BUFFERS], rises[BUFFERS]; // of their data
     planned_step steps[MAX_STEPS];
     uint32_t step_count;
-    plait_buffer alone[BUFFERS], recorded[BUFFERS], grid, weights;
+    plait_buffer alone[BUFFERS], recorded[BUFFERS], grid, weights, other_tasks;
 } scenario;
 
 static uint32_t below(scenario *game, uint64_t limit) {
@@ -120,15 +132,46 @@ static plait_status try_transfer(const step *given, transfer moves) {
                              from.size < to.size ? from.size : to.size);
 }
 
+static void record_aside(scenario *game, planned_step *next) {
+    if (next->before == OTHER_TASKS_WORK) {
+        unsigned char byte = 1 + below(game, 255), got = 0;
+        plait_graph_set_task(1);
+        assert_ok(plait_buffer_fill(device, game->other_tasks, 0, byte, 1));
+        assert_ok(plait_buffer_read(device, game->other_tasks, 0, &got, 1));
+        plait_graph_set_task(0);
+        assert_int_equal(got, byte);
+    }
+    if (next->before < READ) return;
+    plait_status status = (next->before == READ ? plait_buffer_read : plait_buffer_read_queued)(
+        device, game->recorded[next->read_buffer], 0, next->seen, game->sizes[next->read_buffer]);
+    next->has_read = status == PLAIT_OK;
+    if (!next->has_read) assert_fails(status, PLAIT_ERROR_ARGUMENT, "have not run");
+}
+
+// What the host was given during the recording must be what the same line gives in every run.
+static void repeat_read(const scenario *game, const planned_step *next) {
+    unsigned char now[MAX_UNITS * UNIT];
+    uint64_t size = game->sizes[next->read_buffer];
+    assert_ok(plait_buffer_read(device, game->alone[next->read_buffer], 0, now, size));
+    if (memcmp(now, next->seen, size) != 0) fail_msg("seed %llu: a read is frozen", (unsigned long long)game->seed);
+}
+
 static void issue(scenario *game, const plait_buffer *buffers, plait_graph recording) {
     for (planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
         step given = next->given;
         given.a = buffers[next->buffers[0]], given.b = buffers[next->buffers[1]], given.out = buffers[next->buffers[2]];
-        if (recording.id) next->number = info_of(recording).steps;
+        if (recording.id) record_aside(game, next);
+        if (recording.id) assert_int_equal(info_of(recording).steps, next - game->steps);
+        if (!recording.id && next->has_read) repeat_read(game, next);
         assert_ok(next->op      ? try_op(game, &given, next->op, next->rows)
                   : given.entry ? try_step(&given)
                                 : try_transfer(&given, next->moves));
     }
+}
+
+static plait_buffer make_buffer(const scenario *game, int i) {
+    return game->births[i] == INSIDE_WITH_ZEROS ? zeroed_buffer(game->sizes[i])
+                                                : ramp(game->sizes[i] / 4, game->firsts[i], game->rises[i]);
 }
 
 static void set_up(scenario *game, bool has_ops) {
@@ -136,21 +179,32 @@ static void set_up(scenario *game, bool has_ops) {
     for (int i = 0; i < BUFFERS; i++) {
         game->sizes[i] = below(game, has_ops ? 16 : 4) ? usual : (uint64_t)(1 + below(game, MAX_UNITS)) * UNIT;
         game->roles[i] = i < 2 ? PLAIN : has_ops && below(game, 2) ? TEMPORARY : below(game, 3);
-        float first = random_float(&game->random, -2, 2), rise = random_float(&game->random, -0.03f, 0.03f);
-        game->alone[i] = ramp(game->sizes[i] / 4, first, rise);
-        game->recorded[i] =
-            game->roles[i] == TEMPORARY ? temporary(game->sizes[i] / 4) : ramp(game->sizes[i] / 4, first, rise);
+        game->births[i] = i < 2 || game->roles[i] == TEMPORARY ? BEFORE : below(game, 3);
+        game->firsts[i] = random_float(&game->random, -2, 2);
+        game->rises[i] = random_float(&game->random, -0.03f, 0.03f);
+        game->alone[i] = make_buffer(game, i);
+        if (game->births[i] == BEFORE)
+            game->recorded[i] = game->roles[i] == TEMPORARY ? temporary(game->sizes[i] / 4) : make_buffer(game, i);
     }
+    game->other_tasks = zeroed_buffer(1);
     game->grid = counted_buffer(3, 1, 0);
     game->step_count = 2 + below(game, has_ops ? MAX_STEPS / 2 : MAX_STEPS - 1);
     for (uint32_t i = 0; i < game->step_count; i++)
         game->steps[i] = has_ops ? random_link(game, i ? game->steps[i - 1].buffers[2] : 0) : random_step(game);
+    for (uint32_t i = 0; i < game->step_count; i++) {
+        uint32_t draw = below(game, 80);
+        game->steps[i].before = draw < 10 ? OTHER_TASKS_WORK : draw < 16 ? READ : draw < 17 ? QUEUED_READ : NO_ASIDE;
+        game->steps[i].read_buffer = below(game, BUFFERS);
+    }
     if (has_ops) game->weights = ramp((size_t)MAX_FLOATS * MAX_FLOATS, -0.01f, 1e-6f);
 }
 
 static void run_alone_and_compare(scenario *game, plait_graph graph, int run) {
     for (int i = 0; i < BUFFERS; i++) {
         if (game->roles[i] == TEMPORARY) assert_ok(plait_buffer_fill(device, game->alone[i], 0, 0, game->sizes[i]));
+        if (game->births[i] == BEFORE) continue;
+        assert_ok(plait_buffer_free(device, game->alone[i]));
+        game->alone[i] = make_buffer(game, i);
     }
     issue(game, game->alone, (plait_graph){0});
     for (int i = 0; i < BUFFERS; i++) {
@@ -165,9 +219,8 @@ static void run_alone_and_compare(scenario *game, plait_graph graph, int run) {
 }
 
 static void change_step(scenario *game, plait_graph graph) {
-    planned_step *chosen = &game->steps[below(game, game->step_count)];
-    step *changed = &chosen->given;
-    uint64_t number = chosen->number;
+    uint64_t number = below(game, game->step_count);
+    step *changed = &game->steps[number].given;
     if (!changed->entry || changed->grid.buffer.id) return;
     changed->params = random_params(game);
     changed->grid = random_grid(game, changed);
@@ -185,12 +238,14 @@ static void merge_buffers(scenario *game, plait_graph graph) {
     if (plait_graph_set_buffers(device, graph, &game->recorded[0], &game->recorded[1], 1) != PLAIT_OK) return;
     for (uint32_t i = 0; i < game->step_count * 3; i++) {
         if (game->steps[i / 3].buffers[i % 3] == 0) game->steps[i / 3].buffers[i % 3] = 1;
+        game->steps[i / 3].has_read = false;
     }
 }
 
 typedef struct tally {
     uint64_t saved;         // launches
     uint64_t before, after; // recordings with steps folded in there
+    uint64_t refused, read; // recordings that could not be replayed for a read, and those that could with one
 } tally;
 
 static void count_folds(plait_graph graph, tally *total) {
@@ -199,20 +254,38 @@ static void count_folds(plait_graph graph, tally *total) {
     total->before += before > 0, total->after += after > 0;
 }
 
+// False if it was refused, which only a read may cause, and a queued one must.
+static bool end_for_replays(const scenario *game, plait_graph graph, tally *total) {
+    aside gravest = NO_ASIDE;
+    for (uint32_t i = 0; i < game->step_count; i++)
+        if (game->steps[i].has_read) gravest = MAX(gravest, game->steps[i].before);
+    plait_status status = plait_graph_end(device, graph);
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    total->refused += status != PLAIT_OK, total->read += status == PLAIT_OK && gravest == READ;
+    if (status == PLAIT_OK) assert_true(gravest != QUEUED_READ);
+    if (status == PLAIT_OK) return true;
+    assert_true(gravest >= READ);
+    assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_ARGUMENT, "replays would not repeat");
+    return false;
+}
+
 static void play(uint64_t seed, bool has_ops, tally *total) {
     scenario game = {seed, .random = seed};
     set_up(&game, has_ops);
     plait_graph graph = begin_graph();
+    for (int i = 0; i < BUFFERS; i++)
+        if (game.births[i] != BEFORE) game.recorded[i] = make_buffer(&game, i);
     issue(&game, game.recorded, graph);
     bool has_freed = false, runs_once = below(&game, 3) == 0;
     for (int i = 0; i < BUFFERS; i++) {
         if (game.roles[i] == FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
         has_freed |= game.roles[i] == FREED;
     }
-    assert_ok(runs_once ? plait_graph_finish(device, graph, PLAIT_FOREVER) : plait_graph_end(device, graph));
+    if (runs_once) assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
+    bool replays = !runs_once && end_for_replays(&game, graph, total);
     if (runs_once) run_alone_and_compare(&game, graph = (plait_graph){0}, 0);
-    if (!runs_once && has_ops) count_folds(graph, total);
-    for (int run = 0; !runs_once && run < RUNS; run++) {
+    if (replays && has_ops) count_folds(graph, total);
+    for (int run = 0; replays && run < RUNS; run++) {
         uint64_t before = stats_now().launches;
         assert_ok(plait_graph_replay(device, graph));
         uint64_t between = stats_now().launches;
@@ -223,6 +296,7 @@ static void play(uint64_t seed, bool has_ops, tally *total) {
     }
     assert_ok(plait_graph_free(device, graph));
     assert_ok(plait_buffer_free(device, game.grid));
+    assert_ok(plait_buffer_free(device, game.other_tasks));
     assert_ok(plait_buffer_free(device, game.weights));
     for (int i = 0; i < BUFFERS; i++) {
         assert_ok(plait_buffer_free(device, game.alone[i]));
@@ -234,6 +308,7 @@ void check_random_graphs(uint64_t count) {
     tally total = {0};
     for (uint64_t seed = 0; seed < count; seed++) play(seed, false, &total);
     if (device_fuses()) assert_true(total.saved > count / 2);
+    assert_true(total.refused >= count / 50 && total.read >= count / 50);
 }
 
 void check_random_graphs_with_products(uint64_t count) {

@@ -178,6 +178,98 @@ TEST(a_graph_keeps_its_kernels_and_buffers_and_their_state) {
     assert_ramp(shown, LENGTH, 30, 0);
 }
 
+static plait_buffer blank(size_t count) {
+    plait_buffer buffer;
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = count * sizeof(float), .uninitialized = true}, &buffer));
+    return buffer;
+}
+
+TEST(a_buffer_made_in_a_recording_starts_each_replay_as_it_was_made) {
+    plait_buffer x = ramp(LENGTH, 1, 0), filled;
+    plait_graph graph = begin_graph();
+    plait_buffer zeros = zeroed_buffer(sizeof(float[LENGTH])), data = ramp(LENGTH, 5, 1);
+    plait_mapping mapping;
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .memory = PLAIT_MEMORY_PINNED}, &filled));
+    assert_ok(plait_buffer_map(device, filled, PLAIT_MAP_WRITE, &mapping));
+    *(float *)mapping.data = 40;
+    assert_ok(plait_buffer_unmap(device, filled));
+    STEP("add", zeros, x, zeros);
+    STEP("add", data, x, data);
+    STEP("add", filled, x, filled);
+    assert_int_equal(info_of(graph).steps, 3);
+    assert_ok(plait_graph_end(device, graph));
+    for (int run = 0; run < 3; run++) assert_ok(plait_graph_replay(device, graph));
+    assert_ramp(zeros, LENGTH, 1, 0);
+    assert_ramp(data, LENGTH, 6, 1);
+    assert_ramp(filled, 1, 41, 0);
+}
+
+TEST(such_a_buffer_costs_nothing_while_no_run_could_tell) {
+    plait_graph graph = begin_graph();
+    plait_buffer weights = ramp(LENGTH, 1, 1), out = zeroed_buffer(sizeof(float[LENGTH]));
+    STEP("add", weights, weights, out);
+    assert_ok(plait_graph_end(device, graph));
+    if (device_fuses()) assert_int_equal(info_of(graph).waves, 1);
+    assert_null(strstr(explanation_of(graph, PLAIT_GRAPH_TEXT), "made with"));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ok(plait_graph_set_grid(device, graph, 0, plait_groups(1, 1, 1)));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_true(read_floats(out, LENGTH)[63] == 128 && read_floats(out, LENGTH)[64] == 0);
+    assert_contains(explanation_of(graph, PLAIT_GRAPH_TEXT), "zeros -> buffer");
+}
+
+TEST(a_result_that_has_not_run_shows_no_other_buffers_bytes) {
+    plait_buffer x = ramp(LENGTH, 1, 0), copy = ramp(LENGTH, 9, 0);
+    for (int is_dropped = 0; is_dropped < 2; is_dropped++) {
+        assert_ok(plait_buffer_free(device, ramp(LENGTH, 777, 0)));
+        plait_graph graph = begin_graph();
+        plait_buffer result = blank(LENGTH);
+        STEP("add", x, x, result);
+        assert_ok(is_dropped ? plait_graph_free(device, graph) : plait_graph_end(device, graph));
+        float value;
+        assert_fails(plait_buffer_read(device, result, 0, &value, 4), PLAIT_ERROR_ARGUMENT, "have not run");
+        STEP("add", result, x, copy);
+        assert_ramp(copy, LENGTH, 1, 0);
+        if (is_dropped) continue;
+        assert_ok(plait_graph_replay(device, graph));
+        assert_ramp(result, LENGTH, 2, 0);
+    }
+}
+
+TEST(a_read_of_bytes_that_no_step_writes_leaves_a_recording_fit_for_replays) {
+    plait_buffer x = ramp(8, 3, 0);
+    for (uint64_t offset = 0; offset <= 4; offset += 4) {
+        float value;
+        plait_graph graph = begin_graph();
+        assert_ok(plait_buffer_read(device, x, offset, &value, 4));
+        assert_ok(plait_buffer_fill(device, x, 4, 0, 28));
+        if (!offset) assert_ok(plait_graph_end(device, graph));
+        if (offset) assert_fails(plait_graph_end(device, graph), PLAIT_ERROR_ARGUMENT, "step 0 then writes");
+    }
+}
+
+TEST(several_calls_can_be_one_step_or_none_or_be_dropped) {
+    plait_buffer x = ramp(LENGTH, 1, 0), y = ramp(LENGTH, 0, 0);
+    plait_graph graph = begin_graph();
+    plait_call_outcome outcomes[] = {PLAIT_CALL_NUMBERED, PLAIT_CALL_FAILED, PLAIT_CALL_UNNUMBERED};
+    uint64_t mark;
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+        assert_ok(plait_graph_call_begin(device, graph, &mark));
+        STEP("add", x, x, x);
+        STEP("add", x, x, x);
+        assert_ok(plait_graph_call_end(device, graph, mark, outcomes[i]));
+    }
+    assert_fails(plait_graph_call_end(device, graph, mark, PLAIT_CALL_NUMBERED), PLAIT_ERROR_ARGUMENT, "no call began");
+    STEP("scale", x, x, y, .params.gain = 1);
+    assert_ok(plait_graph_end(device, graph));
+    assert_int_equal(info_of(graph).steps, 2);
+    assert_fails(plait_graph_set_grid(device, graph, 0, plait_groups(1, 1, 1)), PLAIT_ERROR_ARGUMENT, "no dispatch");
+    assert_ok(plait_graph_set_input(device, graph, 1, "params", &(step_params){3, .count = LENGTH}, sizeof(step_params)));
+    assert_ok(plait_graph_replay(device, graph));
+    assert_ramp(y, LENGTH, 48, 0);
+    assert_contains(explanation_of(graph, PLAIT_GRAPH_TEXT), "before step 1");
+}
+
 static void *count_to_fifty(void *total) {
     for (int i = 0; i < 50; i++) {
         plait_buffer ones;
@@ -290,6 +382,11 @@ int main(int argc, char **argv) {
         cmocka_unit_test(new_values_grids_and_buffers_compile_nothing),
         cmocka_unit_test(a_change_that_alters_an_overlap_or_undoes_a_proof_is_planned_again),
         cmocka_unit_test(a_graph_keeps_its_kernels_and_buffers_and_their_state),
+        cmocka_unit_test(a_buffer_made_in_a_recording_starts_each_replay_as_it_was_made),
+        cmocka_unit_test(such_a_buffer_costs_nothing_while_no_run_could_tell),
+        cmocka_unit_test(a_result_that_has_not_run_shows_no_other_buffers_bytes),
+        cmocka_unit_test(a_read_of_bytes_that_no_step_writes_leaves_a_recording_fit_for_replays),
+        cmocka_unit_test(several_calls_can_be_one_step_or_none_or_be_dropped),
         cmocka_unit_test(another_threads_calls_neither_enter_nor_disturb_a_recording),
         cmocka_unit_test(replays_from_several_threads_and_queues_take_turns),
         cmocka_unit_test(two_buffers_over_the_same_memory_of_the_callers_keep_their_order),

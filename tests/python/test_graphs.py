@@ -1,5 +1,7 @@
 """Recordings."""
 
+import asyncio
+
 import numpy as np
 import plait
 import pytest
@@ -103,3 +105,80 @@ def test_numpy_reads_arrays_in_a_recording_that_is_for_once_or_on_another_device
         assert np.asarray(x).tolist() == [1, 2]
     with open_device("cpu").record():
         assert np.asarray(x).tolist() == [1, 2]
+
+
+def test_an_array_made_in_a_recording_starts_each_replay_as_it_was_made(dev):
+    x = dev.array([1.0, 2.0])
+    with dev.record() as graph:
+        total, count, weights = dev.zeros(2), dev.array([10.0]), dev.array([3.0, 4.0])
+        total += x * weights
+        count += float(count)
+    for _ in range(3):
+        graph.replay()
+    assert (total.tolist(), count.item(), graph.info.steps) == ([3, 8], 20, 3)
+
+
+def test_a_read_that_replays_would_not_repeat_is_refused_unless_the_recording_runs_once(host):
+    x, seen = host.array([2.0, 3.0]), np.zeros(2, "f4")
+
+    def scale_by_first(once):
+        with host.record(once=once):
+            plait.ops.mul(x, float(x[0]), out=x)
+
+    def queue_a_read(once):
+        with host.record(once=once):
+            x.read_into(seen, wait=False)
+
+    with refused("step 0 then writes"):
+        scale_by_first(False)
+    with refused("a read was queued"):
+        queue_a_read(False)
+    scale_by_first(True)
+    queue_a_read(True)
+    assert seen.tolist() == [4, 6]
+
+
+def test_a_result_cannot_be_read_before_its_recording_has_run(host):
+    x = host.array([1.0, 2.0])
+    with host.record() as graph:
+        y = x + 1
+    with refused("have not run"):
+        y.numpy()
+    graph.replay()
+    assert y.tolist() == [2, 3]
+
+
+def test_each_asyncio_task_records_only_its_own_work(host):
+    totals = [host.zeros(1) for _ in range(4)]
+
+    async def add(index):
+        totals[index] += 1
+        await asyncio.sleep(0)
+        totals[index] += 1
+
+    async def record(index, child=None):
+        with host.record() as graph:
+            await add(index)
+            if child:
+                await asyncio.create_task(add(child))
+        return graph
+
+    async def together():
+        return await asyncio.gather(record(0), record(1, child=3), add(2))
+
+    first, second, _ = asyncio.run(together())
+    assert [total.item() for total in totals] == [0, 0, 2, 2]
+    for graph in (first, second, second):
+        graph.replay()
+    assert [total.item() for total in totals] == [2, 4, 2, 2]
+
+
+def test_a_recording_around_an_event_loop_takes_the_tasks_that_it_starts(host):
+    total = host.zeros(1)
+
+    async def add():
+        plait.ops.add(total, 1, out=total)
+
+    with host.record() as graph:
+        asyncio.run(add())
+    assert (total.item(), graph.info.steps) == (0, 1)

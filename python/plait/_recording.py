@@ -1,0 +1,115 @@
+"""Which recording a call goes into, and how calls are numbered there."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import sys
+from _thread import get_ident
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from plait import _core
+
+if TYPE_CHECKING:
+    from plait._device import Device
+    from plait._graph import Graph
+
+P = ParamSpec("P")
+T = TypeVar("T")
+NUMBERED, UNNUMBERED, FAILED = range(3)  # plait_call_outcome
+
+
+def running_task() -> object:
+    """asyncio's, or None. A program that has not imported it has none."""
+    asyncio = sys.modules.get("asyncio")
+    return asyncio.current_task() if asyncio and asyncio._get_running_loop() else None
+
+
+class Owner:
+    """Who has recordings open: a task, or code outside any task together with the tasks that it starts."""
+
+    numbers = itertools.count(1)
+
+    def __init__(self) -> None:
+        self.number, self.thread, self.task = next(self.numbers), get_ident(), running_task()
+        self.graphs: list[Graph] = []
+
+
+# A new task inherits this from the one that starts it, and so must also be told apart by itself.
+latest_owner: ContextVar[Owner | None] = ContextVar("latest_owner", default=None)
+owners: set[Owner] = set()
+
+
+def current_owner() -> Owner | None:
+    owner = latest_owner.get()
+    if owner not in owners or not owner or owner.thread != get_ident():
+        return None
+    return owner if owner.task is None or owner.task is running_task() else None
+
+
+def note_task() -> None:
+    """Tells the library whose the next call is. The extension does so for its own."""
+    owner = current_owner()
+    _core.graph_set_task(owner.number if owner else 0)
+
+
+_core.graph_watch_tasks(owners, note_task)
+
+
+def open_on(graph: Graph) -> Owner:
+    owner = current_owner() or Owner()
+    owner.graphs.append(graph)
+    latest_owner.set(owner)
+    owners.add(owner)
+    return owner
+
+
+def close_on(owner: Owner, graph: Graph) -> None:
+    owner.graphs.remove(graph)
+    if not owner.graphs:
+        owner.task = None
+        owners.discard(owner)
+    note_task()
+
+
+def current(device: Device) -> Graph | None:
+    """What the caller's work on the device goes into."""
+    owner = current_owner() if owners else None
+    return next((graph for graph in owner.graphs if graph.device.name == device.name), None) if owner else None
+
+
+def records_for_replay(device: Device) -> bool:
+    graph = current(device)
+    return graph is not None and not graph._once
+
+
+def counted(function: Callable[P, T], outcome: int) -> Callable[P, T]:
+    @functools.wraps(function)
+    def call(*arguments: P.args, **named: P.kwargs) -> T:
+        if not owners:
+            return function(*arguments, **named)
+        array: Any = next((each for each in (*arguments, *named.values()) if isinstance(each, _core.Array)), None)
+        graph = None if array is None else current(array.device)
+        if not graph:
+            return function(*arguments, **named)
+        mark, ending = _core.graph_call_begin(graph._handle), FAILED
+        try:
+            result = function(*arguments, **named)
+            ending = outcome
+            return result
+        finally:
+            _core.graph_call_end(graph._handle, mark, ending)
+
+    return call
+
+
+def one_step(function: Callable[P, T]) -> Callable[P, T]:
+    """For a function that queues work on its first array's device by several calls: it is one step of a recording."""
+    return counted(function, NUMBERED)
+
+
+def no_step(function: Callable[P, T]) -> Callable[P, T]:
+    """Likewise for one that usually queues nothing, and so never takes a number."""
+    return counted(function, UNNUMBERED)
