@@ -21,6 +21,9 @@ struct arena_chunk {
 };
 
 static char *add_chunk(arena *memory, size_t size) {
+    arena_budget *budget = memory->budget;
+    if (budget && size > budget->left) abandon(error_set(PLAIT_ERROR_LIMIT, "%s", budget->refusal));
+    if (budget) budget->left -= size;
     struct arena_chunk *chunk = host_allocate(sizeof *chunk + size);
     if (!chunk) abandon(error_host_memory(size));
     chunk->next = memory->chunks;

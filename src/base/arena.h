@@ -4,12 +4,19 @@
 
 #include "base/error.h"
 
+// A bound on what some arenas may take from the heap between them. Releasing gives nothing back to it.
+typedef struct arena_budget {
+    size_t left;
+    const char *refusal; // the message of the PLAIT_ERROR_LIMIT with which an allocation past it abandons
+} arena_budget;
+
 // Starts as zeros. One thread at a time.
 typedef struct arena {
     struct arena_chunk *chunks;
     char *next;
     size_t left;
-    size_t bytes; // taken from the heap, the children's aside
+    size_t bytes;         // taken from the heap, the children's aside
+    arena_budget *budget; // or NULL; the children do not inherit it
     struct arena *children, *sibling;
 } arena;
 

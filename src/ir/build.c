@@ -53,15 +53,19 @@ static ir_value *define_values(ir_builder *builder, ir_inst *inst, uint32_t coun
     return values;
 }
 
+void ir_require_room(const ir_builder *builder, uint64_t instructions) {
+    if (builder->unlimited || builder->kernel->inst_count + instructions <= IR_MAX_INSTRUCTIONS) return;
+    abandon(error_set(PLAIT_ERROR_LIMIT,
+                      "kernel '%s' is past the limit of 2 million instructions after inlining. Fix: call large "
+                      "functions from fewer places, for example from a loop; keep a struct's many like members in an "
+                      "array, which is copied by a loop; or split the kernel.",
+                      builder->kernel->name));
+}
+
 // With no `operands`, the caller fills them in.
 ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uint32_t operand_count,
                    uint32_t result_count) {
-    if (builder->kernel->inst_count >= IR_MAX_INSTRUCTIONS && !builder->unlimited) {
-        abandon(error_set(PLAIT_ERROR_LIMIT,
-                          "kernel '%s' is past the limit of 2 million instructions after inlining. Fix: call large "
-                          "functions from fewer places, for example from a loop, or split the kernel.",
-                          builder->kernel->name));
-    }
+    ir_require_room(builder, 1);
     ir_inst *inst = ARENA_NEW(builder->memory, ir_inst, 1);
     *inst = (ir_inst){.op = op,
                       .id = builder->kernel->inst_count++,
@@ -80,9 +84,21 @@ ir_inst *ir_append(ir_builder *builder, ir_op op, ir_value *const *operands, uin
     return inst;
 }
 
+// Most constants are an access's condition or the small indices of its path. Passes share these, since each holds a
+// copy of the kernel and would make them anew at every use.
+#define ONE(scalar, n)                                                                                                 \
+    { .type = (scalar), .bits = (n) }
+#define FOUR(scalar, n) ONE(scalar, n), ONE(scalar, (n) + 1), ONE(scalar, (n) + 2), ONE(scalar, (n) + 3)
+#define SIXTEEN(scalar) [scalar] = {FOUR(scalar, 0), FOUR(scalar, 4), FOUR(scalar, 8), FOUR(scalar, 12)}
+static const ir_value shared_constants[IR_SCALAR_COUNT][16] = {SIXTEEN(PLAIT_BOOL), SIXTEEN(PLAIT_U32),
+                                                               SIXTEEN(PLAIT_I32), SIXTEEN(PLAIT_I64)};
+
 ir_value *ir_constant(ir_builder *builder, plait_scalar type, uint64_t bits) {
+    bits &= ir_scalar_mask(type);
+    if (builder->unlimited && bits < COUNT_OF(*shared_constants) && shared_constants[type][bits].type)
+        return (ir_value *)&shared_constants[type][bits];
     ir_value *value = ARENA_NEW(builder->memory, ir_value, 1);
-    *value = (ir_value){.type = type, .bits = bits & ir_scalar_mask(type)};
+    *value = (ir_value){.type = type, .bits = bits};
     return value;
 }
 
@@ -188,9 +204,8 @@ ir_place ir_place_of(ir_variable *variable) {
 }
 
 ir_place ir_place_element(ir_builder *builder, ir_place place, ir_value *index) {
-    ir_value **path = ARENA_NEW(builder->memory, ir_value *, place.depth + 1);
-    for (uint32_t i = 0; i < place.depth; i++) path[i] = place.path[i];
-    path[place.depth] = index;
+    ir_path *path = ARENA_NEW(builder->memory, ir_path, 1);
+    *path = (ir_path){index, place.path};
     return (ir_place){place.variable, ir_type_child(place.type, index->bits), place.depth + 1, path};
 }
 
@@ -205,7 +220,8 @@ ir_inst *ir_access(ir_builder *builder, ir_op op, ir_place place, ir_value *cons
     inst->variable = place.variable;
     inst->immediate = place.depth;
     inst->operands[0] = ir_bool(builder, true);
-    for (uint32_t i = 0; i < place.depth; i++) ir_access_path(inst)[i] = place.path[i];
+    ir_value **indices_end = ir_access_data(inst);
+    for (const ir_path *step = place.path; step; step = step->outer) *--indices_end = step->index;
     INVARIANT(data || data_count == 0);
     for (uint32_t i = 0; i < data_count; i++) ir_access_data(inst)[i] = data[i];
     for (uint32_t i = 0; i < result_count; i++) inst->results[i].type = ir_scalar_moved(place.type->scalar);

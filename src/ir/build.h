@@ -5,6 +5,10 @@
 
 #include "ir/ir.h"
 
+// For making one kernel, from WGSL or with the public builder. The rest of 512 MiB is for the host and its copies of
+// the source.
+enum { IR_MAX_BUILD_MIB = 432 };
+
 typedef struct ir_builder {
     arena *memory;
     ir_kernel *kernel;
@@ -21,13 +25,16 @@ typedef struct ir_builder {
 ir_builder ir_begin(arena *memory, const char *name, const uint32_t workgroup_size[3]);
 ir_kernel *ir_finish(ir_builder *builder);
 
+// Abandons unless the kernel has room for that many more instructions.
+void ir_require_room(const ir_builder *builder, uint64_t instructions);
+
 // For a binding, the caller then sets `group`, `binding` and `read_only`. The name is copied; the type is not.
 ir_variable *ir_declare(ir_builder *builder, const char *name, ir_space space, const plait_type *type);
 // Both copy the contents. The second does nothing with NULL, which is what any other variable has.
 ir_variable *ir_declare_table(ir_builder *builder, const char *name, const plait_type *type, const void *contents);
 void ir_copy_contents(arena *memory, ir_variable *table, const void *contents);
 
-// Values.
+// Values. A pass may not write to a constant, since small ones are shared.
 ir_value *ir_constant(ir_builder *builder, plait_scalar type, uint64_t bits); // cut to the type's width
 ir_value *ir_number(ir_builder *builder, plait_scalar type, double value);    // converted to the type
 ir_value *ir_u32(ir_builder *builder, uint32_t value);
@@ -46,12 +53,18 @@ ir_inst *ir_subgroup(ir_builder *builder, ir_op op, ir_op combine, ir_value *con
 ir_value *ir_widen(ir_builder *builder, plait_scalar stored, ir_value *x);
 ir_value *ir_narrow(ir_builder *builder, plait_scalar stored, ir_value *x);
 
+// An index, after those of `outer`. Places share the start of their paths, so a step costs the same at any depth.
+typedef struct ir_path {
+    ir_value *index;
+    const struct ir_path *outer;
+} ir_path;
+
 // A part of a variable. It is a plain value: copy it, keep it, extend it in several ways.
 typedef struct ir_place {
     ir_variable *variable;
     const plait_type *type;
     uint32_t depth;
-    ir_value **path;
+    const ir_path *path;
 } ir_place;
 
 ir_place ir_place_of(ir_variable *variable);

@@ -22,6 +22,13 @@ static void begin_kernel(void *context) {
     for (int axis = 0; axis < 3; axis++)
         if (desc->workgroup_size[axis]) size[axis] = desc->workgroup_size[axis];
     builder->ir = ir_begin(&builder->memory, desc->name ? desc->name : "main", size);
+    builder->budget = (arena_budget){
+        (size_t)IR_MAX_BUILD_MIB << 20,
+        text_of(&builder->memory,
+                "kernel '%s' is past the limit of %d MiB for a builder. Fix: use loops for repeated calls, make each "
+                "constant once, or split the kernel.",
+                builder->ir.kernel->name, IR_MAX_BUILD_MIB)};
+    builder->memory.budget = &builder->budget;
     builder->serial = atomic_fetch_add(&created, 1) % UINT32_MAX + 1; // never 0, so no handle is
     builder->by_name.memory = builder->by_location.memory = &builder->memory;
     builder->scope = ARENA_NEW(&builder->memory, builder_scope, 1);

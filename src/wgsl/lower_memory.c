@@ -106,11 +106,14 @@ static void store_zero_elements(wgsl_lowering *lowering, const wgsl_value *array
 
 void wgsl_store(wgsl_lowering *lowering, const wgsl_value *place, const wgsl_value *value) {
     const wgsl_type *type = value->type;
+    bool zeroed_whole = value->form == FORM_ZERO && place->place->variable->space == IR_SPACE_PRIVATE;
+    if (value->form != FORM_PARTS && !zeroed_whole)
+        ir_require_room(&lowering->builder, (uint64_t)type->access_count * (value->form == FORM_PLACE ? 2 : 1));
     if (value->form == FORM_PLACE) {
         ir_copy(&lowering->builder, *place->place, *value->place);
     } else if (type->kind <= TYPE_VECTOR) {
         ir_store(&lowering->builder, *place->place, value->lanes);
-    } else if (value->form == FORM_ZERO && place->place->variable->space == IR_SPACE_PRIVATE) {
+    } else if (zeroed_whole) {
         ir_zero(&lowering->builder, *place->place);
     } else if (value->form == FORM_ZERO && type->kind == TYPE_ARRAY) {
         store_zero_elements(lowering, place);

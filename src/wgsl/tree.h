@@ -35,33 +35,32 @@ typedef enum wgsl_severity { SEVERITY_ERROR, SEVERITY_WARNING, SEVERITY_INFO, SE
 
 // What the nearest diagnostic filters make of the rules that plait heeds.
 typedef struct wgsl_filters {
-    wgsl_severity subgroup_uniformity;
-    bool allows_bad_index; // plait.index_range is off
+    uint8_t subgroup_uniformity; // a wgsl_severity
+    bool allows_bad_index;       // plait.index_range is off
 } wgsl_filters;
 
 // The nodes of an expression are also linked in the order of their evaluation, each after its operands. Every stage
 // loops over that list, so a sum of any length needs no recursion. A template list's items have lists of their own.
+// The small fields are packed, since a node's size decides how long a source fits in IR_MAX_BUILD_MIB.
 struct wgsl_expression {
-    wgsl_expression_kind kind;
-    wgsl_token_kind token; // an operator's
-    wgsl_position at;      // of the name or the operator
+    wgsl_position at; // of the name or the operator
     wgsl_expression *first, *next;
     wgsl_expressions operands, template;
     wgsl_expression *guarded; // the && or || whose left side this is
     wgsl_symbol *name;
     wgsl_declaration *declaration; // what the name means, unless it is predeclared
-    bool accessed;                 // it is what an index or a member is taken from
-
+    wgsl_expression_kind kind : 8;
+    wgsl_token_kind token : 8; // an operator's
+    bool accessed;             // it is what an index or a member is taken from
     wgsl_filters filters;
-    const char *format; // of a call of printf, before its operands
 
     // From the checker.
-    bool loaded;    // it is a reference whose value is wanted; `type` is then the value's
-    bool harmless;  // it may as well be computed where && or || would skip it
-    bool from_bits; // it depends on a bitcast or an unpack2x16float, which wgpu leaves until run time
-    uint8_t access; // of a root: how memory is used through it
+    bool loaded : 1;    // it is a reference whose value is wanted; `type` is then the value's
+    bool harmless : 1;  // it may as well be computed where && or || would skip it
+    bool from_bits : 1; // it depends on a bitcast or an unpack2x16float, which wgpu leaves until run time
+    uint8_t access;     // of a root: how memory is used through it
+    wgsl_phase phase : 8;
     uint8_t swizzle[4];
-    wgsl_phase phase;
     uint32_t member;       // or from lowering, the number of a format, plus 1
     const wgsl_type *type; // NULL for a call that gives nothing
     const struct wgsl_builtin *builtin;
@@ -69,8 +68,11 @@ struct wgsl_expression {
     wgsl_expression *known; // the largest expression that starts here and is known before run time
 
     const wgsl_value *value; // a constant's from the checker, and the others' from evaluation and lowering
-    ir_variable *temporary;  // where lowering keeps a value that needs memory
     struct wgsl_fact *fact;  // from the uniformity analysis: about its value, or its address if it is a view
+    union {
+        const char *format;     // from the parser: of a call of printf, before its operands
+        ir_variable *temporary; // where lowering keeps any other's value, if that needs memory
+    };
 };
 
 #define FOR_EACH_NODE(node, expression)                                                                                \

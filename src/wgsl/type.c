@@ -9,9 +9,13 @@ const char *const wgsl_space_names[] = {"function", "private", "workgroup", "imm
                                         "uniform",  "storage", "handle"};
 const char *const wgsl_access_names[] = {"", "read", "write", "read_write"};
 
+static uint32_t saturate(uint64_t count) {
+    return count < UINT32_MAX ? (uint32_t)count : UINT32_MAX;
+}
+
 static void add_part(wgsl_type *type, const wgsl_type *part, uint64_t times) {
-    uint64_t scalar_count = type->scalar_count + part->scalar_count * times;
-    type->scalar_count = scalar_count < UINT32_MAX ? (uint32_t)scalar_count : UINT32_MAX;
+    type->scalar_count = saturate(type->scalar_count + part->scalar_count * times);
+    type->access_count = saturate(type->access_count + part->access_count * (type->kind == TYPE_MATRIX ? times : 1));
     type->holds |= part->holds;
     if (part->depth >= type->depth) type->depth = part->depth + 1;
 }
@@ -72,6 +76,7 @@ static const wgsl_type *scalar_type(wgsl_module *module, plait_scalar scalar, bo
         .lanes = 1,
         .rows = 1,
         .scalar_count = 1,
+        .access_count = 1,
     };
     return *known = type;
 }

@@ -75,6 +75,7 @@ struct wgsl_type {
     uint32_t lanes, rows; // of a scalar, a vector or a matrix; otherwise 0
     uint32_t depth;
     uint32_t scalar_count; // saturating
+    uint32_t access_count; // likewise: the loads, or the stores, that move it, where a loop moves an array
 };
 
 // A predeclared name of a type.

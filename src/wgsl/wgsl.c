@@ -167,7 +167,15 @@ static const void *run(arena *memory, const plait_kernel_desc *desc, const void 
                            .types = {.memory = tree},
                            .pairs = {.memory = tree}},
                 .finish = finish};
+    arena_budget budget = {
+        ((size_t)IR_MAX_BUILD_MIB << 20) - tree->bytes,
+        text_of(tree,
+                "%s is past the limit of %d MiB for reading a source and inlining its calls. Fix: make it smaller: use "
+                "loops for repeated code, pass large tables through a binding, or split the kernel.",
+                desc->name, IR_MAX_BUILD_MIB)};
+    tree->budget = memory->budget = &budget;
     plait_status status = attempt(run_stages, &work);
+    tree->budget = memory->budget = NULL;
     if (status != PLAIT_ERROR_HOST_MEMORY) wgsl_deliver(&work.module);
     arena_release(tree);
     if (status != PLAIT_OK) abandon(status);

@@ -1,5 +1,6 @@
 // Large, deep and damaged sources, and a host that runs out of memory. Work is counted in bytes allocated, which
 // every stage but the lexer's scanning spends as it goes.
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,24 +9,32 @@
 #include "wgsl/wgsl.h"
 
 // These stand in for src/base/memory.c.
-static uint64_t allocations, allocated_bytes, live_blocks, doomed = UINT64_MAX;
+static uint64_t allocations, allocated_bytes, live_blocks, live_bytes, peak_bytes, doomed = UINT64_MAX;
+
+static void *count_live(void *block) {
+    live_bytes += malloc_usable_size(block);
+    if (live_bytes > peak_bytes) peak_bytes = live_bytes;
+    return block;
+}
 
 void *host_allocate(size_t size) {
     if (allocations++ == doomed) return NULL;
     allocated_bytes += size;
     live_blocks++;
-    return calloc(1, size ? size : 1);
+    return count_live(calloc(1, size ? size : 1));
 }
 
 void *host_resize(void *block, size_t size) {
     if (allocations++ == doomed) return NULL;
     allocated_bytes += size;
     live_blocks += !block;
-    return realloc(block, size ? size : 1);
+    live_bytes -= malloc_usable_size(block);
+    return count_live(realloc(block, size ? size : 1));
 }
 
 void host_free(void *block) {
     live_blocks -= block != NULL;
+    live_bytes -= malloc_usable_size(block);
     free(block);
 }
 
@@ -139,6 +148,64 @@ TEST(what_doubles_at_each_level_is_refused_before_it_is_made) {
     }
 }
 
+#define DOUBLING OUT "struct S# { a: u32 } ", "struct S# { a: S$, b: S$ } "
+#define STORED "@group(0) @binding(1) var<storage, read_write> s: S0; "
+
+TEST(a_struct_too_large_to_move_is_refused_before_any_of_it_moves) {
+    static const shape shapes[] = {
+        {{DOUBLING, MAIN "var a: S0; var b = a; }"}},
+        {{DOUBLING, MAIN "var a: array<S0, 3>; let b = a; }"}},
+        {{DOUBLING, STORED MAIN "s = S0(); }"}},
+        {{DOUBLING, STORED "fn take(a: S0) {} " MAIN "take(s); }"}},
+        {{DOUBLING, STORED "fn give() -> S0 { return s; } " MAIN "_ = give(); }"}},
+        {{DOUBLING, "var<workgroup> w: S0; " MAIN "_ = workgroupUniformLoad(&w); }"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        uint64_t bytes = 0;
+        assert_fails(translate_shape(&shapes[i], 22, &bytes), PLAIT_ERROR_LIMIT, "2 million instructions");
+        assert_in_range(bytes, 0, 1 << 20);
+    }
+}
+
+// What the library may hold at once, with the caller's source. The rest of 512 MiB is for the host.
+enum { MOST_BYTES_TO_REFUSE = 480 << 20 };
+
+TEST(a_source_past_a_limit_is_refused_within_512_mib) {
+    static const struct {
+        shape pattern;
+        int rounds;
+    } rows[] = {
+        {{{DOUBLING, STORED MAIN "var a = s; var b = a; s = b; }"}}, 19},
+        {{{DOUBLING, STORED "const c# = S#(1); ", "const c# = S#(c$, c$); ", MAIN "s = c0; }"}}, 22},
+        {{{OUT "struct S# { a: array<u32, 1> } ", "struct S# { a: S$ } ", STORED "fn f0() { s = S0(); } ",
+           "fn f$() { f#(); f#(); } ", MAIN "f18(); }"}},
+         250},
+        {{{BODY "x = x", "+x", "; }"}}, 3000000},
+        {{{BODY "x = x", "<x", "; }"}}, 4000000},
+        {{{"const m = mat4x4f(); const a = m", "*m", "; " MAIN "}"}}, 200000},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        peak_bytes = 0;
+        assert_fails(translate_shape(&rows[i].pattern, rows[i].rounds, NULL), PLAIT_ERROR_LIMIT, "past the limit");
+        assert_in_range(peak_bytes, 0, MOST_BYTES_TO_REFUSE);
+    }
+}
+
+TEST(a_builder_past_a_limit_is_refused_within_512_mib) {
+    static const char *const limits[] = {"MiB for a builder", "2 million instructions"};
+    for (size_t adds = 0; adds < COUNT_OF(limits); adds++) {
+        plait_builder *builder = NULL;
+        peak_bytes = 0;
+        assert_ok(plait_builder_create(NULL, &builder));
+        plait_value value = plait_build_id(builder, PLAIT_ID_GLOBAL, 0);
+        for (uint32_t i = 0; i < 8000000 && value.id; i++)
+            value = adds ? plait_build_binary(builder, PLAIT_OP_ADD, value, value) : plait_build_u32(builder, i);
+        assert_fails(plait_builder_get_status(builder), PLAIT_ERROR_LIMIT, limits[adds]);
+        assert_in_range(peak_bytes, 0, MOST_BYTES_TO_REFUSE);
+        plait_builder_free(builder);
+    }
+}
+
 TEST(a_kernel_past_two_million_instructions_is_refused) {
     shape products = {{OUT "fn f#(m: mat4x4f) -> mat4x4f { return m * m; } ",
                        "fn f#(m: mat4x4f) -> mat4x4f { return f$(f$(m)); } ",
@@ -226,6 +293,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(ten_times_the_source_takes_at_most_twelve_times_the_memory),
         cmocka_unit_test(nesting_works_up_to_the_limit_and_is_refused_past_it),
         cmocka_unit_test(what_doubles_at_each_level_is_refused_before_it_is_made),
+        cmocka_unit_test(a_struct_too_large_to_move_is_refused_before_any_of_it_moves),
+        cmocka_unit_test(a_source_past_a_limit_is_refused_within_512_mib),
+        cmocka_unit_test(a_builder_past_a_limit_is_refused_within_512_mib),
         cmocka_unit_test(a_kernel_past_two_million_instructions_is_refused),
         cmocka_unit_test(a_workgroup_of_more_invocations_than_an_i32_counts_is_refused),
         cmocka_unit_test(memory_of_more_bytes_than_an_i32_counts_is_refused),

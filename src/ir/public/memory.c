@@ -75,7 +75,8 @@ static uint64_t add_variable(plait_builder *builder, const builder_call *call) {
     ir_place place = ir_place_of(ir_declare(&builder->ir, name, space, make_type(&builder->memory, desc, space)));
     if (ir_is_binding(place.variable)) bind(builder, place.variable, desc);
     if (space == IR_SPACE_PRIVATE && builder->scope->loop) ir_zero(&builder->ir, place); // else it is zero already
-    return builder_add(builder, (builder_item){space == IR_SPACE_PRIVATE ? builder->scope : NULL, .place = place});
+    return builder_add(
+        builder, (builder_item){space == IR_SPACE_PRIVATE ? builder->scope : NULL, .is_place = true, .place = place});
 }
 
 plait_place plait_build_binding(plait_builder *builder, const plait_variable_desc *desc) {
@@ -99,7 +100,8 @@ static uint64_t add_element(plait_builder *builder, const builder_call *call) {
     ir_place place = builder_place_of(builder, call->place);
     ir_value *index = builder_scalar_of(builder, call->values[0], "the index", IR_CLASS_INTEGER);
     if (!place.type->element) refuse_place(builder, place, "an array or a vector", "use it with no index");
-    return builder_add(builder, (builder_item){builder->scope, .place = ir_place_element(&builder->ir, place, index)});
+    return builder_add(builder, (builder_item){builder->scope, .is_place = true,
+                                               .place = ir_place_element(&builder->ir, place, index)});
 }
 
 plait_place plait_build_element(plait_builder *builder, plait_place place, plait_value index) {

@@ -37,10 +37,10 @@ _Noreturn void builder_fail(plait_builder *builder, plait_status status, const c
 }
 
 uint64_t builder_add(plait_builder *builder, builder_item item) {
-    if (builder->items.count > UINT32_MAX)
-        builder_fail(builder, PLAIT_ERROR_LIMIT, "a builder has at most 2^32 handles. Fix: split the kernel.");
-    LIST_PUSH(&builder->memory, &builder->items, arena_copy(&builder->memory, &item, sizeof item));
-    return (uint64_t)builder->serial << 32 | (builder->items.count - 1);
+    builder_item *kept = ARENA_NEW(&builder->memory, builder_item, 1);
+    *kept = item;
+    LIST_PUSH(&builder->memory, &builder->items, kept);
+    return (uint64_t)builder->serial << 32 | (builder->items.count - 1); // the budget keeps the count far below 2^32
 }
 
 uint64_t builder_add_scalar(plait_builder *builder, ir_value *scalar) {
@@ -50,7 +50,7 @@ uint64_t builder_add_scalar(plait_builder *builder, ir_value *scalar) {
 static const builder_item *item_of(plait_builder *builder, uint64_t id, bool is_place, const char *role) {
     uint32_t index = (uint32_t)id;
     if (id >> 32 != builder->serial || index >= builder->items.count ||
-        (builder->items.items[index]->place.variable != NULL) != is_place) {
+        builder->items.items[index]->is_place != is_place) {
         builder_fail(builder, PLAIT_ERROR_HANDLE, "%s is %s. Fix: pass a %s that this builder returned.", role,
                      id ? "not from this builder" : "a zero handle", is_place ? "place" : "value");
     }

@@ -22,15 +22,19 @@ typedef struct builder_value {
     ir_value *lanes[IR_MAX_LANES];
 } builder_value;
 
-// What a handle stands for: a place if `place` has a variable, and otherwise a value.
+// What a handle stands for.
 typedef struct builder_item {
     const builder_scope *scope; // NULL for one that can be used anywhere
-    builder_value value;
-    ir_place place;
+    bool is_place;
+    union {
+        builder_value value;
+        ir_place place;
+    };
 } builder_item;
 
 struct plait_builder {
     arena memory;
+    arena_budget budget;
     ir_builder ir;
     uint32_t serial; // the upper half of its handles; the lower is an index into `items`
     LIST(builder_item *) items;
