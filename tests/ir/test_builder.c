@@ -92,6 +92,7 @@ TEST(wrong_types_are_named) {
     REFUSES(plait_build_if(b, U32(1)), VALIDATION, "the condition is u32, and must be a bool");
     REFUSES(plait_build_if(b, OP(LT, pair, pair)), VALIDATION, "vec2<bool>");
     REFUSES(plait_build_for(b, U32(0), I32(4), U32(1)), VALIDATION, "u32, i32 and u32");
+    REFUSES(plait_build_for(b, I32(4), I32(0), I32(-1)), VALIDATION, "the step is negative");
     REFUSES(AT(output, F32(1)), VALIDATION, "the index is f32");
 }
 

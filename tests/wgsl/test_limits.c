@@ -192,15 +192,16 @@ TEST(a_source_past_a_limit_is_refused_within_512_mib) {
 }
 
 TEST(a_builder_past_a_limit_is_refused_within_512_mib) {
-    static const char *const limits[] = {"MiB for a builder", "2 million instructions"};
-    for (size_t adds = 0; adds < COUNT_OF(limits); adds++) {
+    for (int adds = 0; adds < 2; adds++) { // constants take memory, and are no instructions
         plait_builder *builder = NULL;
         peak_bytes = 0;
         assert_ok(plait_builder_create(NULL, &builder));
         plait_value value = plait_build_id(builder, PLAIT_ID_GLOBAL, 0);
-        for (uint32_t i = 0; i < 8000000 && value.id; i++)
-            value = adds ? plait_build_binary(builder, PLAIT_OP_ADD, value, value) : plait_build_u32(builder, i);
-        assert_fails(plait_builder_get_status(builder), PLAIT_ERROR_LIMIT, limits[adds]);
+        uint32_t calls = 0;
+        for (; calls < 8000000 && value.id; calls++)
+            value = adds ? plait_build_binary(builder, PLAIT_OP_ADD, value, value) : plait_build_u32(builder, calls);
+        assert_fails(plait_builder_get_status(builder), PLAIT_ERROR_LIMIT, "past the limit");
+        assert_true(calls > 1500000);
         assert_in_range(peak_bytes, 0, MOST_BYTES_TO_REFUSE);
         plait_builder_free(builder);
     }

@@ -1,4 +1,5 @@
 // The builder's branches, loops and jumps.
+#include "ir/evaluate.h"
 #include "ir/public/state.h"
 
 // For the region that the IR's builder has just entered.
@@ -65,6 +66,10 @@ static uint64_t add_for(plait_builder *builder, const builder_call *call) {
         BUILDER_MISUSE(builder, "the first value, limit and step are %s, %s and %s. Fix: give all three one type.",
                        plait_scalar_name(first->type), plait_scalar_name(limit->type), plait_scalar_name(step->type));
     }
+    if (ir_is_constant(step) && ir_scalar_is(step->type, IR_CLASS_SIGNED) &&
+        ir_bits_to_signed(step->type, step->bits) < 0)
+        BUILDER_MISUSE(builder, "the step is negative, and this loop runs only while its counter is below the limit. "
+                                "Fix: count upwards, and subtract the counter from the first value.");
     ir_builder *ir = &builder->ir;
     ir_place counter = ir_place_of(ir_declare(ir, "counter", IR_SPACE_PRIVATE, ir_type_scalar(first->type)));
     ir_store(ir, counter, &first);
