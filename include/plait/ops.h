@@ -6,6 +6,8 @@
 //   that has a buffer must have the result's shape. It may have any strides that keep its elements apart, and may
 //   overlap the inputs.
 // - "Floats" are f32, f16 and bf16. Arithmetic on them is in f32, and a result is rounded once, when it is stored.
+// - "Integers" are i32, u32, i64 and u64, on every device. A result of 64 bits may also go to an `out` of i32 or u32,
+//   which keeps its low bits.
 // - The same call on the same device gives the same bits.
 // - No two constants here have one value, so one of the wrong enum is an error. Later releases may add constants; the
 //   numbers stay.
@@ -14,8 +16,8 @@
 
 #include "plait/tensor.h"
 
-// Pointwise ops. Inputs broadcast as in NumPy, and any may be a plait_tensor_constant(). "Numbers" are floats, i32 and
-// u32, and integers behave as in a kernel.
+// Pointwise ops. Inputs broadcast as in NumPy, and any may be a plait_tensor_constant(). "Numbers" are floats and
+// integers, and integers wrap.
 
 typedef enum plait_unary_kind {
     // Of numbers.
@@ -41,16 +43,20 @@ typedef enum plait_binary_kind {
     PLAIT_ADD = 201,
     PLAIT_SUB = 202,
     PLAIT_MUL = 203,
-    PLAIT_DIV = 204,
+    PLAIT_DIV = 204,     // as in a kernel, so it truncates integers
     PLAIT_MAXIMUM = 205, // these two give NaN if either side is
     PLAIT_MINIMUM = 206,
+    // These three give 0 for an integer over 0.
+    PLAIT_TRUNC_DIV = 207, // the quotient, rounded towards zero
+    PLAIT_FLOOR_DIV = 208, // the quotient, rounded down
+    PLAIT_REMAINDER = 209, // what that leaves, which has b's sign
     // Of any type, giving a u8 that is 0 or 1.
-    PLAIT_EQUAL = 207,
-    PLAIT_NOT_EQUAL = 208,
-    PLAIT_LESS = 209,
-    PLAIT_LESS_EQUAL = 210,
-    PLAIT_GREATER = 211,
-    PLAIT_GREATER_EQUAL = 212,
+    PLAIT_EQUAL = 210,
+    PLAIT_NOT_EQUAL = 211,
+    PLAIT_LESS = 212,
+    PLAIT_LESS_EQUAL = 213,
+    PLAIT_GREATER = 214,
+    PLAIT_GREATER_EQUAL = 215,
 } plait_binary_kind;
 
 // `a` and `b` have one type.
@@ -61,17 +67,17 @@ PLAIT_API plait_status plait_binary(plait_device *device, plait_binary_kind kind
 PLAIT_API plait_status plait_where(plait_device *device, const plait_tensor *condition, const plait_tensor *a,
                                    const plait_tensor *b, plait_tensor *out);
 
-// Converts to out's type, as a kernel does: a float is truncated and clamped to 32 bits, and an integer wraps.
+// Converts to out's type, as a kernel does: a float is truncated and clamped to 32 or 64 bits, and an integer wraps.
 PLAIT_API plait_status plait_cast(plait_device *device, const plait_tensor *x, plait_tensor *out);
 
 // Between any strides. Here and in a cast, `x` broadcasts to an `out` that has a buffer.
 PLAIT_API plait_status plait_copy(plait_device *device, const plait_tensor *x, plait_tensor *out);
 
-// `out` has a buffer, and its type can hold the value.
+// `out` has a buffer, and its type can hold the value. Past 2^53, copy a plait_tensor_constant_i64().
 PLAIT_API plait_status plait_fill(plait_device *device, double value, const plait_tensor *out);
 
 typedef enum plait_distribution {
-    PLAIT_RANDOM_UNIFORM = 0, // floats from 0 to below 1, or all the values of an i32 or a u32
+    PLAIT_RANDOM_UNIFORM = 0, // floats from 0 to below 1, or all the values of an integer type
     PLAIT_RANDOM_NORMAL = 1,  // floats, with a mean of 0 and a variance of 1
 } plait_distribution;
 
@@ -79,7 +85,8 @@ typedef struct plait_random_desc {
     const plait_tensor *out; // has a buffer
     plait_distribution distribution;
     uint64_t seed;
-    const plait_tensor *step; // optional: an i32 or a u32 that is read when the op runs, so that replays can differ
+    const plait_tensor
+        *step; // optional: an integer, whose low 32 bits are read when the op runs, so replays can differ
     uint64_t reserved[8];
 } plait_random_desc;
 
@@ -87,14 +94,16 @@ typedef struct plait_random_desc {
 PLAIT_API plait_status plait_random(plait_device *device, const plait_random_desc *desc);
 
 // Reductions, and other ops along an axis. Where one of floats gives floats, `out` may be of any float type.
+// A sum of integers or bytes goes to any integer type, and wraps only as that does. By default it is x's, or for bytes
+// the one of 32 bits. An f32 sum is within 1e-5 of the sum of its terms' sizes.
 
 typedef enum plait_reduction {
-    PLAIT_SUM = 301,  // of numbers
+    PLAIT_SUM = 301,  // of any type
     PLAIT_MEAN = 302, // of floats
     // Of any type, and of at least one element. A NaN wins.
     PLAIT_MAX = 303,
     PLAIT_MIN = 304,
-    PLAIT_ARGMAX = 305, // a u32 or an i32: the first row-major place, among the axes that are reduced
+    PLAIT_ARGMAX = 305, // the first row-major place among the reduced axes, as any integer; by default a u32
     PLAIT_ARGMIN = 306,
 } plait_reduction;
 
@@ -110,7 +119,7 @@ typedef struct plait_reduce_desc {
 
 PLAIT_API plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc);
 
-// Of numbers. Each sum includes its own element.
+// Of any type. Each sum includes its own element.
 PLAIT_API plait_status plait_cumsum(plait_device *device, const plait_tensor *x, int32_t axis, plait_tensor *out);
 
 typedef struct plait_top_k_desc {
@@ -119,7 +128,7 @@ typedef struct plait_top_k_desc {
     int32_t axis;
     bool smallest;         // in place of the largest
     plait_tensor *values;  // x's shape, with k on the axis
-    plait_tensor *indices; // likewise, of u32 or i32
+    plait_tensor *indices; // likewise, of any integer type; by default u32
     uint64_t reserved[8];
 } plait_top_k_desc;
 
@@ -218,7 +227,7 @@ PLAIT_API plait_status plait_attention(plait_device *device, const plait_attenti
 
 typedef struct plait_rope_desc {
     const plait_tensor *x; // floats, [..., tokens, width]
-    // Optional: i32 or u32 that broadcast to [..., tokens], and are read when the op runs. By default 0, 1, 2 and so
+    // Optional: integers that broadcast to [..., tokens], and are read when the op runs. By default 0, 1, 2 and so
     // on.
     const plait_tensor *positions;
     plait_tensor *out;
@@ -231,7 +240,7 @@ typedef struct plait_rope_desc {
 // Turns pair i by the angle position * base^(-2i / rotary_width).
 PLAIT_API plait_status plait_rope(plait_device *device, const plait_rope_desc *desc);
 
-// Indices are i32 or u32. One that is out of range, as a negative one is, reads zero and writes nothing.
+// Indices are integers. One that is out of range, as a negative one is, reads zero and writes nothing.
 
 // Rows of a [rows, width] table. `out` has the shape of the indices, and then the width.
 PLAIT_API plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,

@@ -19,12 +19,13 @@ static inline plait_number plait_value_of(double value) {
 typedef struct plait_tensor {
     plait_buffer buffer;
     uint64_t offset;                 // of the first element, in bytes: a multiple of an element's size
-    plait_scalar type;               // f32, f16, bf16, i32, u32, i8, or u8, which also holds truth values
+    plait_scalar type;               // f32, f16, bf16, i64, u64, i32, u32, i8, or u8, which also holds booleans
     uint32_t rank;                   // 0 for a single element
     uint64_t shape[PLAIT_MAX_RANK];  // the outermost first
     int64_t strides[PLAIT_MAX_RANK]; // in elements, and not negative; 0 repeats an element
     plait_number constant;           // in place of all the rest: see plait_tensor_constant()
-    uint64_t reserved[5];
+    int64_t constant_rest;           // what an integer constant exceeds that double by
+    uint64_t reserved[4];
 } plait_tensor;
 
 // A new buffer, as plait_buffer_create() makes it, seen as row-major with the descriptor's `type`, `rank` and `shape`.
@@ -37,6 +38,10 @@ PLAIT_API plait_status plait_tensor_wrap(plait_buffer buffer, plait_scalar type,
 
 // A number that a pointwise op takes in place of an input. It has the type of the other inputs, and any shape.
 PLAIT_API plait_tensor plait_tensor_constant(double value);
+
+// Likewise, and exact past 2^53.
+PLAIT_API plait_tensor plait_tensor_constant_i64(int64_t value);
+PLAIT_API plait_tensor plait_tensor_constant_u64(uint64_t value);
 
 // The product of the shape.
 PLAIT_API uint64_t plait_tensor_count(const plait_tensor *tensor);

@@ -1,8 +1,9 @@
 // Arrays: making them, their views, and moving their bytes.
 #include "core.h"
 
-static const uint8_t item_sizes[] = {[PLAIT_U32] = 4,  [PLAIT_I32] = 4, [PLAIT_F32] = 4, [PLAIT_F16] = 2,
-                                     [PLAIT_BF16] = 2, [PLAIT_U8] = 1,  [PLAIT_I8] = 1};
+static const uint8_t item_sizes[] = {
+    [PLAIT_U32] = 4, [PLAIT_I32] = 4, [PLAIT_F32] = 4, [PLAIT_F16] = 2, [PLAIT_BF16] = 2,
+    [PLAIT_U8] = 1,  [PLAIT_I8] = 1,  [PLAIT_U64] = 8, [PLAIT_I64] = 8};
 
 static array_object *array_over(queue_object *queue, handle_object *buffer, const plait_tensor *tensor) {
     array_object *array = (array_object *)PyType_GenericAlloc(public_array_type, 0);

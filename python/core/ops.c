@@ -5,6 +5,7 @@ typedef struct operand {
     array_object *array; // or NULL
     plait_tensor *given; // or NULL, for None
     plait_tensor own;
+    bool is_bool; // an array of them, or True or False
 } operand;
 
 static bool suits_ops(const array_object *array) {
@@ -12,15 +13,15 @@ static bool suits_ops(const array_object *array) {
         return refuse(PLAIT_ERROR_ARGUMENT,
                       "ops take no items of type %S. Fix: convert them with NumPy, before Device.array().",
                       array->dtype);
-    return array->item_size < 8 ||
-           refuse(PLAIT_ERROR_ARGUMENT, "ops take no %s. Fix: convert the array with astype('%c32').",
-                  plait_scalar_name(array->type), *plait_scalar_name(array->type));
+    return array->type != PLAIT_F64 ||
+           refuse(PLAIT_ERROR_ARGUMENT, "ops take no f64. Fix: convert the array with astype('f32').");
 }
 
 static int as_input(PyObject *value, void *out_operand) {
     operand *read = out_operand;
     if (!as_array(value, &read->array) || !suits_ops(read->array)) return false;
     read->given = &read->array->tensor;
+    read->is_bool = read->array->type == PLAIT_BOOL;
     return true;
 }
 
@@ -31,13 +32,30 @@ static int as_optional(PyObject *value, void *out_operand) {
     return value == Py_None || as_input(value, read);
 }
 
+// Exact within 64 bits. Past them, it is a constant that no integer type holds, and that a float takes as it rounds.
+static plait_tensor constant_of_integer(PyObject *integer) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(integer, &overflow);
+    if (!overflow) return plait_tensor_constant_i64(value);
+    unsigned long long positive = PyLong_AsUnsignedLongLong(integer);
+    if (!PyErr_Occurred()) return plait_tensor_constant_u64(positive);
+    PyErr_Clear();
+    plait_tensor constant = plait_tensor_constant(PyLong_AsDouble(integer));
+    constant.constant_rest = overflow;
+    return constant;
+}
+
 // NumPy's scalars are numbers, and its arrays, which have a length, are not.
 static int as_input_or_number(PyObject *value, void *out_operand) {
     if (is_array(value) || !PyNumber_Check(value) || PyType_GetSlot(Py_TYPE(value), Py_mp_length))
         return as_input(value, out_operand);
     operand *read = out_operand;
     read->array = NULL;
-    read->own = plait_tensor_constant(PyFloat_AsDouble(value));
+    read->is_bool = PyBool_Check(value);
+    PyObject *integer = PyIndex_Check(value) ? PyNumber_Index(value) : NULL;
+    if (!integer) PyErr_Clear(); // NumPy's bool may refuse to be an index
+    read->own = integer ? constant_of_integer(integer) : plait_tensor_constant(PyFloat_AsDouble(value));
+    Py_XDECREF(integer);
     read->given = &read->own;
     return !PyErr_Occurred();
 }
@@ -63,8 +81,11 @@ static queue_object *find_queue(const operand *const *operands) {
     return refuse(PLAIT_ERROR_ARGUMENT, "the op was given only numbers, and so no device. Fix: make one an array.");
 }
 
-static bool is_bool(const operand *x) {
-    return x->array && x->array->type == PLAIT_BOOL;
+// To the library a bool is a u8, in which it would store any byte.
+static bool can_hold(const operand *out, bool holds_truths) {
+    return holds_truths || !out->array || out->array->type != PLAIT_BOOL ||
+           refuse(PLAIT_ERROR_ARGUMENT, "`out` is an array of bool, and the result is not. Fix: leave it out, and "
+                                        "convert the result with astype(bool).");
 }
 
 static PyObject *result_of(queue_object *queue, const operand *out, bool holds_truths) {
@@ -75,7 +96,7 @@ static PyObject *result_of(queue_object *queue, const operand *out, bool holds_t
 #define RETURN(call, holds_truths, ...)                                                                                \
     queue_object *queue = find_queue((const operand *[]){&out, __VA_ARGS__, NULL});                                    \
     plait_device *device = queue ? queue->device : NULL;                                                               \
-    return queue && QUEUE(device, call) ? result_of(queue, &out, holds_truths) : NULL
+    return queue && can_hold(&out, holds_truths) && QUEUE(device, call) ? result_of(queue, &out, holds_truths) : NULL
 
 // Pointwise ops
 
@@ -86,24 +107,49 @@ FUNCTION(unary) {
     RETURN(plait_unary(device, kind, x.given, out.given), false, &x);
 }
 
-PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {
+static PyObject *binary_unpromoted(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {
     operand a, b, out;
     if (!as_input_or_number(left, &a) || !as_input_or_number(right, &b) || !as_output(result, &out))
         return refuse_argument();
     RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
 }
 
-FUNCTION(binary) {
+// Whether `x` is an array of integers or bools, which may not do as it is beside `other`.
+static bool may_need_promotion(plait_binary_kind kind, PyObject *x, PyObject *other) {
+    plait_scalar type = is_array(x) ? ((array_object *)x)->type : PLAIT_F32;
+    if (type == PLAIT_F32 || type == PLAIT_F16 || type == PLAIT_BF16) return false;
+    if (is_array(other)) return ((array_object *)other)->type != type;
+    return !PyLong_CheckExact(other) || type == PLAIT_BOOL || kind >= PLAIT_EQUAL;
+}
+
+PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {
+    if (!may_need_promotion(kind, left, right) && !may_need_promotion(kind, right, left))
+        return binary_unpromoted(kind, left, right, result);
+    PyObject *promotion = PyImport_ImportModule("plait._promotion");
+    PyObject *made = promotion ? PyObject_CallMethod(promotion, "binary", "iOOO", kind, left, right, result) : NULL;
+    Py_XDECREF(promotion);
+    return made;
+}
+
+static PyObject *of_kind(PyObject *arguments, PyObject *(*op)(plait_binary_kind, PyObject *, PyObject *, PyObject *)) {
     plait_binary_kind kind;
     PyObject *a, *b, *out;
     PARSE("iOOO", &kind, &a, &b, &out);
-    return binary_op(kind, a, b, out);
+    return op(kind, a, b, out);
+}
+
+FUNCTION(binary) {
+    return of_kind(arguments, binary_op);
+}
+
+FUNCTION(binary_of_one_type) {
+    return of_kind(arguments, binary_unpromoted);
 }
 
 FUNCTION(where) {
     operand condition, a, b, out;
     PARSE("O&O&O&O&", as_input, &condition, as_input_or_number, &a, as_input_or_number, &b, as_output, &out);
-    RETURN(plait_where(device, condition.given, a.given, b.given, out.given), is_bool(&a) || is_bool(&b), &condition);
+    RETURN(plait_where(device, condition.given, a.given, b.given, out.given), a.is_bool && b.is_bool, &condition);
 }
 
 FUNCTION(cast) {
@@ -114,15 +160,8 @@ FUNCTION(cast) {
 
 FUNCTION(copy) {
     operand x, out;
-    PARSE("O&O&", as_input, &x, as_output, &out);
-    RETURN(plait_copy(device, x.given, out.given), is_bool(&x), &x);
-}
-
-FUNCTION(fill) {
-    double value;
-    operand out;
-    PARSE("dO&", &value, as_output, &out);
-    RETURN(plait_fill(device, value, out.given), false, &out);
+    PARSE("O&O&", as_input_or_number, &x, as_output, &out);
+    RETURN(plait_copy(device, x.given, out.given), x.is_bool, &x);
 }
 
 FUNCTION(draw) {
@@ -151,7 +190,7 @@ FUNCTION(reduce) {
     int keep_axes;
     PARSE("iO&O&pO&", &desc.kind, as_input, &x, as_axes, &desc, &keep_axes, as_output, &out);
     desc.x = x.given, desc.out = out.given, desc.keep_axes = keep_axes;
-    RETURN(plait_reduce(device, &desc), is_bool(&x), &x);
+    RETURN(plait_reduce(device, &desc), x.is_bool, &x);
 }
 
 static PyObject *along_axis(PyObject *arguments,
@@ -177,8 +216,8 @@ FUNCTION(top_k) {
     PARSE("O&O&ipO&O&", as_input, &x, as_u64, &desc.k, &desc.axis, &smallest, as_output, &values, as_output, &indices);
     desc.x = x.given, desc.values = values.given, desc.indices = indices.given, desc.smallest = smallest;
     queue_object *queue = (values.array ? values.array : x.array)->queue;
-    if (!QUEUE(queue->device, plait_top_k(queue->device, &desc))) return NULL;
-    return Py_BuildValue("NN", result_of(queue, &values, is_bool(&x)), result_of(queue, &indices, false));
+    if (!can_hold(&values, x.is_bool) || !QUEUE(queue->device, plait_top_k(queue->device, &desc))) return NULL;
+    return Py_BuildValue("NN", result_of(queue, &values, x.is_bool), result_of(queue, &indices, false));
 }
 
 static PyObject *norm(PyObject *arguments, plait_status (*op)(plait_device *, const plait_norm_desc *)) {
@@ -204,7 +243,7 @@ static PyObject *of_two(PyObject *arguments, plait_status (*op)(plait_device *, 
                                                                 const plait_tensor *, plait_tensor *)) {
     operand a, b, out;
     PARSE("O&O&O&", as_input, &a, as_input, &b, as_output, &out);
-    RETURN(op(device, a.given, b.given, out.given), is_bool(&a), &a);
+    RETURN(op(device, a.given, b.given, out.given), a.is_bool, &a);
 }
 
 FUNCTION(matmul) {
@@ -270,6 +309,8 @@ FUNCTION(rope) {
     int interleaved;
     PARSE("O&O&dO&pO&", as_input, &x, as_optional, &positions, &desc.base, as_u64, &desc.rotary_width, &interleaved,
           as_output, &out);
+    if (desc.base == 0)
+        return refuse(PLAIT_ERROR_ARGUMENT, "rope: `base` is 0. Fix: give a positive one, such as 10000.");
     desc.x = x.given, desc.positions = positions.given, desc.out = out.given, desc.interleaved = interleaved;
     RETURN(plait_rope(device, &desc), false, &x);
 }
@@ -278,23 +319,23 @@ FUNCTION(gather) {
     operand x, indices, out;
     int32_t axis;
     PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
-    RETURN(plait_gather(device, x.given, axis, indices.given, out.given), is_bool(&x), &x);
+    RETURN(plait_gather(device, x.given, axis, indices.given, out.given), x.is_bool, &x);
 }
 
 FUNCTION(scatter) {
     operand x, indices, out;
     int32_t axis;
     PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
-    RETURN(plait_scatter(device, x.given, axis, indices.given, out.given), false, &x);
+    RETURN(plait_scatter(device, x.given, axis, indices.given, out.given), x.is_bool, &x);
 }
 
 PyMethodDef op_functions[] = {
     LISTED(unary),
     LISTED(binary),
+    LISTED(binary_of_one_type),
     LISTED(where),
     LISTED(cast),
     LISTED(copy),
-    LISTED(fill),
     LISTED(draw),
     LISTED(reduce),
     LISTED(cumsum),

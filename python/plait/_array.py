@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from plait import _core, _dlpack, ops
+from plait import _core, _dlpack, _kinds, ops
 from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
-from plait._items import BOOL, BY_NUMBER, BYTE, bytes_of, dtype_of, host_array, items_of
+from plait._items import BOOL, BY_NUMBER, BYTE, F32, INTEGERS, bytes_of, dtype_of, host_array, items_of
+from plait._promotion import as_float, converted, type_of_number
 from plait._recording import records_for_replay
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
-from plait.ops import _as_float as as_float
 
 if TYPE_CHECKING:
     import numpy as np
@@ -103,7 +103,7 @@ class Array(_core.Array):
         return self._dense((self.nbytes,), BYTES)
 
     def _for_ops(self) -> Array:
-        """Items that ops do not take become an axis of bytes."""
+        """For a copy. Items of 8 bytes, and those that ops do not take, become an axis of bytes."""
         if self._type and self.itemsize < 8:
             return self
         shape, steps = (*self.shape, self.itemsize), (*self.strides, 1)
@@ -188,8 +188,14 @@ class Array(_core.Array):
         _core.array_read(source, bytes_of(out), not wait)
 
     def write(self, data: Array | ArrayLike) -> None:
-        """Queues a copy of data of this shape and type, from any device. To write a part, write to a slice."""
+        """Queues a copy of data of this shape and type, from any device. To write a part, write to a slice.
+
+        A device's integers of 64 bits, such as sums and indices, also convert to and from those of 32.
+        """
         given = data if isinstance(data, Array) else host_array("the data", data, self.dtype)
+        if isinstance(given, Array) and given.shape == self.shape and differ_in_width(self, given):
+            source = given.on(self.device) if given.device.name == self.device.name else given
+            given = converted(source, self._type)
         if given.shape != self.shape or (isinstance(given, Array) and given._items != self._items):
             raise ArgumentError(
                 f"the data is {given.dtype}{list(given.shape)}, and the array {self._summary}. Fix: make them agree, "
@@ -316,41 +322,73 @@ class Array(_core.Array):
     argmax, argmin, cumsum = ops.argmax, ops.argmin, ops.cumsum
 
     def __truediv__(self, other: Array | float) -> Array:
-        return ops.div(as_float(self), as_float(other))
+        return ops.div(self, other)
 
     def __rtruediv__(self, other: float) -> Array:
-        return ops.div(other, as_float(self))
+        return ops.div(other, self)
 
     def __itruediv__(self, other: Array | float) -> Array:
-        return ops.div(as_float(self), other, out=self)
+        return ops.div(self, other, out=self)
+
+    def __floordiv__(self, other: Array | float) -> Array:
+        return ops.div(self, other, rounding_mode="floor")
+
+    def __rfloordiv__(self, other: float) -> Array:
+        return ops.div(other, self, rounding_mode="floor")
+
+    def __ifloordiv__(self, other: Array | float) -> Array:
+        return ops.div(self, other, rounding_mode="floor", out=self)
+
+    def __mod__(self, other: Array | float) -> Array:
+        return _core.binary(_kinds.REMAINDER, self, other, None)
+
+    def __rmod__(self, other: float) -> Array:
+        return _core.binary(_kinds.REMAINDER, other, self, None)
+
+    def __imod__(self, other: Array | float) -> Array:
+        return _core.binary(_kinds.REMAINDER, self, other, self)
 
     def __pow__(self, exponent: float) -> Array:
-        is_number = hasattr(exponent, "__float__") and not (
-            isinstance(exponent, Array) or getattr(exponent, "ndim", None)
-        )
-        if is_number and exponent == 0.5:
-            return ops.sqrt(as_float(self))
-        if not is_number or exponent < 1 or exponent % 1:
-            raise ArgumentError("`**` takes 0.5, or a whole number from 1 up. Fix: use ops.exp() and ops.log().")
-        if exponent == 1:
-            return self.copy()
-        even = self * self if exponent < 4 else (self * self) ** (exponent // 2)
-        return even * self if exponent % 2 else even
+        type = type_of_number(exponent)
+        if type and exponent == 0.5:
+            return ops.sqrt(self)
+        if not type or exponent < 1 or exponent % 1:
+            raise ArgumentError(
+                "`**` takes 0.5, or a whole number from 1 up. Fix: divide by a power, or for a positive base use "
+                "ops.exp() and ops.log()."
+            )
+        if self._type and self.itemsize == 2 and exponent > 2:  # each product would be rounded to 16 bits
+            return converted(power(converted(self, F32), int(exponent)), self._type)
+        made = power(as_float(self) if type == F32 else self, int(exponent))
+        return made.copy() if exponent == 1 else made
 
     def __invert__(self) -> Array:
         return ops.equal(truths(self), 0)
 
     def __and__(self, other: Array) -> Array:
-        return ops.where(truths(self), truths(other), 0)
+        return ops.where(truths(self), truths(other), False)
 
     def __or__(self, other: Array) -> Array:
-        return ops.where(truths(self), 1, truths(other))
+        return ops.where(truths(self), True, truths(other))
 
     def __xor__(self, other: Array) -> Array:
         return ops.not_equal(truths(self), truths(other))
 
     __imatmul__, __ipow__ = in_place(ops.matmul), in_place(__pow__)
     __iand__, __ior__, __ixor__ = in_place(__and__), in_place(__or__), in_place(__xor__)
+
+
+def differ_in_width(a: Array, b: Array) -> bool:
+    """Whether one holds integers of 32 bits, and the other of 64."""
+    return {a._type, b._type} <= INTEGERS and {a.itemsize, b.itemsize} == {4, 8}
+
+
+def power(x: Array, exponent: int) -> Array:
+    """By repeated squaring. With an exponent of 1, it is `x` itself."""
+    if exponent == 1:
+        return x
+    even = power(x * x, exponent // 2)
+    return even * x if exponent % 2 else even
 
 
 def truths(value: Array) -> Array:

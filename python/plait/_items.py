@@ -37,7 +37,16 @@ SCALARS = (
 BY_NUMBER = {scalar.number: scalar for scalar in SCALARS}
 BY_NAME = {name: scalar for scalar in SCALARS for name in (scalar.wgsl, scalar.numpy)}
 BOOL, BYTE = BY_NAME["bool"].number, BY_NAME["u8"].number
+I32, I64, U64, F32, F64 = (BY_NAME[name].number for name in ("i32", "i64", "u64", "f32", "f64"))
 INTEGERS = {scalar.number for scalar in SCALARS if scalar.dlpack < 2}
+UNSIGNED = {scalar.number for scalar in SCALARS if scalar.dlpack == 1}
+
+
+def range_of(integer_type: int) -> tuple[int, int]:
+    """Its least and its greatest value."""
+    count = 1 << 8 * BY_NUMBER[integer_type].size
+    least = 0 if integer_type in UNSIGNED else -count // 2
+    return least, least + count - 1
 
 
 def numpy_type(scalar: Scalar) -> np.dtype[Any]:
@@ -52,8 +61,14 @@ def numpy_type(scalar: Scalar) -> np.dtype[Any]:
 
 
 def items_of(dtype: DTypeLike) -> Items:
-    """A name is WGSL's before it is NumPy's, so "u8" is a byte."""
+    """A name is WGSL's before it is NumPy's, so "f16" has 16 bits."""
     if isinstance(dtype, str) and dtype in BY_NAME:
+        if dtype in ("i8", "u8"):
+            byte = BY_NAME[dtype].numpy
+            raise ArgumentError(
+                f"the type {dtype!r} is 8 bits in a kernel, and 8 bytes in NumPy. "
+                f"Fix: write '{byte}' or '{byte[:-1]}64'."
+            )
         return BY_NAME[dtype].number, BY_NAME[dtype].size, None
     import numpy as np
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn
 
 from plait import _core
 from plait._errors import ArgumentError, choose
-from plait._items import BY_NUMBER, INTEGERS, items_of
+from plait._items import BY_NUMBER, INTEGERS, items_of, range_of
 from plait._views import Shape, lengths_of
 
 if TYPE_CHECKING:
@@ -198,9 +198,8 @@ class Builder:
 
     def constant(self, value: float, dtype: DTypeLike) -> Value:
         number, type = scalar_of(dtype)
-        bits = 8 * BY_NUMBER[number].size
-        least = -(2 ** (bits - 1)) if type[0] == "i" else 0
-        if type in WIDENED or (number in INTEGERS and not (least <= value < least + 2**bits and value % 1 == 0)):
+        least, most = range_of(number)
+        if type in WIDENED or (number in INTEGERS and not (least <= value <= most and value % 1 == 0)):
             raise ArgumentError(f"{value} is no constant of type {type}. Fix: convert the other side with astype().")
         with self._lock:
             whole = int(value) if type[0] != "f" else 0

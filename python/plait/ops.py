@@ -1,17 +1,19 @@
 """The ops that models need. Each is queued, as a kernel is, or goes into the thread's recording.
 
-They take float32, float16, bfloat16, int32, uint32, int8, uint8 and bool, with any strides, and `cast` takes 64-bit
-types too. Operands must have one type. Floats are computed in float32. Each takes `out=`, which may be a view and may
-overlap the inputs, and goes to the queue of `out` or else of its first array. plait/ops.h has each one's shapes.
+They take float32, float16, bfloat16, bool and the integers of 8, 32 and 64 bits, with any strides, and `cast` takes
+float64 too. Integers promote to one another as in NumPy, and to float32 beside a Python float. Arrays of floats must
+have one type, and are computed in float32. Each op takes `out=`, which may be a view and may overlap the inputs, and
+goes to the queue of `out` or else of its first array. plait/ops.h has each one's shapes.
 """
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
-from plait import _core
+from plait import _core, _kinds
 from plait._errors import ArgumentError, choose, expect
-from plait._items import BOOL, BY_NAME, BY_NUMBER, BYTE, INTEGERS, items_of
+from plait._items import BOOL, BY_NUMBER, BYTE, F32, F64, I32, I64, U64, UNSIGNED, items_of
+from plait._promotion import INTEGRAL, as_float, converted, is_integral, promoted, type_of_number
 from plait._views import lengths_of
 from plait.builder import Builder
 
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
     from plait._array import Array
     from plait._views import Shape
 
-_Operand = TypeVar("_Operand", "Array", "Array | float")
+_F32_EPSILON = 2**-23
 
 
 def _result(out: Array | None, dtype: DTypeLike | None) -> Array | int | None:
@@ -36,113 +38,128 @@ def _result(out: Array | None, dtype: DTypeLike | None) -> Array | int | None:
     return number if out is None else out
 
 
-def _as_float(x: _Operand) -> _Operand:
-    """For a mean and for Python's `/`, which never truncate."""
-    return cast(x, "f32") if isinstance(x, _core.Array) and x._type in (BOOL, *INTEGERS) else x
-
-
-# Pointwise ops. Inputs broadcast, and any may be a number. Integers wrap and divide as in a kernel.
+# Pointwise ops. Inputs broadcast, and any may be a number. Integers wrap.
 
 
 def neg(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(101, x, out)
+    return _core.unary(_kinds.NEG, x, out)
 
 
 def abs(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(102, x, out)
+    return _core.unary(_kinds.ABS, x, out)
 
 
 def relu(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(103, x, out)
+    return _core.unary(_kinds.RELU, x, out)
 
 
 def sigmoid(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(104, x, out)
+    return _core.unary(_kinds.SIGMOID, as_float(x, out), out)
 
 
 def tanh(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(105, x, out)
+    return _core.unary(_kinds.TANH, as_float(x, out), out)
 
 
 def exp(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(106, x, out)
+    return _core.unary(_kinds.EXP, as_float(x, out), out)
 
 
 def log(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(107, x, out)
+    return _core.unary(_kinds.LOG, as_float(x, out), out)
 
 
 def sqrt(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(108, x, out)
+    return _core.unary(_kinds.SQRT, as_float(x, out), out)
 
 
 def silu(x: Array, *, out: Array | None = None) -> Array:
-    return _core.unary(109, x, out)
+    return _core.unary(_kinds.SILU, x, out)
 
 
 def gelu(x: Array, approximate: Literal["none", "tanh"] = "none", *, out: Array | None = None) -> Array:
-    return _core.unary(choose("approximation", approximate, {"none": 110, "tanh": 111}), x, out)
+    return _core.unary(choose("approximation", approximate, {"none": _kinds.GELU, "tanh": _kinds.GELU_TANH}), x, out)
 
 
 def add(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(201, a, b, out)
+    return _core.binary(_kinds.ADD, a, b, out)
 
 
 def sub(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(202, a, b, out)
+    return _core.binary(_kinds.SUB, a, b, out)
 
 
 def mul(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(203, a, b, out)
+    return _core.binary(_kinds.MUL, a, b, out)
 
 
-def div(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(204, a, b, out)
+def div(
+    a: Array | float,
+    b: Array | float,
+    *,
+    rounding_mode: Literal["trunc", "floor"] | None = None,
+    out: Array | None = None,
+) -> Array:
+    """True division, in which integers give float32. With a `rounding_mode` they stay integers, and give 0 over 0."""
+    if rounding_mode is not None:
+        modes = {"trunc": _kinds.TRUNC_DIV, "floor": _kinds.FLOOR_DIV}
+        return _core.binary(choose("rounding mode", rounding_mode, modes), a, b, out)
+    if is_integral(out):
+        raise ArgumentError(
+            f"a true quotient cannot be stored in {out._summary}. Fix: store it in floats, or round it, with `//` or "
+            "with rounding_mode='trunc'."
+        )
+    return _core.binary(_kinds.DIV, as_float(a, out, a), as_float(b, out, a, b), out)
 
 
 def maximum(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(205, a, b, out)
+    return _core.binary(_kinds.MAXIMUM, a, b, out)
 
 
 def minimum(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(206, a, b, out)
+    return _core.binary(_kinds.MINIMUM, a, b, out)
 
 
 def equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(207, a, b, out)
+    return _core.binary(_kinds.EQUAL, a, b, out)
 
 
 def not_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(208, a, b, out)
+    return _core.binary(_kinds.NOT_EQUAL, a, b, out)
 
 
 def less(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(209, a, b, out)
+    return _core.binary(_kinds.LESS, a, b, out)
 
 
 def less_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(210, a, b, out)
+    return _core.binary(_kinds.LESS_EQUAL, a, b, out)
 
 
 def greater(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(211, a, b, out)
+    return _core.binary(_kinds.GREATER, a, b, out)
 
 
 def greater_equal(a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.binary(212, a, b, out)
+    return _core.binary(_kinds.GREATER_EQUAL, a, b, out)
 
 
 def where(condition: Array, a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
-    return _core.where(condition, a, b, out)
+    """Two numbers give the type that Device.array() would."""
+    a, b = promoted(a, b, out, condition)
+    types = {type_of_number(a), type_of_number(b)}
+    if out is not None or not types <= {BOOL, I32}:
+        return _core.where(condition, a, b, out)
+    return _core.where(condition, a, b, I32 if I32 in types else BYTE)
 
 
 def _cast_by_kernel(x: Array, number: int, out: Array | None) -> Array:
-    """The library's tensors have no 64-bit types, and its kernels do."""
+    """The library's tensors have no float64, and its kernels do."""
     dev, builder = (x if out is None else out).device, Builder("cast", 256)
-    source, target = (BY_NUMBER[BYTE if each == BOOL else each].wgsl for each in (x._type, number))
+    source, target = (BY_NUMBER[BYTE if each == BOOL else each].numpy for each in (x._type, number))
     value, place = builder.binding("x", source)[builder.id()], builder.binding("out", target, "read_write")
     place[builder.id()] = (value != 0 if number == BOOL else value).astype(place.type)
-    made = dev.empty(x.shape, BY_NUMBER[number].wgsl)
+    made = dev.empty(x.shape, BY_NUMBER[number].numpy)
     dev.kernel(builder).run({"x": (x if x.contiguous else x.on(dev).copy())._bytes(), "out": made._bytes()})
     if out is None:
         return made
@@ -154,7 +171,7 @@ def cast(x: Array, dtype: DTypeLike | None = None, *, out: Array | None = None) 
     """Converts as a kernel does: a float is truncated and clamped to 32 or 64 bits, and an integer wraps."""
     result = _result(out, dtype)
     number = result._type if isinstance(result, _core.Array) else result
-    if isinstance(x, _core.Array) and x._type and number and 8 in (x.itemsize, BY_NUMBER[number].size):
+    if isinstance(x, _core.Array) and x._type and number and F64 in (x._type, number):
         return _cast_by_kernel(x, number, out)
     return not_equal(x, 0, out=out) if number == BOOL else _core.cast(x, result)
 
@@ -165,17 +182,23 @@ def copy(x: Array, *, out: Array | None = None) -> Array:
 
 
 def fill(value: float, *, out: Array) -> Array:
-    return _core.fill(value, out)
+    expect("`out`", out, _core.Array, "one from Device.array() or zeros()")
+    if not type_of_number(value):
+        raise ArgumentError(
+            f"`value` is of type {type(value).__name__}. Fix: give a number, or use copy() for an array."
+        )
+    number = float(value) if type_of_number(value) == F32 else int(value)
+    return _core.copy(bool(number) if out._type == BOOL else number, out)
 
 
 def uniform(seed: int, step: Array | None = None, *, out: Array) -> Array:
     """Floats from 0 to below 1, or any integers. `step` is read when the op runs, so that replays can differ."""
-    return _core.draw(0, seed, step, out)
+    return _core.draw(_kinds.UNIFORM, seed, step, out)
 
 
 def normal(seed: int, step: Array | None = None, *, out: Array) -> Array:
     """Floats with a mean of 0 and a variance of 1."""
-    return _core.draw(1, seed, step, out)
+    return _core.draw(_kinds.NORMAL, seed, step, out)
 
 
 # Ops along axes.
@@ -185,10 +208,16 @@ def _reduce(kind: int, x: Array, axis: Shape | None, keepdims: bool, out: Array 
     return _core.reduce(kind, x, None if axis is None else lengths_of(axis), keepdims, out)
 
 
-def _counted(x: Array) -> Array:
-    """Truths and bytes are summed as 32-bit integers."""
-    is_narrow = isinstance(x, _core.Array) and x._type in (BOOL, BYTE, BY_NAME["i8"].number)
-    return cast(x, "u32" if x._type == BYTE else "i32") if is_narrow else x
+def _summed(x: Array, dtype: DTypeLike | None, out: Array | None) -> tuple[Array, Array | int | None]:
+    """The terms, and where their sums go. As in NumPy, a `dtype` of another kind converts the terms first."""
+    result = _result(out, dtype)
+    if result is None:
+        return x, (U64 if x._type in UNSIGNED else I64) if is_integral(x) else None
+    type = result if isinstance(result, int) else result._type
+    if type not in INTEGRAL:
+        return as_float(x, out), result
+    converts = dtype is not None and type != BOOL and isinstance(x, _core.Array) and x._type not in INTEGRAL
+    return converted(x, type, out) if converts else x, result
 
 
 def sum(
@@ -199,7 +228,9 @@ def sum(
     *,
     out: Array | None = None,
 ) -> Array:
-    return _reduce(301, _counted(x), axis, keepdims, _result(out, dtype))
+    """By default, integers and bools give int64, and unsigned integers uint64."""
+    terms, result = _summed(x, dtype, out)
+    return _reduce(_kinds.SUM, terms, axis, keepdims, result)
 
 
 def mean(
@@ -210,39 +241,43 @@ def mean(
     *,
     out: Array | None = None,
 ) -> Array:
-    return _reduce(302, _as_float(x), axis, keepdims, _result(out, dtype))
+    """Integers and bools give float32."""
+    return _reduce(_kinds.MEAN, as_float(x, out), axis, keepdims, _result(out, dtype))
 
 
 def max(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(303, x, axis, keepdims, out)
+    return _reduce(_kinds.MAX, x, axis, keepdims, out)
 
 
 def min(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(304, x, axis, keepdims, out)
+    return _reduce(_kinds.MIN, x, axis, keepdims, out)
 
 
 def argmax(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    """The first such place, as a uint32 unless `out` is an int32."""
-    return _reduce(305, x, axis, keepdims, out)
+    """The first such place, as an int64 unless `out` has another type."""
+    return _reduce(_kinds.ARGMAX, x, axis, keepdims, I64 if out is None else out)
 
 
 def argmin(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: Array | None = None) -> Array:
-    return _reduce(306, x, axis, keepdims, out)
+    return _reduce(_kinds.ARGMIN, x, axis, keepdims, I64 if out is None else out)
 
 
 def cumsum(x: Array, axis: int | None = None, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
-    """With no axis, of the flattened array."""
-    flat = x.reshape(-1) if axis is None and isinstance(x, _core.Array) else x
-    return _core.cumsum(_counted(flat), axis or 0, _result(out, dtype))
+    """With no axis, of the flattened array. The types are those of `sum`."""
+    terms, result = _summed(x, dtype, out)
+    if axis is None and isinstance(terms, _core.Array):
+        terms = (terms if out is None else terms.on(out.device)).reshape(-1)
+    return _core.cumsum(terms, axis or 0, result)
 
 
 def topk(
     x: Array, k: int, axis: int = -1, largest: bool = True, *, out: tuple[Array, Array] | None = None
 ) -> tuple[Array, Array]:
-    """The values in order, and their places."""
+    """The values in order, and their indices, as int64."""
     if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
         raise ArgumentError("`out` is no pair. Fix: give (values, indices).")
-    return _core.top_k(x, k, axis, not largest, *(out or (None, None)))
+    values, indices = out or (None, None)
+    return _core.top_k(x, k, axis, not largest, values, I64 if indices is None else indices)
 
 
 def softmax(x: Array, axis: int = -1, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
@@ -250,10 +285,15 @@ def softmax(x: Array, axis: int = -1, dtype: DTypeLike | None = None, *, out: Ar
 
 
 def rms_norm(
-    x: Array, weight: Array | None = None, bias: Array | None = None, eps: float = 1e-5, *, out: Array | None = None
+    x: Array,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    eps: float | None = None,
+    *,
+    out: Array | None = None,
 ) -> Array:
-    """Along the last axis."""
-    return _core.rms_norm(x, weight, bias, eps, out)
+    """Along the last axis. By default `eps` is float32's epsilon for every type, as in PyTorch."""
+    return _core.rms_norm(x, weight, bias, _F32_EPSILON if eps is None else eps, out)
 
 
 def layer_norm(
@@ -296,7 +336,7 @@ def quantized_matmul(
     out: Array | None = None,
 ) -> Array:
     """x times the transpose of weights that are rows of GGUF's blocks, as uint8."""
-    number = choose("format", format, {"q8_0": 401, "q4_0": 402})
+    number = choose("format", format, {"q8_0": _kinds.Q8_0, "q4_0": _kinds.Q4_0})
     return _core.quantized_matmul(x, weights, number, implementation, _result(out, dtype))
 
 
@@ -344,11 +384,16 @@ def rope(
     *,
     out: Array | None = None,
 ) -> Array:
-    """Turns pairs of [..., tokens, width] by their token's position, which is read when the op runs."""
+    """Turns pairs of [..., tokens, width] by their token's position, which is read when the op runs.
+
+    Only the first `rotary_width` elements turn: by default all of them, and with 0 none.
+    """
+    if rotary_width == 0:
+        return copy(x, out=out)
     return _core.rope(x, positions, base, rotary_width or 0, interleaved, out)
 
 
-# Indices are int32 or uint32. One that is out of range, as a negative one is, reads zero and writes nothing.
+# Indices are integers of 32 or 64 bits. One that is out of range, as a negative one is, reads zero and writes nothing.
 
 
 def embedding(indices: Array, weight: Array, *, out: Array | None = None) -> Array:
@@ -357,7 +402,7 @@ def embedding(indices: Array, weight: Array, *, out: Array | None = None) -> Arr
 
 
 def gather(x: Array, axis: int, indices: Array, *, out: Array | None = None) -> Array:
-    """For axis 1, out[i, j] = x[i, indices[i, j]]."""
+    """For axis 1, out[i, j] = x[i, indices[i, j]]. The other axes broadcast, as in numpy.take_along_axis."""
     return _core.gather(x, axis, indices, out)
 
 

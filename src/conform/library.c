@@ -74,6 +74,7 @@ CALLER(scatter, plait_scatter(device, t, 1, t + 1, t + 2))
 #define BF16 PLAIT_BF16
 #define I32 PLAIT_I32
 #define U32 PLAIT_U32
+#define I64 PLAIT_I64
 #define UNARY(name, kind, other, tolerance, content) \
     {name, unary, kind, {F32, other}, tolerance, {{content, {701}}, {OUTPUT, {701}}}}
 #define BINARY(name, kind, other, tolerance, result) \
@@ -93,15 +94,16 @@ static const library_case cases[] = {
      {{SEEDED, {1, 128}}, {BLOCKS, {37, 136}, PLAIT_U8}, {OUTPUT, {1, 37}}}},
     {"quantized_matmul_q4_0", quantized, PLAIT_Q4_0, {F16}, 1e-3,
      {{SEEDED, {5, 128}}, {BLOCKS, {37, 72}, PLAIT_U8}, {OUTPUT, {5, 37}}}},
-    {"top_k", top_k, 0, {F32, I32}, 0, {{SEEDED, {2, 200}}, {OUTPUT, {2, 5}}, {OUTPUT, {2, 5}, U32}}},
-    {"cumsum", cumsum, 0, {F32, U32}, 5e-4, {{SEEDED, {2, 1500}}, {OUTPUT, {2, 1500}}}},
+    {"top_k", top_k, 0, {F32, I32, I64}, 0, {{SEEDED, {2, 200}}, {OUTPUT, {2, 5}}, {OUTPUT, {2, 5}, U32}}},
+    {"cumsum", cumsum, 0, {F32, U32, I64}, 5e-4, {{SEEDED, {2, 1500}}, {OUTPUT, {2, 1500}}}},
     {"softmax", softmax, 0, {F32, F16}, 1e-6, {{SEEDED, {3, 131}}, {OUTPUT, {3, 131}}}},
     {"rms_norm", rms_norm, 0, {F32, BF16}, 1e-5, {{SEEDED, {3, 256}}, {SEEDED, {256}}, {OUTPUT, {3, 256}}}},
     {"layer_norm", layer_norm, 0, {F32, F16}, 1e-5,
      {{SEEDED, {3, 131}}, {SEEDED, {131}}, {SEEDED, {131}}, {OUTPUT, {3, 131}}}},
     REDUCE("sum", PLAIT_SUM, I32, 1e-4, 0),
+    {"sum_to_i64", reduce, PLAIT_SUM, {I32}, 0, {{SEEDED, {3, 1500}}, {OUTPUT, {3}, I64}}},
     REDUCE("mean", PLAIT_MEAN, F16, 1e-6, 0),
-    REDUCE("max", PLAIT_MAX, 0, 0, 0),
+    REDUCE("max", PLAIT_MAX, I64, 0, 0),
     REDUCE("min", PLAIT_MIN, U32, 0, 0),
     REDUCE("argmax", PLAIT_ARGMAX, BF16, 0, U32),
     REDUCE("argmin", PLAIT_ARGMIN, 0, 0, I32),
@@ -115,6 +117,7 @@ static const library_case cases[] = {
     {"cast_to_f16", cast, 0, {F32}, 0, {{EDGES, {701}}, {OUTPUT, {701}, F16}}},
     {"cast_to_bf16", cast, 0, {F32}, 0, {{EDGES, {701}}, {OUTPUT, {701}, BF16}}},
     {"cast_to_i32", cast, 0, {F32, PLAIT_I8}, 0, {{EDGES, {701}}, {OUTPUT, {701}, I32}}},
+    {"cast_to_i64", cast, 0, {F32}, 0, {{EDGES, {701}}, {OUTPUT, {701}, I64}}},
     {"copy", copy, 0, {F32, PLAIT_U8}, 0, {{SEEDED, {1024}}, {OUTPUT, {5, 1024}}}},
     {"fill", fill, -3, {F32}, 0, {{OUTPUT, {701}}}},
     UNARY("neg", PLAIT_NEG, I32, 0, EDGES),
@@ -132,6 +135,9 @@ static const library_case cases[] = {
     BINARY("sub", PLAIT_SUB, U32, 0, 0),
     BINARY("mul", PLAIT_MUL, BF16, 0, 0),
     BINARY("div", PLAIT_DIV, I32, 3e-7, 0),
+    BINARY("floor_div", PLAIT_FLOOR_DIV, I64, 5e-7, 0),
+    BINARY("remainder", PLAIT_REMAINDER, I32, 0, 0),
+    {"trunc_div", binary, PLAIT_TRUNC_DIV, {I32}, 0, {{EDGES, {701}}, {PAIRED, {701}}, {OUTPUT, {701}}}},
     BINARY("maximum", PLAIT_MAXIMUM, 0, 0, 0),
     BINARY("minimum", PLAIT_MINIMUM, 0, 0, 0),
     BINARY("equal", PLAIT_EQUAL, 0, 0, PLAIT_U8),

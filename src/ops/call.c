@@ -101,6 +101,19 @@ static bool check_count(op_call *call, const char *role, const plait_tensor *ten
                            role, SPELL(tensor), OP_MAX_ELEMENTS);
 }
 
+// plait's own buffers are aligned, so where the offset is not at fault, the memory was imported.
+static bool check_alignment(op_call *call, const char *role, const plait_tensor *tensor, uint64_t address) {
+    uint64_t size = tensor_element_size(tensor);
+    if (address % size == 0) return true;
+    if ((address - tensor->offset) % size == 0)
+        return OP_REFUSE(call, "`%s` is %s at offset %" PRIu64 ". Fix: start it at a multiple of %" PRIu64 " bytes.",
+                         role, SPELL(tensor), tensor->offset, size);
+    return OP_REFUSE(call,
+                     "`%s` is %s in imported memory, at the address 0x%" PRIx64 ", which is no multiple of %" PRIu64
+                     ". Fix: import memory that is aligned, or copy the data to the device.",
+                     role, SPELL(tensor), address, size);
+}
+
 bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types) {
     if (!op_is_good(call) || !op_note(call, tensor_check_form(call->name, role, tensor))) return false;
     if (!check_type(call, role, tensor, types) || !check_count(call, role, tensor)) return false;
@@ -111,10 +124,7 @@ bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint3
                          "`%s` is %s, which with its strides takes %" PRIu64 " bytes from offset %" PRIu64
                          ", and its buffer has %" PRIu64 ". Fix: keep the tensor inside the buffer.",
                          role, SPELL(tensor), range.size, range.offset, place.size);
-    if (range.size && place.address % tensor_element_size(tensor))
-        return OP_REFUSE(call, "`%s` is %s at offset %" PRIu64 ". Fix: start it at a multiple of %" PRIu64 " bytes.",
-                         role, SPELL(tensor), tensor->offset, tensor_element_size(tensor));
-    return op_is_good(call);
+    return op_is_good(call) && (!range.size || check_alignment(call, role, tensor, place.address));
 }
 
 bool op_input_like(op_call *call, const char *role, const plait_tensor *tensor, const char *other_role,
@@ -157,7 +167,7 @@ static bool create(op_call *call, const char *role, bool is_temporary, plait_ten
 bool op_output(op_call *call, const char *role, plait_tensor *out, const plait_tensor *result, uint32_t other_types) {
     if (!op_is_good(call)) return false;
     if (!out) return op_note(call, refuse_null(call->name, role));
-    uint32_t types = other_types | 1u << result->type;
+    uint32_t types = other_types | op_types_holding(result->type);
     if (!out->buffer.id) {
         plait_tensor made = tensor_like(result, out->type ? out->type : result->type);
         if (!check_type(call, role, &made, types) || !create(call, role, false, &made)) return false;

@@ -62,7 +62,12 @@ bool op_input_like(op_call *call, const char *role, const plait_tensor *tensor, 
 plait_tensor op_broadcast(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types,
                           const plait_tensor *shape);
 
-// Checks an output against the result's shape, or creates it. It may have the result's type, or one of `other_types`.
+// The types in which any op can store a result: its own, and for 64-bit integers those of 32 bits.
+static inline uint32_t op_types_holding(plait_scalar type) {
+    return 1u << type | (type_is_64_bits(type) ? TYPES_INDEX : 0);
+}
+
+// Checks an output against the result's shape, or creates it. Its type holds the result's, or is among `other_types`.
 bool op_output(op_call *call, const char *role, plait_tensor *out, const plait_tensor *result, uint32_t other_types);
 
 // The other types for a result that is made of x's values, and for one that holds places among that many.
@@ -71,7 +76,7 @@ static inline uint32_t op_types_like(const plait_tensor *x) {
 }
 
 static inline uint32_t op_place_types(uint64_t length) {
-    return length <= INT32_MAX ? TYPES_INDEX : 0;
+    return length <= INT32_MAX ? TYPES_INTEGER : TYPES_64_BITS;
 }
 
 // Checks an output that must have a buffer, and takes its own shape.

@@ -2,6 +2,9 @@
 #include "ops/portable.h"
 #include "plait/ops.h"
 
+static const unsigned char index_wgsl[] = {
+#include "embedded/index.wgsl.inc"
+};
 static const unsigned char gather_wgsl[] = {
 #include "embedded/gather.wgsl.inc"
 };
@@ -37,23 +40,23 @@ static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor st
     index_params params = {(uint32_t)plait_tensor_count(&result), (uint32_t)x.shape[axis],
                            .step = (uint32_t)x.strides[axis]};
     portable_walk walk = walk_over(views, COUNT_OF(views), result.rank);
-    portable_run(call,
-                 &(portable_launch){
-                     "gather",
-                     {gather_wgsl},
-                     .operands = {{"x", .tensor = &x}, {"indices", .tensor = &indices}, {"out", out, .written = true}},
-                     .params = &params,
-                     .params_size = sizeof params,
-                     .walk = &walk,
-                     .groups = divide_up(params.count, WORKGROUP),
-                     .is_row = true});
+    portable_run(call, &(portable_launch){"gather",
+                                          {index_wgsl, gather_wgsl},
+                                          .operands = {{"x", &x, .as_words = true},
+                                                       {"indices", &indices, .as_words = true},
+                                                       {"out", out, .written = true, .as_words = true}},
+                                          .params = &params,
+                                          .params_size = sizeof params,
+                                          .walk = &walk,
+                                          .groups = divide_up(params.count, WORKGROUP),
+                                          .is_row = true});
 }
 
 plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
                           plait_tensor *out) {
     op_call call = op_begin(device, __func__);
     uint32_t at;
-    if (op_input(&call, "x", x, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INDEX) &&
+    if (op_input(&call, "x", x, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INTEGER) &&
         op_axis(&call, x, axis, &at))
         gather(&call, *x, at, held_still(*x, at), *indices, out);
     return op_end(&call);
@@ -74,7 +77,7 @@ static void embed(op_call *call, plait_tensor table, plait_tensor indices, plait
 plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
                              plait_tensor *out) {
     op_call call = op_begin(device, __func__);
-    if (op_input(&call, "table", table, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INDEX))
+    if (op_input(&call, "table", table, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INTEGER))
         embed(&call, *table, *indices, out);
     return op_end(&call);
 }
@@ -97,18 +100,19 @@ static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
     index_params params = {(uint32_t)plait_tensor_count(shape), (uint32_t)work->out.shape[work->axis],
                            (uint32_t)work->out.strides[work->axis], (uint32_t)work->claims.strides[work->axis]};
     portable_walk walk = walk_over(views, COUNT_OF(views), shape->rank);
-    portable_run(call, &(portable_launch){"scatter",
-                                          {scatter_wgsl},
-                                          .constants = {{"PASS", pass}},
-                                          .operands = {{"indices", .tensor = &work->indices},
-                                                       {"claims", &work->claims, .written = true, .atomic = true},
-                                                       {"x", .tensor = writes ? &work->x : NULL},
-                                                       {"out", writes ? &work->out : NULL, .written = true}},
-                                          .params = &params,
-                                          .params_size = sizeof params,
-                                          .walk = &walk,
-                                          .groups = divide_up(params.count, WORKGROUP),
-                                          .is_row = true});
+    portable_run(
+        call, &(portable_launch){"scatter",
+                                 {index_wgsl, scatter_wgsl},
+                                 .constants = {{"PASS", pass}},
+                                 .operands = {{"indices", &work->indices, .as_words = true},
+                                              {"claims", &work->claims, .written = true, .atomic = true},
+                                              {"x", writes ? &work->x : NULL, .as_words = true},
+                                              {"out", writes ? &work->out : NULL, .written = true, .as_words = true}},
+                                 .params = &params,
+                                 .params_size = sizeof params,
+                                 .walk = &walk,
+                                 .groups = divide_up(params.count, WORKGROUP),
+                                 .is_row = true});
 }
 
 // Where indices may be equal, each first claims its target, which touches no more memory than the writing does.
@@ -133,14 +137,15 @@ plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t 
                            const plait_tensor *out) {
     op_call call = op_begin(device, __func__);
     uint32_t at;
-    if (!op_target(&call, out, TYPES_ALL) || !op_input_like(&call, "x", x, "out", out) || !op_axis(&call, x, axis, &at))
-        return op_end(&call);
+    if (!op_target(&call, out, TYPES_ALL) || !op_input(&call, "x", x, TYPES_ALL)) return op_end(&call);
+    if (!type_is_in(out->type, op_types_holding(x->type))) op_input_like(&call, "x", x, "out", out);
+    if (!op_is_good(&call) || !op_axis(&call, x, axis, &at)) return op_end(&call);
     plait_tensor fitting = *x;
     fitting.shape[at] = out->shape[at];
     if (!shapes_equal(&fitting, out))
         (void)OP_REFUSE(&call, "`x` is %s and `out` is %s. Fix: make their lengths match, but for axis %u.", SPELL(x),
                         SPELL(out), at);
-    scattering work = {*x, op_broadcast(&call, "indices", indices, TYPES_INDEX, x), *out, .axis = at};
+    scattering work = {*x, op_broadcast(&call, "indices", indices, TYPES_INTEGER, x), *out, .axis = at};
     if (op_is_good(&call) && plait_tensor_count(x) && plait_tensor_count(out)) scatter(&call, work);
     return op_end(&call);
 }

@@ -1,6 +1,5 @@
 // The pointwise ops, which are one kernel with a different function in it.
-#include "ops/pointwise.h"
-
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,6 +18,15 @@ static const unsigned char functions_wgsl[] = {
 static const unsigned char random_wgsl[] = {
 #include "embedded/random.wgsl.inc"
 };
+static const unsigned char division_wgsl[] = {
+#include "embedded/division.wgsl.inc"
+};
+static const unsigned char pointwise64_wgsl[] = {
+#include "embedded/pointwise64.wgsl.inc"
+};
+static const unsigned char functions64_wgsl[] = {
+#include "embedded/functions64.wgsl.inc"
+};
 
 enum { A, B, C, OUT, OPERANDS };
 enum { WORKGROUP = 256, LEAST_WORTH_VECTORS = 4096 };
@@ -27,25 +35,37 @@ typedef struct pointwise_function {
     const char *name; // in the WGSL
     uint32_t types;
     bool compares;
+    const unsigned char *file; // for types of up to 32 bits; by default functions.wgsl
 } pointwise_function;
 
 // These two are in the order of their enums.
 static const pointwise_function unary_functions[] = {
-    {"neg_of", TYPES_NUMBER, false},    {"abs_of", TYPES_NUMBER, false},      {"relu_of", TYPES_NUMBER, false},
-    {"sigmoid_of", TYPES_FLOAT, false}, {"tanh_of", TYPES_FLOAT, false},      {"exp_of", TYPES_FLOAT, false},
-    {"log_of", TYPES_FLOAT, false},     {"sqrt_of", TYPES_FLOAT, false},      {"silu_of", TYPES_FLOAT, false},
-    {"gelu_of", TYPES_FLOAT, false},    {"gelu_tanh_of", TYPES_FLOAT, false},
+    {"neg_of", .types = TYPES_NUMBER},    {"abs_of", .types = TYPES_NUMBER},      {"relu_of", .types = TYPES_NUMBER},
+    {"sigmoid_of", .types = TYPES_FLOAT}, {"tanh_of", .types = TYPES_FLOAT},      {"exp_of", .types = TYPES_FLOAT},
+    {"log_of", .types = TYPES_FLOAT},     {"sqrt_of", .types = TYPES_FLOAT},      {"silu_of", .types = TYPES_FLOAT},
+    {"gelu_of", .types = TYPES_FLOAT},    {"gelu_tanh_of", .types = TYPES_FLOAT},
 };
 
 static const pointwise_function binary_functions[] = {
-    {"add_of", TYPES_NUMBER, false},    {"sub_of", TYPES_NUMBER, false},     {"mul_of", TYPES_NUMBER, false},
-    {"div_of", TYPES_NUMBER, false},    {"maximum_of", TYPES_NUMBER, false}, {"minimum_of", TYPES_NUMBER, false},
-    {"equal_of", TYPES_ALL, true},      {"not_equal_of", TYPES_ALL, true},   {"less_of", TYPES_ALL, true},
-    {"less_equal_of", TYPES_ALL, true}, {"greater_of", TYPES_ALL, true},     {"greater_equal_of", TYPES_ALL, true},
+    {"add_of", .types = TYPES_NUMBER},
+    {"sub_of", .types = TYPES_NUMBER},
+    {"mul_of", .types = TYPES_NUMBER},
+    {"div_of", .types = TYPES_NUMBER},
+    {"maximum_of", .types = TYPES_NUMBER},
+    {"minimum_of", .types = TYPES_NUMBER},
+    {"trunc_div_of", TYPES_NUMBER, .file = division_wgsl},
+    {"floor_div_of", TYPES_NUMBER, .file = division_wgsl},
+    {"remainder_of", TYPES_NUMBER, .file = division_wgsl},
+    {"equal_of", TYPES_ALL, .compares = true},
+    {"not_equal_of", TYPES_ALL, .compares = true},
+    {"less_of", TYPES_ALL, .compares = true},
+    {"less_equal_of", TYPES_ALL, .compares = true},
+    {"greater_of", TYPES_ALL, .compares = true},
+    {"greater_equal_of", TYPES_ALL, .compares = true},
 };
 
-static const pointwise_function where_function = {"where_of", TYPES_ALL, false},
-                                copy_function = {"copy_of", TYPES_ALL, false};
+static const pointwise_function where_function = {"where_of", .types = TYPES_ALL},
+                                copy_function = {"copy_of", .types = TYPES_ALL};
 
 typedef struct pointwise_work {
     const unsigned char *file;
@@ -53,7 +73,8 @@ typedef struct pointwise_work {
     plait_tensor views[OPERANDS]; // an input with no buffer is its word of `constants`
     uint32_t precision;           // of random floats, in bits
     struct {
-        uint32_t constants[4], seed[2], count, unused;
+        uint32_t constants[3], count, seed[2];
+        uint32_t high_words[2]; // of the first two constants, where they have 64 bits
     } params;
 } pointwise_work;
 
@@ -74,13 +95,21 @@ static void run(op_call *call, pointwise_work *work) {
     if (work->file != random_wgsl) follow_the_output(views);
     portable_walk walk = walk_over(views, OPERANDS, views[OUT].rank);
     uint32_t last = walk.rank - 1, own = 0;
-    bool by_quads = !call->is_recorded && count >= LEAST_WORTH_VECTORS && portable_is_wide(call, &views[OUT], last);
-    portable_launch launch = {work->function,          {work->file, pointwise_wgsl},       .function = work->function,
-                              .params = &work->params, .params_size = sizeof work->params, .walk = &walk,
+    bool is_64 = type_is_64_bits(views[A].type) || type_is_64_bits(views[OUT].type);
+    const unsigned char *functions = is_64 && work->file != random_wgsl ? functions64_wgsl : work->file;
+    bool by_quads =
+        !is_64 && !call->is_recorded && count >= LEAST_WORTH_VECTORS && portable_is_wide(call, &views[OUT], last);
+    portable_launch launch = {work->function,
+                              {functions, is_64 ? pointwise64_wgsl : pointwise_wgsl},
+                              .function = work->function,
+                              .params = &work->params,
+                              .params_size = sizeof work->params,
+                              .walk = &walk,
                               .is_row = true};
     for (int i = 0; i < OPERANDS; i++) {
         bool wide = by_quads && portable_is_wide(call, &views[i], last);
-        launch.operands[i] = (portable_operand){names[i], &views[i], .written = i == OUT, .wide = wide};
+        launch.operands[i] =
+            (portable_operand){names[i], &views[i], .written = i == OUT, .wide = wide, .as_words = is_64};
         own |= (uint32_t)(wide == by_quads && plait_tensor_is_contiguous(&views[i])) << i;
     }
     work->params.count = (uint32_t)(by_quads ? count / 4 : count);
@@ -89,10 +118,6 @@ static void run(op_call *call, pointwise_work *work) {
     launch.constants[2] = (portable_constant){"PRECISION", work->precision};
     launch.groups = divide_up(work->params.count, WORKGROUP);
     portable_run(call, &launch);
-}
-
-void pointwise_copy(op_call *call, const plait_tensor *from, const plait_tensor *to) {
-    run(call, &(pointwise_work){functions_wgsl, copy_function.name, .views = {[A] = *from, [OUT] = *to}});
 }
 
 static bool is_constant(const plait_tensor *tensor) {
@@ -107,19 +132,23 @@ static double rounded_to(plait_scalar type, double value) {
     return type == PLAIT_F16 && fabs(rounded) > 65504 ? copysign(INFINITY, value) : rounded;
 }
 
-static bool take_constant(op_call *call, const char *role, double value, plait_scalar type, uint32_t *out_bits) {
+// The constant `value + rest` as the type holds it. A float's bits are those of an f32.
+static uint64_t constant_bits(op_call *call, const char *role, double value, int64_t rest, plait_scalar type) {
     if (type_is_in(type, TYPES_FLOAT)) {
         float rounded = (float)value;
-        memcpy(out_bits, &rounded, sizeof rounded);
-        return true;
+        uint32_t bits;
+        memcpy(&bits, &rounded, sizeof bits);
+        return bits;
     }
-    double values = type_is_in(type, TYPES_INDEX) ? 0x1p32 : 256,
-           least = type_widened(type) == PLAIT_I32 ? -values / 2 : 0;
-    if (value != floor(value) || value < least || value >= least + values)
-        return OP_REFUSE(call, "`%s` is a constant that %s cannot hold. Fix: give a whole number from %.0f to %.0f.",
-                         role, plait_scalar_name(type), least, least + values - 1);
-    *out_bits = (uint32_t)(int64_t)value;
-    return true;
+    bool is_signed = type_is_signed_integer(type);
+    int digits = 8 * (int)tensor_element_size(&(plait_tensor){.type = type}) - is_signed;
+    double limit = ldexp(1, digits), least = is_signed ? -limit : 0;
+    bool is_too_low = value < least || (value == least && rest < 0);
+    bool is_too_high = value > limit || (value == limit && rest >= 0);
+    if (value == floor(value) && !is_too_low && !is_too_high)
+        return (value < 0 ? (uint64_t)(int64_t)value : (uint64_t)fmod(value, 0x1p64)) + (uint64_t)rest;
+    return OP_REFUSE(call, "`%s` is a constant that %s cannot hold. Fix: give a whole number from %.0f to %" PRIu64 ".",
+                     role, plait_scalar_name(type), least, UINT64_MAX >> (64 - digits));
 }
 
 // The inputs of a call, of which the first two share a type and the third is a condition.
@@ -154,7 +183,9 @@ static bool take_inputs(op_call *call, const inputs *given, plait_scalar type, b
         if (is_constant(tensor)) {
             work->views[i].type = i == C ? PLAIT_U8 : type;
             double value = compares ? rounded_to(type, tensor->constant.value) : tensor->constant.value;
-            take_constant(call, given->roles[i], value, work->views[i].type, &work->params.constants[i]);
+            uint64_t bits = constant_bits(call, given->roles[i], value, tensor->constant_rest, work->views[i].type);
+            work->params.constants[i] = (uint32_t)bits;
+            if (i != C) work->params.high_words[i] = (uint32_t)(bits >> 32);
             continue;
         }
         plait_tensor before = tensor_like(out_shape, type);
@@ -170,7 +201,7 @@ static bool take_inputs(op_call *call, const inputs *given, plait_scalar type, b
 // Only a copy broadcasts to its output.
 static void apply(op_call *call, const pointwise_function *function, const inputs *given, plait_tensor *out,
                   uint32_t out_types) {
-    pointwise_work work = {functions_wgsl, .function = function->name};
+    pointwise_work work = {function->file ? function->file : functions_wgsl, .function = function->name};
     plait_tensor result = {0};
     plait_scalar type = check_types(call, given, function, out);
     if (!take_inputs(call, given, type, function->compares, &work, &result)) return;
@@ -239,6 +270,7 @@ plait_status plait_random(plait_device *device, const plait_random_desc *desc) {
     pointwise_work work = {random_wgsl,
                            is_normal                       ? "normal_of"
                            : type_is_in(type, TYPES_FLOAT) ? "uniform_of"
+                           : type_is_64_bits(type)         ? "bits64_of"
                                                            : "bits_of",
                            .views[OUT] = *desc->out,
                            .precision = type == PLAIT_F16    ? 11
@@ -246,8 +278,10 @@ plait_status plait_random(plait_device *device, const plait_random_desc *desc) {
                                                              : 24,
                            .params.seed = {(uint32_t)desc->seed, (uint32_t)(desc->seed >> 32)}};
     if (desc->step)
-        work.views[C] = op_broadcast(&call, "step", desc->step, TYPES_INDEX, &(plait_tensor){.rank = 1, .shape = {1}});
+        work.views[C] =
+            op_broadcast(&call, "step", desc->step, TYPES_INTEGER, &(plait_tensor){.rank = 1, .shape = {1}});
     work.views[C].rank = 0;
+    if (type_is_64_bits(work.views[C].type)) work.views[C].type = PLAIT_U32; // its low word
     run(&call, &work);
     return op_end(&call);
 }

@@ -30,6 +30,30 @@ static const unsigned char write_wgsl[] = {
 static const unsigned char write_wide_wgsl[] = {
 #include "embedded/write_wide.wgsl.inc"
 };
+static const unsigned char read_quads_wgsl[] = {
+#include "embedded/read_quads.wgsl.inc"
+};
+static const unsigned char int64_wgsl[] = {
+#include "embedded/int64.wgsl.inc"
+};
+static const unsigned char as_words_wgsl[] = {
+#include "embedded/as_words.wgsl.inc"
+};
+static const unsigned char read64_wgsl[] = {
+#include "embedded/read64.wgsl.inc"
+};
+static const unsigned char write64_wgsl[] = {
+#include "embedded/write64.wgsl.inc"
+};
+static const unsigned char read_widened_wgsl[] = {
+#include "embedded/read_widened.wgsl.inc"
+};
+static const unsigned char write_narrowed_wgsl[] = {
+#include "embedded/write_narrowed.wgsl.inc"
+};
+static const unsigned char in_place64_wgsl[] = {
+#include "embedded/in_place64.wgsl.inc"
+};
 
 enum { LONE_WORKGROUP = 64, MAX_ROW_OF_GROUPS = 65535 };
 
@@ -45,6 +69,7 @@ portable_walk walk_over(plait_tensor *views, size_t count, uint32_t rank) {
 // The host's vectors run across invocations, where one of an invocation's own would only be taken apart again.
 bool portable_is_wide(op_call *call, const plait_tensor *tensor, uint32_t axis) {
     if (call->is_on_host || !tensor->buffer.id || tensor->strides[axis] != 1 || tensor->shape[axis] % 4) return false;
+    if (type_is_64_bits(tensor->type)) return false;
     for (uint32_t i = 0; i < tensor->rank; i++)
         if (i != axis && tensor->shape[i] != 1 && tensor->strides[i] % 4) return false;
     return op_is_aligned(call, tensor, 4 * tensor_element_size(tensor));
@@ -67,6 +92,10 @@ static uint32_t rank_of(const portable_launch *launch) {
     return launch->walk ? launch->walk->rank : 1;
 }
 
+static uint32_t inner_rank_of(const portable_launch *launch) {
+    return launch->inner_walk ? launch->inner_walk->rank : 0;
+}
+
 static void append_with(text *out, const unsigned char *file, const char *word, const char *replacement) {
     const char *rest = (const char *)file;
     for (const char *found; replacement && (found = strstr(rest, word)); rest = found + strlen(word))
@@ -74,41 +103,74 @@ static void append_with(text *out, const unsigned char *file, const char *word, 
     text_format(out, "%s", rest);
 }
 
-static void declare_operand(text *out, const portable_operand *operand, uint32_t binding) {
+static plait_scalar type_of(const portable_operand *operand) {
+    return operand->tensor && operand->tensor->type ? operand->tensor->type : PLAIT_F32;
+}
+
+// NAME_value, which has 32 bits.
+static const char *value_name(plait_scalar type) {
+    return type_is_in(type, TYPES_FLOAT) ? "f32" : type_is_signed_integer(type) ? "i32" : "u32";
+}
+
+static bool has_words(const portable_operand *operand) {
+    return operand->as_words || type_is_64_bits(type_of(operand));
+}
+
+static void declare_array(text *out, const portable_operand *operand, uint32_t binding) {
     const char *name = operand->name;
-    plait_scalar type = operand->tensor && operand->tensor->type ? operand->tensor->type : PLAIT_F32;
-    const char *value = plait_scalar_name(type_widened(type));
+    plait_scalar type = type_of(operand);
+    bool is_64 = type_is_64_bits(type);
+    text_format(out, "alias %s_rounded = %s;\n", name, type == PLAIT_F16 ? "f16" : value_name(type));
+    text_format(out, "@group(0) @binding(%u) var<storage, %s> %s_data: array<%s%s%s>;\n", binding,
+                operand->written ? "read_write" : "read", name, operand->wide ? "vec4<" : "",
+                is_64 ? "vec2u" : plait_scalar_name(type), operand->wide ? ">" : "");
+    append_with(out, is_64 ? read64_wgsl : operand->wide ? read_wide_wgsl : read_wgsl, "NAME", name);
+    if (!operand->wide) append_with(out, read_quads_wgsl, "NAME", name);
+    if (operand->written)
+        append_with(out, is_64 ? write64_wgsl : operand->wide ? write_wide_wgsl : write_wgsl, "NAME", name);
+}
+
+static void declare_words(text *out, const portable_operand *operand) {
+    const char *name = operand->name;
+    bool is_64 = type_is_64_bits(type_of(operand));
+    text_format(out, "const %s_is_64 = %s;\n", name, is_64 ? "true" : "false");
+    append_with(out, as_words_wgsl, "NAME", name);
+    if (is_64 && is_given(operand) && !operand->is_out) return; // its array has the functions
+    append_with(out, operand->is_out ? in_place64_wgsl : read_widened_wgsl, "NAME", name);
+    if (operand->written) append_with(out, write_narrowed_wgsl, "NAME", name);
+}
+
+static void declare_operand(text *out, const portable_operand *operand, uint32_t binding) {
+    const char *name = operand->name, *value = value_name(type_of(operand));
     text_format(out, "const %s_given = %s;\n", name, is_given(operand) ? "true" : "false");
     text_format(out, "alias %s_value = %s;\n", name, value);
     if (!is_given(operand) && operand->atomic)
         text_format(out, "var<workgroup> %s_data: array<atomic<%s>, 1>;\n", name, value);
-    if (!is_given(operand) || operand->is_out) {
+    if (!is_given(operand) || operand->is_out)
         append_with(out, operand->is_out ? in_place_wgsl : absent_wgsl, "NAME", name);
-        return;
-    }
-    if (operand->atomic) {
+    else if (operand->atomic)
         text_format(out, "@group(0) @binding(%u) var<storage, read_write> %s_data: array<atomic<%s>>;\n", binding, name,
                     value);
-        return;
-    }
-    text_format(out, "alias %s_rounded = %s;\n", name, type == PLAIT_F16 ? "f16" : value);
-    text_format(out, "@group(0) @binding(%u) var<storage, %s> %s_data: array<%s%s%s>;\n", binding,
-                operand->written ? "read_write" : "read", name, operand->wide ? "vec4<" : "", plait_scalar_name(type),
-                operand->wide ? ">" : "");
-    append_with(out, operand->wide ? read_wide_wgsl : read_wgsl, "NAME", name);
-    if (operand->written) append_with(out, operand->wide ? write_wide_wgsl : write_wgsl, "NAME", name);
+    else
+        declare_array(out, operand, binding);
+    if (has_words(operand)) declare_words(out, operand);
 }
 
 static plait_kernel_desc describe(arena *memory, const void *context) {
     const portable_launch *launch = context;
     text source = {.memory = memory};
-    text_format(&source, "%sconst RANK = %uu;\n", (const char *)common_wgsl, rank_of(launch));
+    text_format(&source, "%sconst RANK = %uu;\nconst INNER_RANK = %uu;\n", (const char *)common_wgsl, rank_of(launch),
+                inner_rank_of(launch));
     if (launch->has_teams)
         text_format(&source, "const LONE_WORKGROUP = %du;\n%s", LONE_WORKGROUP, (const char *)team_wgsl);
     for (uint32_t i = 0; i < PORTABLE_CONSTANTS && launch->constants[i].name; i++)
         text_format(&source, "const %s = %uu;\n", launch->constants[i].name, launch->constants[i].value);
-    for (uint32_t i = 0; i < PORTABLE_OPERANDS && launch->operands[i].name; i++)
+    bool needs_int64 = false;
+    for (uint32_t i = 0; i < PORTABLE_OPERANDS && launch->operands[i].name; i++) {
         declare_operand(&source, &launch->operands[i], i);
+        needs_int64 |= launch->operands[i].as_words;
+    }
+    if (needs_int64) text_format(&source, "%s", (const char *)int64_wgsl);
     for (size_t i = 0; i < COUNT_OF(launch->files) && launch->files[i]; i++)
         append_with(&source, launch->files[i], "FUNCTION", launch->function);
     return (plait_kernel_desc){.wgsl = source.bytes, .wgsl_size = source.size};
@@ -116,15 +178,14 @@ static plait_kernel_desc describe(arena *memory, const void *context) {
 
 // The files decide the names of the constants and of the operands.
 typedef struct portable_key {
-    const void *files[3], *function;
+    const void *files[PORTABLE_FILES], *function;
     uint32_t constants[PORTABLE_CONSTANTS], operands[PORTABLE_OPERANDS];
-    uint64_t rank;
+    uint32_t rank, inner_rank;
 } portable_key;
 
 bool portable_run(op_call *call, const portable_launch *launch) {
-    static const portable_walk no_walk;
-    portable_key key = {
-        {launch->files[0], launch->files[1], launch->files[2]}, launch->function, .rank = rank_of(launch)};
+    portable_key key = {.function = launch->function, .rank = rank_of(launch), .inner_rank = inner_rank_of(launch)};
+    memcpy(key.files, launch->files, sizeof key.files);
     plait_binding bindings[PORTABLE_OPERANDS + 2];
     size_t count = 0;
     for (uint32_t i = 0; i < PORTABLE_CONSTANTS; i++) key.constants[i] = launch->constants[i].value;
@@ -133,11 +194,15 @@ bool portable_run(op_call *call, const portable_launch *launch) {
         if (operand->tensor)
             key.operands[i] =
                 operand->tensor->type << 3 | operand->is_out << 2 | operand->wide << 1 | is_given(operand);
-        if (is_given(operand) && !operand->is_out) bindings[count++] = op_binding(operand->tensor);
+        if (is_given(operand) && !operand->is_out)
+            bindings[count++] = op_binding(operand->bound ? operand->bound : operand->tensor);
     }
     bindings[count++] = (plait_binding){.input = launch->params, .size = launch->params_size};
-    bindings[count++] = (plait_binding){.input = (launch->walk ? launch->walk : &no_walk)->axes,
-                                        .size = key.rank * sizeof *no_walk.axes};
+    portable_axis axes[2 * PLAIT_MAX_RANK];
+    axes[0] = (portable_axis){0};
+    if (launch->walk) memcpy(axes, launch->walk->axes, key.rank * sizeof *axes);
+    if (launch->inner_walk) memcpy(axes + key.rank, launch->inner_walk->axes, key.inner_rank * sizeof *axes);
+    bindings[count++] = (plait_binding){.input = axes, .size = (key.rank + key.inner_rank) * sizeof *axes};
     uint64_t rows = launch->is_row || !launch->groups ? 1 : divide_up(launch->groups, MAX_ROW_OF_GROUPS);
     return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch, launch->ports}, bindings,
                        count,

@@ -4,7 +4,7 @@
 
 #include "ops/call.h"
 
-enum { PORTABLE_OPERANDS = 6, PORTABLE_CONSTANTS = 8, WALK_OPERANDS = 4 };
+enum { PORTABLE_FILES = 4, PORTABLE_OPERANDS = 6, PORTABLE_CONSTANTS = 8, WALK_OPERANDS = 4 };
 
 // A tensor, which the kernel reaches by the functions of kernels/read.wgsl and write.wgsl under this name.
 typedef struct portable_operand {
@@ -14,14 +14,20 @@ typedef struct portable_operand {
     bool wide;   // see portable_is_wide()
     bool is_out; // it is the view named `out`, and an invocation reads only quads that it alone writes afterwards
     bool atomic; // the kernel uses the array NAME_data itself
+    // The kernel has int64.wgsl, and for this operand as_words.wgsl. It needs them to write 64-bit integers, or to
+    // read them whole: NAME_load clamps them to 32 bits.
+    bool as_words;
+    const plait_tensor *bound; // optional: the view whose bytes are bound, where the kernel reaches past `tensor`
 } portable_operand;
+
+typedef struct portable_axis {
+    uint32_t strides[WALK_OPERANDS], length, padding[3];
+} portable_axis;
 
 // Where the same index lies in each of several views; `locate` in kernels/common.wgsl.
 typedef struct portable_walk {
     uint32_t rank;
-    struct {
-        uint32_t strides[WALK_OPERANDS], length, padding[3];
-    } axes[PLAIT_MAX_RANK];
+    portable_axis axes[PLAIT_MAX_RANK];
 } portable_walk;
 
 // Over the first `rank` axes, which the views share. They are left with those axes merged.
@@ -34,19 +40,20 @@ typedef struct portable_constant {
 } portable_constant;
 
 typedef struct portable_launch {
-    const char *name;              // for messages
-    const unsigned char *files[3]; // after common.wgsl
-    bool has_teams;                // and team.wgsl, which needs the constant TEAM
-    const char *function;          // static text, for the word FUNCTION in the files
+    const char *name;                           // for messages
+    const unsigned char *files[PORTABLE_FILES]; // after common.wgsl
+    bool has_teams;                             // and team.wgsl, which needs the constant TEAM
+    const char *function;                       // static text, for the word FUNCTION in the files
     portable_constant constants[PORTABLE_CONSTANTS];
     portable_operand operands[PORTABLE_OPERANDS];
     const void *params; // the kernel's struct Params
     size_t params_size;
-    const portable_walk *walk; // optional
-    uint64_t groups;           // which the kernel numbers by `group_number`, so that some more may run
-    uint32_t further_axes[2];  // with `is_row`, the grid's lengths on y and z; by default 1
-    bool is_row;               // or which lie on the x axis alone
-    launch_ports ports;        // an operand's binding is its place among them
+    const portable_walk *walk;       // optional
+    uint64_t groups;                 // which the kernel numbers by `group_number`, so that some more may run
+    const portable_walk *inner_walk; // optional: further axes, which `locate` leaves to the kernel
+    uint32_t further_axes[2];        // with `is_row`, the grid's lengths on y and z; by default 1
+    bool is_row;                     // or which lie on the x axis alone
+    launch_ports ports;              // an operand's binding is its place among them
 } portable_launch;
 
 bool portable_run(op_call *call, const portable_launch *launch);

@@ -4,7 +4,6 @@
 
 #include "ops/kinds.h"
 #include "ops/lines.h"
-#include "ops/pointwise.h"
 #include "ops/tuned/problems.h"
 #include "plait/ops.h"
 #include "runtime/arguments.h"
@@ -21,8 +20,35 @@ static const unsigned char extreme_wgsl[] = {
 static const unsigned char scan_wgsl[] = {
 #include "embedded/scan.wgsl.inc"
 };
+static const unsigned char terms_wgsl[] = {
+#include "embedded/terms.wgsl.inc"
+};
+static const unsigned char limbs_wgsl[] = {
+#include "embedded/limbs.wgsl.inc"
+};
+static const unsigned char sum64_wgsl[] = {
+#include "embedded/sum64.wgsl.inc"
+};
+static const unsigned char team_scan_wgsl[] = {
+#include "embedded/team_scan.wgsl.inc"
+};
+static const unsigned char scan64_wgsl[] = {
+#include "embedded/scan64.wgsl.inc"
+};
 
-enum { INVOCATIONS_TO_FILL_A_GPU = 1 << 17, LEAST_SHARE = 64, MOST_SHARE = 4096, LEAST_WORTH_WAITING = 1 << 22 };
+enum { INVOCATIONS_TO_FILL_A_GPU = 1 << 17, LEAST_WORTH_WAITING = 1 << 22 };
+
+// The elements that an invocation takes in a pass. It adds a sixteenth of them in a chain, each with a rounding, so the
+// most keeps an f32 sum within 1e-5 of the sum of its terms' sizes.
+enum { LEAST_SHARE = 64, MOST_SHARE = 1024 };
+
+// The input of a pass. Where the reduced axes do not merge into one, the kernel walks through them, and the last axis
+// of `lines` gives only their count and innermost stride.
+typedef struct terms {
+    plait_tensor lines;
+    const plait_tensor *whole; // the view that has those axes, or NULL
+    portable_walk inner;
+} terms;
 
 // A multiple of what a team takes in one round.
 static uint64_t chunk_for(const plait_tensor *lines, uint32_t team) {
@@ -31,45 +57,58 @@ static uint64_t chunk_for(const plait_tensor *lines, uint32_t team) {
     return MIN(MAX(share, LEAST_SHARE), MOST_SHARE);
 }
 
-static void sum_chunks(op_call *call, const plait_tensor *x, const plait_tensor *out, uint32_t team, float divisor) {
+static portable_operand operand_of(op_call *call, const terms *x) {
+    return (portable_operand){"x", &x->lines, .wide = !x->whole && lines_are_wide(call, &x->lines), .as_words = true,
+                              .bound = x->whole};
+}
+
+// What the sums of `x` are kept in, on their way to `out`. Integers that either has in 64 bits are summed so.
+static plait_scalar type_of_sums(const plait_tensor *x, const plait_tensor *out) {
+    return type_is_64_bits(out->type) ? out->type : type_widened(x->type);
+}
+
+static void sum_chunks(op_call *call, const terms *x, const plait_tensor *out, uint32_t team, float divisor) {
+    bool is_64 = type_is_64_bits(type_of_sums(&x->lines, out));
     portable_launch launch = {"sum",
-                              {[1] = sum_wgsl},
-                              .operands = {{"x", x, .wide = lines_are_wide(call, x)}, {"out", out, .written = true}}};
-    lines_run(call, &launch, team, chunk_for(x, team), divisor);
+                              {[1] = terms_wgsl, is_64 ? sum64_wgsl : sum_wgsl, is_64 ? limbs_wgsl : NULL},
+                              .operands = {operand_of(call, x), {"out", out, .written = true, .as_words = is_64}},
+                              .inner_walk = &x->inner};
+    lines_run(call, &launch, team, chunk_for(&x->lines, team), divisor);
 }
 
 static plait_tensor scratch_for_chunks(op_call *call, const plait_tensor *x, plait_scalar type, uint32_t team) {
     return lines_scratch(call, x, type, divide_up(line_length(x), chunk_for(x, team)), team);
 }
 
-static void sum_lines(op_call *call, plait_tensor x, const plait_tensor *out, float divisor) {
-    uint32_t team = lines_team(call, &x);
-    for (; line_length(&x) > chunk_for(&x, team); team = lines_team(call, &x)) {
-        plait_tensor sums = scratch_for_chunks(call, &x, type_widened(x.type), team);
+static void sum_lines(op_call *call, terms x, const plait_tensor *out, float divisor) {
+    uint32_t team = lines_team(call, &x.lines);
+    for (; line_length(&x.lines) > chunk_for(&x.lines, team); team = lines_team(call, &x.lines)) {
+        plait_tensor sums = scratch_for_chunks(call, &x.lines, type_of_sums(&x.lines, out), team);
         sum_chunks(call, &x, &sums, team, 1);
-        x = sums;
+        x = (terms){.lines = sums};
     }
     sum_chunks(call, &x, out, team, divisor);
 }
 
-static void find_extremes(op_call *call, plait_tensor x, const plait_tensor *out, bool smallest, bool wants_places) {
+static void find_extremes(op_call *call, terms x, const plait_tensor *out, bool smallest, bool wants_places) {
     plait_tensor places = {0};
     for (bool is_last = false; !is_last;) {
-        uint32_t team = lines_team(call, &x);
+        uint32_t team = lines_team(call, &x.lines);
         plait_tensor next = {0}, next_places = {0};
-        is_last = line_length(&x) <= chunk_for(&x, team);
-        if (!is_last) next = scratch_for_chunks(call, &x, type_widened(x.type), team);
-        if (!is_last && wants_places) next_places = scratch_for_chunks(call, &x, PLAIT_U32, team);
+        is_last = line_length(&x.lines) <= chunk_for(&x.lines, team);
+        if (!is_last) next = scratch_for_chunks(call, &x.lines, type_widened(x.lines.type), team);
+        if (!is_last && wants_places) next_places = scratch_for_chunks(call, &x.lines, PLAIT_U32, team);
         if (is_last) *(wants_places ? &next_places : &next) = *out;
         portable_launch launch = {"extreme",
-                                  {[1] = order_wgsl, extreme_wgsl},
+                                  {[1] = terms_wgsl, order_wgsl, extreme_wgsl},
                                   .constants = {[2] = {"SMALLEST", smallest}},
-                                  .operands = {{"x", &x, .wide = lines_are_wide(call, &x)},
-                                               {"out", &next, .written = true},
+                                  .operands = {operand_of(call, &x),
+                                               {"out", &next, .written = true, .as_words = true},
                                                {"places", .tensor = &places},
-                                               {"out_places", &next_places, .written = true}}};
-        lines_run(call, &launch, team, chunk_for(&x, team), 0);
-        x = next, places = next_places;
+                                               {"out_places", &next_places, .written = true, .as_words = true}},
+                                  .inner_walk = &x.inner};
+        lines_run(call, &launch, team, chunk_for(&x.lines, team), 0);
+        x = (terms){.lines = next}, places = next_places;
     }
 }
 
@@ -87,38 +126,49 @@ static bool find_axes(op_call *call, const plait_reduce_desc *desc, uint32_t *ou
     return true;
 }
 
-// Makes one last axis of the reduced ones, through a copy where their strides do not allow a view.
-static plait_tensor as_lines(op_call *call, plait_tensor x, uint32_t axes, const plait_tensor *out_lines) {
-    plait_tensor shape = *out_lines;
-    for (uint32_t axis = 0, moved = 0; axis < x.rank; axis++) {
-        if (!(axes >> axis & 1)) continue;
-        shape.shape[shape.rank - 1] *= x.shape[axis - moved];
-        x = view_moved_last(x, axis - moved++);
-    }
-    if (view_reshape(&x, shape.rank, shape.shape)) return x;
-    plait_tensor copy = op_scratch(call, x.type, x.rank, x.shape);
-    pointwise_copy(call, &x, &copy);
-    view_reshape(&copy, shape.rank, shape.shape);
-    return copy;
-}
-
 static plait_tensor without_axes(plait_tensor view, uint32_t axes) {
     for (uint32_t axis = view.rank; axis--;)
         if (axes >> axis & 1) view = view_without(view, axis);
     return view;
 }
 
+// The axes in the order of the memory, after those that repeat it. (A stride of 0 less 1 is the greatest.)
+static plait_tensor sorted_by_stride(plait_tensor view) {
+    for (uint32_t sorted = 1; sorted < view.rank; sorted++)
+        for (uint32_t axis = sorted; axis && (uint64_t)view.strides[axis - 1] - 1 < (uint64_t)view.strides[axis] - 1;
+             axis--)
+            view = view_swapped(view, axis - 1, axis);
+    return view;
+}
+
+// Sees the reduced axes as the last one. Only a search for places needs them in their own order.
+static terms terms_of(const plait_tensor *x, uint32_t axes, bool keeps_order) {
+    plait_tensor reduced = without_axes(*x, ~axes), kept = without_axes(*x, axes);
+    if (!keeps_order) reduced = sorted_by_stride(reduced);
+    portable_walk inner = walk_over(&reduced, 1, reduced.rank);
+    terms made = {.lines = view_with(kept, kept.rank, plait_tensor_count(&reduced))};
+    made.lines.strides[kept.rank] = reduced.strides[inner.rank - 1];
+    if (inner.rank > 1 && plait_tensor_count(&reduced)) made.whole = x, made.inner = inner;
+    return made;
+}
+
+// The other types that sums of `x` may be stored in.
+static uint32_t types_for_sums(const plait_tensor *x) {
+    return type_is_in(x->type, TYPES_FLOAT) ? TYPES_FLOAT : TYPES_INTEGER;
+}
+
+// The type and shape of those sums, before any axis goes. A byte is too small for them.
+static plait_tensor sums_like(const plait_tensor *x) {
+    return tensor_like(x, type_is_in(x->type, TYPES_FLOAT) ? x->type : type_widened(x->type));
+}
+
 static void reduce(op_call *call, const plait_reduce_desc *desc) {
     plait_reduction kind = desc->kind;
     bool sums = kind <= PLAIT_MEAN, wants_places = kind >= PLAIT_ARGMAX;
     uint32_t axes = 0;
-    if (!op_input(call, "x", desc->x,
-                  kind == PLAIT_MEAN ? TYPES_FLOAT
-                  : sums             ? TYPES_NUMBER
-                                     : TYPES_ALL) ||
-        !find_axes(call, desc, &axes))
+    if (!op_input(call, "x", desc->x, kind == PLAIT_MEAN ? TYPES_FLOAT : TYPES_ALL) || !find_axes(call, desc, &axes))
         return;
-    plait_tensor x = *desc->x, result = x, reduced = without_axes(x, ~axes);
+    plait_tensor x = *desc->x, result = sums ? sums_like(&x) : x, reduced = without_axes(x, ~axes);
     uint64_t length = plait_tensor_count(&reduced);
     for (uint32_t axis = 0; axis < x.rank; axis++)
         if (axes >> axis & 1) result.shape[axis] = 1;
@@ -128,14 +178,13 @@ static void reduce(op_call *call, const plait_reduce_desc *desc) {
         (void)OP_REFUSE(call, "`x` is %s, and is empty along the axes. Fix: give it an element.", SPELL(&x));
     if (!axes && x.rank == PLAIT_MAX_RANK)
         (void)OP_FAIL(call, PLAIT_ERROR_LIMIT, "none of %d axes is reduced. Fix: use plait_copy().", PLAIT_MAX_RANK);
-    if (!op_output(call, "out", desc->out, &result, wants_places ? op_place_types(length) : op_types_like(&x)) ||
-        !plait_tensor_count(&result))
-        return;
+    uint32_t other_types = wants_places ? op_place_types(length) : sums ? types_for_sums(&x) : op_types_like(&x);
+    if (!op_output(call, "out", desc->out, &result, other_types) || !plait_tensor_count(&result)) return;
     plait_tensor out = desc->keep_axes ? without_axes(*desc->out, axes) : *desc->out;
     out = view_with(out, out.rank, 1);
-    x = as_lines(call, x, axes, &out);
-    if (sums) sum_lines(call, x, &out, kind == PLAIT_MEAN ? (float)length : 1);
-    if (!sums) find_extremes(call, x, &out, kind == PLAIT_MIN || kind == PLAIT_ARGMIN, wants_places);
+    terms input = terms_of(&x, axes, wants_places);
+    if (sums) sum_lines(call, input, &out, kind == PLAIT_MEAN ? (float)length : 1);
+    if (!sums) find_extremes(call, input, &out, kind == PLAIT_MIN || kind == PLAIT_ARGMIN, wants_places);
 }
 
 plait_status plait_reduce(plait_device *device, const plait_reduce_desc *desc) {
@@ -154,25 +203,32 @@ static void scan_lines(op_call *call, const plait_tensor *x, const plait_tensor 
     uint32_t team = lines_team(call, x);
     uint64_t chunk = line_count(x) * team >= INVOCATIONS_TO_FILL_A_GPU ? line_length(x) : chunk_for(x, team);
     bool is_large = line_length(x) > chunk && plait_tensor_count(x) >= LEAST_WORTH_WAITING && team > 1;
+    bool is_64 = type_is_64_bits(type_of_sums(x, out));
     if (is_large && scan_tuned(call, x, out)) return;
     plait_tensor carries = {0};
     if (line_length(x) > chunk) {
-        plait_tensor sums = scratch_for_chunks(call, x, type_widened(x->type), team);
+        plait_tensor sums = scratch_for_chunks(call, x, type_of_sums(x, out), team);
         carries = scratch_for_chunks(call, x, sums.type, team);
-        sum_chunks(call, x, &sums, team, 1);
+        sum_chunks(call, &(terms){.lines = *x}, &sums, team, 1);
         scan_lines(call, &sums, &carries);
     }
-    portable_launch launch = {"cumsum",
-                              {[1] = scan_wgsl},
-                              .operands = {{"x", x, .wide = lines_are_wide(call, x), .is_out = views_equal(x, out)},
-                                           {"out", out, .written = true, .wide = lines_are_wide(call, out)},
-                                           {"carries", .tensor = &carries}}};
+    portable_launch launch = {
+        "cumsum",
+        {[1] = team_scan_wgsl, is_64 ? scan64_wgsl : scan_wgsl, is_64 ? limbs_wgsl : NULL},
+        .operands = {
+            {"x", x, .wide = !is_64 && lines_are_wide(call, x), .is_out = views_equal(x, out), .as_words = is_64},
+            {"out", out, .written = true, .wide = !is_64 && lines_are_wide(call, out), .as_words = is_64},
+            {"carries", &carries, .as_words = is_64}}};
     lines_run(call, &launch, team, chunk, 0);
 }
 
 plait_status plait_cumsum(plait_device *device, const plait_tensor *x, int32_t axis, plait_tensor *out) {
     op_call call = op_begin(device, __func__);
-    plait_tensor lines, out_lines;
-    if (lines_take(&call, x, TYPES_NUMBER, axis, out, &lines, &out_lines)) scan_lines(&call, &lines, &out_lines);
+    uint32_t at;
+    if (!op_input(&call, "x", x, TYPES_ALL) || !op_axis(&call, x, axis, &at)) return op_end(&call);
+    plait_tensor result = sums_like(x), lines = view_moved_last(*x, at);
+    if (!op_output(&call, "out", out, &result, types_for_sums(x)) || !plait_tensor_count(&result)) return op_end(&call);
+    plait_tensor out_lines = view_moved_last(*out, at);
+    scan_lines(&call, &lines, &out_lines);
     return op_end(&call);
 }

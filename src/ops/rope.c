@@ -30,7 +30,7 @@ static void rotate(op_call *call, const plait_rope_desc *desc) {
     plait_tensor tokens = view_leading(x, x.rank - 1),
                  positions = {.rank = 1, .shape = {x.shape[x.rank - 2]}, .strides = {1}};
     view_broadcast(&positions, &tokens);
-    if (desc->positions) positions = op_broadcast(call, "positions", desc->positions, TYPES_INDEX, &tokens);
+    if (desc->positions) positions = op_broadcast(call, "positions", desc->positions, TYPES_INTEGER, &tokens);
     if (!op_output(call, "out", desc->out, &x, 0) || !plait_tensor_count(&x)) return;
     struct {
         uint32_t count, width, rotary_pairs, interleaved, x_step, out_step;
@@ -47,7 +47,7 @@ static void rotate(op_call *call, const plait_rope_desc *desc) {
                                           {rope_wgsl},
                                           .operands = {{"x", &x, .is_out = views_equal(&x, desc->out)},
                                                        {"out", desc->out, .written = true},
-                                                       {"positions", .tensor = &positions}},
+                                                       {"positions", &positions, .as_words = true}},
                                           .params = &params,
                                           .params_size = sizeof params,
                                           .walk = &walk,

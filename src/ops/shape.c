@@ -14,7 +14,8 @@ static uint64_t saturated_product(uint64_t a, uint64_t b) {
 }
 
 plait_scalar type_widened(plait_scalar type) {
-    return type_is_in(type, TYPES_FLOAT) ? PLAIT_F32 : type == PLAIT_I32 || type == PLAIT_I8 ? PLAIT_I32 : PLAIT_U32;
+    if (type_is_64_bits(type)) return type;
+    return type_is_in(type, TYPES_FLOAT) ? PLAIT_F32 : type_is_signed_integer(type) ? PLAIT_I32 : PLAIT_U32;
 }
 
 uint64_t tensor_element_size(const plait_tensor *tensor) {
@@ -54,8 +55,9 @@ plait_status tensor_check_form(const char *function, const char *role, const pla
         return error_set(PLAIT_ERROR_LIMIT, "%s: `%s` has %u axes, past PLAIT_MAX_RANK, which is %d. Fix: merge some.",
                          function, role, tensor->rank, PLAIT_MAX_RANK);
     if (!type_is_in(tensor->type, TYPES_ALL))
-        return error_set(PLAIT_ERROR_ARGUMENT, "%s: `%s` is %s. Fix: make it f32, f16, bf16, i32, u32, i8 or u8.",
-                         function, role, SPELL(tensor));
+        return error_set(PLAIT_ERROR_ARGUMENT,
+                         "%s: `%s` is %s. Fix: make it f32, f16, bf16, i64, u64, i32, u32, i8 or u8.", function, role,
+                         SPELL(tensor));
     for (uint32_t i = 0; i < tensor->rank; i++)
         if (tensor->strides[i] < 0)
             return error_set(PLAIT_ERROR_UNSUPPORTED,

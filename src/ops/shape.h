@@ -12,7 +12,9 @@ static inline uint64_t divide_up(uint64_t count, uint64_t part) {
 enum {
     TYPES_FLOAT = 1 << PLAIT_F32 | 1 << PLAIT_F16 | 1 << PLAIT_BF16,
     TYPES_INDEX = 1 << PLAIT_I32 | 1 << PLAIT_U32,
-    TYPES_NUMBER = TYPES_FLOAT | TYPES_INDEX,
+    TYPES_64_BITS = 1 << PLAIT_I64 | 1 << PLAIT_U64,
+    TYPES_INTEGER = TYPES_INDEX | TYPES_64_BITS, // bytes aside
+    TYPES_NUMBER = TYPES_FLOAT | TYPES_INTEGER,
     TYPES_ALL = TYPES_NUMBER | 1 << PLAIT_U8 | 1 << PLAIT_I8,
 };
 
@@ -20,7 +22,15 @@ static inline bool type_is_in(plait_scalar type, uint32_t types) {
     return (unsigned)type < 32 && types >> type & 1;
 }
 
-// What an element is computed as: f32, i32 or u32.
+static inline bool type_is_64_bits(plait_scalar type) {
+    return type_is_in(type, TYPES_64_BITS);
+}
+
+static inline bool type_is_signed_integer(plait_scalar type) {
+    return type == PLAIT_I8 || type == PLAIT_I32 || type == PLAIT_I64;
+}
+
+// What an element is computed as: f32, or an integer of 32 or 64 bits.
 plait_scalar type_widened(plait_scalar type);
 
 uint64_t tensor_element_size(const plait_tensor *tensor);

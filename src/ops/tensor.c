@@ -44,6 +44,20 @@ plait_tensor plait_tensor_constant(double value) {
     return (plait_tensor){.constant = plait_value_of(value)};
 }
 
+plait_tensor plait_tensor_constant_u64(uint64_t value) {
+    plait_tensor constant = plait_tensor_constant((double)value);
+    constant.constant_rest =
+        (int64_t)(value - (constant.constant.value < 0x1p64 ? (uint64_t)constant.constant.value : 0));
+    return constant;
+}
+
+plait_tensor plait_tensor_constant_i64(int64_t value) {
+    if (value >= 0) return plait_tensor_constant_u64((uint64_t)value);
+    plait_tensor constant = plait_tensor_constant((double)value);
+    constant.constant_rest = value - (int64_t)constant.constant.value;
+    return constant;
+}
+
 plait_status plait_tensor_slice(const plait_tensor *tensor, int32_t axis, uint64_t start, uint64_t stop, uint64_t step,
                                 plait_tensor *out_view) {
     uint32_t at = 0;

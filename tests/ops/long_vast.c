@@ -1,4 +1,6 @@
-// Tensors of more than 2^31 elements, on the devices whose buffers can be that large.
+// Tensors of up to and past 2^31 elements, on the devices whose buffers can be that large.
+#include <math.h>
+
 #include "support/tensors.h"
 
 #define ROWS UINT64_C(65537)
@@ -34,9 +36,42 @@ TEST(the_last_of_more_than_two_billion_elements_counts) {
     assert_int_equal(read_word(sum, 0), ROWS * COLUMNS);
 }
 
+// Many lines side by side give each invocation its longest chain of additions. Each line is a 1 and then terms so small
+// that adding a few of them to it changes nothing.
+static plait_tensor fading_lines(uint64_t length, uint64_t lines, float small) {
+    plait_tensor column, first;
+    assert_ok(plait_tensor_create(
+        device, &(plait_buffer_desc){.type = PLAIT_F32, .rank = 2, .shape = (uint64_t[]){length, 2}}, &column));
+    assert_ok(plait_tensor_slice(&column, 1, 0, 1, 1, &column));
+    assert_ok(plait_tensor_slice(&column, 0, 0, 1, 1, &first));
+    assert_ok(plait_fill(device, small, &column));
+    assert_ok(plait_fill(device, 1, &first));
+    assert_ok(plait_tensor_broadcast(&column, SHAPE(length, lines), &column));
+    return column;
+}
+
+static float last_of(plait_tensor tensor) {
+    float last;
+    assert_ok(
+        plait_buffer_read(device, tensor.buffer, (plait_tensor_count(&tensor) - 1) * sizeof last, &last, sizeof last));
+    return last;
+}
+
+TEST(sums_and_running_sums_keep_five_digits_however_many_lines_there_are) {
+    if (!device_is("cpu") && !device_is("cuda")) skip();
+    const float small = 0.99F * 0x1p-26F; // four of them are just under half of 1's last place
+    plait_tensor x = fading_lines(800, 1 << 17, small), running = {0}, sums = {0};
+    assert_ok(plait_cumsum(device, &x, 0, &running));
+    assert_true(fabs(last_of(running) - (1 + 799.0 * small)) < 1e-5);
+    x = fading_lines(4096, 1 << 17, small);
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &x, &sums, (int32_t[]){0}, .axis_count = 1}));
+    assert_true(fabs(last_of(sums) - (1 + 4095.0 * small)) < 1e-5);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_of_more_than_two_billion_elements_counts),
+        cmocka_unit_test(sums_and_running_sums_keep_five_digits_however_many_lines_there_are),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);
 }

@@ -34,7 +34,10 @@ static double unary_of(plait_unary_kind kind, double x) {
 }
 
 static double binary_of(plait_binary_kind kind, double a, double b) {
-    const double all[] = {a + b, a - b, a * b, a / b, fmax(a, b), fmin(a, b), a == b, a != b, a<b, a <= b, a> b,
+    const double all[] = {a + b,        a - b,        a * b,
+                          a / b,        fmax(a, b),   fmin(a, b),
+                          trunc(a / b), floor(a / b), a - b * floor(a / b),
+                          a == b,       a != b,       a<b, a <= b, a> b,
                           a >= b};
     return all[kind - PLAIT_ADD];
 }

@@ -216,6 +216,33 @@ TEST(a_long_sum_gives_the_same_bits_directly_and_in_each_replay) {
     samples_free();
 }
 
+TEST(reducing_a_broadcast_view_does_not_copy_it) {
+    enum { ROWS = 60, COLUMNS = 1001 };
+    samples_seed(8);
+    sample *row = sample_random(PLAIT_I32, LAYOUT_PLAIN, SHAPE(COLUMNS));
+    sample *sum = sample_blank(PLAIT_I32, LAYOUT_PLAIN, 0, NULL),
+           *place = sample_blank(PLAIT_I32, LAYOUT_PLAIN, 0, NULL);
+    row->values[700] = 1e6;
+    sample_send(row);
+    plait_tensor repeated, columns;
+    assert_ok(plait_tensor_broadcast(&row->tensor, SHAPE(ROWS, COLUMNS), &repeated));
+    assert_ok(plait_tensor_transpose(&repeated, 0, 1, &columns));
+    plait_graph graph;
+    plait_graph_info info;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_SUM, &repeated, .out = &sum->tensor}));
+    assert_ok(plait_reduce(device, &(plait_reduce_desc){PLAIT_ARGMAX, &columns, .out = &place->tensor}));
+    assert_ok(plait_graph_end(device, graph));
+    assert_ok(plait_graph_get_info(device, graph, &info));
+    assert_in_range(info.temporary_bytes, 0, sizeof(int32_t) * ROWS * COLUMNS / 10);
+    assert_ok(plait_graph_replay(device, graph));
+    for (int i = 0; i < COLUMNS; i++) sum->values[0] += ROWS * row->values[i];
+    place->values[0] = 700 * ROWS;
+    assert_holds(sum, 0);
+    assert_holds(place, 0);
+    samples_free();
+}
+
 TEST(pointwise_ops_fuse_with_a_users_kernel) {
     static const char source[] = "@group(0) @binding(0) var<storage, read_write> x: array<f32>;\n"
                                  "@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {\n"
@@ -274,6 +301,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(ops_along_lines_work_in_place_with_no_copy),
         cmocka_unit_test(a_comparison_takes_a_constant_as_the_other_side_holds_it),
         cmocka_unit_test(a_long_sum_gives_the_same_bits_directly_and_in_each_replay),
+        cmocka_unit_test(reducing_a_broadcast_view_does_not_copy_it),
         cmocka_unit_test(pointwise_ops_fuse_with_a_users_kernel),
         cmocka_unit_test(a_user_can_choose_the_implementation),
     };

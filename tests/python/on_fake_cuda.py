@@ -31,7 +31,7 @@ def awaiting():
 
 driver = Driver.in_dll(ctypes.CDLL("libcuda.so.1"), "fake_cuda")
 dev = plait.open("cuda")
-x, asked = dev.array([7], "u8"), []
+x, asked = dev.array([7], "uint8"), []
 assert x.__dlpack_device__() == (2, 0)
 
 # A queue on the consumer's stream awaits ours, and then goes back to a stream of its own, which awaits that one.

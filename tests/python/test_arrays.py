@@ -48,7 +48,7 @@ def test_an_array_of_any_order_keeps_its_values(host):
 
 def test_pythons_numbers_become_32_bits_if_they_fit(host):
     assert [host.array(data).dtype for data in ([1.5], [[1]], 2, [True])] == [np.float32, np.int32, np.int32, bool]
-    assert host.array([1], "u8").dtype == np.uint8
+    assert host.array([1], "uint8").dtype == np.uint8
     with refused("int32 cannot hold"):
         host.array([2**31])
 
@@ -77,7 +77,7 @@ def test_transposing_and_reshaping_agree_with_numpy(host, data, shape):
 
 
 def test_a_part_moves_only_its_own_bytes(dev):
-    x = dev.zeros(1 << 20, "u8")
+    x = dev.zeros(1 << 20, "uint8")
     before = dev.stats()
     x[3:6].write(np.array([1, 2, 3], np.uint8))
     assert x[2:7].tolist() == [0, 1, 2, 3, 0]
@@ -117,6 +117,7 @@ def test_operators_are_numpys(host):
     a, b = np.array([[1, 2], [3, 4]], np.float32), np.array([4, 2], np.float32)
     x, y = host.array(a), host.array(b)
     formulas = "x+y 1+x x-y 1-x x*y two*x x/y 2/x -x abs(-x) x@y x<y x<=y x>y x>=y x==y x!=y x.sum(1)"
+    formulas += " x//y 7//x x%y -7%x"
     formulas += " +x x**1 x**2 x**3.0 x**7 (x*x)**0.5 ~(x<y) (x>1)&(y>2) (x>2)|(y>2) (x>2)^(y>2)"
     for formula in formulas.split():
         two = np.float32(2)
@@ -134,7 +135,9 @@ def test_operators_are_numpys(host):
     assert_array_equal(np.asarray(x.view(np.uint8)), x.numpy().view(np.uint8))
 
 
-@pytest.mark.parametrize("statement", ["x @= x", "x **= 2", "m &= x > 1", "m |= x > 2", "m ^= x > 1"])
+@pytest.mark.parametrize(
+    "statement", ["x @= x", "x **= 2", "x //= 2", "x %= 3", "m &= x > 1", "m |= x > 2", "m ^= x > 1"]
+)
 def test_an_operator_in_place_writes_the_arrays_own_memory(host, statement):
     theirs = {"x": np.array([[1, 2], [3, 4]], np.float32), "m": np.array([[True, True], [False, False]])}
     ours = {name: host.array(values) for name, values in theirs.items()}
@@ -144,7 +147,7 @@ def test_an_operator_in_place_writes_the_arrays_own_memory(host, statement):
         assert_same(ours[name], expected)
 
 
-@pytest.mark.parametrize("wide", ["f8", "i8", "u8"])
+@pytest.mark.parametrize("wide", ["f8", "int64", "uint64"])
 def test_64_bit_types_convert_to_and_from_the_rest(host, wide):
     values = np.array([[0, 1, 2], [3, 100, 0]]).astype(wide)
     for dtype in (*map(np.dtype, "?bBiIqQefd"), np.dtype(ml_dtypes.bfloat16)):

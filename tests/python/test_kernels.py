@@ -224,7 +224,7 @@ def test_a_callback_is_told_where_its_arrays_lie(host):
         base, offset, size, _ = memory[1]
         ctypes.memset(base + offset, user, size)
 
-    x = host.zeros(4, "u8")
+    x = host.zeros(4, "uint8")
     host.callback(ctypes.cast(fill, ctypes.c_void_p).value, 7, reads=[x[:1]], writes=[x[1:3]])
     assert x.tolist() == [0, 7, 7, 0]
 
@@ -237,7 +237,7 @@ def test_a_step_works_in_host_memory_on_any_device_and_may_fail(dev):
         return 0 if user else library.plait_fail(1, b"nothing to fill with. Fix: give a byte.")
 
     library, address = ctypes.CDLL(plait._core.__file__), ctypes.cast(fill, ctypes.c_void_p).value
-    x = dev.zeros(4, "u8")
+    x = dev.zeros(4, "uint8")
     dev.step("fill", address, 7, writes=[x[1:3]])
     assert x.tolist() == [0, 7, 7, 0]
     with refused("nothing to fill with"):

@@ -33,7 +33,7 @@ def wgsl_of(page):
 def test_the_manuals_wgsl_does_what_it_says(host, capsys):
     (packed,), (_, unchecked, printing) = wgsl_of("wgsl.md"), wgsl_of("debugging.md")  # a test of the program has one
     out = host.zeros(2, "bf16")
-    host.kernel(packed).run([host.array([127, -127], "i8"), out])
+    host.kernel(packed).run([host.array([127, -127], "int8"), out])
     assert out.astype("f32").tolist() == [1, -1]
     assert list(plait.check(unchecked).bindings) == ["x"]
     host.kernel(printing).run([], 1)

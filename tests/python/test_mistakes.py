@@ -39,7 +39,7 @@ MISTAKES = [
     (lambda dev, x: ops.sum(x, dtype="f16", out=np.zeros(())), "Device.array()"),
     (lambda dev, x: ops.topk(x, 2, out=(x,)), "(values, indices)"),
     (lambda dev, x: ops.rms_norm(x, eps="a"), "not str"),
-    (lambda dev, x: ops.gather(x, 0, dev.array(np.arange(2))), "astype('i32')"),
+    (lambda dev, x: ops.gather(x, 0, x), "astype()"),
     (lambda dev, x: ops.add(x, x, out=dev.zeros(4, "f64")), "astype('f32')"),
     (lambda dev, x: dev.zeros(3, np.int16).astype("f32"), "type int16"),
 ]

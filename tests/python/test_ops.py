@@ -16,7 +16,7 @@ from program import devices
 
 TOLERANCES = {np.dtype("f4"): 2e-5, np.dtype("f2"): 2e-3, np.dtype(ml_dtypes.bfloat16): 2e-2}
 FLOATS = st.sampled_from(list(TOLERANCES))
-NUMBERS = FLOATS | st.sampled_from([np.dtype("i4"), np.dtype("u4")])
+NUMBERS = FLOATS | st.sampled_from([np.dtype(each) for each in ("i4", "u4", "i8", "u8")])
 SIDES = st.integers(1, 5)
 SHAPES = arrays.array_shapes(min_dims=1, max_dims=3, max_side=5)
 examples = settings(max_examples=int(os.environ.get("PLAIT_TEST_EXAMPLES", "20")))
@@ -88,7 +88,7 @@ def test_binary_ops_broadcast(dev, data, shapes, dtype):
         check(getattr(ops, name)(x, y), getattr(np, name)(a, b), np.dtype(bool))
     check(ops.where(x < y, x, 3), np.where(a < b, a, 3), dtype)
     out = operand(dev, data, a.shape, dtype)[1]
-    assert ops.div(x, 2, out=out) is out
+    assert ops.div(x, 2, rounding_mode=None if dtype in TOLERANCES else "trunc", out=out) is out
     check(out, a / 2, dtype)
     check(ops.cast(x, "i32"), a, np.dtype("i4"))
     check(ops.fill(3, out=out), np.full(a.shape, 3), dtype)
@@ -100,11 +100,13 @@ def test_reductions(dev, data, shape, dtype, keepdims):
     a, x = operand(dev, data, shape, dtype)
     axis = data.draw(st.none() | st.integers(-len(shape), len(shape) - 1))
     axes = data.draw(st.just(axis) | arrays.valid_tuple_axes(len(shape)))
-    for name in ["sum", "max", "min"] + ["mean"] * (dtype in TOLERANCES):
+    summed = dtype if dtype in TOLERANCES else np.dtype(dtype.kind + "8")
+    check(ops.sum(x, axis=axes, keepdims=keepdims), np.sum(a, axes, keepdims=keepdims), summed)
+    for name in ["max", "min"] + ["mean"] * (dtype in TOLERANCES):
         check(getattr(ops, name)(x, axis=axes, keepdims=keepdims), getattr(np, name)(a, axes, keepdims=keepdims), dtype)
-    check(ops.argmax(x, axis, keepdims), np.argmax(a, axis, keepdims=keepdims), np.dtype("u4"))
-    check(ops.argmin(x, axis, keepdims), np.argmin(a, axis, keepdims=keepdims), np.dtype("u4"))
-    check(ops.cumsum(x, axis), np.cumsum(a, axis), dtype)
+    check(ops.argmax(x, axis, keepdims), np.argmax(a, axis, keepdims=keepdims), np.dtype("i8"))
+    check(ops.argmin(x, axis, keepdims), np.argmin(a, axis, keepdims=keepdims), np.dtype("i8"))
+    check(ops.cumsum(x, axis), np.cumsum(a, axis), summed)
 
 
 @examples
@@ -120,7 +122,7 @@ def test_ops_along_an_axis(dev, data, shape, dtype, largest):
     k = data.draw(st.integers(0, shape[axis]))
     order = np.argsort(-a if largest else a, axis, kind="stable").take(range(k), axis)
     values, indices = ops.topk(x, k, axis, largest)
-    check(indices, order, np.dtype("u4"))
+    check(indices, order, np.dtype("i8"))
     check(values, np.take_along_axis(a, order, axis), dtype)
     check(ops.gather(x, axis, indices), np.take_along_axis(a, order, axis), dtype)
     spread = np.zeros(shape)
@@ -230,3 +232,11 @@ def test_the_least_f32_in_a_mask_hides_a_key(dev):
     mask = dev.array(np.array([[0, least], [least, least]], np.float32))
     seen = ops.attention(dev.zeros((2, 1)), dev.zeros((2, 1)), dev.array([[3.0], [5.0]]), mask=mask)
     assert seen.tolist() == [[3], [0]]
+
+
+def test_an_unaligned_operand_blames_its_offset_or_its_imported_address(host):
+    with refused("at offset 1", "multiple of 4"):
+        host.zeros(9, "uint8")[1:].view("f32") + 1
+    theirs = np.zeros(9, np.uint8)[1:]
+    with refused("imported memory", f"0x{theirs.ctypes.data:x}"):
+        host.from_dlpack(theirs).view("f32") + 1

@@ -9,7 +9,7 @@ const LOWEST = -0x1.fffffep127f;
 
 struct Axis { strides: vec4u, length: u32 }
 @group(1) @binding(0) var<uniform> params: Params;
-@group(1) @binding(1) var<uniform> walk: array<Axis, RANK>;
+@group(1) @binding(1) var<uniform> walk: array<Axis, RANK + INNER_RANK>;
 
 // Where a row-major index lies in each of the walk's views.
 fn locate(index: u32) -> vec4u {

@@ -6,14 +6,14 @@ const WAYS = 16u;
 const WORKGROUP = 64u;
 
 // How many of a run's elements come before one with this key.
-fn count_before(start: u32, run: u32, key: u32, wins_ties: bool) -> u32 {
+fn count_before(start: u32, run: u32, key: vec2u, wins_ties: bool) -> u32 {
   let room = min(params.k, params.span);
   var low = 0u;
   var high = min(room, params.length - run * params.span);
   while low < high {
     let middle = low + (high - low) / 2;
-    let other = key_of(x_load(start + (run * room + middle) * params.steps.x));
-    if other > key || (other == key && wins_ties) { low = middle + 1; } else { high = middle; }
+    let other = key_of(x_load64(start + (run * room + middle) * params.steps.x));
+    if select(is_above(other, key), !is_above(key, other), wins_ties) { low = middle + 1; } else { high = middle; }
   }
   return low;
 }
@@ -25,7 +25,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   if job / params.held >= params.lines { return; }
   let start = locate(job / params.held);
   let own = job % params.held;
-  let value = x_load(start.x + own * params.steps.x);
+  let value = x_load64(start.x + own * params.steps.x);
   let room = min(params.k, params.span);
   let run = own / room;
   let merged = run / WAYS;
@@ -37,6 +37,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   if rank >= params.k { return; }
   // The span of a merged run can pass u32 only where there is just one.
   let at = start + (merged * min(params.k, params.span * WAYS) + rank) * params.steps;
-  out_store(at.y, out_value(value));
-  out_places_store(at.w, out_places_value(select(own, u32(places_load(start.z + own * params.steps.z)), places_given)));
+  out_store64(at.y, value);
+  let place = select(own, u32(places_load(start.z + own * params.steps.z)), places_given);
+  out_places_store64(at.w, vec2(place, 0));
 }

@@ -1,6 +1,6 @@
 // An invocation applies a function to WIDTH elements, 1 or 4. An operand whose bit is set in OWN is contiguous, and is
 // indexed by the plain global id, which lets the kernel work in place and fuse. One that is not given is a constant.
-struct Params { constants: vec4u, seed: vec2u, count: u32 }
+struct Params { constants: vec3u, count: u32, seed: vec2u, high_words: vec2u }
 
 struct Inputs { a: a_value, b: a_value, c: u32, index: u32 }
 

@@ -16,6 +16,7 @@ fn threefry(v: Inputs) -> vec2u {
 }
 
 fn bits_of(v: Inputs) -> out_value { return bitcast<out_value>(threefry(v).x); }
+fn bits64_of(v: Inputs) -> vec2u { return threefry(v); }
 
 // With no more bits than the stored type has, so that none rounds up to 1.
 fn uniform_of(v: Inputs) -> f32 { return f32(threefry(v).x >> (32 - PRECISION)) * (1 / f32(1u << PRECISION)); }

@@ -1,11 +1,3 @@
-// The one place where the operand is read. A quad is four elements that are `step` apart, with zeros past `count`.
+// The one place where the operand is read.
 @diagnostic(off, plait.index_range)
 fn NAME_load(at: u32) -> NAME_value { return NAME_value(NAME_data[at]); }
-
-fn NAME_load4(first: u32, step: u32, count: u32) -> vec4<NAME_value> {
-  let at = select(vec4(NOWHERE), first + LANES * step, LANES < vec4(count));
-  return vec4(NAME_load(at.x), NAME_load(at.y), NAME_load(at.z), NAME_load(at.w));
-}
-
-// An item of the array, which here is one element.
-fn NAME_load_item(item: u32) -> vec4<NAME_value> { return vec4(NAME_load(item)); }

@@ -5,3 +5,5 @@ fn NAME_load_item(item: u32) -> vec4<NAME_value> { return vec4<NAME_value>(NAME_
 fn NAME_load4(first: u32, step: u32, count: u32) -> vec4<NAME_value> {
   return NAME_load_item(select(NOWHERE, first / 4, count > 0));
 }
+
+fn NAME_load(at: u32) -> NAME_value { return NAME_load4(at, 0, u32(at != NOWHERE))[at % 4]; }

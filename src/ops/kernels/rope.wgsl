@@ -14,7 +14,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let pair = id.x % pairs;
   let turns = pair < params.rotary_pairs;
   let place = select(2 * pair + LANES.xy, pair + LANES.xy * params.rotary_pairs, turns && params.interleaved == 0);
-  let position = select(f32(at.z), f32(positions_load(at.z)), positions_given);
+  var position = select(f32(at.z), f32(positions_load(at.z)), positions_given);
+  if positions_is_64 { position = f32_of_int64(positions_load64(at.z), positions_is_signed); }
   var values = x_load4(at.x + place.x * params.x_step, (place.y - place.x) * params.x_step, 1 + u32(place.y < params.width)).xy;
   // Whole circles are taken off, since WebGPU's sine and cosine are accurate only within half of one.
   let circles = position * exp2(f32(pair) * params.fall) * (1 / TAU);
