@@ -21,8 +21,6 @@ def run(entry: str, a: float, **inputs: torch.Tensor) -> torch.Tensor:
         name: kernel.device.from_dlpack(each.detach().contiguous()) for name, each in {**inputs, "out": out}.items()
     }
     kernel.run({"a": a, **arrays})
-    if not x.is_cuda:  # PyTorch has no queue there
-        kernel.device.wait()
     return out
 
 

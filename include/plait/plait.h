@@ -22,6 +22,7 @@
 #include "plait/ops.h"
 #include "plait/print.h"
 #include "plait/queue.h"
+#include "plait/share.h"
 #include "plait/source.h"
 #include "plait/stats.h"
 #include "plait/status.h"

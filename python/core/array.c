@@ -121,7 +121,7 @@ FUNCTION(array_new) {
     desc.uninitialized = uninitialized;
     desc.temporary = temporary;
     plait_buffer buffer;
-    bool is_good = QUEUE(queue->device, plait_buffer_create(queue->device, &desc, &buffer));
+    bool is_good = ENQUEUE(queue->device, plait_buffer_create(queue->device, &desc, &buffer));
     PyBuffer_Release(&data);
     return is_good ? array_of_bytes(queue, buffer, desc.size) : NULL;
 }
@@ -216,12 +216,11 @@ FUNCTION(array_read) {
     int is_queued;
     PARSE("O&w*p", as_array, &array, &data, &is_queued);
     queue_object *queue = array->queue;
-    bool is_good =
-        is_queued
-            ? borrow(queue, data.obj) &&
-                  QUEUE(queue->device, plait_buffer_read_queued(queue->device, START_OF(array), data.buf, data.len)) &&
-                  borrow(queue, data.obj)
-            : CALL(plait_buffer_read(queue->device, START_OF(array), data.buf, data.len));
+    bool is_good = is_queued ? borrow(queue, data.obj) &&
+                                   ENQUEUE(queue->device, plait_buffer_read_queued(queue->device, START_OF(array),
+                                                                                   data.buf, data.len)) &&
+                                   borrow(queue, data.obj) && wait_for_shared(queue->device)
+                             : CALL(plait_buffer_read(queue->device, START_OF(array), data.buf, data.len));
     PyBuffer_Release(&data);
     return none_if(is_good);
 }

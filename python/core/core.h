@@ -29,19 +29,23 @@
 #define CALL(call) (note_task() && succeeded(WITHOUT_GIL(call)))
 
 // For a call that adds to a queue, whose own wait for room would answer no signal.
-#define QUEUE(device, call)                                                                                            \
+#define ENQUEUE(device, call)                                                                                          \
     ({                                                                                                                 \
-        bool is_full = true; \
-        plait_status status = PLAIT_OK; \
-        while (note_task()) { \
+        bool is_full = true;                                                                                           \
+        plait_status status = PLAIT_OK;                                                                                \
+        while (note_task()) {                                                                                          \
             PyThreadState *saved = PyEval_SaveThread();                                                                \
             is_full = plait_wait_for_room(device, NS_BETWEEN_SIGNALS) == PLAIT_ERROR_TIMEOUT;                          \
             status = is_full ? PLAIT_ERROR_TIMEOUT : (call);                                                           \
             PyEval_RestoreThread(saved);                                                                               \
-            if (!is_full || is_interrupted()) break; \
-        } \
+            if (!is_full || is_interrupted()) break;                                                                   \
+        }                                                                                                              \
         is_full ? false : succeeded(status);                                                                           \
     })
+
+// The same for work on arrays, which has ended on return if the host shares one of them. The call may have succeeded
+// though this gives false.
+#define QUEUE(device, call) (ENQUEUE(device, call) && wait_for_shared(device))
 
 enum { NS_PER_SECOND = 1000000000, NS_BETWEEN_SIGNALS = 50000000 };
 
@@ -183,6 +187,8 @@ void deliver_messages(void); // that kernels have printed
 
 // A plait_gives_up, given the PyThreadState of the caller, who has let go of the GIL. What was raised stays set.
 bool gives_up_on_signal(void *thread_state);
+
+bool wait_for_shared(plait_device *device);
 
 // Calls `attempt` for short times, and runs Python's signal handlers between them.
 typedef plait_status timed_wait(plait_device *device, uint64_t id, uint64_t timeout_ns);

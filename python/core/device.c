@@ -114,6 +114,19 @@ bool gives_up_on_signal(void *thread_state) {
     return gives_up;
 }
 
+bool wait_for_shared(plait_device *device) {
+    if (!plait_shared_work_is_due()) return true;
+    PyThreadState *thread = PyThreadState_Get();
+    plait_status status = WITHOUT_GIL(plait_wait_for_shared(device, gives_up_on_signal, thread));
+    return !PyErr_Occurred() && succeeded(status);
+}
+
+FUNCTION(device_wait_for_shared) {
+    queue_object *queue;
+    PARSE("O&", as_queue, &queue);
+    return none_if(wait_for_shared(queue->device));
+}
+
 // The wait covers the reads that were queued before it, and not those that another thread adds meanwhile.
 FUNCTION(device_wait) {
     queue_object *queue;
@@ -140,7 +153,7 @@ FUNCTION(event_record) {
     queue_object *queue;
     plait_event event;
     PARSE("O&", as_queue, &queue);
-    if (!QUEUE(queue->device, plait_event_record(queue->device, &event))) return NULL;
+    if (!ENQUEUE(queue->device, plait_event_record(queue->device, &event))) return NULL;
     return (PyObject *)handle_create(queue, HANDLE_EVENT, event.id);
 }
 
@@ -148,7 +161,7 @@ FUNCTION(event_await) {
     queue_object *queue;
     handle_object *event;
     PARSE("O&O&", as_queue, &queue, as_handle, &event);
-    return none_if(QUEUE(queue->device, plait_event_await(queue->device, (plait_event){event->id})));
+    return none_if(ENQUEUE(queue->device, plait_event_await(queue->device, (plait_event){event->id})));
 }
 
 static plait_status wait_for_event(plait_device *device, uint64_t id, uint64_t timeout_ns) {
@@ -178,8 +191,21 @@ FUNCTION(handle_drop) {
 }
 
 PyMethodDef device_functions[] = {
-    LISTED(device_list),   LISTED(device_open),   LISTED(queue_open),     LISTED(device_close),
-    LISTED(device_info),   LISTED(device_native), LISTED(device_cancel),  LISTED(device_trim),
-    LISTED(device_wait),   LISTED(event_record),  LISTED(event_await),    LISTED(event_wait),
-    LISTED(event_elapsed), LISTED(handle_drop),   LISTED(device_is_open), {0},
+    LISTED(device_list),
+    LISTED(device_open),
+    LISTED(queue_open),
+    LISTED(device_close),
+    LISTED(device_info),
+    LISTED(device_native),
+    LISTED(device_cancel),
+    LISTED(device_trim),
+    LISTED(device_wait),
+    LISTED(event_record),
+    LISTED(event_await),
+    LISTED(event_wait),
+    LISTED(event_elapsed),
+    LISTED(handle_drop),
+    LISTED(device_is_open),
+    LISTED(device_wait_for_shared),
+    {0},
 };

@@ -205,7 +205,7 @@ FUNCTION(ticket_start) {
     job work;
     plait_ticket started;
     bool is_good = job_read(&work, arguments, true) && read_queue(arguments, &queue) &&
-                   QUEUE(queue->device, plait_run_async(queue->device, &work.desc, &started));
+                   ENQUEUE(queue->device, plait_run_async(queue->device, &work.desc, &started));
     job_release(&work);
     handle_object *ticket = is_good ? handle_create(queue, HANDLE_TICKET, started.id) : NULL;
     if (!ticket) return none_if(!PyErr_Occurred());

@@ -29,7 +29,7 @@ typedef struct dl_versioned {
     dl_tensor tensor;
 } dl_versioned;
 
-enum { DL_MAJOR = 1, DL_READ_ONLY = 1, DL_IS_COPIED = 2, LEGACY_STREAM = 1 };
+enum { DL_MAJOR = 1, DL_READ_ONLY = 1, DL_IS_COPIED = 2 };
 
 static const char legacy_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
@@ -113,35 +113,11 @@ FUNCTION(dlpack_adopt) {
     PyCapsule_SetName(capsule, held.legacy ? "used_dltensor" : "used_dltensor_versioned");
     array_object *array = (array_object *)array_of_bytes(queue, buffer, desc.size);
     if (array) array->buffer->is_read_only = held.versioned && held.versioned->flags & DL_READ_ONLY;
+    if (array && !CALL(plait_buffer_share(queue->device, buffer))) Py_CLEAR(array);
     return (PyObject *)array;
 }
 
 // Exporting
-
-// What is queued on `later` from now on follows what is queued on `earlier`. A thread that records can make no event.
-static plait_status order_queues(plait_device *earlier, plait_device *later) {
-    plait_event event;
-    if (plait_event_record(earlier, &event) != PLAIT_OK) return plait_wait(earlier, PLAIT_FOREVER);
-    plait_status status = plait_event_await(later, event);
-    plait_event_free(earlier, event);
-    return status;
-}
-
-static plait_status order_with_stream(plait_device *device, uint64_t stream, bool stream_is_later) {
-    plait_device *other;
-    plait_status status = plait_queue_open(device, &(plait_queue_desc){.stream = (void *)stream}, &other);
-    if (status != PLAIT_OK) return status;
-    status = stream_is_later ? order_queues(device, other) : order_queues(other, device);
-    plait_device_close(other);
-    return status;
-}
-
-FUNCTION(dlpack_hand_over) {
-    queue_object *queue;
-    uint64_t stream;
-    PARSE("O&O&", as_queue, &queue, as_u64, &stream);
-    return none_if(QUEUE(queue->device, order_with_stream(queue->device, stream, true)));
-}
 
 typedef struct export {
     union {
@@ -149,20 +125,23 @@ typedef struct export {
         dl_versioned versioned;
     };
     PyObject *pin;
-    queue_object *legacy_follower; // the queue that follows CUDA's default stream before the memory is used again
+    array_object *shared; // NULL until its buffer is
     int64_t shape[PLAIT_MAX_RANK], strides[PLAIT_MAX_RANK];
 }
 export;
 
-// A consumer may let go on any thread, even once Python has ended, and with its own work still queued. Any stream but
-// the default one may be gone by now.
+// A consumer may let go on any thread, even once Python has ended, and with its own work still queued. The pin keeps
+// the first queue open.
 static void export_delete(export *self) {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
-        queue_object *queue = self->legacy_follower;
-        if (queue && !queue->is_closed) WITHOUT_GIL(order_with_stream(queue->device, LEGACY_STREAM, false));
+        const array_object *array = self->shared;
+        if (array) {
+            plait_device *device = (array->queue->is_closed ? array->queue->root : array->queue)->device;
+            WITHOUT_GIL(plait_buffer_unshare(device, array->tensor.buffer));
+        }
+        Py_XDECREF((PyObject *)array);
         Py_DECREF(self->pin);
-        Py_XDECREF((PyObject *)queue);
         PyGILState_Release(state);
     }
     free(self);
@@ -180,18 +159,26 @@ static void delete_unless_consumed(PyObject *capsule) {
     managed_delete(managed_in(capsule));
 }
 
+static bool lend(export *made, array_object *array, uint64_t size, void *stream) {
+    plait_device *device = array->queue->device;
+    if (!CALL(plait_buffer_share(device, array->tensor.buffer))) return false;
+    made->shared = (array_object *)Py_NewRef((PyObject *)array);
+    return QUEUE(device,
+                 plait_buffer_lend(device, array->tensor.buffer, size ? array->tensor.offset : 0, size, stream));
+}
+
 FUNCTION(dlpack_export) {
     array_object *array;
     dl_tensor tensor = {.lanes = 1};
-    uint64_t address;
-    int is_versioned, is_copy, follows_legacy;
-    PARSE("O&O&(ii)(bb)ppp", as_array, &array, as_u64, &address, &tensor.device_type, &tensor.device_id, &tensor.code,
-          &tensor.bits, &is_versioned, &is_copy, &follows_legacy);
+    uint64_t address, size;
+    Py_ssize_t stream;
+    int is_versioned, is_copy;
+    PARSE("O&O&O&(ii)(bb)ppn", as_array, &array, as_u64, &address, as_u64, &size, &tensor.device_type,
+          &tensor.device_id, &tensor.code, &tensor.bits, &is_versioned, &is_copy, &stream);
     export *made = calloc(1, sizeof *made);
     if (!made) return PyErr_NoMemory();
     made->pin = pin_create(array->buffer);
     if (!made->pin) return free(made), NULL;
-    made->legacy_follower = (queue_object *)Py_XNewRef(follows_legacy ? (PyObject *)array->queue : NULL);
     tensor.data = (void *)address;
     tensor.rank = (int32_t)array->tensor.rank;
     tensor.shape = memcpy(made->shape, array->tensor.shape, sizeof made->shape);
@@ -201,8 +188,8 @@ FUNCTION(dlpack_export) {
     if (!is_versioned) made->legacy = (dl_legacy){tensor, made, delete_legacy};
     PyObject *capsule = PyCapsule_New(made, is_versioned ? versioned_name : legacy_name, delete_unless_consumed);
     if (!capsule) export_delete(made);
+    if (capsule && !lend(made, array, size, (void *)stream)) Py_CLEAR(capsule);
     return capsule;
 }
 
-PyMethodDef dlpack_functions[] = {
-    LISTED(dlpack_describe), LISTED(dlpack_adopt), LISTED(dlpack_hand_over), LISTED(dlpack_export), {0}};
+PyMethodDef dlpack_functions[] = {LISTED(dlpack_describe), LISTED(dlpack_adopt), LISTED(dlpack_export), {0}};

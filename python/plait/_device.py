@@ -130,8 +130,8 @@ class Device(_core.Queue):
     def from_dlpack(self, source: Any) -> Array:
         """Shares the memory of a PyTorch, CuPy or NumPy array, or the like, that lies on this device.
 
-        This queue follows the work that the source has queued so far. Wait before the source reads what plait wrote,
-        unless the queue runs on its stream.
+        Work on it is ordered with the source's: on cpu a call on it ends before it returns, and on cuda it takes its
+        place in the order of the default stream. For another stream, open a `queue` on that.
         """
         return _dlpack.adopt(self, source)
 

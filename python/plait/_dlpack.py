@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from plait import _core
-from plait._errors import ArgumentError, Error, LimitError, SharingError
+from plait._errors import ArgumentError, Error, SharingError
 from plait._items import BY_NUMBER, SCALARS
 from plait._views import dense_steps, span_of
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from plait._device import Device
 
 CPU, CUDA, CUDA_PINNED, CUDA_MANAGED, WEBGPU = 1, 2, 3, 13, 15
-UNORDERED, LEGACY_STREAM, PER_THREAD_STREAM = -1, 1, 2
+UNORDERED, LEGACY_STREAM = -1, 1
 BY_FORM = {(scalar.dlpack, 8 * scalar.size, 1): scalar for scalar in SCALARS}  # a code, its bits and its lanes
 
 
@@ -45,13 +45,17 @@ def adopt(device: Device, source: Any) -> Array:
     if not hasattr(source, "__dlpack__"):
         raise ArgumentError(f"a {type(source).__name__} has no __dlpack__(). Fix: copy it with Device.array().")
     check_reach(device, source.__dlpack_device__())
+    if getattr(source, "requires_grad", False):
+        raise SharingError("the tensor requires a gradient, which plait does not track. Fix: share its detach().")
     try:
         capsule = capsule_of(source, device.stream or None)
     except Error:
         raise
     except BufferError as error:
         words = str(error).rstrip(".")
-        raise SharingError(f"the source will not share: {words}. Fix: copy it with Device.array().") from error
+        raise SharingError(
+            f"the source will not share: {words}. Fix: mend that, or give Device.array() its values as a NumPy array."
+        ) from error
     place, form, shape, given_steps = _core.dlpack_describe(capsule)
     check_reach(device, place)
     if form not in BY_FORM:
@@ -65,17 +69,6 @@ def adopt(device: Device, source: Any) -> Array:
         raise SharingError("plait's arrays have no negative strides. Fix: make the source contiguous first.")
     memory = _core.dlpack_adopt(device, capsule, span_of(shape, steps) * items[1])
     return _core.array_view(memory, device, 0, tuple(shape), steps, items)
-
-
-def hand_over(device: Device, stream: int | None) -> None:
-    """Orders the consumer's stream after the work queued so far. No queue can run on the per-thread stream."""
-    if place_of(device)[0] == CPU or stream == PER_THREAD_STREAM:
-        device.wait()
-    elif stream != UNORDERED and (stream or LEGACY_STREAM) != device.stream:
-        try:
-            _core.dlpack_hand_over(device, stream or LEGACY_STREAM)
-        except LimitError:  # every queue is taken
-            device.wait()
 
 
 def export(
@@ -103,7 +96,9 @@ def export(
     is_versioned = max_version is not None and max_version[0] >= 1
     if array.readonly and not is_versioned:
         raise SharingError("the array is read-only, which DLPack 0 cannot say. Fix: share a copy() of it.")
-    hand_over(array.device, stream)
+    if place[0] == CPU:
+        array.device.wait()
     form = BY_NUMBER[array._type].dlpack, 8 * array.itemsize
-    follows_legacy = place[0] == CUDA and stream in (None, LEGACY_STREAM)
-    return _core.dlpack_export(array, array.address, place, form, is_versioned, moves or bool(copy), follows_legacy)
+    size = span_of(array.shape, array._steps) * array.itemsize
+    consumer = stream or 0 if place[0] == CUDA else 0
+    return _core.dlpack_export(array, array.address, size, place, form, is_versioned, moves or bool(copy), consumer)

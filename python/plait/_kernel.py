@@ -69,13 +69,17 @@ class Kernel:
 
     def start(self, bindings: Bindings, groups: Groups = None, *, queue: Device | None = None) -> Ticket:
         """Queues the kernel. The ticket's wait writes each NumPy array that the kernel writes, in place."""
+        ticket = self._start(bindings, groups, queue or self.device)
+        _core.device_wait_for_shared(queue or self.device)
+        return ticket
+
+    def _start(self, bindings: Bindings, groups: Groups, queue: Device) -> Ticket:
         outputs: list[Packed] = []
-        handle = _core.ticket_start(self._handle, self._convert(bindings, outputs), groups, queue or self.device)
-        return Ticket(handle, outputs)
+        return Ticket(_core.ticket_start(self._handle, self._convert(bindings, outputs), groups, queue), outputs)
 
     def call(self, bindings: Bindings, groups: Groups = None, *, timeout: float | None = None) -> None:
         """`start`, and the ticket's wait."""
-        self.start(bindings, groups).wait(timeout)
+        self._start(bindings, groups, self.device).wait(timeout)
 
     def dtype(self, name: str) -> np.dtype[Any]:
         """NumPy's type for the variable, or for an element of one that is an array, with WGSL's padding."""

@@ -59,7 +59,7 @@ static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, c
                          number, step->work.label, name, use->size, size);
     if (use->buffer) {
         status = graph_take_turn(queue, kept);
-        if (status == PLAIT_OK) status = block_use_on(queue, use->buffer);
+        if (status == PLAIT_OK) status = block_make_ready(queue, use->buffer);
         return status == PLAIT_OK ? transfer_write(queue, use->buffer, 0, input, size) : status;
     }
     memcpy((char *)step->arguments + slots[slot].value_offset, input, use->size);

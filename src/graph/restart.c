@@ -19,7 +19,7 @@ static plait_status copy_first_contents(work_queue *queue, graph *kept, block *b
     block *copy = NULL;
     plait_status status = graph_take_turn(queue, kept);
     if (status == PLAIT_OK) status = block_take(queue, BLOCK_IN_ORDER, buffer->size, NO_DEADLINE, &copy);
-    if (status == PLAIT_OK) status = block_use_on(queue, buffer);
+    if (status == PLAIT_OK) status = block_make_ready(queue, buffer);
     if (status == PLAIT_OK) status = transfer_copy(queue, copy, 0, buffer, 0, buffer->size);
     if (status == PLAIT_OK) status = attempt(push_copy, &(keeping){&kept->list, copy});
     if (status != PLAIT_OK) return block_release(queue, copy), status;

@@ -126,6 +126,11 @@ typedef struct backend_queue {
     plait_status (*adopt_stream)(backend_device *device, void *native, backend_stream **out_stream);
     plait_status (*adopt_memory)(backend_device *device, void *native, uint64_t size, device_memory *out_memory);
 
+    // Where other libraries share the device's memory: the stream that they use unless told otherwise, and a signal
+    // that completes once all the work so far has, on whatever stream and whoever queued it. That call may wait for it.
+    backend_stream *default_stream;
+    plait_status (*signal_after_all)(backend_device *device, backend_event *event);
+
     // Makes one COMMAND_GRAPH of commands that come by wave, or gives NULL where it cannot. Updating puts a launch of
     // the same program in the place of one, for later submits, or gives false. Destroying lets queued work complete.
     plait_status (*graph_create)(backend_device *device, const graph_command *commands, uint32_t count,

@@ -9,22 +9,31 @@
 #include "runtime/recording.h"
 #include "runtime/transfer.h"
 
-plait_status buffer_refuse(const device_state *device, plait_buffer buffer, const char *role) {
-    if (!handle_find(&device->buffers, buffer.id)) return handle_refuse(&device->buffers, buffer.id, role);
+static plait_status refuse_mapped(const char *role) {
     return error_set(PLAIT_ERROR_ARGUMENT, "%s: the buffer is mapped. Fix: call plait_buffer_unmap() first.", role);
+}
+
+plait_status buffer_refuse(const device_state *device, plait_buffer buffer, const char *role) {
+    return handle_find(&device->buffers, buffer.id) ? refuse_mapped(role)
+                                                    : handle_refuse(&device->buffers, buffer.id, role);
+}
+
+static plait_status check_usable(const char *role, const block *memory, uint64_t offset, uint64_t size) {
+    if (memory->is_mapped) return refuse_mapped(role);
+    if (range_fits(offset, size, memory->size)) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: %" PRIu64 " bytes at offset %" PRIu64 " end past the buffer, which has %" PRIu64
+                     ". Fix: keep the range inside the buffer; both numbers are in bytes.",
+                     role, size, offset, memory->size);
 }
 
 plait_status buffer_find_range(work_queue *queue, const char *role, plait_buffer buffer, uint64_t offset, uint64_t size,
                                block **out_block) {
     block *memory = handle_find(&queue->device->buffers, buffer.id);
     *out_block = NULL;
-    if (!memory || memory->is_mapped) return buffer_refuse(queue->device, buffer, role);
-    if (!range_fits(offset, size, memory->size))
-        return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: %" PRIu64 " bytes at offset %" PRIu64 " end past the buffer, which has %" PRIu64
-                         ". Fix: keep the range inside the buffer; both numbers are in bytes.",
-                         role, size, offset, memory->size);
-    plait_status status = block_use_on(queue, memory);
+    if (!memory) return buffer_refuse(queue->device, buffer, role);
+    plait_status status = check_usable(role, memory, offset, size);
+    if (status == PLAIT_OK) status = block_use_on(queue, memory);
     if (status == PLAIT_OK) *out_block = memory;
     return status;
 }
@@ -58,11 +67,17 @@ static plait_status end_call(buffer_call call, plait_status status) {
     return device_leave(call.queue, status);
 }
 
-static plait_status refuse_unrun(const char *name) {
-    return error_set(PLAIT_ERROR_ARGUMENT,
-                     "%s: the recorded steps that write this buffer have not run. Fix: end their recording and replay "
-                     "it first.",
-                     name);
+plait_status buffer_begin_access(work_queue *queue, const host_access *access) {
+    block *memory = access->buffer;
+    plait_status status = check_usable(access->call, memory, access->offset, access->size);
+    if (status == PLAIT_OK) status = recording_note_access(queue->device, access);
+    if (status != PLAIT_OK) return status;
+    if (memory->is_stale && memory->is_result && access->kind <= ACCESS_QUEUED_READ)
+        return error_set(
+            PLAIT_ERROR_ARGUMENT,
+            "%s: the recorded steps that write this buffer have not run. Fix: replay their recording first.",
+            access->call);
+    return block_make_ready(queue, memory);
 }
 
 // For a call that gives the host a range of the buffer's bytes, by default all.
@@ -71,15 +86,8 @@ static buffer_call begin_access(plait_device *device, const char *name, plait_bu
     buffer_call call = begin_call(device, name, buffer, (plait_range){0});
     if (!call.memory) return call;
     if (!range.given) range = plait_bytes(0, call.memory->size);
-    block *memory = NULL;
-    bool reads_too_soon = call.memory->is_stale && call.memory->is_result && kind <= ACCESS_QUEUED_READ;
-    plait_status status = reads_too_soon
-                              ? refuse_unrun(name)
-                              : buffer_find_range(call.queue, name, buffer, range.offset, range.size, &memory);
-    if (memory)
-        status =
-            recording_note_access(call.queue->device, &(host_access){name, kind, memory, range.offset, range.size});
-    if (memory && status == PLAIT_OK && memory->is_stale) status = block_make_ready(call.queue, memory);
+    plait_status status =
+        buffer_begin_access(call.queue, &(host_access){name, kind, call.memory, range.offset, range.size});
     return status == PLAIT_OK ? call : (buffer_call){.status = end_call(call, status)};
 }
 

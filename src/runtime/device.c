@@ -132,6 +132,7 @@ bool device_destroy(device_state *device) {
         handle_table_release(&device->buffers, release_buffer, queue);
         handle_table_release(&device->kernels, release_kernel, queue);
         cache_clear(&device->kernel_cache);
+        event_release(device, device->sharing_event);
         pools_empty(queue);
         resources_collect(queue);
     }

@@ -32,6 +32,8 @@ struct device_state {
     uint64_t dispatch_stamp;      // differs for each dispatch, so that what it has seen can be marked and never cleared
     plait_stats stats;            // the counters that nothing else keeps
     printing messages;
+    uint32_t sharing_calls;          // under way, that have met a shared buffer; see sharing.h
+    struct lane_part *sharing_event; // or NULL
 
     cache kernel_cache, plan_cache, buffer_pool, stream_pool, event_pool;
     disk_cache *disk;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "runtime/deadline.h"
 #include "runtime/recording.h"
+#include "runtime/sharing.h"
 
 enum {
     POOLED_BLOCKS = 1024,
@@ -119,6 +120,10 @@ static uint64_t capacity_for(uint64_t size, uint64_t limit) {
 
 static void destroy_block(device_state *device, resource *self) {
     block *memory = (block *)self;
+    if (memory->borrowers_end) {
+        device->driver->wait(device->driver_handle, NULL, memory->borrowers_end->handle, true);
+        memory->borrowers_end->base.destroy(device, &memory->borrowers_end->base);
+    }
     device->driver->release(device->driver_handle, (memory_kind)memory->class.kind, memory->memory);
     host_free(memory);
 }
@@ -162,17 +167,27 @@ static bool is_unused(const cache_entry *entry, void *device) {
     return is_free(device, (const resource *)entry, NULL);
 }
 
-static bool is_unused_elsewhere(const cache_entry *entry, void *queue) {
-    return is_free(((work_queue *)queue)->device, (const resource *)entry, queue);
+typedef struct block_search {
+    const device_state *device;
+    const work_queue *excused;
+} block_search;
+
+static bool is_available(const cache_entry *entry, void *context) {
+    const block_search *search = context;
+    const device_state *device = search->device;
+    const lane_part *event = ((const block *)entry)->borrowers_end;
+    return is_free(device, (const resource *)entry, search->excused) &&
+           (!event || device->driver->wait(device->driver_handle, NULL, event->handle, false) == PLAIT_OK);
 }
 
 static block *take_pooled(work_queue *queue, block_use use, struct block_class class) {
     device_state *device = queue->device;
     for (work_queue *each = device->queues; each < device->queues + device->queue_count; each++)
         if ((use != BLOCK_IN_ORDER || each != queue) && each->completed < each->submitted) queue_is_idle(each);
-    cache_key key = cache_key_of(&class, sizeof class);
-    return (block *)(use == BLOCK_IN_ORDER ? cache_take(&device->buffer_pool, key, is_unused_elsewhere, queue)
-                                           : cache_take(&device->buffer_pool, key, is_unused, device));
+    block_search search = {device, use == BLOCK_IN_ORDER ? queue : NULL};
+    block *found = (block *)cache_take(&device->buffer_pool, cache_key_of(&class, sizeof class), is_available, &search);
+    if (found && found->borrowers_end) event_release(device, found->borrowers_end), found->borrowers_end = NULL;
+    return found;
 }
 
 plait_status block_check_size(const device_state *device, uint64_t size) {
@@ -225,23 +240,25 @@ plait_status block_make_temporary(uint64_t size, bool is_zero, block **out_block
     return PLAIT_OK;
 }
 
-// As if the queue had just created it, so that every other follows.
-static plait_status zero_stale(work_queue *queue, block *memory) {
-    command fill = {.kind = COMMAND_FILL, .to = block_address(memory, 0), .size = memory->size};
-    plait_status status = memory->size ? queue_submit(queue, &fill) : PLAIT_OK;
-    if (status != PLAIT_OK) return status;
+void block_order_after(work_queue *queue, block *memory) {
     let_go(queue->device, &memory->base);
     resource_use(&memory->base, queue);
     memory->creator = queue;
     memory->created_at = queue->submitted;
+}
+
+static plait_status zero_stale(work_queue *queue, block *memory) {
+    command fill = {.kind = COMMAND_FILL, .to = block_address(memory, 0), .size = memory->size};
+    plait_status status = memory->size ? queue_submit(queue, &fill) : PLAIT_OK;
+    if (status != PLAIT_OK) return status;
+    block_order_after(queue, memory);
     memory->is_stale = false;
     return PLAIT_OK;
 }
 
+// A step that is only recorded has nothing to follow yet.
 plait_status block_join(work_queue *queue, block *memory) {
-    const recording *list = recording_of_thread(queue->device);
-    if (list && (memory->is_temporary || (memory->is_stale && memory->born_in == list->id))) return PLAIT_OK;
-    return block_make_ready(queue, memory);
+    return recording_of_thread(queue->device) ? PLAIT_OK : block_make_ready(queue, memory);
 }
 
 plait_status block_make_ready(work_queue *queue, block *memory) {
@@ -254,6 +271,7 @@ plait_status block_make_ready(work_queue *queue, block *memory) {
                    memory->created_at <= queue->followed[creator->index] || queue_is_idle(creator);
     plait_status status = follows ? PLAIT_OK : queue_follow(queue, creator);
     if (status == PLAIT_OK) resource_use(&memory->base, queue);
+    if (status == PLAIT_OK && memory->shares) status = sharing_enter(queue);
     return status == PLAIT_OK && memory->is_stale ? zero_stale(queue, memory) : status;
 }
 
@@ -262,6 +280,7 @@ void block_release(work_queue *queue, block *memory) {
     if (memory->is_temporary) return host_free(memory);
     memory->born_in = 0;
     memory->first_copy = NULL;
+    memory->shares = memory->has_other_streams = 0;
     if (memory->view) block_release(queue, memory->view->mirror);
     host_free(memory->view);
     memory->view = NULL;

@@ -57,6 +57,11 @@ typedef struct block {
     void (*on_release)(void *user);
     void *user;
 
+    // Of one that another library works on too.
+    uint32_t shares;
+    bool has_other_streams;          // it was lent to one that plait does not follow
+    struct lane_part *borrowers_end; // an event before which its memory is not used again, or NULL
+
     // Of one that was created during a recording.
     uint64_t born_in; // that recording's id, or 0
     first_contents starts_as;
@@ -98,8 +103,12 @@ plait_status block_join(work_queue *queue, block *memory);
 plait_status block_make_ready(work_queue *queue, block *memory);
 
 static inline plait_status block_use_on(work_queue *queue, block *memory) {
-    return memory->base.queues >> queue->index & 1 && !memory->is_stale ? PLAIT_OK : block_join(queue, memory);
+    bool is_ready = memory->base.queues >> queue->index & 1 && !memory->is_stale && !memory->shares;
+    return is_ready ? PLAIT_OK : block_join(queue, memory);
 }
+
+// Has every other queue's next use of the block follow what this one has now, as if it had just created it.
+void block_order_after(work_queue *queue, block *memory);
 
 // Drops a reference. The last one pools the block. NULL does nothing.
 void block_release(work_queue *queue, block *memory);

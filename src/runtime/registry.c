@@ -6,6 +6,7 @@
 #include "plait/queue.h"
 #include "runtime/arguments.h"
 #include "runtime/device.h"
+#include "runtime/sharing.h"
 
 enum { MAX_DEVICES = 128 };
 
@@ -117,6 +118,7 @@ static void dispose(device_state *device) {
 
 plait_status device_leave(work_queue *queue, plait_status status) {
     device_state *device = queue->device;
+    if (device->sharing_calls) sharing_leave(queue);
     if (device->messages.is_due) printing_deliver(device);
     bool last = --device->users == 0;
     device_unlock(device);

@@ -34,6 +34,8 @@ TRIVIAL(cuEventRecord, nv_event event, nv_stream stream)
 TRIVIAL(cuTensorMapEncodeTiled, nv_tensor_map *map)
 TRIVIAL(cuTensorMapEncodeIm2col, nv_tensor_map *map)
 TRIVIAL(cuEventSynchronize, nv_event event)
+TRIVIAL(cuCtxSynchronize, void)
+TRIVIAL(cuCtxRecordEvent, nv_context context, nv_event event)
 
 static nv_result create(void *out_object, size_t size) {
     IN_CONTEXT();

@@ -13,6 +13,8 @@ class Driver(ctypes.Structure):
         ("pinned", ctypes.c_void_p),
         ("await_count", ctypes.c_size_t),
         ("awaiting", ctypes.c_void_p * 8),
+        ("links", ctypes.c_int * 3),
+        ("are_events_stuck", ctypes.c_int),
     )
 
 
@@ -26,7 +28,9 @@ class Producer:
 
 
 def awaiting():
-    return driver.awaiting[: driver.await_count]
+    """The streams that were made to await an event since the last call."""
+    streams, driver.await_count = driver.awaiting[: driver.await_count], 0
+    return streams
 
 
 driver = Driver.in_dll(ctypes.CDLL("libcuda.so.1"), "fake_cuda")
@@ -34,14 +38,33 @@ dev = plait.open("cuda")
 x, asked = dev.array([7], "uint8"), []
 assert x.__dlpack_device__() == (2, 0)
 
-# A queue on the consumer's stream awaits ours, and then goes back to a stream of its own, which awaits that one.
-for stream, ordered in [(None, 1), (1, 1), (0xABC0, 0xABC0), (-1, None), (2, None), (dev.stream, None)]:
-    driver.await_count = 0
+own, DEFAULT = dev.stream, 1
+
+for stream, ordered in [(None, DEFAULT), (1, DEFAULT), (0xABC0, 0xABC0), (2, 2), (-1, DEFAULT), (own, DEFAULT)]:
+    awaiting()
     capsule = x.__dlpack__(stream=stream)
-    assert ordered in awaiting() if ordered else not awaiting(), (stream, awaiting())
-    driver.await_count = 0
+    assert ordered in awaiting(), stream
+    x.write([1])
+    assert awaiting() == [own, DEFAULT], stream
+    x.on(dev.queue(0xDEF0)).write([2])
+    assert DEFAULT not in awaiting(), stream
     del capsule  # the default stream may still be reading
-    assert (dev.stream in awaiting()) == (ordered == 1), (stream, awaiting())
+    assert awaiting() == [own], stream
+    x.write([3])
+    assert not awaiting(), stream
+
+# Memory that another stream may still read stays out of use until all the work so far has ended.
+for stream, is_held in [(None, False), (0xABC0, True), (-1, True)]:
+    dev.trim()
+    lent = dev.zeros(5000)
+    address, driver.are_events_stuck = lent.address, 1
+    lent.__dlpack__(stream=stream)
+    del lent
+    successor = dev.zeros(5000)
+    assert (successor.address != address) == is_held, stream
+    driver.are_events_stuck = 0
+    assert not is_held or dev.zeros(5000).address == address, stream
+    del successor
 
 driver.pinned = x.address
 for queue in (dev, dev.queue(0)):

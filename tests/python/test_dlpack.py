@@ -1,14 +1,16 @@
 """Sharing memory with NumPy, and with a stand-in for a GPU library. test_torch.py has the real one."""
 
+import ctypes
 import gc
 import sys
+import threading
 import time
 import weakref
 
 import numpy as np
 import plait
 import pytest
-from package import KERNELS, refused
+from package import KERNELS, gate_on, refused
 from program import ROOT, fake_driver, python
 
 NUMPY_HAS_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
@@ -28,7 +30,6 @@ class Legacy:
 def test_a_kernel_writes_straight_into_a_numpy_array(open_device):
     cpu, y = open_device("cpu"), np.zeros(6, np.float32)
     cpu.kernel(KERNELS / "scale.wgsl").run([[1, 2, 3], cpu.from_dlpack(y[1:4]), 2])
-    cpu.wait()
     assert y.tolist() == [0, 2, 4, 6, 0, 0]
 
 
@@ -60,10 +61,17 @@ def test_an_export_follows_the_queued_work(open_device):
     assert np.from_dlpack(x)[-1] == 20
 
 
+def leave_running_on_an_import(host, flag):
+    """The kernel runs until the flag is set."""
+    with refused("still running", kind=TimeoutError):
+        host.kernel(KERNELS / "gated.wgsl").call([host.from_dlpack(flag), np.zeros(1, "u4")], 1, timeout=0)
+    gc.collect()
+
+
 def test_an_import_is_held_until_its_work_ends_and_let_go_once(host):
     flag = np.zeros(1, np.uint32)
     references = sys.getrefcount(flag)
-    host.kernel(KERNELS / "endless.wgsl").run([host.from_dlpack(flag)], 1)
+    leave_running_on_an_import(host, flag)
     assert sys.getrefcount(flag) == references + 1
     flag[0] = 1
     host.wait()
@@ -71,16 +79,78 @@ def test_an_import_is_held_until_its_work_ends_and_let_go_once(host):
 
 
 def test_imports_do_not_pile_up_on_a_device_that_is_never_idle(host):
-    gate, first, second = host.kernel(KERNELS / "endless.wgsl"), np.zeros(1, np.uint32), np.zeros(1, np.uint32)
+    first, second = np.zeros(1, np.uint32), np.zeros(1, np.uint32)
     references = sys.getrefcount(first)
-    gate.run([host.from_dlpack(first)], 1)
-    gate.run([host.from_dlpack(second)], 1)
+    leave_running_on_an_import(host, first)
+    leave_running_on_an_import(host, second)
     first[0], deadline = 1, time.monotonic() + 30
     while sys.getrefcount(first) > references and time.monotonic() < deadline:
         host.from_dlpack(np.zeros(1))
     held, second[0] = sys.getrefcount(first) - references, 1
     host.wait()
     assert not held
+
+
+@pytest.mark.parametrize("is_import", [True, False])
+@pytest.mark.parametrize("call", ["op", "run", "start", "replay", "write", "read_into"])
+def test_numpy_and_plait_take_turns_on_shared_memory_with_no_wait(host, call, is_import):
+    ours = host.from_dlpack(theirs := np.ones(4, "f4")) if is_import else host.array([1.0] * 4)
+    theirs = theirs if is_import else np.from_dlpack(ours)
+    if not theirs.flags.writeable:  # as an old NumPy's imports are
+        theirs = np.ctypeslib.as_array((ctypes.c_float * 4).from_address(ours.address))
+    scale, out, seen = host.kernel(KERNELS / "scale.wgsl"), host.zeros(4), np.zeros(4, "f4")
+    with host.record() as graph:
+        scale.run([ours, out, 1])
+    calls = {
+        "op": lambda: plait.ops.copy(ours, out=out),
+        "run": lambda: scale.run([ours, out, 1]),
+        "start": lambda: scale.start([ours, seen, 1]),
+        "replay": graph.replay,
+        "write": lambda: out.write(ours),
+        "read_into": lambda: ours.read_into(seen, wait=False),
+    }
+    gate, flag = gate_on(host)
+    host.kernel(KERNELS / "endless.wgsl").run([gate], 1)
+    threading.Timer(0.05, setattr, [flag, "value", 1]).start()
+    result = calls[call]()
+    theirs[:] = 5
+    (result if call == "start" else host).wait()
+    assert (out.numpy() + seen).tolist() == [1] * 4
+    ours += 1
+    assert theirs.tolist() == [6] * 4
+
+
+def test_a_call_waits_only_while_its_own_arrays_are_shared(host):
+    shared, once_shared, (gate, flag) = host.from_dlpack(np.ones(4, "f4")), host.zeros(4), gate_on(host)
+    shared += 1
+    np.from_dlpack(once_shared)
+    host.kernel(KERNELS / "endless.wgsl").run([gate], 1)
+    once_shared += 1
+    with refused("still running", kind=TimeoutError):
+        host.wait(0)
+    flag.value = 1
+    assert once_shared.tolist() == [1] * 4
+
+
+def test_an_export_that_replays_would_not_follow_is_refused(host):
+    x, weights = host.array([1.0, 2.0]), host.array([3.0, 4.0])
+
+    def export_then_write():
+        with host.record():
+            np.from_dlpack(x)
+            plait.ops.neg(x, out=x)
+
+    with refused("was lent"):
+        export_then_write()
+    with host.record() as graph:
+        y = x * weights
+        assert np.from_dlpack(weights).tolist() == [3, 4]
+        with refused("have not run"):
+            np.from_dlpack(y)
+    view = np.from_dlpack(y)
+    assert view.tolist() == [0, 0]
+    graph.replay()
+    assert view.tolist() == [3, 8]
 
 
 def test_a_chain_through_plait_twice_is_let_go(host):

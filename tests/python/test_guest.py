@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import plait
 import pytest
-from package import KERNELS, refused
+from package import KERNELS, gate_on, refused
 from program import PACKAGES, ROOT, call, python
 
 SCALE, ENDLESS = KERNELS / "scale.wgsl", KERNELS / "endless.wgsl"
@@ -126,12 +126,12 @@ def test_devices_tell_their_limits(dev):
 
 
 def test_a_wait_times_out_and_lets_other_threads_run(host):
-    flag = np.zeros(1, np.uint32)
+    gate, flag = gate_on(host)
     endless = host.kernel(ENDLESS)
-    endless.run([host.from_dlpack(flag)], 1)
+    endless.run([gate], 1)
     with refused("still running", kind=TimeoutError):
         host.wait(0.01)
-    threading.Timer(0.02, flag.fill, [1]).start()
+    threading.Timer(0.02, setattr, [flag, "value", 1]).start()
     host.wait()
     endless.run([host.zeros(1, "u32")], 1)
     host.cancel()
@@ -204,8 +204,7 @@ def test_ctrl_c_in_a_listener_of_printf_is_raised_and_the_other_messages_arrive(
 
 
 def test_a_wait_leaves_out_what_another_thread_queues_meanwhile(host):
-    endless, flags = host.kernel(ENDLESS), np.zeros((2, 1), np.uint32)
-    first, second = (host.from_dlpack(flag) for flag in flags)
+    endless, (first, first_flag), (second, second_flag) = host.kernel(ENDLESS), gate_on(host), gate_on(host)
     endless.run([first], 1)
     waits = host.stats()["waits"]
     with ThreadPoolExecutor(1) as pool:
@@ -214,11 +213,11 @@ def test_a_wait_leaves_out_what_another_thread_queues_meanwhile(host):
             time.sleep(0.001)
         endless.run([second], 1)
         time.sleep(0.15)  # so that the wait has looked for signals
-        flags[0] = 1
+        first_flag.value = 1
         try:
             waiting.result(60)
         finally:
-            flags[1] = 1
+            second_flag.value = 1
     host.wait()
 
 

@@ -27,7 +27,6 @@ def dev(request, open_device):
 def test_a_kernel_writes_straight_into_a_tensor(dev, torch):
     x, y = torch.arange(3.0, device=dev.name), torch.zeros(5, device=dev.name)
     dev.kernel(KERNELS / "scale.wgsl").run([dev.from_dlpack(x), dev.from_dlpack(y[2:]), 2])
-    dev.wait()
     assert y.tolist() == [0, 0, 0, 2, 4]
 
 
@@ -59,16 +58,44 @@ def test_each_sides_stream_follows_the_others(open_device, torch, is_default):
 
 
 @needs_cuda
-def test_memory_that_the_default_stream_still_reads_is_not_used_again(open_device, torch):
+@pytest.mark.parametrize("is_default", [True, False])
+def test_memory_that_the_consumers_stream_still_reads_is_not_used_again(open_device, torch, is_default):
     dev = open_device("cuda")
     for _ in range(3):
-        shared = torch.from_dlpack(dev.zeros(1000) + 1)
-        torch.cuda._sleep(SLOW_CYCLES)
-        copied = shared.clone()
-        del shared
-        others = [dev.zeros(1000) for _ in range(4)]
-        assert copied.tolist() == [1] * 1000
-        assert not others[0].numpy().any()
+        with torch.cuda.stream(torch.cuda.default_stream() if is_default else torch.cuda.Stream()):
+            shared = torch.from_dlpack(dev.zeros(1000) + 1)
+            torch.cuda._sleep(SLOW_CYCLES)
+            copied = shared.clone()
+            del shared
+            others = [dev.zeros(1000) for _ in range(4)]
+            assert copied.tolist() == [1] * 1000
+            assert not others[0].numpy().any()
+
+
+@pytest.mark.parametrize("is_import", [True, False])
+def test_the_two_libraries_alternate_on_shared_memory_with_no_wait(dev, torch, is_import):
+    def dawdle(stream=None):
+        if dev.name == "cuda":
+            with torch.cuda.stream(stream and torch.cuda.ExternalStream(stream)):
+                torch.cuda._sleep(SLOW_CYCLES // 10)
+
+    ours = dev.from_dlpack(theirs := torch.zeros(1 << 20, device=dev.name)) if is_import else dev.zeros(1 << 20)
+    theirs = theirs if is_import else torch.from_dlpack(ours)
+    with dev.record() as doubling:
+        ours *= 2
+    for step in range(8):
+        dawdle()
+        theirs += 1
+        dawdle(dev.stream)
+        doubling.replay() if step % 2 else plait.ops.mul(ours, 2, out=ours)
+    assert (theirs == 2**9 - 2).all()
+
+
+def test_a_parameter_is_refused_with_advice_that_works(dev, torch):
+    weights = torch.nn.Parameter(torch.ones(3, device=dev.name))
+    with pytest.raises(plait.SharingError, match=r"detach\(\)"):
+        dev.from_dlpack(weights)
+    assert dev.from_dlpack(weights.detach()).tolist() == [1] * 3
 
 
 @needs_cuda
@@ -76,8 +103,8 @@ def test_a_kernel_writes_straight_into_a_cupy_array(open_device):
     cupy, dev = pytest.importorskip("cupy"), open_device("cuda")
     y = dev.from_dlpack(theirs := cupy.asarray(np.zeros(3, np.float32)))
     dev.kernel(KERNELS / "scale.wgsl").run([[1, 2, 3], y, 2])
-    assert cupy.from_dlpack(y).data.ptr == theirs.data.ptr
     assert theirs.get().tolist() == [2, 4, 6]
+    assert cupy.from_dlpack(y).data.ptr == theirs.data.ptr
 
 
 @pytest.mark.parametrize("name", SHARED)

@@ -1,5 +1,6 @@
 """What the tests of the Python package share."""
 
+import ctypes
 from contextlib import contextmanager
 
 import plait
@@ -7,6 +8,13 @@ import pytest
 from program import ROOT
 
 KERNELS = ROOT / "tests/python/kernels"
+
+
+def gate_on(host):
+    """An array for endless.wgsl, and the word that ends that kernel once it is set. plait is not told of the word."""
+    array = host.zeros(1, "u32")
+    host.wait()
+    return array, ctypes.c_uint32.from_address(array.address)
 
 
 @contextmanager

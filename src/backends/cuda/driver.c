@@ -45,7 +45,7 @@ static plait_status load_library(void) {
 #define SYMBOL(ours, theirs, ending, ...) {#theirs ending, offsetof(driver_calls, ours)},
     static const library_symbol version[] = {SYMBOL(get_version, cuDriverGetVersion, "", int *)};
     static const library_symbol all[] = {DRIVER_CALLS(SYMBOL) EARLIER_DRIVER_CALLS(SYMBOL)};
-    static const library_symbol later[] = {LATER_DRIVER_CALLS(SYMBOL)};
+    static const library_symbol later[] = {LATER_DRIVER_CALLS(SYMBOL)}, latest[] = {LATEST_DRIVER_CALLS(SYMBOL)};
     static const char name[] = "libcuda.so.1";
     if (library_load(name, version, 1, &driver)) {
         nv_result result = driver.get_version(&driver_version);
@@ -56,6 +56,7 @@ static plait_status load_library(void) {
                              "driver 525 or newer.",
                              driver_version / 1000, driver_version % 1000 / 10);
         library_load(name, later, COUNT_OF(later), &driver);
+        library_load(name, latest, COUNT_OF(latest), &driver);
         if (library_load(name, all, COUNT_OF(all), &driver)) return PLAIT_OK;
     }
     return error_set(PLAIT_ERROR_NO_DEVICE,

@@ -74,6 +74,7 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
     X(context_get, cuCtxGetCurrent, "", nv_context *) \
     X(context_push, cuCtxPushCurrent, "_v2", nv_context) \
     X(context_pop, cuCtxPopCurrent, "_v2", nv_context *) \
+    X(context_wait, cuCtxSynchronize, "", void) \
     X(module_load, cuModuleLoadData, "", nv_module *, const void *) \
     X(module_unload, cuModuleUnload, "", nv_module) \
     X(module_function, cuModuleGetFunction, "", nv_function *, nv_module, const char *) \
@@ -125,6 +126,10 @@ typedef struct { _Alignas(128) unsigned long long opaque[16]; } nv_tensor_map;
 #define LATER_DRIVER_CALLS(X) \
     X(graph_add_edges, cuGraphAddDependencies, "_v2", nv_graph, const nv_graph_node *, const nv_graph_node *, \
       const nv_edge *, size_t)
+
+// Likewise of CUDA 12.5.
+#define LATEST_DRIVER_CALLS(X) \
+    X(context_record, cuCtxRecordEvent, "", nv_context, nv_event)
 
 // The headers now name a later version of each of these, which older drivers lack.
 #define EARLIER_DRIVER_CALLS(X) \
@@ -212,6 +217,7 @@ enum { NVIDIA_CONSTANTS(NV_CONSTANT) };
 typedef struct driver_calls {
     DRIVER_CALLS(NV_CALL)
     LATER_DRIVER_CALLS(NV_CALL)
+    LATEST_DRIVER_CALLS(NV_CALL)
     EARLIER_DRIVER_CALLS(NV_CALL)
 } driver_calls;
 

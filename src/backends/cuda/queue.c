@@ -5,7 +5,7 @@
 #include "backends/cuda/graph.h"
 #include "backends/cuda/launch.h"
 
-enum { PER_THREAD_STREAM = 2 };
+enum { LEGACY_STREAM = 1, PER_THREAD_STREAM = 2 };
 
 static nv_result map_memory(uint64_t size, device_memory *out_memory) {
     nv_result result = driver.mapped_allocate(&out_memory->host, size, NV_CU_MEMHOSTALLOC_DEVICEMAP);
@@ -194,6 +194,15 @@ static plait_status adopt_memory(backend_device *device, void *native, uint64_t 
                      size, native, ((cuda_device *)device)->ordinal);
 }
 
+// An event that was never signalled counts as complete, which after the wait it is.
+static plait_status signal_after_all(backend_device *opened, backend_event *event) {
+    cuda_device *device = opened;
+    nv_result result;
+    IN_CONTEXT(result, device,
+               driver.context_record ? driver.context_record(device->context, event) : driver.context_wait());
+    return result ? driver_error(result, "mark the end of all streams' work") : PLAIT_OK;
+}
+
 static bool reach_peer(backend_device *opened, backend_device *other) {
     const cuda_device *device = opened, *peer = other;
     int can = 0;
@@ -220,6 +229,8 @@ const backend_queue cuda_queue = {
     .reach_peer = reach_peer,
     .adopt_stream = adopt_stream,
     .adopt_memory = adopt_memory,
+    .default_stream = (backend_stream *)LEGACY_STREAM,
+    .signal_after_all = signal_after_all,
     .graph_create = cuda_graph_create,
     .graph_update = cuda_graph_update,
     .graph_destroy = cuda_graph_destroy,
