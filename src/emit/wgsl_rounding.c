@@ -86,16 +86,24 @@ static bool could_cancel(terms a, terms b) {
 static terms visit_sum(analysis *found, const ir_inst *inst) {
     terms left = terms_of(found, inst->operands[0]);
     terms right = negated_if(inst->op != IR_ADD, terms_of(found, inst->operands[1]));
-    for (int i = 0; i < 2 && could_cancel(left, right); i++) hide(found, inst->operands[i]);
+    if (could_cancel(left, right) && (left.is_rounded || right.is_rounded)) {
+        for (int i = 0; i < 2; i++) hide(found, inst->operands[i]);
+        // What is left may be tiny beside either operand, so a later sum must not take it apart.
+        if (is_float(inst->results)) found->hidden[inst->results->id] = true;
+    }
     return joined(left, right);
 }
 
-// Only fma(a, b, -(a * b)) hides its addend. So a run of them stays whole, even if it starts from an error term.
+// Only an addend that ends with the opposite product is hidden, as in fma(a, b, -(a * b)). So a run of them stays
+// whole, even if it starts from an error term.
 static terms visit_fma(analysis *found, const ir_inst *inst) {
-    const ir_value *addend = without_sign(inst->operands[2], &(bool){false});
-    terms left = product_term(found, inst), right = terms_of(found, inst->operands[2]);
-    if (ir_defined_by(addend, IR_MUL) && could_cancel(left, right)) hide(found, addend);
-    return joined(left, right);
+    bool is_negated = false;
+    const ir_value *addend = without_sign(inst->operands[2], &is_negated);
+    terms own = product_term(found, inst);
+    if ((ir_defined_by(addend, IR_MUL) || ir_defined_by(addend, IR_FMA)) &&
+        could_cancel(own, negated_if(is_negated, product_term(found, addend->definition))))
+        hide(found, addend);
+    return joined(own, terms_of(found, inst->operands[2]));
 }
 
 // What cancels in a product: (x / y) * y, (x * y) / y, sqrt(x) * sqrt(x), and the constants of (x * c) * d.
