@@ -44,7 +44,6 @@ static double inherited(ir_op op, plait_scalar type, const double *x, double exa
     case IR_FMA: return epsilon * (fabs(exact) + fabs(x[0] * x[1]));
     case IR_POW: return x[0] == 0 ? 0 : epsilon * fabs(exact * x[1]) * (4 + 4 * fabs(log2(fabs(x[0]))));
     case IR_TAN: return 0x1p-11 * (1 + fabs(exact)) / fmax(fabs(cos(x[0])) - 0x1p-11, DBL_EPSILON);
-    case IR_ASINH: return x[0] < 0 ? 10 * epsilon * fmin(square, 16) : 0;
     case IR_ACOSH: return square > 1 && square < 2 ? epsilon / sqrt(square - 1) : 0;
     default: return 0;
     }
@@ -56,11 +55,6 @@ static bool is_outside_domain(ir_op op, const double *x) {
     case IR_DIV:
     case IR_REM: return fabs(x[1]) > 0x1p126;
     case IR_FMA: return fabs(x[0] * x[1]) > FLT_MAX;
-    case IR_SIN:
-    case IR_COS:
-    case IR_TAN: return fabs(x[0]) > M_PI;
-    case IR_ASINH:
-    case IR_ACOSH: return fabs(x[0]) > 0x1p60; // their formulas square it
     case IR_ATAN2: return x[1] == 0 || x[0] == 0 || fabs(x[1]) > 0x1p126;
     default: return false;
     }

@@ -118,7 +118,15 @@ static const struct spelling {
     {IR_RSQRT, ANY, "inverseSqrt($0)"},
     {IR_POW, ONLY(PLAIT_F32), "$N_$T($0, $1)"},
     {IR_ATAN2, ONLY(PLAIT_F32), "$N($0, $1)"},
-    {IR_TANH, ONLY(PLAIT_F32), "$N(clamp($0, -16f, 16f))"}, // some drivers divide two exponentials that overflow
+    {IR_SIN, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
+    {IR_COS, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
+    {IR_TAN, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
+    {IR_SINH, ONLY(PLAIT_F32), "series_near_zero($0, 1f / 6f, 1f / 120f, $N($0))"},
+    // Some drivers divide two exponentials that overflow.
+    {IR_TANH, ONLY(PLAIT_F32), "series_near_zero($0, -1f / 3f, 2f / 15f, $N(clamp($0, -16f, 16f)))"},
+    {IR_ASINH, ONLY(PLAIT_F32), "$N_$T($0)"},
+    {IR_ACOSH, ONLY(PLAIT_F32), "$N_$T($0)"},
+    {IR_ATANH, ONLY(PLAIT_F32), "series_near_zero($0, 1f / 3f, 1f / 5f, $N($0))"},
 };
 
 // An op with no row is WGSL's function of the same name, which Vulkan has for no 64-bit type.

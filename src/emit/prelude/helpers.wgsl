@@ -28,6 +28,38 @@ fn rem_f32(x: f32, y: f32) -> f32 {
   return select(x - y * trunc(quotient), 0f, fma(round(quotient), y, -x) == 0f);
 }
 
+// Drivers reduce an angle in f32, which loses as many bits as its whole part has. From 128 on, this does it instead, by
+// the method of Payne and Hanek: it multiplies the significand by just those 64 bits of 1 / (2 pi) that decide the
+// fraction of a turn. The table holds that number's bits after 16 zeros.
+fn reduced_angle(x: f32) -> f32 {
+  let place = ((bitcast<u32>(x) >> 23u) & 255u) - 134u;
+  if place > 120u { return x; }
+  let first = vec4u(0x000028BEu, 0x60DB9391u, 0x054A7F09u, 0xD5F47D4Du);
+  let second = vec4u(first.yzw, 0x377036D8u);
+  let third = vec4u(second.yzw, 0xA5664F10u);
+  let words = vec3u(first[place / 32u], second[place / 32u], third[place / 32u]);
+  let window = (words.xy << vec2u(place % 32u)) | ((words.yz >> vec2u(1u)) >> vec2u(31u - place % 32u));
+  let significand = (bitcast<u32>(x) & 0x7FFFFFu) | 0x800000u;
+  let fraction = significand * window.x + u32(f32(significand) * f32(window.y) * 0x1p-32f);
+  let angle = f32(bitcast<i32>(fraction)) * 0x1.921FB6p-30f;
+  return select(angle, -angle, x < 0f);
+}
+
+// WGSL's formulas for these cancel near zero, and those of asinh and acosh overflow from 2^64 on.
+fn asinh_f32(x: f32) -> f32 {
+  let size = select(asinh(abs(x)), log(abs(x)) + 0.6931472f, abs(x) > 0x1p30f);
+  return series_near_zero(x, -1f / 6f, 3f / 40f, select(size, -size, x < 0f));
+}
+
+fn acosh_f32(x: f32) -> f32 {
+  return select(acosh(x), log(x) + 0.6931472f, x > 0x1p30f);
+}
+
+fn series_near_zero(x: f32, of_cube: f32, of_fifth_power: f32, elsewhere: f32) -> f32 {
+  let square = x * x;
+  return select(elsewhere, fma(x * square, fma(square, of_fifth_power, of_cube), x), abs(x) < 0.0625f);
+}
+
 // On a host without AVX-512, lavapipe's round() and trunc() of an f64 are wrong. Its floor() and ceil() are right.
 fn round_f64(x: f64) -> f64 {
   let below = floor(abs(x));
