@@ -118,7 +118,7 @@ static const struct spelling {
     {IR_RSQRT, ANY, "inverseSqrt($0)"},
     {IR_POW, ONLY(PLAIT_F32), "$N_$T($0, $1)"},
     {IR_ATAN2, ONLY(PLAIT_F32), "$N($0, $1)"},
-    {IR_SIN, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
+    {IR_SIN, ONLY(PLAIT_F32), "series_near_zero($0, -1f / 6f, 1f / 120f, $N(reduced_angle($0)))"},
     {IR_COS, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
     {IR_TAN, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
     {IR_SINH, ONLY(PLAIT_F32), "series_near_zero($0, 1f / 6f, 1f / 120f, $N($0))"},

@@ -45,7 +45,7 @@ fn reduced_angle(x: f32) -> f32 {
   return select(angle, -angle, x < 0f);
 }
 
-// WGSL's formulas for these cancel near zero, and those of asinh and acosh overflow from 2^64 on.
+// WGSL's formulas for these two overflow from 2^64 on.
 fn asinh_f32(x: f32) -> f32 {
   let size = select(asinh(abs(x)), log(abs(x)) + 0.6931472f, abs(x) > 0x1p30f);
   return series_near_zero(x, -1f / 6f, 3f / 40f, select(size, -size, x < 0f));
@@ -55,6 +55,7 @@ fn acosh_f32(x: f32) -> f32 {
   return select(acosh(x), log(x) + 0.6931472f, x > 0x1p30f);
 }
 
+// Near zero a driver's odd functions are right only to about 1e-7, which may be more than the result.
 fn series_near_zero(x: f32, of_cube: f32, of_fifth_power: f32, elsewhere: f32) -> f32 {
   let square = x * x;
   return select(elsewhere, fma(x * square, fma(square, of_fifth_power, of_cube), x), abs(x) < 0.0625f);

@@ -12,6 +12,7 @@ fn main() {
   put_b(is_within(cos(F(-7e+25)), 0.365674563)); //= 1
   put_b(is_within(tan(F(2e+30)), -3.84215447)); //= 1
   put_b(is_within(sin(F(3.4e+38)), -0.244084874)); //= 1
+  put_b(is_near(sin(F(1e-09)), 1e-09)); //= 1
   put_b(is_near(sinh(F(1e-09)), 9.99999972e-10)); //= 1
   put_b(is_near(tanh(F(-1e-09)), -9.99999972e-10)); //= 1
   put_b(is_near(tanh(F(0.06)), 0.0599281022)); //= 1
