@@ -15,6 +15,7 @@ static const ir_kernel *compile(uint32_t size, const char *body) {
                 "@group(0) @binding(0) var<storage, read_write> out: array<u32>;\n"
                 "@group(0) @binding(1) var<storage, read_write> flag: atomic<u32>;\n"
                 "@group(0) @binding(2) var<uniform> n: u32;\n"
+                "var<workgroup> shared_count: u32;\n"
                 "@compute @workgroup_size(%u)\n"
                 "fn main(@builtin(local_invocation_index) t: u32, @builtin(subgroup_id) sub: u32) {\n%s\n}",
                 size, body);
@@ -44,6 +45,8 @@ TEST(calls_in_control_flow_that_is_uniform_over_a_subgroup_cost_nothing_more) {
         "if sub >= n { return; } for (var i = sub; i < n; i++) { out[t] += subgroupMax(out[i]); }",
         "var x = t; while subgroupAny(x > 1) { x = subgroupShuffleXor(x, 1) / 2; } out[t] = x;",
         "if subgroupBroadcast(out[t], 3) == 1 { subgroupBarrier(); }",
+        "if t == 0 { shared_count = out[0]; } let count = workgroupUniformLoad(&shared_count);"
+        "for (var i = 0u; i < count; i++) { out[t] += subgroupAdd(i); }",
         "let sum = subgroupAdd(t); if t % 2 == 0 { return; } out[t] = sum;",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++) {
@@ -57,6 +60,7 @@ TEST(no_call_or_barrier_is_left_in_divergent_control_flow) {
         "if t % 3 == 0 { return; }" SCATTER "out[t] = subgroupAdd(t);",
         "for (var i = 0u; i < t; i++) { if out[i] == 1 { continue; } out[t] += subgroupBroadcastFirst(t); }",
         "switch t % 3 { case 0 { if n == t { break; } subgroupBarrier(); } default { out[t] = subgroupMin(t); } }",
+        "workgroupBarrier(); shared_count = t; if shared_count > 3 { out[t] = subgroupAdd(t); } workgroupBarrier();",
         "if t < 5 { workgroupBarrier(); } out[t] = subgroupAdd(t);",
         "for (var i = 0u; i < t; i++) { out[t] += 1; storageBarrier(); }",
     };
@@ -65,6 +69,16 @@ TEST(no_call_or_barrier_is_left_in_divergent_control_flow) {
         assert_true(has_divergent_call(kernel));
         assert_false(has_divergent_call(ir_make_subgroups_converge(&test_memory, kernel)));
     }
+}
+
+TEST(a_uniform_loop_after_a_test_of_bounds_has_a_version_with_no_votes) {
+    const char *source = cuda_of(compile(64, "if t >= n { return; }\n"
+                                             "for (var i = 0u; i < n; i++) { out[t] += subgroupAdd(i); }"));
+    const char *plain = strstr(source, "for (;;)");
+    assert_non_null(plain);
+    const char *predicated = strstr(plain + 1, "for (;;)");
+    assert_non_null(predicated);
+    assert_true(strstr(plain, "subgroup_reduce(") < predicated && strstr(plain, "subgroup_ballot(") > predicated);
 }
 
 TEST(cuda_names_the_lanes_that_a_warp_has_and_never_asks_which_happen_to_be_together) {
@@ -92,6 +106,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_in_control_flow_that_is_uniform_over_a_subgroup_cost_nothing_more),
         cmocka_unit_test(no_call_or_barrier_is_left_in_divergent_control_flow),
+        cmocka_unit_test(a_uniform_loop_after_a_test_of_bounds_has_a_version_with_no_votes),
         cmocka_unit_test(cuda_names_the_lanes_that_a_warp_has_and_never_asks_which_happen_to_be_together),
         cmocka_unit_test(before_sm_70_a_warp_votes_on_its_way_to_a_barrier_that_some_threads_miss),
     };

@@ -6,6 +6,7 @@
 // (see uniformity.h) that it waits for, or is 0 while the lane is active. A jump that only some lanes take sets it, and
 // the station clears it. An inactive lane touches no memory and gives each call its identity, and the subgroup votes
 // to skip what no lane needs. Any other construct keeps its branches, behind a test of whether the lane is active.
+// A loop that never splits the lanes that enter it has a second, plain version, for when all of them do.
 #include <sys/param.h>
 
 #include "ir/evaluate.h"
@@ -15,6 +16,8 @@
 
 typedef struct construct_facts {
     bool is_predicated; // it holds a subgroup call or a barrier in divergent control flow
+    bool has_meeting;   // or one anywhere
+    bool splits;        // lanes that enter together may differ in which of those they reach, or in where they go next
     uint32_t outermost; // 1 more than the id of the outermost construct that is jumped to from inside; 0 for a return
 } construct_facts;
 
@@ -24,7 +27,9 @@ typedef struct predicator {
     construct_facts *facts; // by construct id
     ir_variable **carriers; // by value id: what takes the place of a result or a parameter
     ir_place waiting;
-    ir_inst *skipped; // the new construct to leave when nothing more in it is to run
+    ir_inst *skipped;        // the new construct to leave when nothing more in it is to run
+    uint32_t first_plain_id; // in code that only active lanes run: constructs from this one on keep their jumps
+    bool in_versioned_loop;
 } predicator;
 
 static bool is_divergent(const predicator *pass, const ir_inst *inst) {
@@ -38,6 +43,10 @@ static void study_region(predicator *pass, const ir_region *region, construct_fa
         inner->outermost = UINT32_MAX;
         for (uint32_t i = 0; i < ir_region_count(inst); i++) study_region(pass, &inst->construct->regions[i], inner);
         bool meets = inst->op == IR_BARRIER || ir_op_is_subgroup_call(inst->op);
+        bool branches = inst->op == IR_IF && !ir_is_uniform(&pass->uniformity, inst->operands[0]);
+        inner->splits = (inner->splits || branches) && (inner->has_meeting || inner->outermost <= inst->id);
+        owner->splits |= inner->splits;
+        owner->has_meeting |= inner->has_meeting || meets;
         owner->is_predicated |= inner->is_predicated || (meets && is_divergent(pass, inst));
         owner->outermost = MIN(owner->outermost, inner->outermost);
     }
@@ -114,7 +123,7 @@ static void load_carriers(predicator *pass, const ir_value *receivers, uint32_t 
 static void copy_for_active_lanes(rewriter *base, const ir_inst *inst) {
     predicator *pass = (predicator *)base;
     const ir_inst *target = inst->target;
-    if (ir_ops[inst->op].rule != IR_RULE_JUMP || (target && !pass->facts[target->id].is_predicated))
+    if (ir_ops[inst->op].rule != IR_RULE_JUMP || (target && target->id >= pass->first_plain_id))
         return rewrite_copy(base, inst);
     bool continues = inst->op == IR_CONTINUE;
     for (uint32_t i = 0; target && i < inst->operand_count; i++)
@@ -126,17 +135,22 @@ static void copy_for_active_lanes(rewriter *base, const ir_inst *inst) {
     ir_break(&base->out, pass->skipped);
 }
 
-// Of a jump, or a construct that is not predicated.
-static void run_if_active(predicator *pass, const ir_inst *inst) {
+// Of a jump or a construct. It leaves the new if open.
+static void begin_plain_copy_if(predicator *pass, ir_value *condition, const ir_inst *inst) {
     rewriter *base = &pass->base;
     rewrite_visitor *visit = base->visit;
-    pass->skipped = ir_begin_if(&base->out, is_active_at(pass, inst));
+    pass->skipped = ir_begin_if(&base->out, condition);
+    pass->first_plain_id = inst->id;
     base->visit = copy_for_active_lanes;
     copy_for_active_lanes(base, inst);
     base->visit = visit;
     for (uint32_t i = 0; ir_is_reachable(&base->out) && i < inst->result_count; i++)
         store_carrier(pass, &inst->results[i], &inst->results[i]);
-    ir_end(&base->out);
+}
+
+static void run_if_active(predicator *pass, const ir_inst *inst) {
+    begin_plain_copy_if(pass, is_active_at(pass, inst), inst);
+    ir_end(&pass->base.out);
 }
 
 // Code that the whole subgroup runs
@@ -174,9 +188,16 @@ static void predicate_loop(predicator *pass, const ir_inst *loop) {
     for (uint32_t i = 0; i < loop->operand_count; i++) store_carrier(pass, &parameters[i], loop->operands[i]);
     ir_inst *copy = pass->base.constructs[loop->id] = ir_begin_loop(&pass->base.out);
     load_carriers(pass, parameters, loop->operand_count);
-    run_in_block(pass, &loop->construct->regions[0], false);
-    reach_station(pass, loop, true);
-    leave_if_none_is_active(pass, copy);
+    const ir_inst *latch = ir_loop_latch(loop);
+    if (latch) { // no lane ever waits for the next round, so the loop is over once none is active
+        pass->skipped = copy;
+        rewrite_until(&pass->base, &loop->construct->regions[0], latch);
+        for (uint32_t i = 0; i < loop->operand_count; i++) store_carrier(pass, &parameters[i], latch->operands[i]);
+    } else {
+        run_in_block(pass, &loop->construct->regions[0], false);
+        reach_station(pass, loop, true);
+        leave_if_none_is_active(pass, copy);
+    }
     ir_end(&pass->base.out);
 }
 
@@ -189,15 +210,35 @@ static void predicate_construct(predicator *pass, const ir_inst *inst) {
     reach_station(pass, inst, false);
 }
 
-// The vote after it makes sure that some lane is active at each call and barrier.
+// After a test of bounds, say, most subgroups are still whole.
+static void predicate_unless_all_are_active(predicator *pass, const ir_inst *loop) {
+    ir_builder *out = &pass->base.out;
+    ir_value *is_idle = ir_unary(out, IR_NOT, is_active(pass));
+    ir_value *idle_lanes = ir_subgroup(out, IR_SUBGROUP_BALLOT, 0, &is_idle)->results;
+    begin_plain_copy_if(pass, ir_binary(out, IR_EQ, idle_lanes, ir_u32(out, 0)), loop);
+    ir_begin_else(out);
+    pass->in_versioned_loop = true;
+    predicate_construct(pass, loop);
+    pass->in_versioned_loop = false;
+    ir_end(out);
+}
+
+// The vote after it makes sure that some lane is active at each call, barrier and latch.
 static void visit_construct(predicator *pass, const ir_inst *inst) {
     ir_inst *skipped = pass->skipped;
     declare_carriers(pass, inst->results, inst->result_count);
-    (pass->facts[inst->id].is_predicated ? predicate_construct : run_if_active)(pass, inst);
+    const construct_facts *facts = &pass->facts[inst->id];
+    if (!facts->is_predicated) {
+        run_if_active(pass, inst);
+    } else if (inst->op == IR_LOOP && !facts->splits && !pass->in_versioned_loop) {
+        predicate_unless_all_are_active(pass, inst);
+    } else {
+        predicate_construct(pass, inst);
+    }
     load_carriers(pass, inst->results, inst->result_count);
     pass->skipped = skipped;
-    bool escapes = pass->facts[inst->id].outermost <= inst->id;
-    if (escapes && inst->next->next && is_divergent(pass, inst->next)) leave_if_none_is_active(pass, skipped);
+    bool escapes = facts->outermost <= inst->id, is_last = inst->next->op == IR_BREAK || inst->next->op == IR_RETURN;
+    if (escapes && !is_last && is_divergent(pass, inst->next)) leave_if_none_is_active(pass, skipped);
 }
 
 static void predicate_call(predicator *pass, const ir_inst *call) {

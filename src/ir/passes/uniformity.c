@@ -177,17 +177,56 @@ ir_uniformity ir_find_uniformity(arena *memory, const ir_kernel *kernel) {
 
 // The rules for a subgroup
 
-static void define_in_subgroup(ir_value_rules *rules, const ir_inst *inst) {
-    const uint32_t *size = ((workgroup_rules *)rules)->size;
-    // A shuffle from a lane that the last subgroup lacks may give each lane another value.
-    bool is_broadcast = inst->op == IR_SUBGROUP_SHUFFLE && size[0] * size[1] * size[2] % IR_SUBGROUP_LANES == 0 &&
-                        (ir_is_constant(inst->operands[1]) || !rules->varies[inst->operands[1]->id]);
-    if (!is_broadcast && inst->op != IR_SUBGROUP_ID && inst->op != IR_SUBGROUP_BALLOT &&
-        inst->op != IR_SUBGROUP_FIRST && inst->op != IR_SUBGROUP_REDUCE)
-        define_in_workgroup(rules, inst);
+typedef struct subgroup_rules {
+    workgroup_rules base;
+    bool trusts_barriers;
+    // The ids of the latest two barriers between which nothing is written, as around a workgroupUniformLoad().
+    uint32_t quiet_from, quiet_until;
+} subgroup_rules;
+
+static bool orders_workgroup_memory(const ir_inst *inst) {
+    return inst->op == IR_BARRIER && inst->immediate & IR_BARRIER_WORKGROUP;
+}
+
+static void look_for_quiet_stretch(subgroup_rules *rules, const ir_inst *barrier) {
+    const ir_inst *end = barrier->next;
+    while (ir_ops[end->op].rule <= IR_RULE_LOAD || end->op == IR_ATOMIC_LOAD) end = end->next;
+    if (orders_workgroup_memory(end)) rules->quiet_from = barrier->id, rules->quiet_until = end->id;
+}
+
+static bool are_uniform(const bool *varies, ir_value *const *values, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!ir_is_constant(values[i]) && varies[values[i]->id]) return false;
+    return true;
+}
+
+static bool gives_all_lanes_the_same(const subgroup_rules *rules, const ir_inst *inst) {
+    const uint32_t *size = rules->base.size;
+    switch (inst->op) {
+    case IR_SUBGROUP_ID:
+    case IR_SUBGROUP_BALLOT:
+    case IR_SUBGROUP_FIRST:
+    case IR_SUBGROUP_REDUCE: return true;
+    case IR_SUBGROUP_SHUFFLE: // from a lane that the last subgroup lacks, each may get another value
+        return size[0] * size[1] * size[2] % IR_SUBGROUP_LANES == 0 &&
+               are_uniform(rules->base.base.varies, &inst->operands[1], 1);
+    case IR_LOAD:
+    case IR_ATOMIC_LOAD:
+        return inst->variable->space == IR_SPACE_WORKGROUP && inst->id > rules->quiet_from &&
+               inst->id < rules->quiet_until &&
+               are_uniform(rules->base.base.varies, inst->operands, inst->operand_count);
+    default: return false;
+    }
+}
+
+static void define_in_subgroup(ir_value_rules *base, const ir_inst *inst) {
+    subgroup_rules *rules = (subgroup_rules *)base;
+    if (rules->trusts_barriers && orders_workgroup_memory(inst)) look_for_quiet_stretch(rules, inst);
+    if (!gives_all_lanes_the_same(rules, inst)) define_in_workgroup(base, inst);
 }
 
 ir_uniformity ir_find_subgroup_uniformity(arena *memory, const ir_kernel *kernel) {
-    workgroup_rules rules = {{.define = define_in_subgroup, .merge = merge_in_workgroup}, kernel->workgroup_size};
-    return ir_find_uniformity_by(memory, kernel, &rules.base);
+    subgroup_rules rules = {{{.define = define_in_subgroup, .merge = merge_in_workgroup}, kernel->workgroup_size},
+                            .trusts_barriers = !kernel->may_miss_barriers};
+    return ir_find_uniformity_by(memory, kernel, &rules.base.base);
 }

@@ -38,7 +38,8 @@ typedef struct ir_uniformity {
 // and "partial", and takes time linear in the kernel's size times its depth.
 ir_uniformity ir_find_uniformity(arena *memory, const ir_kernel *kernel);
 
-// Likewise over a subgroup, whose id is uniform too, and so is what a call gives to all of its lanes.
+// Likewise over a subgroup, whose id is uniform too, and so are what a call gives to all of its lanes and the
+// result of a workgroupUniformLoad().
 ir_uniformity ir_find_subgroup_uniformity(arena *memory, const ir_kernel *kernel);
 
 static inline bool ir_is_uniform(const ir_uniformity *found, const ir_value *value) {
