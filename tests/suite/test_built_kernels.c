@@ -103,7 +103,7 @@ TEST(a_64_bit_index_is_not_cut_to_32) {
 
     int64_t chosen[] = {INT64_C(1) << 32, -INT64_C(0xFFFFFFFF), 2, -1};
     double got[] = {1, 2, 3};
-    assert_ok(RUN_KERNEL(device, BUILT, INFERRED, INPUT("indices", chosen, 4), IN_OUT("data", got, 3)));
+    assert_ok(RUN_KERNEL(device, BUILT, plait_groups(1, 1, 1), INPUT("indices", chosen, 4), IN_OUT("data", got, 3)));
     assert_memory_equal(got, ((double[]){1, 2, 3 + 0x1p-40}), sizeof got);
     plait_builder_free(b);
 }
