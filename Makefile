@@ -59,8 +59,9 @@ fuzz:
 	    tests/fuzzer_$$name -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=300 -print_final_stats=1 \
 	    -dict=$$name/dictionary -artifact_prefix=$$name/ $$name/corpus || exit 1; done
 
-# Status 2 says that the filter matches none of a program's rows.
+# Without a peer, its rows are reported as absent. Status 2 says that the filter matches none of a program's rows.
 bench: all
+	-@$(PREPARE) bench
 	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; ops=$$?; \
 	PYTHONPATH=build/python:examples python3 bench/python_rows.py '$(FILTER)'; python=$$?; \
 	python3 bench/ranks.py build '$(FILTER)'; \

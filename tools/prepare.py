@@ -30,6 +30,7 @@ WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu b
 NVRTC_RELEASES = {"oldest": "nvidia-cuda-nvrtc-cu12==12.0.76", "newest": "nvidia-cuda-nvrtc==13.5.*"}
 TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", "mpi4py>=4.1", WGPU)
 PICTURE_PACKAGES = ("libgif-dev", "libpng-dev")
+MPICH_PACKAGES = ("mpich", "libmpich-dev")  # Debian ranks them below Open MPI, which keeps `mpicc` and `mpirun`
 PYTHON_PACKAGES = ("python3-dev", "python3-venv")
 LONG_TEST_WHEELS = ("torch", "transformers", "huggingface_hub", "safetensors", "tokenizers", "jinja2")
 LINT_WHEELS = ("ruff==0.17.*", "mypy==2.4.*")  # pinned, since each release finds more to say
@@ -71,9 +72,11 @@ PROBES: dict[str, Callable[[], bool]] = {
     "libopenblas0-pthread": lambda: bool(ctypes.util.find_library("openblas")),
     "llvm": lambda: bool(shutil.which("llvm-symbolizer")),  # which names the lines of a finding
     "libgif-dev": lambda: has_header("gif_lib.h"),
+    "libmpich-dev": lambda: succeeds("pkg-config", "--exists", "mpich"),
     "libopenmpi-dev": lambda: bool(shutil.which("mpirun")) and has_header("mpi.h", "mpicc"),
     "libpng-dev": lambda: has_header("png.h"),
     "mesa-vulkan-drivers": has_lavapipe,
+    "mpich": lambda: bool(shutil.which("mpirun.mpich")),
     "ninja-build": lambda: bool(shutil.which("ninja")),
     "python3-dev": lambda: Path(sysconfig.get_path("include"), "Python.h").exists(),
     "python3-venv": lambda: (VENV / "bin/pip").exists() or bool(importlib.util.find_spec("ensurepip")),
@@ -145,7 +148,7 @@ def prepare_gpu() -> None:
 
 
 def prepare_tests() -> None:
-    libraries = ("libcmocka-dev", "libopenblas0-pthread", "libopenmpi-dev", *PICTURE_PACKAGES)
+    libraries = ("libcmocka-dev", "libopenmpi-dev", *MPICH_PACKAGES, *PICTURE_PACKAGES)
     provide_system("cmake", "pkg-config", *libraries, *PYTHON_PACKAGES)
     # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
@@ -168,6 +171,7 @@ def prepare_lint() -> None:
 GOALS: dict[str, Callable[[], None]] = {
     "build": lambda: provide_system("cmake"),
     "demo": lambda: provide_system("cmake", *PICTURE_PACKAGES),
+    "bench": lambda: provide_system("libopenblas0-pthread"),  # the peer of cpu's matmul
     "gpu": prepare_gpu,
     "tests": prepare_tests,
     "long-tests": prepare_long_tests,

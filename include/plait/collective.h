@@ -18,7 +18,7 @@ typedef struct plait_group {
 typedef enum plait_transport {
     PLAIT_TRANSPORT_BEST = 0, // NCCL if every rank has it and a cuda GPU of its own, and otherwise MPI
     PLAIT_TRANSPORT_MPI = 1,  // through host memory; a call waits for the queue, and returns when its data has come
-    PLAIT_TRANSPORT_NCCL = 2, // a call is queued
+    PLAIT_TRANSPORT_NCCL = 2, // a call is queued, but a maximum or minimum of floats goes over MPI
 } plait_transport;
 
 typedef struct plait_group_desc {
@@ -27,7 +27,7 @@ typedef struct plait_group_desc {
     plait_device *device; // or an open device or queue, which must outlive the group
     plait_transport transport;
     uint64_t timeout_ns;   // how long a call waits for other ranks; 10 minutes by default
-    bool compares_replays; // a recording's calls are compared in every run, on all ranks if one asks for it
+    bool compares_replays; // over MPI, a replay's messages are compared before they go, on all ranks if one asks for it
     uint64_t reserved[8];
 } plait_group_desc;
 
@@ -54,10 +54,11 @@ PLAIT_API plait_status plait_group_get_info(plait_group handle, const plait_grou
 PLAIT_API plait_status plait_group_set_timeout(plait_group handle, uint64_t timeout_ns);
 
 // Each call below takes its place in the order of the device's queue, and can be recorded. Before any data moves, the
-// ranks compare their calls; by default a recording does that in its first run alone. Ranks that disagree get
-// PLAIT_ERROR_ARGUMENT, and those that wait too long PLAIT_ERROR_RANK_TIMEOUT: from the call, or on NCCL in a later
-// replay from the next wait. After either the group only gives that error, and should be freed.
+// ranks compare their calls; a message that is replayed over MPI is checked by its receiver instead. Ranks that
+// disagree get PLAIT_ERROR_ARGUMENT, and those that wait too long PLAIT_ERROR_RANK_TIMEOUT: from the call, or where it
+// is stuck inside NCCL from the next wait. After either the group only gives that error, and should be freed.
 
+// Integers wrap. In a maximum or minimum a NaN wins and -0 is less than +0, and every rank gets the same bits.
 typedef enum plait_combination {
     PLAIT_COMBINE_SUM = 0,
     PLAIT_COMBINE_PRODUCT = 1,

@@ -51,8 +51,11 @@ def elements_of(array: Array, *, written: bool) -> tuple[int, int]:
     """Their count and type. Items that are no numbers of plait's travel as bytes."""
     if not isinstance(array, Array):
         raise ArgumentError(f"a {type(array).__name__} is no plait array. Fix: copy it with Device.array().")
-    if not array.contiguous or (written and array.readonly):
-        raise ArgumentError("the array is a view with gaps, or is read-only. Fix: give a copy() of it.")
+    if written and array.readonly:
+        raise ArgumentError("the call would write an array that is read-only. Fix: give a copy() of it, and read that.")
+    if not array.contiguous:
+        back = ", and after the call assign that to `view[...]`" if written else ""
+        raise ArgumentError(f"the array is a view with gaps, or out of order. Fix: give a copy() of it{back}.")
     return (array.size, array._type) if array._type > BOOL else (array.size * array.itemsize, BYTE)
 
 
@@ -60,7 +63,7 @@ class Group:
     """The ranks of an mpi4py communicator, each with a device. All of them make it, and make the same calls on it.
 
     A name that means a GPU gives the ranks of a node its GPUs in turn. `timeout` is how many seconds a call waits for
-    other ranks. With `compare_replays` the ranks compare a recording's calls in every run, and not in the first alone.
+    other ranks. With `compare_replays` both ends compare a replay's messages over MPI, and not the receiver alone.
     The group lasts until `close()` or the program's end, since ranks must end it together.
     """
 
@@ -100,23 +103,30 @@ class Group:
         return rank
 
     def _collective(self, kind: int, x: Array, out: Array, op: str = "sum", root: int = 0) -> Array:
-        given, scalar = elements_of(x, written=False)
         taken, _ = elements_of(out, written=True)
+        given, scalar = elements_of(x, written=False)
         count = taken if kind == REDUCE_SCATTER else given
         parts = self.size if kind in (ALL_GATHER, REDUCE_SCATTER) else 1
+        if kind in (ALL_REDUCE, REDUCE_SCATTER) and (x._type <= BOOL or x.itemsize == 1):
+            raise UnsupportedError(
+                f"{x.dtype} cannot be combined. Fix: give floats, or integers of 32 or 64 bits, such as "
+                '`Device.array(x.numpy().astype("int32"))`.'
+            )
         if out.dtype != x.dtype or count * parts != (given if kind == REDUCE_SCATTER else taken):
+            rule = {
+                ALL_GATHER: f"give `out` {x.size * parts} elements of {x.dtype}",
+                REDUCE_SCATTER: f"give `x` a first axis of {parts}, and `out` the type and shape of `x[0]`",
+            }.get(kind, f"give `out` {x.size} elements of {x.dtype}")
             raise ArgumentError(
                 f"`x` is {x.dtype}{list(x.shape)} and `out` is {out.dtype}{list(out.shape)}, on {self.size} ranks. "
-                "Fix: give them one type, and sizes that suit the call."
+                f"Fix: {rule}."
             )
-        if kind in (ALL_REDUCE, REDUCE_SCATTER) and x._type <= BOOL:
-            raise UnsupportedError(f"{x.dtype} cannot be combined. Fix: give numbers of 16 to 64 bits.")
         combine = choose("op", op, COMBINATIONS)
         result_of(_ranks.collective(self._id, kind, x, out, count, scalar, combine, self._check_rank(root)))
         return out
 
     def all_reduce(self, x: Array, op: Combination = "sum", *, out: Array | None = None) -> Array:
-        """Combines all ranks' `x`, in place unless `out` is given."""
+        """Combines all ranks' `x`, in place unless `out` is given. In a "max" or "min" a NaN wins."""
         return self._collective(ALL_REDUCE, x, x if out is None else out, op)
 
     def broadcast(self, x: Array, root: int = 0, *, out: Array | None = None) -> Array:

@@ -58,12 +58,21 @@ static plait_status place_input(const group *team, call *work, const plait_nativ
                                                                                          : PLAIT_OK;
 }
 
+// NCCL's maximum and minimum of floats are fmax() and fmin(), which drop a NaN, so those go over MPI in any group.
+static bool takes_nccl(const call *work) {
+    if (work->owner->info.transport != PLAIT_TRANSPORT_NCCL) return false;
+    if (!is_collective(work->kind) || work->items->combine < PLAIT_COMBINE_MAX) return true;
+    plait_scalar type = work->items->type;
+    return type == PLAIT_I32 || type == PLAIT_U32 || type == PLAIT_I64 || type == PLAIT_U64;
+}
+
 // After a transport's failure the ranks are out of step for good.
 static plait_status run_in_turn(group *team, call *work, const plait_native *native,
                                 const plait_native_memory *memory) {
-    plait_status status = team->nccl ? run_over_nccl(team, work, native, memory) : run_over_mpi(team, work, memory);
+    plait_status status =
+        takes_nccl(work) ? run_over_nccl(team, work, native, memory) : run_over_mpi(team, work, memory);
     if (status != PLAIT_OK) return group_break(team, status);
-    work->is_agreed = !team->compares_replays;
+    work->has_run = true;
     team->is_exchanging = work->kind == CALL_EXCHANGE_BEGIN;
     team->exchange_count = work->item_count;
     if (team->is_exchanging) memcpy(team->exchange, work->items, work->item_count * sizeof(terms));
@@ -113,9 +122,9 @@ static plait_status begin(plait_group handle, call_kind kind, size_t item_count,
 static plait_status submit(const draft *made, plait_status status) {
     if (status != PLAIT_OK) return release(made->work), status;
     const plait_group_info *info = &made->work->owner->info;
-    return plait_dispatch_step(info->device, &(plait_step_desc){run, made->work, release, call_name(made->work->kind),
-                                                                made->bindings, made->binding_count,
-                                                                .on_stream = info->transport == PLAIT_TRANSPORT_NCCL});
+    return plait_dispatch_step(info->device,
+                               &(plait_step_desc){run, made->work, release, call_name(made->work->kind), made->bindings,
+                                                  made->binding_count, .on_stream = takes_nccl(made->work)});
 }
 
 static plait_status add_item(draft *made, call_kind kind, uint64_t count, plait_scalar type, uint32_t rank) {

@@ -29,7 +29,7 @@ typedef struct terms {
 typedef struct call {
     struct group *owner;
     call_kind kind;
-    bool is_agreed; // in an earlier run, and that will do
+    bool has_run;
     bool has_in;
     bool is_in_place; // in this run: it has no `in`, or that is where it would be found
     uint32_t item_count;

@@ -33,6 +33,7 @@ typedef struct group {
     // MPI cannot take a request back. So one that may time out names only the memory below, and after a time-out the
     // group is never freed.
     MPI_Request requests[MAX_REQUESTS];
+    MPI_Status outcomes[MAX_REQUESTS]; // of the requests that were last awaited
     int request_count;
     uint64_t votes[4];
     terms said[PLAIT_MAX_MESSAGES], heard[PLAIT_MAX_MESSAGES];

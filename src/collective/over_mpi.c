@@ -3,11 +3,12 @@
 // What can time out goes through the group's scratch memory. A large collective cannot afford that copy, nor MPI's
 // slower nonblocking algorithms, so the ranks commit to it first and then make blocking calls on the buffers
 // themselves.
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/half.h"
 #include "base/memory.h"
+#include "collective/combine.h"
 #include "collective/group.h"
 
 enum {
@@ -15,31 +16,6 @@ enum {
     PIECE_BYTES = 1 << 30, // MPI counts in ints
     KEPT_SCRATCH_BYTES = 64 << 20,
 };
-
-// Combining 16-bit floats, which MPI lacks
-
-static float widen(uint16_t bits, plait_scalar type) {
-    return type == PLAIT_F16 ? (float)unpack_half(bits) : unpack_bfloat(bits);
-}
-
-static void combine_narrow(const uint16_t *from, uint16_t *to, int count, plait_scalar type, plait_combination how) {
-    for (int i = 0; i < count; i++) {
-        float a = widen(from[i], type), b = widen(to[i], type);
-        float result = (float[]){a + b, a * b, fmaxf(a, b), fminf(a, b)}[how];
-        to[i] = (uint16_t)(type == PLAIT_F16 ? pack_half(result) : pack_bfloat(result));
-    }
-}
-
-// MPI gives a combining function no context, and its type has no const.
-// NOLINTBEGIN(readability-non-const-parameter)
-#define NARROW(type, how)                                                                                              \
-    static void type##_##how(void *from, void *to, int *count, __attribute__((unused)) MPI_Datatype *datatype) {       \
-        combine_narrow(from, to, *count, PLAIT_##type, PLAIT_COMBINE_##how);                                           \
-    }
-#define NARROW_ALL(type) NARROW(type, SUM) NARROW(type, PRODUCT) NARROW(type, MAX) NARROW(type, MIN)
-NARROW_ALL(F16)
-NARROW_ALL(BF16)
-// NOLINTEND(readability-non-const-parameter)
 
 // Collectives
 
@@ -123,14 +99,10 @@ static plait_status run_small(group *team, operation job, uint64_t in_size, uint
 }
 
 static plait_status run_collective(group *team, const call *work, const plait_native_memory *memory) {
-    static MPI_User_function *const narrow[][4] = {{F16_SUM, F16_PRODUCT, F16_MAX, F16_MIN},
-                                                   {BF16_SUM, BF16_PRODUCT, BF16_MAX, BF16_MIN}};
     const terms *item = work->items;
     uint64_t size = bytes_of(item);
     bool is_small = size * parts_of(team, item) <= SMALL_BYTES;
-    plait_status status = !is_small         ? commit_to_collective(team, item)
-                          : work->is_agreed ? PLAIT_OK
-                                            : agree_on_collective(team, item);
+    plait_status status = (is_small ? agree_on_collective : commit_to_collective)(team, item);
     if (status != PLAIT_OK || !size) return status;
     operation job = {team,
                      item,
@@ -143,43 +115,60 @@ static plait_status run_collective(group *team, const call *work, const plait_na
         memcpy(job.out + own_part(team, item), job.in, size);
         job.in = NULL;
     }
-    bool is_narrow = element_size(item->type) == 2;
-    if (is_narrow)
-        status = mpi_check(MPI_Op_create(narrow[item->type == PLAIT_BF16][item->combine], 1, &job.combine), work->kind);
+    MPI_User_function *own = combining_function(item->type, item->combine);
+    if (own) status = mpi_check(MPI_Op_create(own, 1, &job.combine), work->kind);
     if (status != PLAIT_OK) return status;
     status = is_small ? run_small(team, job, job.in ? memory[1].size : 0, memory[0].size)
                       : mpi_check(run_large(&job), work->kind);
-    if (is_narrow) MPI_Op_free(&job.combine);
+    if (own) MPI_Op_free(&job.combine);
     return status;
 }
 
 // Messages
 
-static int post(group *team, const terms *item, char *bytes, int count, MPI_Datatype type) {
-    MPI_Request *request = next_request(team);
-    if (!count) return MPI_SUCCESS;
-    return item->kind == CALL_SEND ? MPI_Isend(bytes, count, type, (int)item->rank, 0, team->data, request)
-                                   : MPI_Irecv(bytes, count, type, (int)item->rank, 0, team->data, request);
+// Comparing a replay's messages beforehand would double their latency. So a message says what it holds: its tag gives
+// its type and its count of whole pieces, and MPI the size of the rest.
+static int tag_of(const terms *item) {
+    enum { TYPES = 32, LEAST_TAG_LIMIT = 1 << 15 }; // the second is the standard's
+    return (int)((bytes_of(item) / PIECE_BYTES * TYPES + item->type) % LEAST_TAG_LIMIT);
 }
 
-// A message of any size is two requests: its whole pieces, and the rest.
+static int post(group *team, const terms *item, char *bytes, int count, MPI_Datatype type, MPI_Request *request) {
+    return item->kind == CALL_SEND ? MPI_Isend(bytes, count, type, (int)item->rank, tag_of(item), team->data, request)
+                                   : MPI_Irecv(bytes, count, type, (int)item->rank, MPI_ANY_TAG, team->data, request);
+}
+
+// A message of any size is two requests: its whole pieces, if it has any, and the rest, even if that is empty.
 static int post_message(group *team, const terms *item, char *bytes) {
     uint64_t size = bytes_of(item), pieces = size / PIECE_BYTES;
-    MPI_Datatype piece = MPI_BYTE;
-    int code = pieces ? MPI_Type_contiguous(PIECE_BYTES, MPI_BYTE, &piece) : MPI_SUCCESS;
-    if (code != MPI_SUCCESS) return code;
-    if (pieces) code = MPI_Type_commit(&piece);
-    if (code == MPI_SUCCESS) code = post(team, item, bytes, (int)pieces, piece);
-    if (pieces) MPI_Type_free(&piece);
-    return code == MPI_SUCCESS ? post(team, item, bytes + pieces * PIECE_BYTES, (int)(size % PIECE_BYTES), MPI_BYTE)
-                               : code;
+    MPI_Request *whole = next_request(team), *rest = next_request(team);
+    if (pieces) {
+        MPI_Datatype piece;
+        int code = MPI_Type_contiguous(PIECE_BYTES, MPI_BYTE, &piece);
+        if (code != MPI_SUCCESS) return code;
+        code = MPI_Type_commit(&piece);
+        if (code == MPI_SUCCESS) code = post(team, item, bytes, (int)pieces, piece, whole);
+        MPI_Type_free(&piece);
+        if (code != MPI_SUCCESS) return code;
+    }
+    return post(team, item, bytes + pieces * PIECE_BYTES, (int)(size % PIECE_BYTES), MPI_BYTE, rest);
+}
+
+static plait_status check_arrival(const group *team, call_kind kind, const terms *item, const MPI_Status *rest) {
+    int size = 0;
+    MPI_Get_count(rest, MPI_BYTE, &size);
+    if (rest->MPI_TAG == tag_of(item) && (uint64_t)size == bytes_of(item) % PIECE_BYTES) return PLAIT_OK;
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: the ranks disagree: rank %" PRIu32 " receives %" PRIu64 " %s, and rank %" PRIu32
+                     " sent another count or type. Fix: replay the same recordings on all ranks.",
+                     call_name(kind), team->info.rank, item->count, plait_scalar_name(item->type), item->rank);
 }
 
 static plait_status begin_messages(group *team, const call *work, const plait_native_memory *memory) {
     uint64_t total = 0;
     for (uint32_t i = 0; i < work->item_count; i++) total += memory[i].size;
     plait_status status = scratch_reserve(team, total);
-    if (status == PLAIT_OK && !work->is_agreed) status = agree_on_messages(team, work);
+    if (status == PLAIT_OK && (!work->has_run || team->compares_replays)) status = agree_on_messages(team, work);
     char *bytes = team->scratch;
     for (uint32_t i = 0; status == PLAIT_OK && i < work->item_count; bytes += memory[i++].size) {
         if (work->items[i].kind == CALL_SEND && memory[i].size) memcpy(bytes, memory[i].base, memory[i].size);
@@ -190,6 +179,9 @@ static plait_status begin_messages(group *team, const call *work, const plait_na
 
 static plait_status end_messages(group *team, const call *work, const plait_native_memory *memory) {
     plait_status status = requests_await(team, work->kind, work->items);
+    for (uint32_t i = 0; status == PLAIT_OK && i < work->item_count; i++)
+        if (work->items[i].kind == CALL_RECEIVE)
+            status = check_arrival(team, work->kind, &work->items[i], &team->outcomes[2 * i + 1]);
     if (status != PLAIT_OK) return status;
     const char *bytes = team->scratch;
     for (uint32_t i = 0; i < work->item_count; bytes += memory[i++].size)

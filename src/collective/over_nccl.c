@@ -199,8 +199,9 @@ static plait_status meet_strangers(group *team, const call *work, nv_stream stre
     return status;
 }
 
-// NCCL connects ranks inside the first call that needs it, where it cannot time out. They commit before that.
-static plait_status prepare_first_run(group *team, const call *work, nv_stream stream) {
+// NCCL checks nothing, so the hosts compare their calls in every run, while the GPUs work on. It also connects ranks
+// inside the first call that needs it, where it cannot time out. They commit before that.
+static plait_status prepare_run(group *team, const call *work, nv_stream stream) {
     if (is_collective(work->kind)) return commit_to_collective(team, work->items);
     plait_status status = agree_on_messages(team, work);
     return status == PLAIT_OK ? meet_strangers(team, work, stream) : status;
@@ -208,7 +209,6 @@ static plait_status prepare_first_run(group *team, const call *work, nv_stream s
 
 plait_status run_over_nccl(group *team, const call *work, const plait_native *native,
                            const plait_native_memory *memory) {
-    bool is_ready = work->is_agreed || work->kind == CALL_EXCHANGE_END;
-    plait_status status = is_ready ? PLAIT_OK : prepare_first_run(team, work, native->stream);
+    plait_status status = work->kind == CALL_EXCHANGE_END ? PLAIT_OK : prepare_run(team, work, native->stream);
     return status == PLAIT_OK ? queue_locked(team->nccl, work, memory, native->stream) : status;
 }

@@ -37,7 +37,7 @@ static plait_status refuse_late(group *team, call_kind kind, const terms *items)
 
 plait_status requests_await(group *team, call_kind kind, const terms *items) {
     uint64_t start = clock_now();
-    MPI_Status outcomes[MAX_REQUESTS];
+    MPI_Status *outcomes = team->outcomes;
     for (int have_ended = 0;;) {
         int code = MPI_Testall(team->request_count, team->requests, &have_ended, outcomes);
         for (int i = 0; code == MPI_ERR_IN_STATUS && i < team->request_count; i++)

@@ -155,33 +155,36 @@ static plait_graph record_a_sum(void) {
     return graph;
 }
 
-static uint64_t comparisons;
-
-// MPI's profiling interface: only the ranks' comparing of their calls takes a bitwise or.
-int MPI_Iallreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm,
-                   MPI_Request *request) {
-    comparisons += op == MPI_BOR;
-    return PMPI_Iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request);
-}
-
-TEST(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out) {
-    comparisons = 0;
+TEST(a_replay_that_another_rank_leaves_out_is_a_time_out) {
     plait_graph graph = record_a_sum();
-    assert_ok(plait_graph_replay(device, graph));
-    assert_int_equal(comparisons, 1);
-    assert_ok(plait_wait(device, PLAIT_FOREVER));
     assert_ok(plait_group_set_timeout(team, BRIEF_NS));
-    if (rank == 0 && ranks > 1 && place->transport == PLAIT_TRANSPORT_MPI)
+    if (rank == 0 && ranks > 1)
         assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
     assert_ok(plait_graph_free(device, graph));
 }
 
-// Rank 0 sends two words where rank 1 receives one.
-static plait_status replay_out_of_step(void) {
+TEST(replays_of_different_collectives_are_an_error_and_move_no_data) {
+    if (ranks == 1) return;
+    plait_buffer buffer = zeroed_buffer(4);
+    plait_graph graphs[2];
+    for (int i = 0; i < 2; i++) {
+        assert_ok(plait_graph_begin(device, &graphs[i]));
+        assert_ok(
+            plait_all_reduce(team, &(plait_collective_desc){.out = buffer, .count = 1, i ? PLAIT_F32 : PLAIT_I32}));
+        assert_ok(plait_graph_end(device, graphs[i]));
+        assert_ok(plait_graph_replay(device, graphs[i]));
+    }
+    assert_ok(plait_buffer_fill(device, buffer, 0, 1, 4));
+    assert_fails(plait_graph_replay(device, graphs[rank == 1]), PLAIT_ERROR_ARGUMENT, "on 1 f32");
+    assert_buffer_counted(buffer, 1, 0x01010101, 0);
+}
+
+// Rank 0 sends so many i32 where rank 1 receives one of that type.
+static plait_status replay_out_of_step(uint64_t sent, plait_scalar received) {
     plait_buffer buffer = zeroed_buffer(16);
     plait_graph graphs[2];
     for (uint32_t i = 0; i < 2; i++) {
-        plait_rank_message message = {buffer, 0, 2 - i, PLAIT_I32, .rank = !rank};
+        plait_rank_message message = {buffer, 0, i ? 1 : sent, i ? received : PLAIT_I32, .rank = !rank};
         assert_ok(plait_graph_begin(device, &graphs[i]));
         assert_ok((rank ? plait_receive : plait_send)(team, &message));
         assert_ok(plait_graph_end(device, graphs[i]));
@@ -190,10 +193,21 @@ static plait_status replay_out_of_step(void) {
     return plait_graph_replay(device, graphs[rank]);
 }
 
+TEST(a_replayed_message_that_is_too_short_or_of_another_type_is_an_error) {
+    const struct {
+        uint64_t sent;
+        plait_scalar received;
+    } wrong[] = {{1, PLAIT_F32}, {1, PLAIT_I64}, {0, PLAIT_I32}};
+    for (size_t i = 0; ranks > 1 && i < COUNT_OF(wrong); i++, regroup()) {
+        plait_status status = rank < 2 ? replay_out_of_step(wrong[i].sent, wrong[i].received) : PLAIT_OK;
+        if (rank == 1) assert_fails(status, PLAIT_ERROR_ARGUMENT, "the ranks disagree: rank 1 receives 1 ");
+    }
+}
+
 TEST(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi) {
     if (ranks == 1 || rank > 1 || place->transport != PLAIT_TRANSPORT_MPI) return;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); // where MPICH raises a request's error
-    plait_status status = replay_out_of_step();
+    plait_status status = replay_out_of_step(2, PLAIT_I32);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
     if (rank) assert_fails(status, PLAIT_ERROR_DEVICE, "truncated");
 }
@@ -203,7 +217,7 @@ TEST(replays_that_disagree_are_an_error_where_one_rank_asks_to_compare_them) {
     assert_ok(plait_group_free(team));
     assert_ok(
         plait_group_create(MPI_COMM_WORLD, &(plait_group_desc){.device = device, .compares_replays = !rank}, &team));
-    if (rank < 2) assert_fails(replay_out_of_step(), PLAIT_ERROR_ARGUMENT, "rank 1 receives 1 i32");
+    if (rank < 2) assert_fails(replay_out_of_step(2, PLAIT_I32), PLAIT_ERROR_ARGUMENT, "rank 1 receives 1 i32");
 }
 
 // What holds it up is the stand-in's events, or on a GPU a long kernel.
@@ -211,10 +225,10 @@ TEST(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so) {
     if (place->transport != PLAIT_TRANSPORT_NCCL) return;
     plait_graph graph = record_a_sum();
     long_work *work = fake ? NULL : long_work_create();
-    assert_ok(plait_group_set_timeout(team, MILLISECOND));
     if (fake) fake->are_events_stuck = true;
     if (work) assert_ok(plait_dispatch(device, &work->job));
     assert_ok(plait_graph_replay(device, graph));
+    assert_ok(plait_group_set_timeout(team, MILLISECOND));
     plait_status status = plait_wait(device, PLAIT_FOREVER);
     while (fake && status == PLAIT_OK) status = plait_wait(device, PLAIT_FOREVER);
     assert_fails(status, PLAIT_ERROR_RANK_TIMEOUT, "plait_all_reduce");
@@ -294,7 +308,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_rank_learns_of_a_disagreement_and_no_data_moves),
         cmocka_unit_test(a_rank_that_does_not_come_is_a_time_out_that_names_the_call),
         cmocka_unit_test(a_rank_whose_neighbour_gives_up_on_a_third_times_out_too),
-        cmocka_unit_test(a_recording_is_compared_in_its_first_run_alone_and_a_later_one_still_times_out),
+        cmocka_unit_test(a_replay_that_another_rank_leaves_out_is_a_time_out),
+        cmocka_unit_test(replays_of_different_collectives_are_an_error_and_move_no_data),
+        cmocka_unit_test(a_replayed_message_that_is_too_short_or_of_another_type_is_an_error),
         cmocka_unit_test(a_message_that_is_too_long_in_a_replay_gives_the_reason_of_mpi),
         cmocka_unit_test(replays_that_disagree_are_an_error_where_one_rank_asks_to_compare_them),
         cmocka_unit_test(a_call_that_is_stuck_in_nccl_is_aborted_and_the_next_wait_says_so),

@@ -1,6 +1,8 @@
 // What each call on a group leaves in the buffers, directly and in a recording.
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/half.h"
 #include "collective/group.h"
@@ -106,6 +108,90 @@ TEST(every_type_is_combined_in_every_way) {
             assert_ok(plait_all_reduce(team, &(plait_collective_desc){.out = buffer, .count = 1, type, how}));
             assert_ok(plait_buffer_read(device, buffer, 0, &bits, 8));
             assert_int_equal(bits, bits_of(type, round(expected[how])));
+        }
+    }
+}
+
+static bool is_float(plait_scalar type) {
+    return type == PLAIT_F16 || type == PLAIT_BF16 || type == PLAIT_F32 || type == PLAIT_F64;
+}
+
+enum { LADDER_SIZE = 8, ANY_NAN = LADDER_SIZE }; // two places past the ladder stand for NaNs of either sign
+
+// The value at a place on a ladder of a type's awkward values, which rises.
+static uint64_t ladder_at(plait_scalar type, size_t at) {
+    const double floats[] = {-INFINITY, -2, -0x1p-24, -0.0, 0, 0x1p-24, 2, INFINITY};
+    uint64_t top = UINT64_C(1) << (8 * element_size(type) - 1), all = top | (top - 1);
+    if (is_float(type)) return at < ANY_NAN ? bits_of(type, floats[at]) : all ^ (at % 2 ? top : 1);
+    const uint64_t integers[] = {0, 1, UINT16_MAX, top - 2, top - 1, top, top + 1, all};
+    return integers[at] ^ (type == PLAIT_I32 || type == PLAIT_I64 ? top : 0);
+}
+
+// Over the elements, three ranks hold every triple of values.
+static size_t place_on_ladder(plait_scalar type, size_t element, uint32_t holder) {
+    size_t values = LADDER_SIZE + 2 * is_float(type);
+    while (holder--) element /= values;
+    return element % values;
+}
+
+static void assert_extreme(plait_scalar type, plait_combination how, size_t element, uint64_t got) {
+    size_t least = SIZE_MAX, most = 0;
+    for (uint32_t holder = 0; holder < ranks; holder++) {
+        least = MIN(least, place_on_ladder(type, element, holder));
+        most = MAX(most, place_on_ladder(type, element, holder));
+    }
+    bool is_nan = is_float(type) && (got & ~bits_of(type, -0.0)) > bits_of(type, INFINITY);
+    if (most >= ANY_NAN ? is_nan : got == ladder_at(type, how == PLAIT_COMBINE_MAX ? most : least)) return;
+    fail_msg("element %zu of the %s of %s is %#" PRIx64 " on rank %u", element,
+             how == PLAIT_COMBINE_MAX ? "maximum" : "minimum", plait_scalar_name(type), got, rank);
+}
+
+static void check_extremes(plait_scalar type, plait_combination how, size_t part, bool scatters) {
+    size_t unit = element_size(type), count = scatters ? part : part * ranks, size = part * ranks * unit;
+    char *own = ARENA_NEW(&test_memory, char, size), *firsts = ARENA_NEW(&test_memory, char, size);
+    for (size_t i = 0; i < part * ranks; i++)
+        memcpy(own + i * unit, &(uint64_t){ladder_at(type, place_on_ladder(type, i, rank))}, unit);
+    plait_buffer in, out = zeroed_buffer(size);
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = size, .data = own}, &in));
+    plait_collective_desc desc = {in, out, .count = count, type, how};
+    assert_ok((scatters ? plait_reduce_scatter : plait_all_reduce)(team, &desc));
+    assert_ok(plait_buffer_read(device, out, 0, own, size));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t got = 0;
+        memcpy(&got, own + i * unit, unit);
+        assert_extreme(type, how, scatters ? rank * part + i : i, got);
+    }
+    if (scatters) return;
+    memcpy(firsts, own, size);
+    MPI_Bcast(firsts, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    assert_memory_equal(own, firsts, size);
+}
+
+// The counts lie on either side of the size at which MPI's calls become blocking ones.
+TEST(maxima_and_minima_keep_the_types_order_let_a_nan_win_and_have_the_same_bits_on_all_ranks) {
+    for (plait_scalar type = PLAIT_U32; type <= PLAIT_BF16; type++)
+        for (plait_combination how = PLAIT_COMBINE_MAX; how <= PLAIT_COMBINE_MIN; how++)
+            for (int form = 0; form < 4; form++) check_extremes(type, how, form / 2 ? 17000 : 334, form % 2);
+}
+
+TEST(sums_and_products_of_64_bit_integers_keep_every_bit_and_wrap) {
+    for (plait_scalar type = PLAIT_U64; type <= PLAIT_I64; type++) {
+        for (plait_combination how = PLAIT_COMBINE_SUM; how <= PLAIT_COMBINE_PRODUCT; how++) {
+            uint64_t values[37], expected[COUNT_OF(values)], seed = 1;
+            for (size_t i = 0; i < COUNT_OF(values); i++) {
+                expected[i] = how == PLAIT_COMBINE_PRODUCT;
+                for (uint32_t holder = 0; holder < ranks; holder++) {
+                    test_random(&seed);
+                    if (holder == rank) values[i] = seed;
+                    expected[i] = how == PLAIT_COMBINE_SUM ? expected[i] + seed : expected[i] * seed;
+                }
+            }
+            plait_buffer buffer;
+            assert_ok(plait_buffer_create(device, &(plait_buffer_desc){sizeof values, .data = values}, &buffer));
+            assert_ok(
+                plait_all_reduce(team, &(plait_collective_desc){.out = buffer, .count = COUNT_OF(values), type, how}));
+            assert_ok(plait_buffer_read(device, buffer, 0, values, sizeof values));
+            assert_memory_equal(values, expected, sizeof values);
         }
     }
 }
@@ -221,6 +307,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_all_gather_puts_the_parts_in_the_order_of_the_ranks),
         cmocka_unit_test(a_reduce_scatter_gives_each_rank_the_sum_of_its_part),
         cmocka_unit_test(every_type_is_combined_in_every_way),
+        cmocka_unit_test(maxima_and_minima_keep_the_types_order_let_a_nan_win_and_have_the_same_bits_on_all_ranks),
+        cmocka_unit_test(sums_and_products_of_64_bit_integers_keep_every_bit_and_wrap),
         cmocka_unit_test(a_message_passes_from_rank_to_rank),
         cmocka_unit_test(an_exchange_passes_messages_both_ways_round_a_ring_while_a_kernel_runs),
         cmocka_unit_test(a_recording_keeps_collectives_in_order_with_its_kernels),

@@ -66,9 +66,9 @@ def test_wrong_calls_and_absent_ranks_raise_errors_with_a_fix():
                 call()
         with plait.ranks.Group(MPI.COMM_WORLD, device, compare_replays=True) as careful:
             graphs = []
-            for op in ("sum", "max"):
+            for part in (x[0], x[:2]):
                 with device.record() as graph:
-                    careful.all_reduce(x, op)
+                    careful.receive(part, 0) if rank else careful.send(part, 1)
                 graph.replay()
                 graphs.append(graph)
             with pytest.raises(plait.ArgumentError, match="disagree"):
@@ -81,6 +81,56 @@ def test_wrong_calls_and_absent_ranks_raise_errors_with_a_fix():
             MPI.COMM_WORLD.Barrier()
         with pytest.raises(plait.HandleError):
             other.broadcast(x)
+        """,
+    )
+
+
+def test_reductions_agree_with_numpys_on_64_bit_integers_and_nan():
+    on_ranks(
+        3,
+        """
+        for rows in (
+            np.array([[2**62, -(2**40), 1], [2**62 - 1, 3, -1], [-5, 2**33, 2**53 + 1]], "int64"),
+            np.array([[2**63, 1, 0], [1, 2**64 - 1, 2**32], [2**63 - 1, 2, 3]], "uint64"),
+            np.array([[np.nan, 1, 1], [2, np.nan, 2], [-np.inf, 3, np.nan]], "float32"),
+        ):
+            for op in ("sum", "prod", "max", "min"):
+                expected = getattr(np, op)(rows, axis=0)
+                same(group.all_reduce(device.array(rows[rank]), op), expected)
+                same(group.reduce_scatter(device.array(rows[rank]), op), expected[rank])
+        """,
+    )
+
+
+def test_each_fix_works_as_it_is_written():
+    on_ranks(
+        2,
+        """
+        def refuses(words, call, *arguments, **options):
+            with pytest.raises(plait.Error, match="Fix: .*" + words):
+                call(*arguments, **options)
+
+        host = np.arange(6, dtype="int32").reshape(2, 3)
+        refuses("Device.array", group.all_reduce, host)
+        same(group.all_reduce(x := device.array(host)), 2 * host)
+
+        refuses("assign that to", group.all_reduce, view := x[:, 0])
+        view[...] = group.all_reduce(view.copy())
+        same(x, host * [4, 2, 2])
+        refuses("copy", group.all_gather, x.T)
+        same(group.all_gather(x.T.copy())[1], x.numpy().T)
+
+        for dtype in ("bool", "uint8", "int8", "int16", "uint16"):
+            refuses('x.numpy...astype."int32"', group.all_reduce, narrow := device.array(np.ones(2, dtype)))
+            same(group.all_reduce(device.array(narrow.numpy().astype("int32"))), [2, 2])
+
+        x = device.array(host)
+        refuses("6 elements of int32", group.all_reduce, x, out=device.zeros(6))
+        same(group.all_reduce(x, out=device.zeros(6, "int32")), 2 * host.ravel())
+        refuses("12 elements of int32", group.all_gather, x, out=x.copy())
+        same(group.all_gather(x, out=device.zeros(12, "int32")), np.tile(host.ravel(), 2))
+        refuses("a first axis of 2", group.reduce_scatter, x.reshape(6))
+        same(group.reduce_scatter(x, out=x[0].copy()), 2 * host[rank])
         """,
     )
 
