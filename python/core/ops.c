@@ -84,8 +84,8 @@ static queue_object *find_queue(const operand *const *operands) {
 // To the library a bool is a u8, in which it would store any byte.
 static bool can_hold(const operand *out, bool holds_truths) {
     return holds_truths || !out->array || out->array->type != PLAIT_BOOL ||
-           refuse(PLAIT_ERROR_ARGUMENT, "`out` is an array of bool, and the result is not. Fix: leave it out, and "
-                                        "convert the result with astype(bool).");
+           refuse(PLAIT_ERROR_ARGUMENT,
+                  "`out` is an array of bool, and the result is not. Fix: give an `out` of its type.");
 }
 
 static PyObject *result_of(queue_object *queue, const operand *out, bool holds_truths) {

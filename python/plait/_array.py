@@ -11,7 +11,7 @@ from plait import _core, _dlpack, _kinds, ops
 from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
 from plait._items import BOOL, BY_NUMBER, BYTE, F32, INTEGERS, bytes_of, dtype_of, host_array, items_of
 from plait._promotion import as_float, converted, type_of_number
-from plait._recording import records_for_replay
+from plait._recording import no_step, one_step, records_for_replay
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ MOST_SHOWN = 1 << 24
 def in_place(operator: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
     """Python's default would bind the name to a new array, and leave the memory as it was."""
 
+    @one_step
     def update(self: Array, other: Any) -> Array:
         self.write(operator(self, other))
         return self
@@ -112,6 +113,7 @@ class Array(_core.Array):
     def __getitem__(self, index: Index) -> Array:
         return self._strided(*select(self.shape, self._steps, index))
 
+    @no_step
     def reshape(self, shape: Shape, *more: int) -> Array:
         """A view if strides can express it, and otherwise a copy. One length may be -1."""
         lengths = with_rest(lengths_of(shape) + lengths_of(more), self.size)
@@ -187,6 +189,7 @@ class Array(_core.Array):
             self.device.wait()
         _core.array_read(source, bytes_of(out), not wait)
 
+    @one_step
     def write(self, data: Array | ArrayLike) -> None:
         """Queues a copy of data of this shape and type, from any device. To write a part, write to a slice.
 
@@ -216,6 +219,7 @@ class Array(_core.Array):
             return _core.array_copy(self, given)
         _core.copy(given._for_ops(), self._for_ops())
 
+    @one_step
     def __setitem__(self, index: Index, value: Array | ArrayLike) -> None:
         view = self[index]
         given = value if isinstance(value, Array) else host_array("the value", value, self.dtype)
@@ -348,6 +352,7 @@ class Array(_core.Array):
     def __imod__(self, other: Array | float) -> Array:
         return _core.binary(_kinds.REMAINDER, self, other, self)
 
+    @one_step
     def __pow__(self, exponent: float) -> Array:
         type = type_of_number(exponent)
         if type and exponent == 0.5:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from plait._errors import ArgumentError, Error
@@ -99,9 +100,12 @@ def host_array(what: str, value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     if given.dtype.newbyteorder("=") == dtype:
         return given
     if hasattr(value, "__array__") and given.ndim:
-        raise ArgumentError(f"{what} is {given.dtype}, and must be {dtype}. Fix: convert it with .astype('{dtype}').")
+        spelled = dtype if dtype.names else f"'{dtype}'"
+        raise ArgumentError(f"{what} is {given.dtype}, and must be {dtype}. Fix: convert it with .astype({spelled}).")
     if given.dtype.kind in "biuf" and not dtype.names:
-        with np.errstate(all="ignore"):
+        if given.dtype.kind == "f" and dtype.kind in "iu" and dtype.itemsize == 8:
+            given = np.asarray(value, object)  # NumPy makes floats of a list with integers both sides of 2**63
+        with np.errstate(all="ignore"), suppress(OverflowError, ValueError):
             made = given.astype(dtype)
             if np.all(made == given if dtype.kind in "biu" else np.isfinite(made) == np.isfinite(given)):
                 return made

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, SupportsFloat, TypeGuard, TypeVar
 from plait import _core, _kinds
 from plait._errors import ArgumentError
 from plait._items import BOOL, BY_NUMBER, BYTE, F32, I32, I64, INTEGERS, UNSIGNED, range_of
+from plait._recording import one_step
 
 if TYPE_CHECKING:
     from plait._array import Array
@@ -42,13 +43,18 @@ def type_of_number(value: Any) -> int:
     return I32
 
 
+def on_queue_of(x: Array, *operands: object) -> Array:
+    """An op goes to the queue of the first array among its operands, and so must the work that prepares `x` for it."""
+    first: Any = next((each for each in operands if isinstance(each, _core.Array)), x)
+    return x.on(first.device)
+
+
 def converted(x: Array, type: int, *operands: object) -> Array:
-    """A copy for an op, on the queue of the first array among `operands`. An axis that is broadcast stays so."""
+    """For an op with those operands. An axis that is broadcast stays so."""
     if x._type == type:
         return x
-    first: Any = next((each for each in operands if isinstance(each, _core.Array)), x)
     once = tuple(length if step else min(length, 1) for length, step in zip(x.shape, x._steps, strict=True))
-    made = _core.cast(x.on(first.device)._strided(0, once, x._steps), type)
+    made = _core.cast(on_queue_of(x, *operands)._strided(0, once, x._steps), type)
     return made if once == x.shape else made.broadcast_to(x.shape)
 
 
@@ -98,6 +104,7 @@ def exact_comparison(kind: int, x: Array, number: Any) -> tuple[int, int]:
     return _kinds.LESS_EQUAL if asks_for_less else _kinds.GREATER, math.floor(min(value, most))
 
 
+@one_step
 def binary(kind: int, a: Array | float, b: Array | float, out: Array | None) -> Array:
     """The extension hands over the calls whose operands may need promotion."""
     if kind >= _kinds.EQUAL and type_of_number(a):

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Literal
 from plait import _core, _kinds
 from plait._errors import ArgumentError, choose, expect
 from plait._items import BOOL, BY_NUMBER, BYTE, F32, F64, I32, I64, U64, UNSIGNED, items_of
-from plait._promotion import INTEGRAL, as_float, converted, is_integral, promoted, type_of_number
+from plait._promotion import INTEGRAL, as_float, converted, is_integral, on_queue_of, promoted, type_of_number
+from plait._recording import one_step
 from plait._views import lengths_of
 from plait.builder import Builder
 
@@ -53,22 +54,27 @@ def relu(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.RELU, x, out)
 
 
+@one_step
 def sigmoid(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.SIGMOID, as_float(x, out), out)
 
 
+@one_step
 def tanh(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.TANH, as_float(x, out), out)
 
 
+@one_step
 def exp(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.EXP, as_float(x, out), out)
 
 
+@one_step
 def log(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.LOG, as_float(x, out), out)
 
 
+@one_step
 def sqrt(x: Array, *, out: Array | None = None) -> Array:
     return _core.unary(_kinds.SQRT, as_float(x, out), out)
 
@@ -93,6 +99,7 @@ def mul(a: Array | float, b: Array | float, *, out: Array | None = None) -> Arra
     return _core.binary(_kinds.MUL, a, b, out)
 
 
+@one_step
 def div(
     a: Array | float,
     b: Array | float,
@@ -144,8 +151,11 @@ def greater_equal(a: Array | float, b: Array | float, *, out: Array | None = Non
     return _core.binary(_kinds.GREATER_EQUAL, a, b, out)
 
 
+@one_step
 def where(condition: Array, a: Array | float, b: Array | float, *, out: Array | None = None) -> Array:
     """Two numbers give the type that Device.array() would."""
+    if isinstance(condition, _core.Array) and condition._type not in (BOOL, BYTE):
+        condition = cast(on_queue_of(condition, out), bool)
     a, b = promoted(a, b, out, condition)
     types = {type_of_number(a), type_of_number(b)}
     if out is not None or not types <= {BOOL, I32}:
@@ -167,6 +177,7 @@ def _cast_by_kernel(x: Array, number: int, out: Array | None) -> Array:
     return out
 
 
+@one_step
 def cast(x: Array, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
     """Converts as a kernel does: a float is truncated and clamped to 32 or 64 bits, and an integer wraps."""
     result = _result(out, dtype)
@@ -220,6 +231,7 @@ def _summed(x: Array, dtype: DTypeLike | None, out: Array | None) -> tuple[Array
     return converted(x, type, out) if converts else x, result
 
 
+@one_step
 def sum(
     x: Array,
     axis: Shape | None = None,
@@ -233,6 +245,7 @@ def sum(
     return _reduce(_kinds.SUM, terms, axis, keepdims, result)
 
 
+@one_step
 def mean(
     x: Array,
     axis: Shape | None = None,
@@ -262,11 +275,12 @@ def argmin(x: Array, axis: Shape | None = None, keepdims: bool = False, *, out: 
     return _reduce(_kinds.ARGMIN, x, axis, keepdims, I64 if out is None else out)
 
 
+@one_step
 def cumsum(x: Array, axis: int | None = None, dtype: DTypeLike | None = None, *, out: Array | None = None) -> Array:
     """With no axis, of the flattened array. The types are those of `sum`."""
     terms, result = _summed(x, dtype, out)
     if axis is None and isinstance(terms, _core.Array):
-        terms = (terms if out is None else terms.on(out.device)).reshape(-1)
+        terms = on_queue_of(terms, out).reshape(-1)
     return _core.cumsum(terms, axis or 0, result)
 
 

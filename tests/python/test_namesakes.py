@@ -92,6 +92,16 @@ def test_a_number_past_2_to_the_53_is_exact(host, dtype, number):
         assert (filled.item(), (filled == given).item(), (filled == number - 1).item()) == (number, True, False)
 
 
+def test_a_list_of_64_bit_integers_is_written_exactly(host):
+    x = host.zeros(2, "uint64")
+    for given in ([2**63 + 1, 1], [2**53 + 1, 2.0]):
+        x.write(given)
+        assert x.tolist() == given
+    for given in ([2**63 + 1, -1], [0.5, 1], [np.nan, 1]):
+        with refused("cannot hold"):
+            x.write(given)
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_arithmetic_refuses_a_number_that_the_type_cannot_hold(host, dtype):
     for number in (np.iinfo(dtype).min - 1, np.iinfo(dtype).max + 1):
@@ -229,9 +239,37 @@ def test_where_gives_numbers_their_own_type(host):
     same(ops.where(mask, host.array([3, 4]), 0.5), [3, 0.5], "float32")
 
 
+def test_any_number_but_zero_is_a_true_condition(host):
+    for values in (np.array([0.5, 0, np.nan], "f4"), np.array([256, 0, 2**32])):
+        same(ops.where(host.array(values), 1, 2), np.where(values, 1, 2), "int32")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "x * 0.5",
+        "x / x",
+        "x < wide",
+        "x ** 3.0",
+        "x **= 3",
+        "x.mean()",
+        "x.T.cumsum()",
+        "ops.exp(x)",
+        "ops.where(x, x, wide)",
+        "x[0] = wide",
+        "x.T.astype('f64')",
+    ],
+)
+def test_an_op_that_converts_its_operands_is_one_step(host, line):
+    names = {"x": host.array([[1, 2], [3, 4]]), "wide": host.zeros(2, "int64"), "ops": ops}
+    with host.record() as graph:
+        exec(line, names)
+    assert graph.info.steps == 1
+
+
 def test_an_array_of_bool_holds_only_zeros_and_ones(host):
     assert ops.fill(2, out=host.zeros(2, bool)).sum().item() == 2
-    with refused("astype(bool)"):
+    with refused("array of bool"):
         ops.copy(host.array([2], "uint8"), out=host.zeros(1, bool))
 
 
@@ -295,3 +333,19 @@ def test_a_broadcast_view_reduces_as_its_copy_would(dev, dtype):
         same(x.min(axes), a.min(axes))
     same(x.T.argmax(), a.T.argmax())
     assert_allclose(x.mean().item(), a.mean(), 1e-5)
+
+
+def test_64_bit_ops_fuse_with_a_matmul_and_with_a_kernels_own_i64(dev):
+    if "int64" not in dev.info.features:
+        pytest.skip("the device's kernels have no 64-bit integers")
+    triple = dev.kernel("""@group(0) @binding(0) var<storage, read_write> x: array<i64>;
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) { x[id.x] *= 3; }""")
+    values = np.arange(-150, 150, dtype="f4").reshape(20, 15)
+    x, out = dev.array(values), dev.zeros((20, 20), "int64")
+    with dev.record() as graph:
+        wide = (x @ x.T).astype("int64") * (2**33 + 1)
+        triple.run([wide])
+        ops.sub(wide, x[:, 0].astype("int32"), out=out)
+        del wide
+    graph.replay()
+    same(out, (values @ values.T).astype("int64") * (2**33 + 1) * 3 - values[:, 0].astype("int64"))
