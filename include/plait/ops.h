@@ -240,7 +240,8 @@ typedef struct plait_rope_desc {
 // Turns pair i by the angle position * base^(-2i / rotary_width).
 PLAIT_API plait_status plait_rope(plait_device *device, const plait_rope_desc *desc);
 
-// Indices are integers. One that is out of range, as a negative one is, reads zero and writes nothing.
+// Indices are integers. One that is out of range, as a negative one is, reads zero and writes nothing, and the queue's
+// next wait reports PLAIT_ERROR_INDEX.
 
 // Rows of a [rows, width] table. `out` has the shape of the indices, and then the width.
 PLAIT_API plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
@@ -254,5 +255,23 @@ PLAIT_API plait_status plait_gather(plait_device *device, const plait_tensor *x,
 // axis. The indices broadcast to x. Where several are equal, the last wins.
 PLAIT_API plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t axis,
                                      const plait_tensor *indices, const plait_tensor *out);
+
+typedef enum plait_index_kind {
+    PLAIT_EMBEDDING = 501,
+    PLAIT_GATHER = 502,
+    PLAIT_SCATTER = 503,
+} plait_index_kind;
+
+typedef struct plait_index_desc {
+    plait_index_kind kind;
+    const plait_tensor *x, *indices; // the first is an embedding's table
+    plait_tensor *out;
+    int32_t axis;           // an embedding has none
+    bool zero_out_of_range; // such an index is no error
+    uint64_t reserved[8];
+} plait_index_desc;
+
+// Any of those three, with its options.
+PLAIT_API plait_status plait_index(plait_device *device, const plait_index_desc *desc);
 
 #endif

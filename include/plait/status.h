@@ -32,6 +32,7 @@ typedef enum plait_status {
     PLAIT_ERROR_DEVICE = 13,       // the device refused a piece of work, and is still usable
     PLAIT_ERROR_DEVICE_LOST = 14,  // the device cannot be used any more in this process
     PLAIT_ERROR_RANK_TIMEOUT = 15, // another rank did not come in time, and waiting again will not help
+    PLAIT_ERROR_INDEX = 16,        // a queued op met an index that is out of range, and its device is still usable
 } plait_status;
 
 // The message of this thread's latest failure, ending in a "Fix:" sentence; empty before the first.

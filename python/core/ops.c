@@ -92,11 +92,18 @@ static PyObject *result_of(queue_object *queue, const operand *out, bool holds_t
     return out->array ? Py_NewRef((PyObject *)out->array) : array_create(queue, &out->own, holds_truths);
 }
 
+// Takes the result of a call that was queued, which owns any new buffer by the time that a wait can fail.
+static PyObject *after_shared_work(plait_device *device, PyObject *result) {
+    if (result && !wait_for_shared(device)) Py_CLEAR(result);
+    return result;
+}
+
 // Returns the operand `out` of a call on `device`. The rest name the inputs that may decide the queue.
 #define RETURN(call, holds_truths, ...)                                                                                \
     queue_object *queue = find_queue((const operand *[]){&out, __VA_ARGS__, NULL});                                    \
     plait_device *device = queue ? queue->device : NULL;                                                               \
-    return queue && can_hold(&out, holds_truths) && QUEUE(device, call) ? result_of(queue, &out, holds_truths) : NULL
+    if (!queue || !can_hold(&out, holds_truths) || !ENQUEUE(device, call)) return NULL;                                \
+    return after_shared_work(device, result_of(queue, &out, holds_truths))
 
 // Pointwise ops
 
@@ -216,8 +223,9 @@ FUNCTION(top_k) {
     PARSE("O&O&ipO&O&", as_input, &x, as_u64, &desc.k, &desc.axis, &smallest, as_output, &values, as_output, &indices);
     desc.x = x.given, desc.values = values.given, desc.indices = indices.given, desc.smallest = smallest;
     queue_object *queue = (values.array ? values.array : x.array)->queue;
-    if (!can_hold(&values, x.is_bool) || !QUEUE(queue->device, plait_top_k(queue->device, &desc))) return NULL;
-    return Py_BuildValue("NN", result_of(queue, &values, x.is_bool), result_of(queue, &indices, false));
+    if (!can_hold(&values, x.is_bool) || !ENQUEUE(queue->device, plait_top_k(queue->device, &desc))) return NULL;
+    PyObject *pair = Py_BuildValue("NN", result_of(queue, &values, x.is_bool), result_of(queue, &indices, false));
+    return after_shared_work(queue->device, pair);
 }
 
 static PyObject *norm(PyObject *arguments, plait_status (*op)(plait_device *, const plait_norm_desc *)) {
@@ -239,19 +247,10 @@ FUNCTION(layer_norm) {
 
 // Products and layers
 
-static PyObject *of_two(PyObject *arguments, plait_status (*op)(plait_device *, const plait_tensor *,
-                                                                const plait_tensor *, plait_tensor *)) {
+FUNCTION(matmul) {
     operand a, b, out;
     PARSE("O&O&O&", as_input, &a, as_input, &b, as_output, &out);
-    RETURN(op(device, a.given, b.given, out.given), a.is_bool, &a);
-}
-
-FUNCTION(matmul) {
-    return of_two(arguments, plait_matmul);
-}
-
-FUNCTION(embedding) {
-    return of_two(arguments, plait_embedding);
+    RETURN(plait_matmul(device, a.given, b.given, out.given), a.is_bool, &a);
 }
 
 FUNCTION(gemm) {
@@ -315,18 +314,13 @@ FUNCTION(rope) {
     RETURN(plait_rope(device, &desc), false, &x);
 }
 
-FUNCTION(gather) {
+FUNCTION(by_index) {
+    plait_index_desc desc = {0};
     operand x, indices, out;
-    int32_t axis;
-    PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
-    RETURN(plait_gather(device, x.given, axis, indices.given, out.given), x.is_bool, &x);
-}
-
-FUNCTION(scatter) {
-    operand x, indices, out;
-    int32_t axis;
-    PARSE("O&iO&O&", as_input, &x, &axis, as_input, &indices, as_output, &out);
-    RETURN(plait_scatter(device, x.given, axis, indices.given, out.given), x.is_bool, &x);
+    int zero_out_of_range;
+    PARSE("iO&iO&pO&", &desc.kind, as_input, &x, &desc.axis, as_input, &indices, &zero_out_of_range, as_output, &out);
+    desc.x = x.given, desc.indices = indices.given, desc.out = out.given, desc.zero_out_of_range = zero_out_of_range;
+    RETURN(plait_index(device, &desc), x.is_bool, &x);
 }
 
 PyMethodDef op_functions[] = {
@@ -344,13 +338,11 @@ PyMethodDef op_functions[] = {
     LISTED(rms_norm),
     LISTED(layer_norm),
     LISTED(matmul),
-    LISTED(embedding),
     LISTED(gemm),
     LISTED(quantized_matmul),
     LISTED(conv2d),
     LISTED(attention),
     LISTED(rope),
-    LISTED(gather),
-    LISTED(scatter),
+    LISTED(by_index),
     {0},
 };

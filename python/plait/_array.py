@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, _kinds, ops
-from plait._errors import ArgumentError, HandleError, UnsupportedError, choose, expect
+from plait._errors import ArgumentError, HandleError, IndexingError, UnsupportedError, choose, expect
 from plait._items import BOOL, BY_NUMBER, BYTE, F32, INTEGERS, bytes_of, dtype_of, host_array, items_of
 from plait._promotion import as_float, converted, type_of_number
-from plait._recording import no_step, one_step, records_for_replay
+from plait._recording import current, no_step, one_step, records_for_replay
 from plait._views import Index, Shape, dense_steps, lengths_of, select, span_of, with_rest
 
 if TYPE_CHECKING:
@@ -84,10 +84,11 @@ class Array(_core.Array):
     def __repr__(self) -> str:
         import numpy as np
 
+        is_shown = self.nbytes <= MOST_SHOWN and not records_for_replay(self.device)
         try:
-            shown = (
-                np.array2string(self.numpy(), separator=", ", prefix="Array(") if self.nbytes <= MOST_SHOWN else "..."
-            )
+            shown = np.array2string(self.numpy(), separator=", ", prefix="Array(") if is_shown else "..."
+        except IndexingError:  # of queued work
+            raise
         except (ArgumentError, HandleError):  # it is temporary, mapped, closed, or written by a step that has not run
             shown = "..."
         return f"Array({shown}, shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
@@ -120,7 +121,7 @@ class Array(_core.Array):
         try:
             return _core.array_reshape(self, lengths)
         except UnsupportedError:
-            return _core.array_reshape(self.copy(), lengths)
+            return _core.array_reshape(no_step(Array.copy)(self), lengths)
 
     def transpose(self, axes: Shape | None = None, *more: int) -> Array:
         """The view whose axis i is `axes[i]`. By default they are reversed."""
@@ -168,7 +169,7 @@ class Array(_core.Array):
         import numpy as np
 
         span = span_of(self.shape, self._steps)
-        if span * self.itemsize > max(SMALL_READ, 4 * self.nbytes):
+        if span * self.itemsize > max(SMALL_READ, 4 * self.nbytes) and not current(self.device):
             return self.copy().numpy()
         whole = np.empty(self.shape if self.contiguous else span, self.dtype)
         self.device.wait()
@@ -184,6 +185,11 @@ class Array(_core.Array):
             raise ArgumentError(
                 f"`out` is {out.dtype}{list(out.shape)}. Fix: give a contiguous, writable {self._summary}."
             )
+        if wait and not self.contiguous:
+            out[...] = self.numpy()
+            return
+        if not self.contiguous and current(self.device):
+            raise ArgumentError("in a recording, a view with gaps cannot be read later. Fix: leave out `wait=False`.")
         source = self if self.contiguous else self.copy()
         if wait:
             self.device.wait()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from plait import _core
 from plait._errors import ArgumentError, Error, SharingError
 from plait._items import BY_NUMBER, SCALARS
+from plait._recording import no_step
 from plait._views import dense_steps, span_of
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def adopt(device: Device, source: Any) -> Array:
     return _core.array_view(memory, device, 0, tuple(shape), steps, items)
 
 
+@no_step
 def export(
     array: Array,
     stream: int | None,

@@ -25,7 +25,7 @@ class ArgumentError(Error, ValueError):
 
 
 class IndexingError(ArgumentError, IndexError):
-    """An index is outside its array, or of a kind that gives no view."""
+    """An index is outside its array, or of a kind that gives no view. For an op's, the next wait raises it."""
 
 
 class FileError(Error, OSError):
@@ -108,11 +108,13 @@ BY_STATUS: dict[int, type[Error]] = {
     13: DeviceError,
     14: DeviceLostError,
     15: RankTimeoutError,
+    16: IndexingError,
 }
 
 IN_PYTHON = {
     "plait_cast()": "astype()",
     "`grid`, with plait_groups()": "`groups`",
+    "`zero_out_of_range` of plait_index()": 'out_of_range="zero"',
     "plait_cancel()": "Device.cancel()",
     "plait_device_open()": "plait.open()",
     "call plait_buffer_unmap()": "leave the block of map()",

@@ -8,7 +8,7 @@ goes to the queue of `out` or else of its first array. plait/ops.h has each one'
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from plait import _core, _kinds
 from plait._errors import ArgumentError, choose, expect
@@ -407,19 +407,29 @@ def rope(
     return _core.rope(x, positions, base, rotary_width or 0, interleaved, out)
 
 
-# Indices are integers of 32 or 64 bits. One that is out of range, as a negative one is, reads zero and writes nothing.
+# Indices are integers of 32 or 64 bits. One that is out of range, as a negative one is, makes the next wait raise
+# IndexingError. With out_of_range="zero" it reads zero and writes nothing instead.
+
+OutOfRange: TypeAlias = Literal["raise", "zero"]
 
 
-def embedding(indices: Array, weight: Array, *, out: Array | None = None) -> Array:
+def _by_index(kind: int, x: Array, axis: int, indices: Array, out_of_range: OutOfRange, out: Array | None) -> Array:
+    is_zero = choose("rule for `out_of_range`", out_of_range, {"raise": False, "zero": True})
+    return _core.by_index(kind, x, axis, indices, is_zero, out)
+
+
+def embedding(indices: Array, weight: Array, *, out_of_range: OutOfRange = "raise", out: Array | None = None) -> Array:
     """Rows of `weight`."""
-    return _core.embedding(weight, indices, out)
+    return _by_index(_kinds.EMBEDDING, weight, 0, indices, out_of_range, out)
 
 
-def gather(x: Array, axis: int, indices: Array, *, out: Array | None = None) -> Array:
+def gather(
+    x: Array, axis: int, indices: Array, *, out_of_range: OutOfRange = "raise", out: Array | None = None
+) -> Array:
     """For axis 1, out[i, j] = x[i, indices[i, j]]. The other axes broadcast, as in numpy.take_along_axis."""
-    return _core.gather(x, axis, indices, out)
+    return _by_index(_kinds.GATHER, x, axis, indices, out_of_range, out)
 
 
-def scatter(x: Array, axis: int, indices: Array, *, out: Array) -> Array:
+def scatter(x: Array, axis: int, indices: Array, *, out_of_range: OutOfRange = "raise", out: Array) -> Array:
     """For axis 1, out[i, indices[i, j]] = x[i, j], and the rest of `out` stays."""
-    return _core.scatter(x, axis, indices, out)
+    return _by_index(_kinds.SCATTER, x, axis, indices, out_of_range, out)

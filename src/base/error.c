@@ -94,6 +94,7 @@ const char *plait_status_name(plait_status status) {
         [PLAIT_ERROR_DEVICE] = "device",
         [PLAIT_ERROR_DEVICE_LOST] = "device_lost",
         [PLAIT_ERROR_RANK_TIMEOUT] = "rank_timeout",
+        [PLAIT_ERROR_INDEX] = "index",
     };
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown";
 }

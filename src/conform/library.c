@@ -65,9 +65,7 @@ CALLER(quantized, plait_quantized_matmul(device, &(plait_quantized_desc){t, t + 
 CALLER(conv2d, plait_conv2d(device, &(plait_conv2d_desc){t, t + 1, t + 2, t + 3, .padding = {1, 1}}))
 CALLER(attention, plait_attention(device, &(plait_attention_desc){t, t + 1, t + 2, t + 3, .causal = true}))
 CALLER(rope, plait_rope(device, &(plait_rope_desc){t, t + 1, .out = t + 2}))
-CALLER(embedding, plait_embedding(device, t, t + 1, t + 2))
-CALLER(gather, plait_gather(device, t, 1, t + 1, t + 2))
-CALLER(scatter, plait_scatter(device, t, 1, t + 1, t + 2))
+CALLER(by_index, plait_index(device, &(plait_index_desc){choice, t, t + 1, t + 2, 1, .zero_out_of_range = true}))
 
 #define F32 PLAIT_F32
 #define F16 PLAIT_F16
@@ -108,9 +106,9 @@ static const library_case cases[] = {
     REDUCE("argmax", PLAIT_ARGMAX, BF16, 0, U32),
     REDUCE("argmin", PLAIT_ARGMIN, 0, 0, I32),
     {"rope", rope, 0, {F32, F16}, 1e-3, {{SEEDED, {2, 9, 32}}, {INDICES, {9}, I32}, {OUTPUT, {2, 9, 32}}}},
-    {"embedding", embedding, 0, {F32, BF16}, 0, {{SEEDED, {37, 19}}, {INDICES, {50}, I32}, {OUTPUT, {50, 19}}}},
-    {"gather", gather, 0, {F32}, 0, {{SEEDED, {5, 37}}, {INDICES, {5, 50}, U32}, {OUTPUT, {5, 50}}}},
-    {"scatter", scatter, 0, {F32, F16}, 0, {{SEEDED, {5, 50}}, {INDICES, {5, 50}, I32}, {UPDATED, {5, 37}}}},
+    {"embedding", by_index, PLAIT_EMBEDDING, {F32, BF16}, 0, {{SEEDED, {37, 19}}, {INDICES, {50}, I32}, {OUTPUT, {50, 19}}}},
+    {"gather", by_index, PLAIT_GATHER, {F32}, 0, {{SEEDED, {5, 37}}, {INDICES, {5, 50}, U32}, {OUTPUT, {5, 50}}}},
+    {"scatter", by_index, PLAIT_SCATTER, {F32, F16}, 0, {{SEEDED, {5, 50}}, {INDICES, {5, 50}, I32}, {UPDATED, {5, 37}}}},
     {"random_uniform", draw, PLAIT_RANDOM_UNIFORM, {F32, U32}, 0, {{SEEDED, {1}, U32}, {OUTPUT, {701}}}},
     {"random_normal", draw, PLAIT_RANDOM_NORMAL, {F32}, 2e-3, {{SEEDED, {1}, U32}, {OUTPUT, {701}}}},
     {"where", where, 0, {F32}, 0, {{EDGES, {701}, PLAIT_U8}, {PAIRED, {701}}, {SEEDED, {701}}, {OUTPUT, {701}}}},

@@ -5,6 +5,7 @@
 #include "graph/restart.h"
 #include "runtime/arguments.h"
 #include "runtime/deadline.h"
+#include "runtime/index_log.h"
 
 static plait_status check_stage(const device_state *device, const graph *found, const char *name, graph_stage stage) {
     if (stage == STAGE_ENDED && found->list.thread)
@@ -224,6 +225,13 @@ plait_status plait_graph_end(plait_device *device, plait_graph handle) {
     return graph_leave(call, status == PLAIT_OK ? graph_make_ready(call.queue, call.entered) : status);
 }
 
+static plait_status run(work_queue *queue, const graph *kept) {
+    uint64_t before = queue->submitted;
+    plait_status status = playback_run(queue, kept->ready);
+    return status == PLAIT_OK && kept->list.index_log ? index_log_check_later(queue, kept->list.index_log, before)
+                                                      : status;
+}
+
 static void remove_graph(graph_call call) {
     handle_remove(&call.queue->device->graphs, call.entered->list.id);
     destroy(call.queue, &call.entered->list);
@@ -235,7 +243,7 @@ plait_status plait_graph_finish(plait_device *device, plait_graph handle, uint64
     plait_status status = end_recording(call.queue, call.entered, false);
     if (status == PLAIT_OK) status = make_playback(call.queue, call.entered, true);
     uint64_t deadline = deadline_after(timeout_ns);
-    if (status == PLAIT_OK) status = playback_run(call.queue, call.entered->ready);
+    if (status == PLAIT_OK) status = run(call.queue, call.entered);
     remove_graph(call);
     if (status == PLAIT_OK)
         status = queue_explain_wait(call.queue, queue_wait(call.queue, deadline), "the graph", timeout_ns);
@@ -248,7 +256,7 @@ plait_status plait_graph_replay(plait_device *device, plait_graph handle) {
     plait_status status = recording_check_unrecorded(call.queue->device, __func__);
     if (status == PLAIT_OK) status = graph_make_ready(call.queue, call.entered);
     if (status == PLAIT_OK) status = graph_take_turn(call.queue, call.entered);
-    return graph_leave(call, status == PLAIT_OK ? playback_run(call.queue, call.entered->ready) : status);
+    return graph_leave(call, status == PLAIT_OK ? run(call.queue, call.entered) : status);
 }
 
 plait_status plait_graph_free(plait_device *device, plait_graph handle) {

@@ -1,6 +1,8 @@
 // The ops that take places from a tensor: gather, embedding and scatter.
+#include "ops/kinds.h"
 #include "ops/portable.h"
-#include "plait/ops.h"
+#include "runtime/arguments.h"
+#include "runtime/index_log.h"
 
 static const unsigned char index_wgsl[] = {
 #include "embedded/index.wgsl.inc"
@@ -18,7 +20,39 @@ typedef struct index_params {
     uint32_t count;
     uint32_t length, step; // of the axis that is indexed
     uint32_t claim_step;
+    index_op op;
 } index_params;
+
+// A call's binding of its index log. With no buffer, an index that is out of range is no error.
+typedef struct log_binding {
+    index_op op;
+    plait_tensor entry;
+    block *log;
+    uint64_t serial_before;
+} log_binding;
+
+// The log has a handle for just this call.
+static void bind_log(op_call *call, log_binding *bound) {
+    if (!op_is_good(call)) return;
+    device_state *device = call->queue->device;
+    device_lock(device);
+    bound->entry = (plait_tensor){.type = PLAIT_U32, .rank = 1, .shape = {sizeof(index_fault) / 4}, .strides = {1}};
+    if (op_note(call, index_log_take(call->queue, &bound->log, &bound->entry.offset)))
+        op_note(call, handle_add(&device->buffers, bound->log, &bound->entry.buffer.id));
+    bound->serial_before = call->queue->submitted;
+    device_unlock(device);
+}
+
+static void release_log(op_call *call, const log_binding *bound) {
+    if (!bound->log) return;
+    device_state *device = call->queue->device;
+    device_lock(device);
+    if (bound->entry.buffer.id) handle_remove(&device->buffers, bound->entry.buffer.id);
+    if (op_is_good(call) && !call->is_recorded)
+        op_note(call, index_log_check_later(call->queue, bound->log, bound->serial_before));
+    block_release(call->queue, bound->log);
+    device_unlock(device);
+}
 
 // The view that the walk takes through a tensor whose axis is indexed.
 static plait_tensor held_still(plait_tensor view, uint32_t axis) {
@@ -27,7 +61,7 @@ static plait_tensor held_still(plait_tensor view, uint32_t axis) {
 
 // `still` is the walk's view of x. It and the indices broadcast to the result.
 static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor still, plait_tensor indices,
-                   plait_tensor *out) {
+                   plait_tensor *out, const log_binding *log) {
     plait_tensor result = still;
     if (still.rank != indices.rank || !shape_include(&result, &indices))
         (void)OP_REFUSE(call,
@@ -38,13 +72,14 @@ static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor st
     plait_tensor views[] = {still, indices, *out};
     for (int i = 0; i < 2; i++) view_broadcast(&views[i], &result);
     index_params params = {(uint32_t)plait_tensor_count(&result), (uint32_t)x.shape[axis],
-                           .step = (uint32_t)x.strides[axis]};
+                           .step = (uint32_t)x.strides[axis], .op = log->op};
     portable_walk walk = walk_over(views, COUNT_OF(views), result.rank);
     portable_run(call, &(portable_launch){"gather",
                                           {index_wgsl, gather_wgsl},
                                           .operands = {{"x", &x, .as_words = true},
                                                        {"indices", &indices, .as_words = true},
-                                                       {"out", out, .written = true, .as_words = true}},
+                                                       {"out", out, .written = true, .as_words = true},
+                                                       {"log", &log->entry, .written = true}},
                                           .params = &params,
                                           .params_size = sizeof params,
                                           .walk = &walk,
@@ -52,17 +87,14 @@ static void gather(op_call *call, plait_tensor x, uint32_t axis, plait_tensor st
                                           .is_row = true});
 }
 
-plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
-                          plait_tensor *out) {
-    op_call call = op_begin(device, __func__);
+static void check_and_gather(op_call *call, const plait_index_desc *desc, const log_binding *log) {
     uint32_t at;
-    if (op_input(&call, "x", x, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INTEGER) &&
-        op_axis(&call, x, axis, &at))
-        gather(&call, *x, at, held_still(*x, at), *indices, out);
-    return op_end(&call);
+    if (op_input(call, "x", desc->x, TYPES_ALL) && op_input(call, "indices", desc->indices, TYPES_INTEGER) &&
+        op_axis(call, desc->x, desc->axis, &at))
+        gather(call, *desc->x, at, held_still(*desc->x, at), *desc->indices, desc->out, log);
 }
 
-static void embed(op_call *call, plait_tensor table, plait_tensor indices, plait_tensor *out) {
+static void embed(op_call *call, plait_tensor table, plait_tensor indices, plait_tensor *out, const log_binding *log) {
     if (table.rank != 2 || indices.rank == PLAIT_MAX_RANK) {
         (void)OP_REFUSE(call,
                         "`table` is %s and `indices` is %s. Fix: give [rows, width], and indices of at most 7 axes.",
@@ -71,15 +103,12 @@ static void embed(op_call *call, plait_tensor table, plait_tensor indices, plait
     }
     plait_tensor still = view_without(table, 0);
     while (still.rank <= indices.rank) still = view_with(still, 0, 1);
-    gather(call, table, 0, still, view_with(indices, indices.rank, 1), out);
+    gather(call, table, 0, still, view_with(indices, indices.rank, 1), out, log);
 }
 
-plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
-                             plait_tensor *out) {
-    op_call call = op_begin(device, __func__);
-    if (op_input(&call, "table", table, TYPES_ALL) && op_input(&call, "indices", indices, TYPES_INTEGER))
-        embed(&call, *table, *indices, out);
-    return op_end(&call);
+static void check_and_embed(op_call *call, const plait_index_desc *desc, const log_binding *log) {
+    if (op_input(call, "table", desc->x, TYPES_ALL) && op_input(call, "indices", desc->indices, TYPES_INTEGER))
+        embed(call, *desc->x, *desc->indices, desc->out, log);
 }
 
 typedef enum scatter_pass { CLEAR, CLAIM, WRITE_CLAIMED, WRITE } scatter_pass; // as in the kernel
@@ -88,6 +117,7 @@ typedef struct scattering {
     plait_tensor x, indices, out;
     plait_tensor claims; // the indices' shape, with out's length on the axis
     uint32_t axis;
+    const log_binding *log;
 } scattering;
 
 static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
@@ -98,7 +128,8 @@ static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
                             writes ? held_still(work->out, work->axis) : *shape};
     for (size_t i = 0; i < COUNT_OF(views); i++) view_broadcast(&views[i], shape);
     index_params params = {(uint32_t)plait_tensor_count(shape), (uint32_t)work->out.shape[work->axis],
-                           (uint32_t)work->out.strides[work->axis], (uint32_t)work->claims.strides[work->axis]};
+                           (uint32_t)work->out.strides[work->axis], (uint32_t)work->claims.strides[work->axis],
+                           work->log->op};
     portable_walk walk = walk_over(views, COUNT_OF(views), shape->rank);
     portable_run(
         call, &(portable_launch){"scatter",
@@ -107,7 +138,9 @@ static void run_pass(op_call *call, const scattering *work, scatter_pass pass) {
                                  .operands = {{"indices", &work->indices, .as_words = true},
                                               {"claims", &work->claims, .written = true, .atomic = true},
                                               {"x", writes ? &work->x : NULL, .as_words = true},
-                                              {"out", writes ? &work->out : NULL, .written = true, .as_words = true}},
+                                              {"out", writes ? &work->out : NULL, .written = true, .as_words = true},
+                                              {"log", writes ? &work->log->entry : &(plait_tensor){.type = PLAIT_U32},
+                                               .written = true}},
                                  .params = &params,
                                  .params_size = sizeof params,
                                  .walk = &walk,
@@ -133,19 +166,53 @@ static void scatter(op_call *call, scattering work) {
     run_pass(call, &work, may_repeat ? WRITE_CLAIMED : WRITE);
 }
 
-plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
-                           const plait_tensor *out) {
-    op_call call = op_begin(device, __func__);
+static void check_and_scatter(op_call *call, const plait_index_desc *desc, const log_binding *log) {
+    const plait_tensor *x = desc->x, *out = desc->out;
     uint32_t at;
-    if (!op_target(&call, out, TYPES_ALL) || !op_input(&call, "x", x, TYPES_ALL)) return op_end(&call);
-    if (!type_is_in(out->type, op_types_holding(x->type))) op_input_like(&call, "x", x, "out", out);
-    if (!op_is_good(&call) || !op_axis(&call, x, axis, &at)) return op_end(&call);
+    if (!op_target(call, out, TYPES_ALL) || !op_input(call, "x", x, TYPES_ALL)) return;
+    if (!type_is_in(out->type, op_types_holding(x->type))) op_input_like(call, "x", x, "out", out);
+    if (!op_is_good(call) || !op_axis(call, x, desc->axis, &at)) return;
     plait_tensor fitting = *x;
     fitting.shape[at] = out->shape[at];
     if (!shapes_equal(&fitting, out))
-        (void)OP_REFUSE(&call, "`x` is %s and `out` is %s. Fix: make their lengths match, but for axis %u.", SPELL(x),
+        (void)OP_REFUSE(call, "`x` is %s and `out` is %s. Fix: make their lengths match, but for axis %u.", SPELL(x),
                         SPELL(out), at);
-    scattering work = {*x, op_broadcast(&call, "indices", indices, TYPES_INTEGER, x), *out, .axis = at};
-    if (op_is_good(&call) && plait_tensor_count(x) && plait_tensor_count(out)) scatter(&call, work);
+    scattering work = {*x, op_broadcast(call, "indices", desc->indices, TYPES_INTEGER, x), *out, .axis = at, log};
+    if (op_is_good(call) && plait_tensor_count(x) && (plait_tensor_count(out) || log->log)) scatter(call, work);
+}
+
+plait_status plait_index(plait_device *device, const plait_index_desc *desc) {
+    static const struct {
+        const char *name;
+        index_op op;
+        void (*run)(op_call *call, const plait_index_desc *desc, const log_binding *log);
+    } kinds[] = {{"plait_embedding", INDEX_EMBEDDING, check_and_embed},
+                 {"plait_gather", INDEX_GATHER, check_and_gather},
+                 {"plait_scatter", INDEX_SCATTER, check_and_scatter}};
+    REQUIRE(desc);
+    if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_index_desc");
+    plait_status status = op_check_kind(FAMILY_INDEX, (int)desc->kind);
+    if (status != PLAIT_OK) return status;
+    size_t row = desc->kind - PLAIT_EMBEDDING;
+    op_call call = op_begin(device, kinds[row].name);
+    log_binding log = {kinds[row].op, .entry.type = PLAIT_U32};
+    if (!desc->zero_out_of_range) bind_log(&call, &log);
+    kinds[row].run(&call, desc, &log);
+    release_log(&call, &log);
     return op_end(&call);
+}
+
+plait_status plait_embedding(plait_device *device, const plait_tensor *table, const plait_tensor *indices,
+                             plait_tensor *out) {
+    return plait_index(device, &(plait_index_desc){PLAIT_EMBEDDING, table, indices, .out = out});
+}
+
+plait_status plait_gather(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
+                          plait_tensor *out) {
+    return plait_index(device, &(plait_index_desc){PLAIT_GATHER, x, indices, out, .axis = axis});
+}
+
+plait_status plait_scatter(plait_device *device, const plait_tensor *x, int32_t axis, const plait_tensor *indices,
+                           const plait_tensor *out) {
+    return plait_index(device, &(plait_index_desc){PLAIT_SCATTER, x, indices, (plait_tensor *)out, .axis = axis});
 }

@@ -14,6 +14,7 @@ static const struct {
     [FAMILY_BINARY] = {"plait_binary", "plait_binary_kind", PLAIT_ADD, PLAIT_GREATER_EQUAL},
     [FAMILY_REDUCE] = {"plait_reduce", "plait_reduction", PLAIT_SUM, PLAIT_ARGMIN},
     [FAMILY_QUANTIZED] = {"plait_quantized_matmul", "plait_quantization", PLAIT_Q8_0, PLAIT_Q4_0},
+    [FAMILY_INDEX] = {"plait_index", "plait_index_kind", PLAIT_EMBEDDING, PLAIT_SCATTER},
 };
 
 // The same operation, element by element and as a reduction.

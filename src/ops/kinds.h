@@ -5,7 +5,14 @@
 #include "plait/ops.h"
 
 // Each enum's constants lie in a hundred of their own.
-typedef enum op_family { FAMILY_RANDOM, FAMILY_UNARY, FAMILY_BINARY, FAMILY_REDUCE, FAMILY_QUANTIZED } op_family;
+typedef enum op_family {
+    FAMILY_RANDOM,
+    FAMILY_UNARY,
+    FAMILY_BINARY,
+    FAMILY_REDUCE,
+    FAMILY_QUANTIZED,
+    FAMILY_INDEX
+} op_family;
 
 // An error unless `kind` is a constant of that family's enum. It names the constant that the caller may have meant.
 plait_status op_check_kind(op_family family, int kind);

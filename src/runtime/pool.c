@@ -100,7 +100,8 @@ void pools_create(device_state *device) {
 void pools_empty(work_queue *queue) {
     for (work_queue *each = queue->device->queues; each < queue->device->queues + queue->device->queue_count; each++) {
         block_release(each, each->staging);
-        each->staging = NULL;
+        block_release(each, each->index_log);
+        each->staging = each->index_log = NULL;
     }
     cache_clear(&queue->device->buffer_pool);
     cache_clear(&queue->device->stream_pool);

@@ -42,6 +42,7 @@ typedef struct work_queue {
     struct block *staging; // see transfer.h
     uint64_t staging_used;
     struct readback *first_readback, *last_readback;
+    struct block *index_log; // or NULL; see index_log.h
 
     uint64_t suspect_count; // kernels launched since the stream was last seen idle and well
     kernel_label suspects[MAX_SUSPECTS];

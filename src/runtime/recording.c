@@ -60,6 +60,7 @@ void recording_release(work_queue *queue, recording *list) {
     recording_stop(queue->device, list);
     recording_settle_accesses(queue, list, false);
     drop_steps_from(queue, list, 0);
+    block_release(queue, list->index_log);
     for (size_t i = 0; i < list->first_copies.count; i++) block_release(queue, list->first_copies.items[i]);
     arena_release(&list->memory);
 }

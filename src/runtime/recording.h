@@ -55,6 +55,7 @@ typedef struct recording {
     uint32_t open_calls; // that have begun and not ended, each within the last
     // Whether buffers were created during it: uninitialised, and with zeros or data.
     bool has_blank_buffers, has_filled_buffers;
+    block *index_log;           // or NULL; see index_log.h
     LIST(block *) first_copies; // references
     LIST(host_access) accesses; // with references, until it ends
     const char *unreplayable;   // why replays would differ from its calls, or NULL

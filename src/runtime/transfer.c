@@ -30,15 +30,20 @@ void *staging_take(work_queue *queue, uint64_t size) {
     return (char *)queue->staging->memory.host + queue->staging_used - size;
 }
 
+void readback_add(work_queue *queue, readback *read, readback_handler *on_arrival, block *mapped) {
+    *read = (readback){.serial = queue->submitted, .on_arrival = on_arrival, .held = mapped};
+    if (mapped) mapped->references++;
+    *(queue->first_readback ? &queue->last_readback->next : &queue->first_readback) = read;
+    queue->last_readback = read;
+    if (read->serial <= queue->completed) readbacks_deliver(queue); // as another thread's wait has found
+}
+
 plait_status readback_submit(work_queue *queue, readback *read, readback_handler *on_arrival, void *to, uint64_t from,
                              uint64_t size) {
     plait_status status = queue_submit(
         queue, &(command){.kind = COMMAND_DOWNLOAD, .from = from, .size = size, .host = to, .mapped = true});
-    if (status != PLAIT_OK) return status;
-    *read = (readback){.serial = queue->submitted, .on_arrival = on_arrival};
-    *(queue->first_readback ? &queue->last_readback->next : &queue->first_readback) = read;
-    queue->last_readback = read;
-    return PLAIT_OK;
+    if (status == PLAIT_OK) readback_add(queue, read, on_arrival, NULL);
+    return status;
 }
 
 void readbacks_deliver(work_queue *queue) {
@@ -46,11 +51,13 @@ void readbacks_deliver(work_queue *queue) {
         const readback *read = queue->first_readback;
         queue->first_readback = read->next;
         read->on_arrival(queue, read);
+        block_release(queue, read->held);
     }
 }
 
 void readbacks_drop(work_queue *queue) {
-    queue->first_readback = NULL;
+    for (; queue->first_readback; queue->first_readback = queue->first_readback->next)
+        block_release(queue, queue->first_readback->held);
 }
 
 // Runs a transfer to its end on a lane, where it keeps no other thread waiting.

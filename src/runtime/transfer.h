@@ -45,7 +45,11 @@ struct readback {
     readback *next;
     uint64_t serial;
     readback_handler *on_arrival;
+    block *held; // until then, or NULL
 };
+
+// For mapped memory that the work so far writes by itself, and that the handler reads in place.
+void readback_add(work_queue *queue, readback *read, readback_handler *on_arrival, block *mapped);
 
 plait_status readback_submit(work_queue *queue, readback *read, readback_handler *on_arrival, void *to, uint64_t from,
                              uint64_t size);

@@ -161,7 +161,12 @@ static sample *random_indices(uint32_t length, size_t rank, const uint64_t *shap
     return indices;
 }
 
-TEST(gather_and_embedding_give_zero_out_of_range) {
+static void by_index(plait_index_kind kind, sample *x, int32_t axis, sample *indices, sample *out) {
+    plait_index_desc desc = {kind, &x->tensor, &indices->tensor, &out->tensor, axis, .zero_out_of_range = true};
+    assert_ok(plait_index(device, &desc));
+}
+
+TEST(gather_and_embedding_can_give_zero_out_of_range) {
     samples_seed(5);
     EACH_ROUND(round, 1) {
         plait_scalar type = numbers[(round + 1) % 5];
@@ -171,8 +176,8 @@ TEST(gather_and_embedding_give_zero_out_of_range) {
         sample *embedded = sample_blank(type, random_below(3), SHAPE(2, count, width)),
                *gathered = sample_blank(type, random_below(3), SHAPE(rows, count));
         maybe_record(round);
-        assert_ok(plait_embedding(device, &table->tensor, &tokens->tensor, &embedded->tensor));
-        assert_ok(plait_gather(device, &table->tensor, -1, &places->tensor, &gathered->tensor));
+        by_index(PLAIT_EMBEDDING, table, 0, tokens, embedded);
+        by_index(PLAIT_GATHER, table, -1, places, gathered);
         maybe_replay();
         for (uint64_t i = 0; i < embedded->count; i++) {
             uint64_t row = (uint64_t)(int64_t)tokens->values[i / width];
@@ -197,7 +202,7 @@ TEST(in_a_scatter_the_last_of_equal_indices_wins) {
                *out = sample_random(type, random_below(3), SHAPE(2, length, width));
         sample *indices = random_indices(length, SHAPE(round % 3 == 2 ? 1 : count, round % 3 ? width : 1));
         maybe_record(round);
-        assert_ok(plait_scatter(device, &x->tensor, 1, &indices->tensor, &out->tensor));
+        by_index(PLAIT_SCATTER, x, 1, indices, out);
         maybe_replay();
         for (uint64_t i = 0; i < x->count; i++) {
             uint64_t index = (uint64_t)(int64_t)sample_broadcast_at(indices, &x->tensor, i);
@@ -240,7 +245,7 @@ TEST(rope_turns_each_pair_by_its_position) {
         cmocka_unit_test(each_binary_op_broadcasts_and_matches_its_formula),                                           \
         cmocka_unit_test(where_cast_and_fill_take_constants_and_any_strides),                                          \
         cmocka_unit_test(random_numbers_are_threefry_and_follow_their_distributions),                                  \
-        cmocka_unit_test(gather_and_embedding_give_zero_out_of_range),                                                 \
+        cmocka_unit_test(gather_and_embedding_can_give_zero_out_of_range),                                             \
         cmocka_unit_test(in_a_scatter_the_last_of_equal_indices_wins),                                                 \
         cmocka_unit_test(rope_turns_each_pair_by_its_position)
 

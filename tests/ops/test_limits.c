@@ -69,8 +69,10 @@ TEST(an_index_is_held_to_its_range_in_all_64_bits) {
     const int64_t values[] = {7, 8, 9}, indices[] = {(INT64_C(1) << 32) + 1, INT64_MIN, 2};
     plait_tensor x = row_of(PLAIT_I64, 3, values), at = row_of(PLAIT_I64, 3, indices), out = row_of(PLAIT_I64, 3, NULL);
     assert_ok(plait_scatter(device, &x, 0, &at, &out));
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_INDEX, "or beyond");
     assert_integers(out, (int64_t[]){0, 0, 9});
     assert_ok(plait_gather(device, &x, 0, &at, &out));
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_INDEX, "or beyond");
     assert_integers(out, (int64_t[]){0, 0, 9});
 }
 

@@ -182,3 +182,46 @@ def test_a_recording_around_an_event_loop_takes_the_tasks_that_it_starts(host):
     with host.record() as graph:
         asyncio.run(add())
     assert (total.item(), graph.info.steps) == (0, 1)
+
+
+CALLS = [
+    *(f"ops.{name}(n)" for name in ["sigmoid", "tanh", "exp", "log", "sqrt", "sum", "mean", "cumsum", "argmax"]),
+    *(f"n {operator} 2.0" for operator in ["+", "-", "*", "/", "//", "%", "**", "<", "=="]),
+    "n + wide",
+    "ops.cumsum(n.T, dtype='f32')",
+    "ops.topk(x, 2)",
+    "ops.scatter(x, 0, n, out=x)",
+    "ops.where(truths, n, 0.5)",
+    "ops.rope(x, rotary_width=0)",
+    "ops.softmax(x[:0])",
+    "n.T.astype('f64')",
+    "x**7",
+    "x.__ipow__(3)",
+    "x.__imatmul__(x)",
+    "x.T.copy()",
+    "x.T.write(np.ones((4, 4), 'f4'))",
+    "x.__setitem__(0, 1.5)",
+    "n.write(wide)",
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_call_is_one_step_whatever_it_expands_to(host, call):
+    names = {"x": host.zeros((4, 4)), "n": host.zeros((4, 4), "i32"), "ops": plait.ops, "np": np}
+    names |= {"truths": host.zeros((4, 4), bool), "wide": host.zeros((4, 4), "i64")}
+    with host.record() as graph:
+        eval(call, names)
+    assert graph.info.steps == 1
+
+
+def test_making_an_array_or_a_view_takes_no_number_and_a_refused_call_leaves_nothing(host, scale):
+    x, n, y = host.array(np.ones((2, 2), "f4")), host.array([1, 2]), host.zeros(4)
+    with host.record() as graph:
+        host.zeros(3), host.empty(3), host.array([1.0]), host.from_dlpack(np.ones(1)), repr(x), x.T.numpy()
+        flat = x.T.reshape(-1)
+        with refused():
+            plait.ops.exp(n, out=y)
+        scale.run([flat, y, 2])
+    graph.set_input(0, "params", 5)
+    graph.replay()
+    assert (y.tolist(), graph.info.steps, graph.info.launches) == ([5] * 4, 1, 2)

@@ -240,3 +240,18 @@ def test_an_unaligned_operand_blames_its_offset_or_its_imported_address(host):
     theirs = np.zeros(9, np.uint8)[1:]
     with refused("imported memory", f"0x{theirs.ctypes.data:x}"):
         host.from_dlpack(theirs).view("f32") + 1
+
+
+@pytest.mark.parametrize("index", [-1, 3])
+@pytest.mark.parametrize("name", ["gather", "embedding", "scatter"])
+def test_an_index_out_of_range_is_raised_by_the_next_wait_unless_zero_is_asked_for(host, name, index):
+    x, indices = host.array([1.0, 2.0, 3.0]), host.array([index, 1])
+    call = {
+        "gather": lambda **rule: ops.gather(x, 0, indices, **rule),
+        "embedding": lambda **rule: ops.embedding(indices, x[:, None], **rule)[:, 0],
+        "scatter": lambda **rule: ops.scatter(x[:2], 0, indices, out=host.zeros(3), **rule)[:2],
+    }[name]
+    for show in (type(x).tolist, repr):
+        with refused(f"{name}: index {index} is", 'out_of_range="zero"', kind=IndexError):
+            show(call())
+    assert call(out_of_range="zero").tolist() == [0, 2]

@@ -42,6 +42,7 @@ TEST(a_buffer_is_lent_only_while_it_is_shared) {
     assert_fails(plait_buffer_lend(device, buffer, 4, 16, NULL), PLAIT_ERROR_ARGUMENT, "past the buffer");
     assert_ok(plait_buffer_lend(device, buffer, 0, 16, PLAIT_ANY_STREAM));
     increment(buffer);
+    assert_ok(plait_wait_for_shared(device, NULL, NULL));
     assert_ok(plait_buffer_unshare(device, buffer));
     assert_fails(plait_buffer_unshare(device, buffer), PLAIT_ERROR_ARGUMENT, "not shared");
     assert_buffer_counted(buffer, 4, 2, 1);
