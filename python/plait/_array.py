@@ -121,7 +121,7 @@ class Array(_core.Array):
         try:
             return _core.array_reshape(self, lengths)
         except UnsupportedError:
-            return _core.array_reshape(no_step(Array.copy)(self), lengths)
+            return _core.array_reshape(self.copy(), lengths)
 
     def transpose(self, axes: Shape | None = None, *more: int) -> Array:
         """The view whose axis i is `axes[i]`. By default they are reversed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 from weakref import WeakSet
@@ -70,10 +71,18 @@ def missing_backends() -> dict[str, str]:
     return dict(_core.device_list()[1])
 
 
+def warn_of_fallback(asked: object, opened: Device) -> None:
+    if asked in ("auto", None) and opened.name == "reference" and not os.environ.get("PLAIT_DEVICE"):
+        why = missing_backends().get("cpu", "Fix: see why, with plait.open('cpu').")
+        words = f"'auto' found only the interpreter, which is far slower than 'cpu'. {why}"
+        warnings.warn(words, RuntimeWarning, stacklevel=3)
+
+
 def open(name: str = "auto") -> Device:
     """Opens "cuda", "cuda:1", "webgpu", "cpu" or "reference"; "gpu", the best real GPU; or "auto", the best of all."""
     device = _core.device_open(Device, name)._describe()
     _debug.listen(device, _debug.listener_of(device))
+    warn_of_fallback(name, device)
     return device
 
 
@@ -117,7 +126,10 @@ class Device(_core.Queue):
             ) from error
         is_pythons = wanted is None and isinstance(data, list | tuple | range | int | float)
         if is_pythons and given.dtype.name in ("float64", "int64"):
-            given = host_array("the data", data, np.dtype(given.dtype.kind + "4"))
+            # NumPy makes floats of integers that no one type of its own holds.
+            is_vast = given.size and abs(given).max() >= 2.0**63
+            are_whole = is_vast and all(isinstance(item, int) for item in np.asarray(data, object).flat)
+            given = host_array("the data", data, np.dtype("i4" if are_whole else given.dtype.kind + "4"))
         return self._create(given.shape, items_of(given.dtype), bytes_of(given), False, memory)
 
     def zeros(self, shape: Shape, dtype: DTypeLike = "float32", *, memory: Memory = "device") -> Array:

@@ -113,6 +113,7 @@ BY_STATUS: dict[int, type[Error]] = {
 
 IN_PYTHON = {
     "plait_cast()": "astype()",
+    "plait_copy()": "copy()",
     "`grid`, with plait_groups()": "`groups`",
     "`zero_out_of_range` of plait_index()": 'out_of_range="zero"',
     "plait_cancel()": "Device.cancel()",

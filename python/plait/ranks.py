@@ -13,6 +13,7 @@ from plait._array import Array
 from plait._device import Device
 from plait._errors import ArgumentError, UnsupportedError, choose, error_of, nanoseconds
 from plait._items import BOOL, BYTE
+from plait._recording import note_task
 
 try:
     from plait import _ranks
@@ -92,6 +93,7 @@ class Group:
         self._id, opened, self.rank, self.size, self.node_rank, self.node_size, taken, self.why_not_nccl = made
         self.transport = list(TRANSPORTS)[taken]
         self.device = queue or _device.open(opened)
+        _device.warn_of_fallback(device, self.device)
         atexit.register(self.close)
 
     def __repr__(self) -> str:
@@ -122,6 +124,7 @@ class Group:
                 f"Fix: {rule}."
             )
         combine = choose("op", op, COMBINATIONS)
+        note_task()
         result_of(_ranks.collective(self._id, kind, x, out, count, scalar, combine, self._check_rank(root)))
         return out
 
@@ -151,6 +154,7 @@ class Group:
         return [(array, *elements_of(array, written=written), self._check_rank(rank)) for array, rank in pairs]
 
     def _pass(self, kind: int, sends: Listed, receives: Listed) -> None:
+        note_task()
         result_of(_ranks.messages(self._id, kind, (*sends, *receives), len(sends)))
 
     def send(self, x: Array, rank: int) -> None:

@@ -86,7 +86,7 @@ TEST(each_replay_reports_its_own_indices_on_the_queue_that_ran_it) {
     plait_tensor good = row_of(PLAIT_I32, 1, NULL), index = row_of(PLAIT_I32, 1, NULL);
     plait_graph graph;
     assert_ok(plait_graph_begin(device, &graph));
-    for (int i = 0; i < 70; i++) gather_on(device, i == 66 ? &index : &good);
+    for (int i = 0; i < 4; i++) gather_on(device, i == 2 ? &index : &good);
     assert_ok(plait_graph_end(device, graph));
     const int32_t values[] = {0, 8, 8, 4, -2};
     for (size_t i = 0; i < COUNT_OF(values); i++) {

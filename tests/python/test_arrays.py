@@ -226,3 +226,9 @@ def test_an_array_is_written_from_one_on_another_device(dev, open_device, to, so
     x = dev.array(expected)
     x[to], expected[to] = other.array(values)[source], values[source]
     assert x.tolist() == expected.tolist()
+
+
+def test_a_list_of_integers_never_becomes_floats(host):
+    with refused():
+        host.array([2**63 + 1, -1])
+    assert host.array([2.0**63, 1]).dtype == np.float32

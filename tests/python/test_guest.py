@@ -125,6 +125,15 @@ def test_devices_tell_their_limits(dev):
         plait.open("abacus")
 
 
+def test_auto_warns_where_it_falls_to_the_interpreter_unasked():
+    script = "import plait; print(plait.open().name)"
+    bare = {"PLAIT_CC": "/no/such/cc", "PLAIT_NVRTC": "/no/such/nvrtc", "PLAIT_WGPU": "/no/such/wgpu"}
+    fallen = python(script, env={**bare, "PLAIT_DEVICE": ""})
+    assert fallen.stdout == "reference\n"
+    assert all(words in fallen.stderr for words in ("RuntimeWarning", "interpreter", "/no/such/cc", "Fix:"))
+    assert not python(script, env={**bare, "PLAIT_DEVICE": "reference"}).stderr
+
+
 def test_a_wait_times_out_and_lets_other_threads_run(host):
     gate, flag = gate_on(host)
     endless = host.kernel(ENDLESS)
