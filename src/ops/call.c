@@ -75,9 +75,12 @@ bool op_overlap(op_call *call, const plait_tensor *a, const plait_tensor *b) {
     return ranges_overlap(op_address(call, a), op_range(a).size, op_address(call, b), op_range(b).size);
 }
 
+static plait_range range_of_span(const plait_tensor *tensor, uint64_t span) {
+    return plait_bytes(span ? tensor->offset : 0, span * tensor_element_size(tensor));
+}
+
 plait_range op_range(const plait_tensor *tensor) {
-    uint64_t size = tensor_span(tensor) * tensor_element_size(tensor);
-    return plait_bytes(size ? tensor->offset : 0, size);
+    return range_of_span(tensor, tensor_span(tensor));
 }
 
 static bool check_type(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types) {
@@ -93,8 +96,8 @@ static bool check_type(op_call *call, const char *role, const plait_tensor *tens
     return OP_REFUSE(call, "`%s` is %s, and must be %s. Fix: convert with plait_cast().", role, SPELL(tensor), names);
 }
 
-static bool check_count(op_call *call, const char *role, const plait_tensor *tensor) {
-    bool fits = tensor_span(tensor) <= OP_MAX_ELEMENTS && plait_tensor_count(tensor) <= OP_MAX_ELEMENTS;
+static bool check_count(op_call *call, const char *role, const plait_tensor *tensor, uint64_t span) {
+    bool fits = span <= OP_MAX_ELEMENTS && plait_tensor_count(tensor) <= OP_MAX_ELEMENTS;
     for (uint32_t i = 0; i < tensor->rank; i++) fits &= tensor->shape[i] <= OP_MAX_ELEMENTS;
     return fits || OP_FAIL(call, PLAIT_ERROR_LIMIT,
                            "`%s` is %s, and reaches past the limit of %" PRIu64 " elements. Fix: work on slices of it.",
@@ -116,9 +119,10 @@ static bool check_alignment(op_call *call, const char *role, const plait_tensor 
 
 bool op_input(op_call *call, const char *role, const plait_tensor *tensor, uint32_t types) {
     if (!op_is_good(call) || !op_note(call, tensor_check_form(call->name, role, tensor))) return false;
-    if (!check_type(call, role, tensor, types) || !check_count(call, role, tensor)) return false;
+    uint64_t span = tensor_span(tensor);
+    if (!check_type(call, role, tensor, types) || !check_count(call, role, tensor, span)) return false;
     placement place = find_placement(call, role, tensor);
-    plait_range range = op_range(tensor);
+    plait_range range = range_of_span(tensor, span);
     if (!range_fits(range.offset, range.size, place.size))
         return OP_REFUSE(call,
                          "`%s` is %s, which with its strides takes %" PRIu64 " bytes from offset %" PRIu64
@@ -159,8 +163,10 @@ static bool elements_lie_apart(const plait_tensor *tensor) {
 }
 
 static bool create(op_call *call, const char *role, bool is_temporary, plait_tensor *tensor) {
-    if (!op_is_good(call) || !check_count(call, role, tensor)) return false;
-    plait_buffer_desc desc = {.size = op_range(tensor).size, .uninitialized = true, .temporary = is_temporary};
+    uint64_t span = tensor_span(tensor);
+    if (!op_is_good(call) || !check_count(call, role, tensor, span)) return false;
+    plait_buffer_desc desc = {
+        .size = range_of_span(tensor, span).size, .uninitialized = true, .temporary = is_temporary};
     return op_note(call, plait_buffer_create(call->device, &desc, &tensor->buffer));
 }
 

@@ -183,6 +183,16 @@ typedef struct portable_key {
     uint32_t rank, inner_rank;
 } portable_key;
 
+// The kernel's array `walk`. `joined` is room for the axes of both walks.
+static const portable_axis *axes_of(const portable_launch *launch, portable_axis *joined) {
+    static const portable_walk no_walk;
+    const portable_axis *outer = (launch->walk ? launch->walk : &no_walk)->axes;
+    if (!inner_rank_of(launch)) return outer;
+    memcpy(joined, outer, rank_of(launch) * sizeof *joined);
+    memcpy(joined + rank_of(launch), launch->inner_walk->axes, launch->inner_walk->rank * sizeof *joined);
+    return joined;
+}
+
 bool portable_run(op_call *call, const portable_launch *launch) {
     portable_key key = {.function = launch->function, .rank = rank_of(launch), .inner_rank = inner_rank_of(launch)};
     memcpy(key.files, launch->files, sizeof key.files);
@@ -195,14 +205,12 @@ bool portable_run(op_call *call, const portable_launch *launch) {
             key.operands[i] =
                 operand->tensor->type << 3 | operand->is_out << 2 | operand->wide << 1 | is_given(operand);
         if (is_given(operand) && !operand->is_out)
-            bindings[count++] = op_binding(operand->bound ? operand->bound : operand->tensor);
+            bindings[count++] = op_binding(!i && launch->whole_first ? launch->whole_first : operand->tensor);
     }
     bindings[count++] = (plait_binding){.input = launch->params, .size = launch->params_size};
-    portable_axis axes[2 * PLAIT_MAX_RANK];
-    axes[0] = (portable_axis){0};
-    if (launch->walk) memcpy(axes, launch->walk->axes, key.rank * sizeof *axes);
-    if (launch->inner_walk) memcpy(axes + key.rank, launch->inner_walk->axes, key.inner_rank * sizeof *axes);
-    bindings[count++] = (plait_binding){.input = axes, .size = (key.rank + key.inner_rank) * sizeof *axes};
+    portable_axis joined[2 * PLAIT_MAX_RANK];
+    bindings[count++] =
+        (plait_binding){.input = axes_of(launch, joined), .size = (key.rank + key.inner_rank) * sizeof *joined};
     uint64_t rows = launch->is_row || !launch->groups ? 1 : divide_up(launch->groups, MAX_ROW_OF_GROUPS);
     return op_dispatch(call, &(op_source){launch->name, &key, sizeof key, describe, launch, launch->ports}, bindings,
                        count,

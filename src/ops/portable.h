@@ -17,7 +17,6 @@ typedef struct portable_operand {
     // The kernel has int64.wgsl, and for this operand as_words.wgsl. It needs them to write 64-bit integers, or to
     // read them whole: NAME_load clamps them to 32 bits.
     bool as_words;
-    const plait_tensor *bound; // optional: the view whose bytes are bound, where the kernel reaches past `tensor`
 } portable_operand;
 
 typedef struct portable_axis {
@@ -48,12 +47,14 @@ typedef struct portable_launch {
     portable_operand operands[PORTABLE_OPERANDS];
     const void *params; // the kernel's struct Params
     size_t params_size;
-    const portable_walk *walk;       // optional
-    uint64_t groups;                 // which the kernel numbers by `group_number`, so that some more may run
-    const portable_walk *inner_walk; // optional: further axes, which `locate` leaves to the kernel
-    uint32_t further_axes[2];        // with `is_row`, the grid's lengths on y and z; by default 1
-    bool is_row;                     // or which lie on the x axis alone
-    launch_ports ports;              // an operand's binding is its place among them
+    const portable_walk *walk; // optional
+    uint64_t groups;           // which the kernel numbers by `group_number`, so that some more may run
+    // Optional: further axes of the first operand, which `locate` leaves to the kernel, and the view that has them all.
+    const portable_walk *inner_walk;
+    const plait_tensor *whole_first;
+    uint32_t further_axes[2]; // with `is_row`, the grid's lengths on y and z; by default 1
+    bool is_row;              // or which lie on the x axis alone
+    launch_ports ports;       // an operand's binding is its place among them
 } portable_launch;
 
 bool portable_run(op_call *call, const portable_launch *launch);

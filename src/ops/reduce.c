@@ -58,8 +58,7 @@ static uint64_t chunk_for(const plait_tensor *lines, uint32_t team) {
 }
 
 static portable_operand operand_of(op_call *call, const terms *x) {
-    return (portable_operand){"x", &x->lines, .wide = !x->whole && lines_are_wide(call, &x->lines), .as_words = true,
-                              .bound = x->whole};
+    return (portable_operand){"x", &x->lines, .wide = !x->whole && lines_are_wide(call, &x->lines), .as_words = true};
 }
 
 // What the sums of `x` are kept in, on their way to `out`. Integers that either has in 64 bits are summed so.
@@ -72,7 +71,8 @@ static void sum_chunks(op_call *call, const terms *x, const plait_tensor *out, u
     portable_launch launch = {"sum",
                               {[1] = terms_wgsl, is_64 ? sum64_wgsl : sum_wgsl, is_64 ? limbs_wgsl : NULL},
                               .operands = {operand_of(call, x), {"out", out, .written = true, .as_words = is_64}},
-                              .inner_walk = &x->inner};
+                              .inner_walk = &x->inner,
+                              .whole_first = x->whole};
     lines_run(call, &launch, team, chunk_for(&x->lines, team), divisor);
 }
 
@@ -106,7 +106,8 @@ static void find_extremes(op_call *call, terms x, const plait_tensor *out, bool 
                                                {"out", &next, .written = true, .as_words = true},
                                                {"places", .tensor = &places},
                                                {"out_places", &next_places, .written = true, .as_words = true}},
-                                  .inner_walk = &x.inner};
+                                  .inner_walk = &x.inner,
+                                  .whole_first = x.whole};
         lines_run(call, &launch, team, chunk_for(&x.lines, team), 0);
         x = (terms){.lines = next}, places = next_places;
     }
