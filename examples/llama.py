@@ -70,7 +70,8 @@ class Llama:
             head = self.load("lm_head.weight") if "lm_head.weight" in weights else table
             self.logits = ops.matmul(self.norm(x, "model.norm"), head.T, dtype="f32")[0]
             self.best = ops.argmax(self.logits)
-            ops.scatter(self.cache[:, :1].copy(), 1, self.count, out=self.cache)
+            # The token that fills the cache has no slot to be filed in, and needs none.
+            ops.scatter(self.cache[:, :1].copy(), 1, self.count, out_of_range="zero", out=self.cache)
         del self.weights
 
     def load(self, *names: str) -> Array:
