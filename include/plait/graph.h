@@ -56,10 +56,8 @@ PLAIT_API plait_status plait_graph_replay(plait_device *device, plait_graph grap
 PLAIT_API plait_status plait_graph_free(plait_device *device, plait_graph graph);
 
 // These three change a graph for its later replays. They cause no compile, unless the change alters which ranges
-// overlap or undoes what let steps fuse; the next replay then plans again. Steps are numbered from 0.
-//
-// A buffer that was freed before the recording ended, and that its first step overwrites whole, does not keep what a
-// replay writes. If a change then leaves a part of it unwritten, that part is as it was before any replay.
+// overlap or undoes what let steps fuse; the next replay then plans again. Steps are numbered from 0, by the
+// caller's calls: an op is one step, whatever it launches, and creating a buffer is none.
 
 // Gives new bytes, as many as before, to a binding that the step took from the host's memory.
 PLAIT_API plait_status plait_graph_set_input(plait_device *device, plait_graph graph, uint64_t step, const char *name,

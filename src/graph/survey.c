@@ -173,7 +173,6 @@ static void add_restart(surveyor *self, uint32_t memory) {
         add_use(self, (outline_use){copy, .reads = true}, extent_of_block(buffer->first_copy));
     }
     add_use(self, (outline_use){seen->memories.items[memory].alias, .writes = true}, extent_of_block(buffer));
-    seen->memories.items[memory].is_overwritten = true;
 }
 
 // Steps
@@ -182,7 +181,7 @@ static void add_restart(surveyor *self, uint32_t memory) {
 static bool has_past(const surveyor *self, const surveyed_memory *memory) {
     if (!memory->buffer) return false;
     if (memory->buffer->is_temporary) return memory->buffer->is_zero;
-    return !self->runs_once && (is_hidden(memory) || has_first_contents(self->seen->list, memory->buffer));
+    return !self->runs_once && has_first_contents(self->seen->list, memory->buffer);
 }
 
 // For the last item, once it has all its uses.
@@ -253,8 +252,10 @@ static void add_step(surveyor *self, uint32_t number) {
 
 static outline_memory describe_memory(const surveyor *self, const surveyed_memory *memory) {
     const block *buffer = memory->buffer;
+    // An older buffer's contents may matter to a later replay, if only after a change.
     if (buffer && !buffer->is_temporary)
-        return (outline_memory){2, .is_dead = is_hidden(memory) && (self->runs_once || memory->is_overwritten)};
+        return (outline_memory){2, .is_dead = is_hidden(memory) &&
+                                              (self->runs_once || buffer->born_in == self->seen->list->id)};
     return (outline_memory){2, .is_temporary = true, .needs_zeros = has_past(self, memory) && !memory->is_overwritten,
                             .is_dead = true, .size_class = memory->size ? 64 - __builtin_clzll(memory->size) : 0};
 }

@@ -28,7 +28,9 @@ plait_tensor *kept(layer *run, plait_scalar type, uint64_t rows, uint64_t column
                               .type = type,
                               .rank = 2,
                               .shape = (uint64_t[]){rows, columns}};
+    plait_graph_set_task(1); // outside the recording, so that it keeps its contents from one replay to the next
     assert_ok(plait_tensor_create(device, &desc, made));
+    plait_graph_set_task(0);
     return made;
 }
 

@@ -276,10 +276,9 @@ static void play(uint64_t seed, bool has_ops, tally *total) {
     for (int i = 0; i < BUFFERS; i++)
         if (game.births[i] != BEFORE) game.recorded[i] = make_buffer(&game, i);
     issue(&game, game.recorded, graph);
-    bool has_freed = false, runs_once = below(&game, 3) == 0;
+    bool runs_once = below(&game, 3) == 0;
     for (int i = 0; i < BUFFERS; i++) {
         if (game.roles[i] == FREED) assert_ok(plait_buffer_free(device, game.recorded[i]));
-        has_freed |= game.roles[i] == FREED;
     }
     if (runs_once) assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
     bool replays = !runs_once && end_for_replays(&game, graph, total);
@@ -291,8 +290,8 @@ static void play(uint64_t seed, bool has_ops, tally *total) {
         uint64_t between = stats_now().launches;
         run_alone_and_compare(&game, graph, run);
         if (run == 0) total->saved += stats_now().launches - between - (between - before);
-        if (!has_freed) change_step(&game, graph); // see plait_graph_set_input() on freed buffers
-        if (!has_freed && run == 1) merge_buffers(&game, graph);
+        change_step(&game, graph);
+        if (run == 1) merge_buffers(&game, graph);
     }
     assert_ok(plait_graph_free(device, graph));
     assert_ok(plait_buffer_free(device, game.grid));

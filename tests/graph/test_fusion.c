@@ -196,20 +196,23 @@ TEST(temporaries_whose_lives_do_not_overlap_share_memory_and_start_as_zeros) {
 }
 
 // The native address shows what a freed buffer holds, for as long as its graph keeps it.
-TEST(a_store_is_dropped_only_where_nobody_can_read_it_again) {
-    if (device_is("webgpu")) return;
-    for (uint32_t count = LENGTH - 1; count <= LENGTH; count++) {
+TEST(a_store_is_dropped_only_where_no_run_can_see_it_even_after_a_change) {
+    if (device_is("webgpu")) return; // it has no address to spy on
+    for (int is_made_inside = 0; is_made_inside < 2; is_made_inside++) {
         plait_buffer x = ramp(LENGTH, 1, 0), between = ramp(LENGTH, 7, 0), out = ramp(LENGTH, 0, 0), spy;
+        plait_graph graph = begin_graph();
+        if (is_made_inside) between = ramp(LENGTH, 7, 0);
         void *native = NULL;
         assert_ok(plait_buffer_get_native(device, between, &native));
         assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = 4, .external = native}, &spy));
-        plait_graph graph = begin_graph();
-        STEP("scale", x, x, between, .params = {2, .count = count});
+        STEP("scale", x, x, between, .params.gain = 2);
         STEP("add", between, x, out);
         assert_ok(plait_buffer_free(device, between));
         assert_launches(graph, 1);
-        assert_true(read_floats(out, LENGTH)[LENGTH - 1] == (count == LENGTH ? 3 : 8));
-        assert_ramp(spy, 1, count == LENGTH && device_fuses() ? 7 : 2, 0);
+        assert_ramp(spy, 1, is_made_inside && device_fuses() ? 7 : 2, 0);
+        assert_ok(plait_graph_set_grid(device, graph, 0, plait_groups(1, 1, 1)));
+        assert_ok(plait_graph_replay(device, graph));
+        assert_true(read_floats(out, LENGTH)[LENGTH - 1] == (is_made_inside ? 8 : 3));
     }
 }
 
@@ -273,7 +276,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(independent_steps_share_a_wave_and_a_barrier_parts_them),
         cmocka_unit_test(temporaries_between_fused_steps_take_no_memory),
         cmocka_unit_test(temporaries_whose_lives_do_not_overlap_share_memory_and_start_as_zeros),
-        cmocka_unit_test(a_store_is_dropped_only_where_nobody_can_read_it_again),
+        cmocka_unit_test(a_store_is_dropped_only_where_no_run_can_see_it_even_after_a_change),
         cmocka_unit_test(the_same_steps_on_other_buffers_offsets_and_values_are_planned_once),
         cmocka_unit_test(the_cache_of_plans_is_bounded),
         cmocka_unit_test(a_fusion_is_split_where_it_would_pass_the_devices_limits),
