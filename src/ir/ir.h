@@ -9,7 +9,7 @@
 enum {
     IR_MAX_INSTRUCTIONS = 2000000, // as first built; passes may add a bounded multiple
     IR_SUBGROUP_LANES = 32,        // on the devices where the choice is ours; a subgroup is neighbours by local index
-    IR_MAX_DEPTH = 1024,           // of constructs: one level of WGSL's 256 takes up to three
+    IR_MAX_DEPTH = 1024,           // of constructs as first built: one level of WGSL's 256 takes up to three
 };
 
 typedef enum ir_space {

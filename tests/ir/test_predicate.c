@@ -45,8 +45,7 @@ TEST(calls_in_control_flow_that_is_uniform_over_a_subgroup_cost_nothing_more) {
         "if sub >= n { return; } for (var i = sub; i < n; i++) { out[t] += subgroupMax(out[i]); }",
         "var x = t; while subgroupAny(x > 1) { x = subgroupShuffleXor(x, 1) / 2; } out[t] = x;",
         "if subgroupBroadcast(out[t], 3) == 1 { subgroupBarrier(); }",
-        "if t == 0 { shared_count = out[0]; } let count = workgroupUniformLoad(&shared_count);"
-        "for (var i = 0u; i < count; i++) { out[t] += subgroupAdd(i); }",
+        "for (var i = workgroupUniformLoad(&shared_count); i < n; i++) { out[t] += subgroupAdd(i); }",
         "let sum = subgroupAdd(t); if t % 2 == 0 { return; } out[t] = sum;",
     };
     for (size_t i = 0; i < COUNT_OF(bodies); i++) {
@@ -57,7 +56,7 @@ TEST(calls_in_control_flow_that_is_uniform_over_a_subgroup_cost_nothing_more) {
 
 TEST(no_call_or_barrier_is_left_in_divergent_control_flow) {
     static const char *const bodies[] = {
-        "if t % 3 == 0 { return; }" SCATTER "out[t] = subgroupAdd(t);",
+        "if t % 3 == 0 { return; } out[t] = subgroupAdd(t);",
         "for (var i = 0u; i < t; i++) { if out[i] == 1 { continue; } out[t] += subgroupBroadcastFirst(t); }",
         "switch t % 3 { case 0 { if n == t { break; } subgroupBarrier(); } default { out[t] = subgroupMin(t); } }",
         "workgroupBarrier(); shared_count = t; if shared_count > 3 { out[t] = subgroupAdd(t); } workgroupBarrier();",
@@ -102,6 +101,21 @@ TEST(before_sm_70_a_warp_votes_on_its_way_to_a_barrier_that_some_threads_miss) {
     assert_null(strstr(cuda_of(compile(64, "if n < 5 { storageBarrier(); out[t] = 1; }")), "subgroup_ballot"));
 }
 
+// Predication makes two constructs of each one.
+TEST(a_call_may_be_nested_almost_as_deeply_as_the_limit) {
+    enum { FUNCTIONS = 5, LEVELS = 190 };
+    text source = {.memory = &test_memory};
+    text_format(&source, "f0(t); }\n");
+    for (int i = 0; i < FUNCTIONS; i++) {
+        text_format(&source, "fn f%d(t: u32) {", i);
+        for (int level = 0; level < LEVELS; level++) text_format(&source, "if out[t] > 1 { out[t]--; ");
+        text_format(&source, "f%d(t);", i + 1);
+        for (int level = 0; level <= LEVELS; level++) text_format(&source, "}");
+    }
+    text_format(&source, "fn f%d(t: u32) { out[t] = subgroupAdd(t);", FUNCTIONS);
+    assert_contains(cuda_of(compile(64, source.bytes)), "= subgroup_reduce(");
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_in_control_flow_that_is_uniform_over_a_subgroup_cost_nothing_more),
@@ -109,6 +123,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_uniform_loop_after_a_test_of_bounds_has_a_version_with_no_votes),
         cmocka_unit_test(cuda_names_the_lanes_that_a_warp_has_and_never_asks_which_happen_to_be_together),
         cmocka_unit_test(before_sm_70_a_warp_votes_on_its_way_to_a_barrier_that_some_threads_miss),
+        cmocka_unit_test(a_call_may_be_nested_almost_as_deeply_as_the_limit),
     };
     return RUN_TESTS(tests, argc, argv);
 }

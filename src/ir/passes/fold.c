@@ -17,9 +17,9 @@ typedef struct available {
 
 typedef struct folder {
     rewriter base;
-    map computed;                            // to `available`
-    const ir_region *open[IR_MAX_DEPTH + 1]; // of the new code
-    ir_value ***agreed; // by old construct id: what all its breaks so far gave each result, or NULL
+    map computed;           // to `available`
+    const ir_region **open; // of the new code, by depth
+    ir_value ***agreed;     // by old construct id: what all its breaks so far gave each result, or NULL
 } folder;
 
 static bool is_number(const ir_value *value, uint64_t bits) {
@@ -266,6 +266,7 @@ const ir_kernel *ir_fold(arena *memory, arena *scratch, const ir_kernel *kernel)
     folder *pass = ARENA_NEW(scratch, folder, 1);
     pass->base = rewrite_begin(memory, scratch, kernel, fold);
     pass->computed.memory = scratch;
+    pass->open = ARENA_NEW(scratch, const ir_region *, kernel->inst_count);
     pass->agreed = ARENA_NEW(scratch, ir_value **, kernel->inst_count);
     return rewrite_kernel(&pass->base, kernel);
 }

@@ -30,8 +30,8 @@ typedef LIST(cell *) cell_list;
 typedef struct promoter {
     rewriter base;
     variable_state *variables;
-    cell_list *written; // by construct id
-    const ir_inst *open[IR_MAX_DEPTH];
+    cell_list *written;   // by construct id
+    const ir_inst **open; // constructs, by depth
 } promoter;
 
 typedef void access_handler(promoter *pass, const ir_inst *access, const ir_region *region, uint32_t depth);
@@ -185,6 +185,7 @@ const ir_kernel *ir_promote(arena *memory, arena *scratch, const ir_kernel *kern
     promoter *pass = ARENA_NEW(scratch, promoter, 1);
     pass->base = rewrite_begin(memory, scratch, kernel, promote);
     pass->variables = ARENA_NEW(scratch, variable_state, kernel->variables.count);
+    pass->open = ARENA_NEW(scratch, const ir_inst *, kernel->inst_count);
     scan(pass, &kernel->body, 0, find_candidates);
     bool any = false;
     for (size_t i = 0; i < kernel->variables.count; i++) any |= pass->variables[i].cells && !pass->variables[i].refused;
