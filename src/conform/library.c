@@ -17,6 +17,7 @@ typedef enum content {
     EDGES,    // each edge value in turn, and then seeded ones
     PAIRED,   // likewise, but so that it meets a tensor of EDGES in every pair
     INDICES,  // from -1 to 40, so that some are out of range and many repeat
+    IN_RANGE, // indices from 0 to 36
     BLOCKS,   // of quantised weights
     OUTPUT,   // it starts poisoned
     UPDATED,  // an output that starts seeded
@@ -65,6 +66,9 @@ CALLER(quantized, plait_quantized_matmul(device, &(plait_quantized_desc){t, t + 
 CALLER(conv2d, plait_conv2d(device, &(plait_conv2d_desc){t, t + 1, t + 2, t + 3, .padding = {1, 1}}))
 CALLER(attention, plait_attention(device, &(plait_attention_desc){t, t + 1, t + 2, t + 3, .causal = true}))
 CALLER(rope, plait_rope(device, &(plait_rope_desc){t, t + 1, .out = t + 2}))
+CALLER(embedding, plait_embedding(device, t, t + 1, t + 2))
+CALLER(gather, plait_gather(device, t, 1, t + 1, t + 2))
+CALLER(scatter, plait_scatter(device, t, 1, t + 1, t + 2))
 CALLER(by_index, plait_index(device, &(plait_index_desc){choice, t, t + 1, t + 2, 1, .zero_out_of_range = true}))
 
 #define F32 PLAIT_F32
@@ -106,9 +110,12 @@ static const library_case cases[] = {
     REDUCE("argmax", PLAIT_ARGMAX, BF16, 0, U32),
     REDUCE("argmin", PLAIT_ARGMIN, 0, 0, I32),
     {"rope", rope, 0, {F32, F16}, 1e-3, {{SEEDED, {2, 9, 32}}, {INDICES, {9}, I32}, {OUTPUT, {2, 9, 32}}}},
-    {"embedding", by_index, PLAIT_EMBEDDING, {F32, BF16}, 0, {{SEEDED, {37, 19}}, {INDICES, {50}, I32}, {OUTPUT, {50, 19}}}},
-    {"gather", by_index, PLAIT_GATHER, {F32}, 0, {{SEEDED, {5, 37}}, {INDICES, {5, 50}, U32}, {OUTPUT, {5, 50}}}},
-    {"scatter", by_index, PLAIT_SCATTER, {F32, F16}, 0, {{SEEDED, {5, 50}}, {INDICES, {5, 50}, I32}, {UPDATED, {5, 37}}}},
+    {"embedding", embedding, 0, {F32}, 0, {{SEEDED, {37, 19}}, {IN_RANGE, {50}, I32}, {OUTPUT, {50, 19}}}},
+    {"gather", gather, 0, {F32}, 0, {{SEEDED, {5, 37}}, {IN_RANGE, {5, 50}, U32}, {OUTPUT, {5, 50}}}},
+    {"scatter", scatter, 0, {F32}, 0, {{SEEDED, {5, 50}}, {IN_RANGE, {5, 50}, I32}, {UPDATED, {5, 37}}}},
+    {"embedding_or_zero", by_index, PLAIT_EMBEDDING, {F32, BF16}, 0, {{SEEDED, {37, 19}}, {INDICES, {50}, I32}, {OUTPUT, {50, 19}}}},
+    {"gather_or_zero", by_index, PLAIT_GATHER, {F32}, 0, {{SEEDED, {5, 37}}, {INDICES, {5, 50}, U32}, {OUTPUT, {5, 50}}}},
+    {"scatter_or_zero", by_index, PLAIT_SCATTER, {F32, F16}, 0, {{SEEDED, {5, 50}}, {INDICES, {5, 50}, I32}, {UPDATED, {5, 37}}}},
     {"random_uniform", draw, PLAIT_RANDOM_UNIFORM, {F32, U32}, 0, {{SEEDED, {1}, U32}, {OUTPUT, {701}}}},
     {"random_normal", draw, PLAIT_RANDOM_NORMAL, {F32}, 2e-3, {{SEEDED, {1}, U32}, {OUTPUT, {701}}}},
     {"where", where, 0, {F32}, 0, {{EDGES, {701}, PLAIT_U8}, {PAIRED, {701}}, {SEEDED, {701}}, {OUTPUT, {701}}}},
@@ -162,6 +169,7 @@ static uint64_t byte_of_blocks(job *self, uint64_t index) {
 
 static uint64_t element_of(job *self, content holds, plait_scalar type, uint64_t index) {
     if (holds == BLOCKS) return byte_of_blocks(self, index);
+    if (holds == IN_RANGE) return sequence_next(&self->sequence) % 37;
     if (holds == INDICES) return (uint32_t)(sequence_next(&self->sequence) % 42 - 1);
     if ((holds == EDGES || holds == PAIRED) && index < EDGE_PAIRS) {
         uint64_t bits = scalar_edge(type, holds == EDGES ? index % EDGE_COUNT : index / EDGE_COUNT);
