@@ -34,8 +34,12 @@ void fail_usage(const char *message, ...) {
     fail_with(EXIT_USAGE, message, arguments);
 }
 
+// The library's way to give a grid is not this program's.
 void require(plait_status status) {
-    if (status != PLAIT_OK) fail("%s", plait_last_error());
+    if (status == PLAIT_OK) return;
+    const char *message = plait_last_error(), *fix = strstr(message, "Fix: give `grid`");
+    if (fix) fail("%.*sFix: add --groups X[,Y[,Z]], the number of workgroups.", (int)(fix - message), message);
+    fail("%s", message);
 }
 
 plait_device *open_device(const char *name) {

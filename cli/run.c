@@ -42,11 +42,25 @@ static _Noreturn void fail_without_data(const variable *self) {
          variable_is_named(self) ? "length" : "data", other, name);
 }
 
+static bool has_atomics(const plait_type *type) {
+    for (uint32_t i = 0; type->kind == PLAIT_TYPE_STRUCT && i < type->count; i++)
+        if (has_atomics(type->members[i]->type)) return true;
+    return type->kind == PLAIT_TYPE_ATOMIC || (type->element && has_atomics(type->element));
+}
+
+// Invocations that share memory mostly reduce their input, and an image's size is in its uniforms.
+static bool looks_elementwise(const job *work) {
+    const plait_kernel_info *info = work->info;
+    for (size_t i = 0; i < info->binding_count; i++)
+        if (info->bindings[i]->used && has_atomics(info->bindings[i]->type)) return false;
+    return !info->needs_grid && !work->given->grid.given && !info->workgroup_bytes &&
+           info->workgroup_size[1] * info->workgroup_size[2] == 1;
+}
+
 // The input that an output with no length of its own takes after, or NULL where that would be a guess: the kernel
-// must run an invocation for each element, and the runtime-sized inputs must agree.
+// must look elementwise, and the runtime-sized inputs must agree.
 static const variable *find_model(const job *work, const variable *result) {
-    bool is_elementwise = !work->info->needs_grid && !work->given->grid.given;
-    if (!result->out || result->info->type->kind != PLAIT_TYPE_ARRAY || !is_elementwise) return NULL;
+    if (!result->out || result->info->type->kind != PLAIT_TYPE_ARRAY || !looks_elementwise(work)) return NULL;
     const variable *model = NULL;
     for (size_t i = 0; i < work->variable_count; i++) {
         const variable *input = &work->variables[i];
@@ -73,17 +87,22 @@ static void load_variables(const job *work) {
     }
 }
 
+// A small uniform goes by value, so that a count in it can decide the default grid.
+static plait_binding bind_variable(const job *work, const variable *self) {
+    enum { MAX_VALUE_SIZE = 512 };
+    if (self->info->access != PLAIT_UNIFORM || self->size > MAX_VALUE_SIZE)
+        return (plait_binding){.name = self->info->name, .buffer = self->buffer};
+    void *data = keep(self->size, 1);
+    require(plait_buffer_read(work->device, self->buffer, 0, data, self->size));
+    return (plait_binding){.name = self->info->name, .input = data, .size = self->size};
+}
+
 static plait_dispatch_desc describe_dispatch(const job *work) {
     const plait_kernel_info *info = work->info;
-    if (info->needs_grid && !work->given->grid.given)
-        fail("the number of workgroups for '%s' would be a guess, since %s. Fix: add --groups X[,Y[,Z]]; each is a "
-             "workgroup of %u x %u x %u invocations.",
-             info->name, info->needs_grid, info->workgroup_size[0], info->workgroup_size[1], info->workgroup_size[2]);
     plait_binding *bindings = keep(work->variable_count, sizeof *bindings);
     size_t count = 0;
     for (size_t i = 0; i < work->variable_count; i++)
-        if (info->bindings[i]->used)
-            bindings[count++] = (plait_binding){.name = info->bindings[i]->name, .buffer = work->variables[i].buffer};
+        if (info->bindings[i]->used) bindings[count++] = bind_variable(work, &work->variables[i]);
     return (plait_dispatch_desc){
         .kernel = work->kernel, .bindings = bindings, .binding_count = count, .grid = work->given->grid};
 }
@@ -203,8 +222,8 @@ const command run_command = {
             "                        runtime-sized array that nothing else names is as long as the inputs\n"
             "  --set NAME=VALUE      a value for an `override`\n"
             "  --entry NAME          the entry point, where there are several\n"
-            "  --groups X[,Y[,Z]]    the number of workgroups; by default enough for one invocation for each\n"
-            "                        element of the longest written array\n"
+            "  --groups X[,Y[,Z]]    the number of workgroups; by default enough that more would change nothing,\n"
+            "                        where the kernel's guards and the arrays' lengths show how many that is\n"
             "  --device D            cuda, cuda:1, webgpu, webgpu:1, cpu, reference, gpu or auto (the default,\n"
             "                        which $PLAIT_DEVICE replaces)\n"
             "  --repeat N            dispatch N times on the same buffers, and print the median time\n"

@@ -73,8 +73,9 @@ typedef struct plait_dispatch_desc {
     const plait_kernel_desc *source; // or one to compile or find in the cache
     const plait_binding *bindings;
     size_t binding_count;
-    // By default, enough workgroups for one invocation for each element of the longest written array. Where that
-    // would be a guess (see plait_kernel_info.needs_grid), it must be given.
+    // By default, a grid past whose end no invocation could change a binding, along any axis whose id the kernel reads.
+    // It follows from the kernel's guards and indices, the arrays' lengths, and the uniforms that are given as `input`.
+    // Where they prove no such end, the call fails and asks for a grid.
     plait_grid grid;
     uint64_t timeout_ns; // plait_run() only; by default none
     uint64_t reserved[12];

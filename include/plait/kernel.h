@@ -16,7 +16,8 @@ typedef struct plait_kernel_info {
     uint64_t workgroup_bytes;
     const plait_binding_info *const *bindings; // all that are declared, ordered by group and number
     size_t binding_count;
-    // NULL where a dispatch may leave the grid out; otherwise why it may not, such as "it uses atomics".
+    // Why no dispatch may leave the grid out, such as "it writes no array". With NULL, that depends on each dispatch's
+    // lengths and uniforms; see plait_dispatch_desc.grid.
     const char *needs_grid;
 } plait_kernel_info;
 

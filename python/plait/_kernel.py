@@ -49,7 +49,7 @@ class Kernel:
         self.name, self.workgroup_size, self.workgroup_bytes, bindings, self.needs_groups = _core.kernel_info(
             self._handle
         )
-        """`needs_groups` says why `groups` may not be left out, or is None."""
+        """`needs_groups` says why `groups` may never be left out, or is None."""
         self.bindings = bindings_of(bindings)
 
     def __repr__(self) -> str:
@@ -59,7 +59,7 @@ class Kernel:
         """Queues the kernel, or records it. The host's values are copied, and the kernel may only read them.
 
         `groups` counts workgroups on up to three axes, or is an array of three uint32 that earlier work writes. By
-        default there is an invocation for each element of the longest written array.
+        default there are enough that more would change nothing; where that cannot be proved, the call asks for them.
         """
         queue = queue or self.device
         if not _core.dispatch(self._handle, bindings, groups, queue):

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "conform/places.h"
 #include "conform/scalars.h"
+#include "runtime/launch.h"
 
 typedef enum pattern { PATTERN_SMALL, PATTERN_WIDE, PATTERN_EDGES, PATTERN_ZEROS } pattern;
 
@@ -136,6 +137,13 @@ static void copy_given(const plait_conform_variable *given, unsigned char *bytes
         if (!mask || mask[i]) bytes[i] = data[i];
 }
 
+// The caller's own data must be compared whole.
+static void require_default_grid(const subject *tested, const trial *inputs) {
+    if (inputs->grid.given || subject_makes_up_data(tested) || ir_default_grid_obstacle(tested->default_grid)) return;
+    const char *refusal = trial_default_grid(tested, inputs, (uint32_t[3]){0});
+    if (refusal) abandon(refuse_default_grid(tested->source.name, refusal));
+}
+
 trial case_create(const subject *tested, arena *memory, uint32_t number) {
     trial made = {ARENA_NEW(memory, contents, tested->variable_count), tested->desc.grid, .poisoned = number % 2};
     filling fill = {recipe_of(tested, number), .is_first_round = number < 2, .counts_few = number % 6 == 3,
@@ -153,6 +161,7 @@ trial case_create(const subject *tested, arena *memory, uint32_t number) {
         if (variable->given) copy_given(variable->given, held.bytes);
     }
     trial_tell_lengths(tested, memory, &made);
+    require_default_grid(tested, &made);
     return made;
 }
 

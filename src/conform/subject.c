@@ -12,7 +12,7 @@
 #include "runtime/arguments.h"
 #include "runtime/source.h"
 
-enum { DEFAULT_SECONDS = 5, DEVICE_PATIENCE = 10 };
+enum { DEFAULT_SECONDS = 5, DEVICE_PATIENCE = 10, AFFORDABLE_INVOCATIONS = 1 << 16 };
 
 static void list_variables(subject *tested, arena *memory) {
     size_t count;
@@ -97,6 +97,8 @@ void subject_open(subject *tested, arena *memory, plait_device *device, const pl
         const ir_variable *variable = tested->kernel->variables.items[i];
         tested->has_atomics |= variable->used && variable->atomic && !variable->formats;
     }
+    if (!desc->grid.given)
+        tested->default_grid = ir_default_grid_create(memory, ir_simplify(memory, tested->kernel), tested->signature);
     list_variables(tested, memory);
     for (size_t i = 0; i < desc->variable_count; i++) take_given(tested, &desc->variables[i]);
     for (size_t i = 0; i < tested->variable_count; i++) take_role(tested, &tested->variables[i]);
@@ -112,6 +114,16 @@ void subject_close(subject *tested) {
     oracle_close(&tested->contracted);
 }
 
+bool subject_makes_up_data(const subject *tested) {
+    bool has_length = false, needs_length = false;
+    for (const subject_variable *at = tested->variables; at < tested->variables + tested->variable_count; at++) {
+        if (at->is_read && !at->holds_lengths && !has_data(at)) return true;
+        has_length |= at->stride && at->given;
+        needs_length |= at->stride != 0;
+    }
+    return needs_length && !has_length;
+}
+
 contents contents_create(arena *memory, const void *bytes, uint64_t size) {
     contents made = {arena_allocate(memory, size / WORD_SIZE + 1, WORD_SIZE), size};
     if (bytes) memcpy(made.bytes, bytes, size);
@@ -125,10 +137,23 @@ static uint64_t longest_fixed_array(const plait_type *type) {
     return longest;
 }
 
-// Unlike a dispatch it may guess, since both devices get the same grid. A kernel with atomics mostly writes far fewer
-// elements than it reads. Workgroups of several dimensions make a square or a cube.
-plait_grid trial_grid(const subject *tested, const trial *inputs) {
-    if (inputs->grid.given) return inputs->grid;
+const char *trial_default_grid(const subject *tested, const trial *inputs, uint32_t out_groups[3]) {
+    _Alignas(16) unsigned char bytes[IR_MAX_ARGUMENTS_SIZE];
+    ir_arguments *arguments = memset(bytes, 0, tested->signature->arguments_size);
+    for (size_t i = 0; i < tested->variable_count; i++) {
+        const plait_type *type = tested->variables[i].info->type, *array = ir_type_runtime_array(type);
+        contents held = inputs->variables[i];
+        if (tested->convention) held.size = convention_pad(tested->variables[i].info->binding, held.size);
+        if (array) arguments->slots[i].length = (uint32_t)((held.size - type->size) / array->stride);
+        uint32_t value_offset = tested->signature->slots[i].value_offset;
+        if (value_offset) memcpy(bytes + value_offset, held.bytes, type->size);
+    }
+    return ir_find_default_grid(tested->default_grid, arguments, out_groups);
+}
+
+// A kernel with atomics mostly writes far fewer elements than it reads. Workgroups of several dimensions make a square
+// or a cube.
+static plait_grid guess_grid(const subject *tested, const trial *inputs) {
     uint64_t elements = 1;
     for (size_t i = 0; i < tested->variable_count; i++) {
         const subject_variable *variable = &tested->variables[i];
@@ -142,6 +167,18 @@ plait_grid trial_grid(const subject *tested, const trial *inputs) {
     uint32_t groups[3] = {1, 1, 1};
     for (int axis = 0; axis < axes; axis++) groups[axis] = (uint32_t)fmin(ceil(side / size[axis]), UINT32_MAX);
     return plait_groups(groups[0], groups[1], groups[2]);
+}
+
+// Made-up numbers may leave no default grid, or one that is far too large for them, as when a width and a height are
+// each the arrays' length. Both devices get the same grid, so a guess is then as good a test as any.
+plait_grid trial_grid(const subject *tested, const trial *inputs) {
+    if (inputs->grid.given) return inputs->grid;
+    uint32_t groups[3];
+    if (trial_default_grid(tested, inputs, groups)) return guess_grid(tested, inputs);
+    double invocations = 1;
+    for (int axis = 0; axis < 3; axis++) invocations *= (double)groups[axis] * tested->kernel->workgroup_size[axis];
+    if (invocations > AFFORDABLE_INVOCATIONS && subject_makes_up_data(tested)) return guess_grid(tested, inputs);
+    return plait_groups(MAX(groups[0], 1), groups[1], groups[2]);
 }
 
 static void run_on_device(const subject *tested, arena *memory, const contents *variables, plait_grid grid) {

@@ -4,6 +4,7 @@
 
 #include "conform/convention.h"
 #include "conform/oracle.h"
+#include "ir/default_grid.h"
 
 // One for each binding that the kernel uses.
 typedef struct subject_variable {
@@ -26,7 +27,8 @@ typedef struct subject {
     plait_convention convention;
     const ir_kernel *kernel;
     const ir_signature *signature;
-    bool has_atomics; // of its own, and not only those of printf
+    ir_default_grid *default_grid; // NULL where the caller gave a grid
+    bool has_atomics;              // of its own, and not only those of printf
     subject_variable *variables;
     size_t variable_count;
 
@@ -41,9 +43,12 @@ typedef struct subject {
 void subject_open(subject *tested, arena *memory, plait_device *device, const plait_conform_desc *desc);
 void subject_close(subject *tested);
 
+// Whether the caller has left any values that the kernel reads, or all the arrays' lengths, to be made up.
+bool subject_makes_up_data(const subject *tested);
+
 typedef struct trial {
     contents *variables; // as each of the subject's starts
-    plait_grid grid;     // if it is not given, it follows the arrays' lengths
+    plait_grid grid;     // if it is not given, it follows the arrays' lengths and the uniforms
     bool poisoned;
 } trial;
 
@@ -54,6 +59,9 @@ static inline uint64_t contents_length(const subject_variable *variable, content
 
 // With no bytes, zeros. Zeros follow it too, to a whole word.
 contents contents_create(arena *memory, const void *bytes, uint64_t size);
+
+// The grid that a dispatch of these inputs would get by default. Gives NULL, or why there is none.
+const char *trial_default_grid(const subject *tested, const trial *inputs, uint32_t out_groups[3]);
 
 plait_grid trial_grid(const subject *tested, const trial *inputs);
 

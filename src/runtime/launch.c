@@ -151,17 +151,25 @@ static bool is_aligned(const block *buffer, uint64_t offset, uint32_t align) {
     return !((buffer->is_external ? block_address(buffer, offset) : offset) & (align - 1));
 }
 
+COLD static plait_status refuse_alignment(const launch *work, const slot_layout *layout, const bound_slot *slot) {
+    if (is_aligned(slot->buffer, 0, layout->align))
+        return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
+                              "starts at offset %" PRIu64 ", and its type is aligned to %" PRIu32
+                              " bytes. Fix: start it at a multiple of that, or bind a copy of it.",
+                              slot->offset, layout->align);
+    return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
+                          "is imported memory at address 0x%" PRIx64 ", and its type is aligned to %" PRIu32
+                          " bytes. Fix: import memory that starts at a multiple of that, or bind a copy of it.",
+                          block_address(slot->buffer, slot->offset), layout->align);
+}
+
 static plait_status write_argument(launch *work, uint32_t index) {
     const program *compiled = work->compiled;
     const slot_layout *layout = &compiled->layouts[index];
     bound_slot *slot = &work->slots[index];
     if (slot->size < layout->fixed_size) return refuse_size(work, layout->declared, slot->size);
     if (slot->buffer && !is_aligned(slot->buffer, slot->offset, layout->align))
-        return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
-                              "starts at offset %" PRIu64 "%s, and its type is aligned to %" PRIu32
-                              " bytes. Fix: start it at a multiple of that.",
-                              slot->offset, slot->buffer->is_external ? " from an external address" : "",
-                              layout->align);
+        return refuse_alignment(work, layout, slot);
     uint64_t length = layout->stride ? whole_elements(slot->size - layout->fixed_size, layout->stride) : 0;
     if (slot->buffer && compiled->is_native && compiled->signature->slots[index].value_offset)
         return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
@@ -188,14 +196,16 @@ static plait_status write_argument(launch *work, uint32_t index) {
 
 // The grid
 
-static uint64_t longest_written_array(const launch *work) {
-    uint64_t longest = 0;
-    for (uint32_t i = 0; i < work->slot_count; i++) {
-        const slot_layout *layout = &work->compiled->layouts[i];
-        uint32_t length = layout->stride ? work->arguments->slots[i].length : layout->fixed_count;
-        if (layout->written && length > longest) longest = length;
-    }
-    return longest;
+plait_status refuse_default_grid(const char *label, const char *why) {
+    return error_set(PLAIT_ERROR_ARGUMENT,
+                     "%s: the grid cannot be inferred, because %s. Fix: give `grid`, with plait_groups().", label, why);
+}
+
+plait_status find_default_grid(const program *compiled, const char *label, const ir_arguments *arguments,
+                               uint32_t out_groups[3]) {
+    const char *refusal = compiled->info.needs_grid;
+    if (!refusal) refusal = ir_find_default_grid(compiled->default_grid, arguments, out_groups);
+    return refusal ? refuse_default_grid(label, refusal) : PLAIT_OK;
 }
 
 plait_status check_grid(const char *label, const uint32_t *groups, const uint32_t *workgroup_size) {
@@ -208,20 +218,15 @@ plait_status check_grid(const char *label, const uint32_t *groups, const uint32_
 }
 
 static plait_status write_grid(launch *work, plait_grid grid) {
-    const plait_kernel_info *info = info_of(work);
-    const uint32_t *size = info->workgroup_size;
+    const char *label = work->kernel->label.text;
     if (!grid.given && (grid.x | grid.y | grid.z))
         return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: the grid has counts, and `given` is false. Fix: make it with plait_groups().",
-                         work->kernel->label.text);
-    if (!grid.given && info->needs_grid)
-        return error_set(PLAIT_ERROR_ARGUMENT,
-                         "%s: the grid cannot be inferred, because %s. Fix: give `grid`, with plait_groups().",
-                         work->kernel->label.text, info->needs_grid);
-    if (!grid.given) grid = plait_groups((uint32_t)((longest_written_array(work) + size[0] - 1) / size[0]), 1, 1);
+                         "%s: the grid has counts, and `given` is false. Fix: make it with plait_groups().", label);
     *work->arguments = (ir_arguments){.groups = {grid.x, grid.y, grid.z}};
-    work->is_empty = grid_is_empty(work->arguments->groups);
-    return check_grid(work->kernel->label.text, work->arguments->groups, size);
+    uint32_t *groups = work->arguments->groups;
+    plait_status status = grid.given ? PLAIT_OK : find_default_grid(work->compiled, label, work->arguments, groups);
+    work->is_empty = grid_is_empty(groups);
+    return status == PLAIT_OK ? check_grid(label, groups, info_of(work)->workgroup_size) : status;
 }
 
 // The row of workgroups that an indirect variant is launched with: enough to fill the largest GPU about twice.
@@ -339,6 +344,7 @@ plait_status launch_bind(work_queue *queue, const held_kernel *kernel, const pla
     work->is_ready = true;
     work->uses_buffers = work->continues = false;
     work->grid = NULL;
+    work->has_default_grid = !desc->grid.given && !is_indirect;
     work->slots = out_space->slots;
     work->arguments = (ir_arguments *)out_space->arguments;
     if (RESERVED_IS_SET(desc)) return refuse_reserved("plait_dispatch_desc");

@@ -25,11 +25,12 @@ typedef struct launch {
     const held_kernel *kernel;
     const program *compiled; // the kernel's, or its indirect variant
     uint32_t slot_count;
-    bool is_ready;     // every slot's argument is, and the grid is known
-    bool is_empty;     // the grid has no workgroup
-    bool uses_buffers; // of the caller's
-    bool continues;    // as for its command
-    block *grid;       // the buffer that holds the grid, or NULL
+    bool is_ready;         // every slot's argument is, and the grid is known
+    bool is_empty;         // the grid has no workgroup
+    bool uses_buffers;     // of the caller's
+    bool continues;        // as for its command
+    bool has_default_grid; // the caller gave none
+    block *grid;           // the buffer that holds the grid, or NULL
     uint64_t grid_offset;
     held_kernel own_kernel;
     bound_slot *slots;
@@ -74,6 +75,11 @@ static inline void note_launch(work_queue *queue, const kernel_label *label) {
     queue_suspect(queue, label);
     queue->device->stats.launches++;
 }
+
+// The grid for these lengths and uniforms where the caller gives none, or the error that asks for one. Needs the lock.
+plait_status find_default_grid(const program *compiled, const char *label, const ir_arguments *arguments,
+                               uint32_t out_groups[3]);
+plait_status refuse_default_grid(const char *label, const char *why);
 
 // The error for a grid whose global ids are past u32, or PLAIT_OK.
 plait_status check_grid(const char *label, const uint32_t *groups, const uint32_t *workgroup_size);

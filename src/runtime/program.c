@@ -68,29 +68,20 @@ static void check_features(const compilation *job, const ir_kernel *kernel, cons
     }
 }
 
-static uint32_t count_if_array(const plait_type *type) {
-    return type->kind == PLAIT_TYPE_ARRAY ? type->count : 0;
-}
-
 static slot_layout layout_of(const plait_binding_info *binding, uint32_t declared) {
     const plait_type *type = binding->type, *array = ir_type_runtime_array(type);
-    uint32_t count = count_if_array(type);
-    for (uint32_t i = 0; type->kind == PLAIT_TYPE_STRUCT && i < type->count; i++)
-        if (count_if_array(type->members[i]->type) > count) count = type->members[i]->type->count;
-    return (slot_layout){type->size, array ? array->stride : 0, type->align, count, declared, binding->written};
+    return (slot_layout){type->size, array ? array->stride : 0, type->align, declared, binding->written};
 }
 
-static const char *why_grid_is_needed(const program *made) {
-    const ir_signature *signature = made->signature;
+// Every device must find the same grid, so an interpreter's kernel is simplified too, for this alone.
+static const char *prepare_default_grid(compilation *job) {
+    program *made = job->result;
     if (made->is_native) return "it is native code";
-    if (signature->workgroup_size[1] > 1 || signature->workgroup_size[2] > 1)
-        return "its workgroup has several dimensions";
-    if (signature->workgroup_bytes) return "it uses workgroup memory";
-    for (uint32_t i = 0; i < made->bound_count; i++)
-        if (signature->slots[i].variable->atomic) return "it uses atomics";
-    for (const slot_layout *layout = made->layouts; layout < made->layouts + signature->slot_count; layout++)
-        if (layout->written && (layout->stride || layout->fixed_count)) return NULL;
-    return "it writes no array";
+    if (job->direct || job->from.make) return "the library made it for a grid of its own";
+    const ir_kernel *kernel = made->kernel;
+    if (!job->device->table->emit) kernel = kernel_copy(&made->memory, ir_simplify(&job->scratch, kernel));
+    made->default_grid = ir_default_grid_create(&made->memory, kernel, made->signature);
+    return ir_default_grid_obstacle(made->default_grid);
 }
 
 // Slots and declared bindings are in one order, so the slots are the used ones in turn.
@@ -107,7 +98,6 @@ static void reflect(program *made, const ir_kernel *kernel) {
         if (info->bindings[i]->used) made->layouts[made->bound_count++] = layout_of(info->bindings[i], i);
     }
     if (made->signature->log) made->layouts[made->bound_count].align = sizeof(uint32_t);
-    info->needs_grid = why_grid_is_needed(made);
 }
 
 // An interpreter runs the kernel as it was lowered.
@@ -149,6 +139,7 @@ static void translate(void *context) {
     job->desc.kernel = kernel;
     job->desc.signature = made->signature = signature;
     reflect(made, job->direct ? job->direct->kernel : kernel);
+    made->info.needs_grid = prepare_default_grid(job);
     if (job->direct) return;
     made->base.entry.key = job->from.key;
     made->base.entry.key.bytes = arena_copy(&made->memory, job->from.key.bytes, job->from.key.size);

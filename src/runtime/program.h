@@ -2,6 +2,7 @@
 #ifndef PLAIT_RUNTIME_PROGRAM_H
 #define PLAIT_RUNTIME_PROGRAM_H
 
+#include "ir/default_grid.h"
 #include "ir/footprint.h"
 #include "plait/kernel.h"
 #include "runtime/pool.h"
@@ -18,8 +19,7 @@ typedef struct declared_binding {
 typedef struct slot_layout {
     uint64_t fixed_size, stride; // the stride is 0 without a runtime-sized array
     uint32_t align;
-    uint32_t fixed_count; // elements of its longest fixed-size array, for inferring a grid
-    uint32_t declared;    // its place in info.bindings
+    uint32_t declared; // its place in info.bindings
     bool written;
 } slot_layout;
 
@@ -31,6 +31,7 @@ typedef struct program {
     const ir_kernel *kernel;
     const ir_signature *signature;
     const ir_footprint *footprint; // once a recording has needed it
+    ir_default_grid *default_grid; // used under the lock; NULL only with info.needs_grid
     bool is_native;                // the caller's own CUDA, so that `kernel` has bindings and no code
     uint32_t bound_count;          // the slots that a caller binds; then come any log, and an indirect variant's grid
     struct program *indirect;      // that variant, once a dispatch has needed it. It lives and dies with this program

@@ -51,6 +51,32 @@ def test_groups_are_asked_for_where_they_would_be_a_guess():
     refused("run count.wgsl --out total=total.npy --out grid=grid.npy", "atomics", "--groups")
 
 
+def write_histogram(guard):
+    Path("bins.wgsl").write_text(f"""
+        @group(0) @binding(0) var<storage> a: array<f32>;
+        @group(0) @binding(1) var<storage, read_write> bins: array<atomic<u32>>;
+        @group(0) @binding(2) var<uniform> n: u32;
+        @compute @workgroup_size(4) fn main(@builtin(global_invocation_id) id: vec3u) {{
+          if {guard} {{ atomicAdd(&bins[u32(a[id.x]) % 2], 1); }}
+        }}""")
+    return "bins.wgsl --in a=a.npy --value n=90"
+
+
+def test_a_count_in_a_uniform_gives_the_grid_and_never_an_outputs_length():
+    line = f"run {write_histogram('id.x < n')} --out bins=bins.npy"
+    plait(f"{line} --zeros bins=2")
+    assert np.load("bins.npy").tolist() == [45, 45]
+    refused(line, "--zeros bins=COUNT")
+
+
+def test_conform_takes_the_same_grid_for_given_data_or_asks():
+    line = f"conform {write_histogram('id.x == n * 10')} --zeros bins=2 --device cpu --strict"
+    plait(line)  # --strict fails if invocation 900 never ran
+    write_histogram("id.x != n")
+    refused(line, "how far along x", "--groups")
+    plait(f"{line} --groups 25")
+
+
 @pytest.mark.parametrize(
     ("groups", "grid"), [("5", [5, 1, 1]), ("2,3", [2, 3, 1]), ("2,3,4", [2, 3, 4]), ("0", [0] * 3)]
 )

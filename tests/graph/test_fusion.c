@@ -70,9 +70,10 @@ TEST(a_constant_or_uniform_value_from_an_earlier_step_changes_no_rounding) {
 
 TEST(an_id_that_a_fusion_knows_changes_no_rounding) {
     plait_buffer x = ramp(LENGTH, 0, 0), alone = ramp(LENGTH, 0, 0), fused = ramp(LENGTH, 0, 0);
-    STEP("place", x, x, alone);
+    plait_grid row = plait_groups((LENGTH + 63) / 64, 1, 1);
+    STEP("place", x, x, alone, .grid = row);
     plait_graph graph = begin_graph();
-    for (int i = 0; i < 2; i++) STEP("place", x, x, fused);
+    for (int i = 0; i < 2; i++) STEP("place", x, x, fused, .grid = row);
     assert_launches(graph, 1);
     assert_memory_equal(read_floats(fused, LENGTH), read_floats(alone, LENGTH), sizeof(float[LENGTH]));
 }
