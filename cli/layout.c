@@ -229,7 +229,7 @@ static layout_step *match_records(const subject *target, const plait_type *type,
 // a transposed matrix does not pass.
 static bool ends_in(const npy_shape *shape, uint64_t count, const plait_type *element) {
     npy_shape own = {0};
-    bool is_free = is_struct(peel(element, 0, &own)) || own.rank < 2;
+    bool is_free = is_struct(peel(element, 0, &own)) || (own.rank < 2 && element->kind != PLAIT_TYPE_VECTOR);
     for (uint32_t axis = shape->rank + 1; axis-- > 0;) {
         if (product(shape, axis) != count) continue;
         uint32_t rank = shape->rank - axis;
@@ -237,13 +237,6 @@ static bool ends_in(const npy_shape *shape, uint64_t count, const plait_type *el
                (rank == own.rank && memcmp(shape->sizes + axis, own.sizes, (rank - 1) * sizeof *own.sizes) == 0);
     }
     return false;
-}
-
-// The numbers of one row: the last axis that is not of size 1.
-static uint64_t row_size(const npy_shape *shape) {
-    for (uint32_t axis = shape->rank; axis-- > 0;)
-        if (shape->sizes[axis] != 1) return shape->sizes[axis];
-    return 1;
 }
 
 // How many of the array's numbers make one element: with its padding or without, as the shape shows.
@@ -254,11 +247,11 @@ static uint64_t numbers_per_element(const subject *target, const plait_type *typ
     uint64_t padded = stride / items->item_size;
     if (items->count == 0 || ends_in(&items->shape, packed, element)) return packed;
     if (ends_in(&items->shape, padded, element)) return padded;
-    uint64_t row = row_size(&items->shape);
-    if (row % padded == 0 && (packed == padded || (row == items->count && row % packed != 0))) return padded;
+    bool is_flat = items->shape.rank < 2;
+    if (is_flat && items->count % padded == 0 && (packed == padded || items->count % packed)) return padded;
     if (!has_elements(type)) fail_match(target, items, "", suggest_shape(type));
     const char *problem = items->count % padded ? "which is no whole number of"
-                          : row % padded        ? "whose last axes are not"
+                          : !is_flat            ? "whose last axes are not"
                                                 : "which may or may not hold the padding of";
     fail_match(target, items, format(", %s elements of stride %" PRIu64, problem, stride), suggest_shape(type));
 }

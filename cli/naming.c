@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "formats.h"
 #include "value.h"
 
 typedef struct roster {
@@ -47,7 +48,7 @@ static void assign(const roster *work, const assignment *naming) {
         named->zeros = naming;
     }
     if (naming->kind == OPTION_OUT) {
-        npy_is_named(naming->value);
+        if (!npy_is_named(naming->value)) formats_require_raw_output(naming->value);
         named->out = naming;
         named->destination = output_prepare(naming->value);
     }

@@ -213,7 +213,8 @@ const command run_command = {
     .summary = "run a kernel on data from files",
     .help = "usage: plait run FILE [OPTIONS]\n\n"
             "Runs a WGSL kernel. VAR is a variable's name in it. A PATH that ends in .npy is a NumPy file; any other\n"
-            "is raw bytes, and - is standard input or output. A failed run leaves existing files as they were.\n"
+            "is raw bytes, and - is standard input or output. Text, images and other formats are refused, unless the\n"
+            "name ends in .raw. A failed run leaves existing files as they were.\n"
             "NumPy has no bf16, so such a variable comes and goes as its bits, in uint16.\n\n"
             "  --in VAR=PATH         fill a variable from a file\n"
             "  --zeros VAR=COUNT     give a runtime-sized array COUNT elements, all zero\n"

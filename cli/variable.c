@@ -1,6 +1,7 @@
 // Moving a variable's data between files and a device.
 #include "variable.h"
 
+#include "formats.h"
 #include "value.h"
 
 enum { CHUNK_SIZE = 8 << 20, HEADER_ROOM = 2 << 20 };
@@ -58,8 +59,7 @@ static void load_raw(variable *self, plait_device *device, bytes contents) {
     const char *path = self->in->value;
     const plait_type *type = self->info->type;
     const plait_type *tail = layout_runtime_array(type);
-    if (npy_has_magic(&contents))
-        fail("%s holds a NumPy array, and its name asks for raw bytes. Fix: give it a name that ends in .npy.", path);
+    formats_require_raw_input(path, &contents, self->info);
     if (tail ? contents.size < type->size || (contents.size - type->size) % tail->stride
              : contents.size != type->size) {
         const char *head = type->size ? format("%" PRIu64 " bytes%s", type->size, tail ? " and then " : "") : "";

@@ -75,16 +75,24 @@ typedef struct job {
     char values[VALUE_BYTES];
 } job;
 
-// Bytes stand for any type, which is how the package passes an array that it has checked.
+static bool has_whole_elements(const plait_type *type, uint64_t size) {
+    const plait_type *tail = type->kind == PLAIT_TYPE_STRUCT ? type->members[type->count - 1]->type : type;
+    return !type->runtime_sized || size <= type->size || tail->stride == 1 || (size - type->size) % tail->stride == 0;
+}
+
+// A row of bytes stands for any type, which is how the package passes an array that it has checked.
 static bool array_fits(const array_object *array, const plait_binding_info *variable) {
     const plait_type *type = variable->type;
     if (!plait_tensor_is_contiguous(&array->tensor)) return false;
     if (variable->written && array->buffer->is_read_only) return false;
-    if (array->type == PLAIT_U8) return true;
+    const plait_tensor *tensor = &array->tensor;
+    if (array->type == PLAIT_U8 && tensor->rank == 1) return has_whole_elements(type, array_range(array).size);
     if (!array->type || array->type != type->scalar || type->kind != PLAIT_TYPE_ARRAY) return false;
     const plait_type *element = type->element;
     if (element->kind > PLAIT_TYPE_VECTOR || element->size != type->stride) return false;
-    return element->kind != PLAIT_TYPE_VECTOR || array_range(array).size % type->stride == 0;
+    if (element->kind != PLAIT_TYPE_VECTOR) return true;
+    return tensor->rank > 1 ? tensor->shape[tensor->rank - 1] == element->count
+                            : array_range(array).size % type->stride == 0;
 }
 
 static bool bind_bytes(job *work, const plait_binding_info *variable, PyObject *bytes, plait_binding *binding) {
@@ -96,7 +104,7 @@ static bool bind_bytes(job *work, const plait_binding_info *variable, PyObject *
     binding->input = view->len ? view->buf : work->values;
     binding->output = is_output ? (void *)binding->input : NULL;
     binding->size = (uint64_t)view->len;
-    return view->itemsize == 1;
+    return view->itemsize == 1 && has_whole_elements(variable->type, binding->size);
 }
 
 static bool bind(job *work, const plait_binding_info *variable, PyObject *value, plait_binding *binding) {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,12 +12,13 @@ from plait._array import Array
 from plait._errors import ArgumentError, Error, error_of, nanoseconds, records_of
 from plait._graph import note_step
 from plait._items import bytes_of, dtype_of, host_array, items_of
-from plait._layout import Packed, element_type, lies_as, record_type, tail_of
+from plait._layout import Packed, check_whole_elements, element_type, is_bytes_for, lies_as, record_type, tail_of
 from plait._recording import owners
 from plait._source import Binding, Cuda, Overrides, Source, bindings_of, compile_with, warn_of
 
 if TYPE_CHECKING:
     import numpy as np
+    from numpy.typing import NDArray
 
     from plait._device import Device
 
@@ -118,6 +121,7 @@ class Kernel:
     def _convert(self, bindings: Bindings, outputs: list[Packed] | None) -> dict[str, Array | memoryview]:
         """To bytes. Where the host's memory may be written, `outputs` gets what must be unpacked afterwards."""
         converted: dict[str, Array | memoryview] = {}
+        written = {}
         for key, value in (bindings if isinstance(bindings, Mapping) else self._by_position(bindings)).items():
             binding = self._find(key)
             what = f"{self.name}: {binding.name}"
@@ -128,6 +132,10 @@ class Kernel:
                 if isinstance(value, Array)
                 else self._host_bytes(what, binding, value, outputs)
             )
+            if binding.written and not isinstance(value, Array):
+                written[binding.name] = value
+        if len(written) > 1:
+            check_outputs_apart(self.name, written)
         return converted
 
     def _device_bytes(self, what: str, binding: Binding, array: Array) -> Array:
@@ -136,18 +144,22 @@ class Kernel:
             raise ArgumentError(f"{what} is a view with gaps or in another order. Fix: bind a copy() of it.")
         if array.readonly and binding.written:
             raise ArgumentError(f"{what} is written, and its memory is read-only. Fix: bind a copy() of it.")
-        if self._parameters is None and not lies_as(type, array.dtype, array.shape):
+        if self._parameters is None and is_bytes_for(type, array.dtype):
+            check_whole_elements(what, type, math.prod(array.shape))
+        elif self._parameters is None and not lies_as(type, array.dtype, array.shape):
             stride = f", with a stride of {tail_of(type).stride} bytes" if type.runtime_sized else ""
             raise ArgumentError(
                 f"{what} is {type}{stride}, and was given {array.dtype} of shape {array.shape}. Fix: convert it with "
-                f"astype(), take its bits with view(), or lay the host's data out with Kernel.array()."
+                "astype(), give its last axes an element's shape with reshape(), take its bits with view(), or lay the "
+                "host's data out with Kernel.array()."
             )
         return array._bytes()
 
     def _host_bytes(self, what: str, binding: Binding, value: Any, outputs: list[Packed] | None) -> memoryview:
         import numpy as np
 
-        if isinstance(value, bytes | bytearray | memoryview):
+        is_buffer = isinstance(value, bytes | bytearray | memoryview)
+        if is_buffer:
             value = np.asarray(memoryview(value))
         is_array = isinstance(value, np.ndarray)
         if binding.written and (outputs is None or not is_array or not value.flags.writeable):
@@ -155,15 +167,55 @@ class Kernel:
                 f"{what} is written, and what it was given cannot take the result. Fix: bind an array from "
                 "Device.array() or from_dlpack(), or give Kernel.call() a writable NumPy array."
             )
-        if self._parameters is not None and binding.access == "uniform" and not is_array:
-            return bytes_of(host_array(what, value, dtype_of(items_of(self._parameters[binding.name]))))
-        as_it_is = is_array and (self._parameters is not None or lies_as(binding.type, value.dtype, value.shape))
+        if self._parameters is not None:
+            return self._native_bytes(what, binding, value)
+        type = binding.type
+        if is_buffer and value.dtype == np.uint8:
+            check_whole_elements(what, type, value.nbytes)
+            return contiguous_bytes(what, binding, value)
+        if is_array and is_bytes_for(type, value.dtype):
+            raise ArgumentError(
+                f"{what} is {type}, and was given uint8. Fix: convert its numbers with astype(), or give its bytes as "
+                "memoryview(array)."
+            )
+        as_it_is = (
+            is_array and lies_as(type, value.dtype, value.shape) and (type.runtime_sized or value.nbytes == type.size)
+        )
         if as_it_is and (not binding.written or (value.flags.c_contiguous and value.dtype.isnative)):
             return bytes_of(value)
-        packed = Packed(what, binding.type, value)
+        packed = Packed(what, type, value, binding.written)
         if binding.written and outputs is not None:
             outputs.append(packed)
         return memoryview(packed.memory)
+
+    def _native_bytes(self, what: str, binding: Binding, value: Any) -> memoryview:
+        """CUDA C gives types only to its values, and none to what its pointers point to."""
+        import numpy as np
+
+        assert self._parameters is not None
+        kind, is_array = self._parameters[binding.name], isinstance(value, np.ndarray)
+        if binding.access == "uniform" and not (is_array and value.dtype == np.uint8):
+            value = host_array(what, value, dtype_of(items_of(kind)))
+        elif not is_array:
+            raise ArgumentError(f"{what} is a pointer, which has no type. Fix: give an array, or bytes.")
+        return contiguous_bytes(what, binding, value)
+
+
+def contiguous_bytes(what: str, binding: Binding, value: NDArray[Any]) -> memoryview:
+    if binding.written and not (value.flags.c_contiguous and value.dtype.isnative):
+        raise ArgumentError(f"{what} is written, and has gaps or another order. Fix: give a contiguous array.")
+    return bytes_of(value)
+
+
+def check_outputs_apart(kernel_name: str, written: Mapping[str, Any]) -> None:
+    """Of two results in one place, only the last would be kept."""
+    import numpy as np
+
+    for (first, a), (second, b) in itertools.combinations(written.items(), 2):
+        if np.shares_memory(a, b):
+            raise ArgumentError(
+                f"{kernel_name}: {first} and {second} share memory, and the kernel writes both. Fix: give each its own."
+            )
 
 
 class Ticket:

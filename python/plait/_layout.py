@@ -103,21 +103,48 @@ def leaves_of(type: Type) -> Iterator[Leaf]:
         yield Leaf((), numpy_type(BY_NAME[str(type.scalar)]), 0, (), ())
 
 
+def has_rows_of(shape: tuple[int, ...], element: tuple[int, ...]) -> bool:
+    """Whether the last axes are those of an element, or the last one holds all its numbers."""
+    return shape[len(shape) - len(element) :] == element or shape[-1:] == (math.prod(element),)
+
+
+def is_bytes_for(type: Type, dtype: np.dtype[Any]) -> bool:
+    """Whether items of that type could only be meant as the bytes of a value, and not as its numbers."""
+    return dtype.char == "B" and type.scalar != "u8"
+
+
+def check_whole_elements(what: str, type: Type, size: int) -> None:
+    if type.runtime_sized and size > type.size and (size - type.size) % tail_of(type).stride:
+        raise ArgumentError(
+            f"{what} is {type}, with a stride of {tail_of(type).stride} bytes, and was given {size} bytes. Fix: give "
+            f"{f'{type.size} bytes and then ' if type.size else ''}a whole number of elements."
+        )
+
+
 def lies_as(type: Type, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bool:
-    """Whether a contiguous array's bytes are a value of the type as they are."""
+    """Whether a contiguous array's bytes are a value of the type as they are, or for a fixed size start with one."""
     size, stride = math.prod(shape) * dtype.itemsize, tail_of(type).stride * type.runtime_sized
     count, rest = divmod(size - type.size, stride) if stride else (0, size < type.size)
-    if dtype.name == "uint8" or count < 0 or rest:
-        return dtype.name == "uint8"
+    if count < 0 or rest:
+        return False
     if dtype.names:
         return dtype == record_type(type, count).base
     leaves = list(leaves_of(type))
     if any(leaf.dtype != dtype and (leaf.dtype.name, dtype.name) != ("bfloat16", "uint16") for leaf in leaves):
         return False
-    filled = sum(math.prod(length or count for length in leaf.shape) for leaf in leaves) * dtype.itemsize
-    while type.element and type.element.element and type.element.kind != "vector":
-        type = type.element
-    return filled == size or (bool(shape) and shape[-1] * dtype.itemsize == (type.stride or type.size))
+    has_no_padding = size == sum(math.prod(n or count for n in leaf.shape) for leaf in leaves) * dtype.itemsize
+    if has_no_padding and (len(shape) < 2 or not size):
+        return True
+    while len(type.members) == 1:
+        type = type.members[0].type
+    if not type.element:
+        return has_no_padding or (bool(type.members) and shape[-1:] == (type.size // dtype.itemsize,))
+    element = element_type(type)
+    if element.base.names:
+        numbers = element.base.itemsize // dtype.itemsize
+        is_split = has_no_padding and any(math.prod(shape[axis:]) == numbers for axis in range(len(shape)))
+        return is_split or has_rows_of(shape, (*element.shape, numbers))
+    return has_rows_of(shape, element.shape)
 
 
 def members_of(what: str, type: Type, value: Any) -> dict[str, Any]:
@@ -152,12 +179,14 @@ def parts_of(what: str, type: Type, value: Any) -> Iterator[tuple[str, Any]]:
 
 def fit(what: str, leaf: Leaf, value: Any, count: int | None) -> tuple[NDArray[Any], tuple[int, ...]]:
     """The leaf's value as an array, and the shape that it takes in memory."""
-    whole = host_array(what, value, leaf.dtype)
+    is_bits = leaf.dtype.name == "bfloat16" and getattr(value, "dtype", None) == "uint16" and hasattr(value, "flags")
+    whole = host_array(what, value.view(leaf.dtype) if is_bits else value, leaf.dtype)
     given = whole[..., :3] if leaf.is_padded and whole.ndim > 1 and whole.shape[-1] == 4 else whole
     count = given.size // math.prod(filter(None, leaf.shape)) if count is None else count
     shape = tuple(length or count for length in leaf.shape)
-    has_rows = len(shape) > 1 and shape[-1] == 3 and leaf.strides[-2] > 3 * leaf.strides[-1]
-    if given.size == math.prod(shape) and not (has_rows and given.size and given.shape[-1] != 3):
+    has_padding = len(shape) > 1 and shape[-1] == 3 and leaf.strides[-2] > 3 * leaf.strides[-1]
+    is_flat = given.ndim < 2 and not has_padding
+    if given.size == math.prod(shape) and (is_flat or not given.size or has_rows_of(given.shape, shape[1:])):
         return given, shape
     wanted = ", ".join(str(length or "N") for length in leaf.shape)
     stride = f", with a stride of {leaf.strides[0]} bytes" if leaf.strides else ""
@@ -167,12 +196,17 @@ def fit(what: str, leaf: Leaf, value: Any, count: int | None) -> tuple[NDArray[A
 class Packed:
     """A value in its variable's layout."""
 
-    def __init__(self, what: str, type: Type, value: Any) -> None:
+    def __init__(self, what: str, type: Type, value: Any, is_written: bool = False) -> None:
         import numpy as np
 
         count, fitted = None, []
         for leaf, (name, part) in zip(leaves_of(type), parts_of(what, type, value), strict=True):
             given, shape = fit(name, leaf, part, count)
+            if is_written and given.size and not np.may_share_memory(given, value):
+                raise ArgumentError(
+                    f"{name} is written as {leaf.dtype}, and was given {part.dtype}, which cannot take the result. "
+                    f"Fix: convert it with .astype('{leaf.dtype}')."
+                )
             count = shape[0] if 0 in leaf.shape else count
             fitted.append((leaf, given, shape))
         self.count = count or 0

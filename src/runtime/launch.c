@@ -158,7 +158,7 @@ COLD static plait_status refuse_alignment(const launch *work, const slot_layout 
                               " bytes. Fix: start it at a multiple of that, or bind a copy of it.",
                               slot->offset, layout->align);
     return refuse_binding(work, layout->declared, PLAIT_ERROR_ARGUMENT,
-                          "is imported memory at address 0x%" PRIx64 ", and its type is aligned to %" PRIu32
+                          "starts at the external address 0x%" PRIx64 ", and its type is aligned to %" PRIu32
                           " bytes. Fix: import memory that starts at a multiple of that, or bind a copy of it.",
                           block_address(slot->buffer, slot->offset), layout->align);
 }

@@ -180,6 +180,11 @@ def test_vec3_has_a_stride_of_16(hold, shape):
         ("array<vec3f>", (12,), ["may or may not hold the padding", "stride 16", "(N, 3)"]),
         ("array<vec3f>", (3, 8), ["stride 16", "(N, 3)"]),
         ("array<vec2f>", (4, 3), ["stride 8", "(N, 2)"]),
+        ("array<vec2f>", (3, 4), ["last axes", "(N, 2)"]),
+        ("array<vec2f>", (8, 1), ["last axes", "(N, 2)"]),
+        ("array<vec4f>", (6, 2, 2), ["last axes", "(N, 4)"]),
+        ("array<mat2x2f>", (3, 8), ["last axes", "(N, 2, 2)"]),
+        ("mat4x2f", (2, 4), ["last axes", "(4, 2)"]),
         ("array<f32, 4>", (5,), ["(4,)"]),
         ("f32", (2,), ["shape ()"]),
     ],
@@ -187,6 +192,13 @@ def test_vec3_has_a_stride_of_16(hold, shape):
 def test_a_shape_that_is_no_whole_elements_is_refused(hold, name, shape, words):
     np.save("x.npy", numbers(shape))
     refused(f"{hold(name)} --in x=x.npy", *words)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("array<vec2f>", (12,)), ("array<vec2f>", (2, 3, 2)), ("array<mat2x2f>", (3, 4))]
+)
+def test_flat_data_and_whole_elements_are_taken_as_they_are(hold, name, shape):
+    assert on_device(hold(name), numbers(shape)) == numbers(shape).tobytes()
 
 
 @pytest.mark.parametrize(

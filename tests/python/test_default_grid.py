@@ -195,7 +195,8 @@ def test_a_far_larger_grid_than_the_default_changes_nothing():
             try:
                 got = run(kernel, length, None, a, params)
             except plait.ArgumentError as error:
-                assert "cannot be inferred" in str(error)
+                if "cannot be inferred" not in str(error):
+                    raise
                 verdicts["asked"] += 1
                 continue
             # The second is for a default that is itself past the first.

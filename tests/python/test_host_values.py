@@ -1,0 +1,126 @@
+"""What is bound to a variable is taken for what it is, or refused; and results come back to it."""
+
+import numpy as np
+import plait
+import pytest
+
+
+def holder(dev, name):
+    """A kernel that uses its variable x of that type, and leaves it alone."""
+    return dev.kernel(f"""enable plait_packed_storage;
+        struct Pair {{ a: f32, b: f32 }}
+        struct Points {{ at: array<vec2f> }}
+        @group(0) @binding(0) var<storage, read_write> x: {name};
+        @group(0) @binding(1) var<storage, read_write> total: u32;
+        @compute @workgroup_size(1) fn main() {{ total = 7; _ = &x; }}""")
+
+
+def bind_each_way(dev, kernel, value):
+    total = np.zeros((), np.uint32)
+    yield lambda: kernel.call({"x": value, "total": total}, 1)
+    yield lambda: kernel.call({"x": np.asfortranarray(value), "total": total}, 1)
+    yield lambda: kernel.run({"x": dev.array(value), "total": dev.array(total)}, 1)
+    yield lambda: kernel.run([dev.array(value), dev.array(total)], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype"),
+    [
+        ("array<vec2f>", (4, 3), "f4"),
+        ("array<vec2f>", (2, 6), "f4"),
+        ("array<vec2f>", (8, 1), "f4"),
+        ("array<vec4f>", (4, 3), "f4"),
+        ("array<vec4f>", (3, 2, 2), "f4"),
+        ("array<vec3f>", (6, 2), "f4"),
+        ("array<vec2f, 4>", (2, 4), "f4"),
+        ("array<vec4<u8>>", (4, 3), "u1"),
+        ("array<mat2x4f>", (3, 4, 2), "f4"),
+        ("array<mat3x3f>", (3, 4, 4), "f4"),
+        ("mat4x2f", (2, 4), "f4"),
+        ("array<array<f32, 3>>", (3, 4), "f4"),
+        ("array<Pair>", (4, 3), "f4"),
+        ("Points", (4, 3), "f4"),
+    ],
+)
+def test_last_axes_that_are_not_an_elements_are_refused(host, name, shape, dtype):
+    for call in bind_each_way(host, holder(host, name), np.zeros(shape, dtype)):
+        with pytest.raises(plait.ArgumentError, match="Fix: "):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("array<f32>", (4, 3)),
+        ("array<vec2f>", (12,)),
+        ("array<vec2f>", (2, 3, 2)),
+        ("array<vec2f>", (0, 2)),
+        ("array<vec3f>", (3, 4)),
+        ("array<mat2x4f>", (3, 2, 4)),
+        ("array<mat4x4f>", (3, 16)),
+        ("array<mat3x3f>", (2, 3, 4)),
+        ("mat4x2f", (4, 2)),
+        ("array<Pair>", (6, 2)),
+        ("Points", (6, 2)),
+    ],
+)
+def test_flat_data_and_whole_elements_are_taken_as_they_are(host, name, shape):
+    value = np.arange(np.prod(shape), dtype="f4").reshape(shape)
+    kernel = holder(host, name)
+    for call in bind_each_way(host, kernel, value):
+        call()
+    assert value.ravel().tolist() == list(range(value.size))
+
+
+@pytest.fixture
+def copy(host):
+    return host.kernel("""
+        @group(0) @binding(0) var<storage> x: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> y: array<u32>;
+        @group(0) @binding(2) var<storage, read_write> count: u32;
+        @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {
+          y[id.x] = x[id.x];
+          if id.x == 0 { count = arrayLength(&x); }
+        }""")
+
+
+def test_numpys_uint8_is_numbers_and_only_bytes_are_bytes(copy):
+    image, y, count = np.ones((2, 4), np.uint8), np.zeros(2, np.uint32), np.zeros((), np.uint32)
+    with pytest.raises(plait.ArgumentError, match=r"given uint8.*astype.*memoryview\(array\)"):
+        copy.call([image, y, count])
+    copy.call([memoryview(image), y, count])
+    assert (y.tolist(), count) == ([0x01010101] * 2, 2)
+
+
+def test_bytes_that_are_no_whole_elements_are_refused(host, copy):
+    for x in (bytes(10), host.zeros(10, "uint8")):
+        with pytest.raises(plait.ArgumentError, match="stride of 4 bytes, and was given 10"):
+            copy.run({"x": x, "y": host.zeros(2, "uint32"), "count": host.zeros(1, "uint32")})
+
+
+def test_a_result_is_never_written_to_a_converted_copy(copy):
+    with pytest.raises(plait.ArgumentError, match=r"count is written as uint32, and was given int64"):
+        copy.call([[1], np.zeros(1, np.uint32), np.array(0)])
+
+
+def test_two_results_may_not_share_the_hosts_memory(copy):
+    memory = np.zeros(5, np.uint32)
+    with pytest.raises(plait.ArgumentError, match="y and count share memory"):
+        copy.call([[4, 5], memory[:4:2], memory[2:3]])
+    copy.call([[4, 5], memory[:4:2], memory[1:2]])
+    assert memory.tolist() == [4, 2, 5, 0, 0]
+
+
+def test_more_records_than_the_variable_holds_are_refused(host):
+    kernel = holder(host, "array<Pair, 2>")
+    with pytest.raises(plait.ArgumentError, match=r"shape \(3,\)"):
+        kernel.call([np.zeros(3, kernel.dtype("x")), np.zeros((), np.uint32)], 1)
+
+
+def test_an_unaligned_import_is_named_as_the_cause(host, copy):
+    memory = np.arange(9, dtype=np.uint8)
+    odd, y = host.from_dlpack(memory[1:].view(np.uint32)), host.zeros(2, "uint32")
+    with pytest.raises(plait.ArgumentError, match=f"external address {memory.ctypes.data + 1:#x}.*a copy"):
+        copy.run([odd, y, host.zeros(1, "uint32")])
+    copy.run([odd.copy(), y, host.zeros(1, "uint32")])
+    assert y.numpy().tobytes() == memory[1:].tobytes()
