@@ -10,6 +10,7 @@ import pytest
 from program import ROOT, call, devices, plait, refused
 
 FAULTY_CC = """#!/bin/sh
+case " $* " in *" -xc "*) sed 's/= floor_vf32(/= ceil_vf32(/' | cc "$@"; exit;; esac
 for word; do case $word in *.c) sed -i 's/= floor_vf32(/= ceil_vf32(/' "$word";; esac; done
 exec cc "$@"
 """
