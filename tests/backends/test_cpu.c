@@ -1,10 +1,13 @@
 // The cpu back end's compiler and threads, in the processes and on the machines that it may meet.
+#include <fcntl.h>
 #include <fenv.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "backends/cpu/compiler.h"
@@ -79,9 +82,43 @@ TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files) {
         assert_int_equal(count_files(temporary, "*"), 0);
         close_cpu(NULL);
     }
+}
+
+// Sets PLAIT_CC to the real compiler with more options.
+static void wrap_compiler(const char *options) {
+    c_compiler real;
+    assert_ok(c_compiler_find(&real));
+    char *script = text_of(&test_memory, "#!/bin/sh\nexec '%s' %s \"$@\"\n", real.command, options);
+    set_variable("PLAIT_CC", write_file(scratch_folder(), "cc", script, 0700));
+}
+
+// The compiler is made to include a named pipe, which holds it in the middle of its work.
+TEST(a_compile_that_is_killed_leaves_no_file) {
+    if (is_child()) {
+        setpgid(0, 0);
+        assert_ok(plait_device_open("cpu", &device));
+        run_storing(1);
+        return;
+    }
+    char *temporary = scratch_folder(), *header = path_in(scratch_folder(), "header.h");
+    assert_int_equal(mkfifo(header, 0600), 0);
+    wrap_compiler(text_of(&test_memory, "-include '%s'", header));
+    set_variable("PLAIT_CACHE_DIR", temporary);
+    set_variable("TMPDIR", temporary);
+    child compiling = child_start(__func__);
+    int writer = open(header, O_WRONLY); // returns once the compiler has opened it
+    assert_int_equal(kill(-compiling.id, SIGKILL), 0);
+    assert_int_equal(waitpid(compiling.id, NULL, 0), compiling.id);
+    close(writer);
+    fclose(compiling.output);
+    assert_int_equal(count_files(temporary, "*"), 0);
+}
+
+TEST(a_linker_that_cannot_write_in_place_serves_too) {
+    if (access("/usr/bin/ld.lld", X_OK) != 0) skip();
+    wrap_compiler("-fuse-ld=lld");
     open_with_empty_cache();
-    set_variable("TMPDIR", path_in(temporary, "missing"));
-    assert_fails(run_storing(1), PLAIT_ERROR_COMPILER, "set TMPDIR");
+    assert_ok(run_storing(1));
 }
 
 TEST(paths_reach_the_compiler_as_they_are) {
@@ -370,6 +407,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         CPU_TEST(a_missing_compiler_and_bad_settings_are_named),
         CPU_TEST(a_compiler_that_fails_is_quoted_and_leaves_no_files),
+        CPU_TEST(a_compile_that_is_killed_leaves_no_file),
+        CPU_TEST(a_linker_that_cannot_write_in_place_serves_too),
         CPU_TEST(paths_reach_the_compiler_as_they_are),
         CPU_TEST(a_host_may_ignore_its_children_and_close_its_input),
         CPU_TEST(kernels_that_are_loaded_together_keep_their_own_code_and_no_file_open),

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,7 +24,7 @@
 #endif
 #define FLAGS(X)                                                                                                       \
     FOR_THIS_PROCESSOR(X)                                                                                              \
-    X("-ffp-contract=off") X("-fno-strict-aliasing") X("-fno-math-errno") X("-fPIC") X("-shared") X("-pipe") X("-w")
+    X("-ffp-contract=off") X("-fno-strict-aliasing") X("-fno-math-errno") X("-fPIC") X("-pipe") X("-w")
 #define AS_WORD(flag) flag " "
 #define AS_ARGUMENT(flag) flag,
 
@@ -65,60 +66,46 @@ plait_status c_compiler_find(c_compiler *out_compiler) {
                                             "clang, or set PLAIT_CC to a compiler's path.");
 }
 
-// A private folder for the files of one compile.
-typedef struct workshop {
-    const char *level; // of optimisation
-    char folder[PATH_MAX];
-    char source[PATH_MAX + 16], binary[PATH_MAX + 16], log[PATH_MAX + 16];
-} workshop;
+// A compile has no file with a name, so nothing is left behind however the process ends. Each is a memfd, which the
+// compiler gets as one of its descriptors. Compiling and linking are separate commands, since one command would keep
+// the object in TMPDIR for the whole compile.
+enum { SOURCE, OBJECT, LIBRARY, LOG, FILE_COUNT };
+enum { OUTPUT_DESCRIPTOR = 3 };
+#define INPUT_PATH "/proc/self/fd/0"
+#define OUTPUT_PATH "/proc/self/fd/3"
 
-static plait_status file_error(const char *verb, const char *path) {
+typedef struct command {
+    const char *const *arguments;
+    int input, output, printed, log; // the files at descriptors 0, 3, 1 and 2
+    // It is in a process group of its own, so that a signal to ours lets it finish and remove its own small files.
+    bool detached;
+} command;
+
+static plait_status file_error(void) {
     return error_set(PLAIT_ERROR_COMPILER,
-                     "cannot %s '%s' for the C compiler: %s. Fix: set TMPDIR to a folder that you may write and that "
-                     "has room.",
-                     verb, path, strerror(errno));
+                     "cannot keep the C compiler's files in memory: %s. Fix: check that the process may open %d more "
+                     "files and call memfd_create(), and that memory is not full.",
+                     strerror(errno), FILE_COUNT + 1);
 }
 
-static plait_status workshop_create(workshop *shop) {
-    const char *parent = secure_getenv("TMPDIR");
-    if (!parent || !*parent) parent = "/tmp";
-    // The "./" keeps a relative path from reading as an option.
-    snprintf(shop->folder, sizeof shop->folder, "%s%s/plait-XXXXXX", *parent == '/' ? "" : "./", parent);
-    if (!mkdtemp(shop->folder)) return file_error("make a folder in", parent);
-    snprintf(shop->source, sizeof shop->source, "%s/kernel.c", shop->folder);
-    snprintf(shop->binary, sizeof shop->binary, "%s/kernel.so", shop->folder);
-    snprintf(shop->log, sizeof shop->log, "%s/log", shop->folder);
-    return PLAIT_OK;
+// Above the descriptors that it is copied to, even where the host has closed its standard streams. Gives -1 on failure.
+static int create_file(void) {
+    int anywhere = memfd_create("plait-compile", MFD_CLOEXEC);
+    if (anywhere < 0 || anywhere > OUTPUT_DESCRIPTOR) return anywhere;
+    int above = fcntl(anywhere, F_DUPFD_CLOEXEC, OUTPUT_DESCRIPTOR + 1);
+    close(anywhere);
+    return above;
 }
 
-static void workshop_remove(const workshop *shop) {
-    unlink(shop->source);
-    unlink(shop->binary);
-    unlink(shop->log);
-    rmdir(shop->folder);
-}
-
-static plait_status write_source(const char *path, const char *source, size_t size) {
-    FILE *file = fopen(path, "we");
-    if (!file) return file_error("create", path);
-    bool written = fwrite(source, 1, size, file) == size;
-    return fclose(file) == 0 && written ? PLAIT_OK : file_error("write", path);
-}
-
-// Up to `capacity` bytes from the start of the file.
-static size_t read_start(const char *path, void *out_bytes, size_t capacity) {
-    FILE *file = fopen(path, "re");
-    if (!file) return 0;
-    size_t size = fread(out_bytes, 1, capacity, file);
-    fclose(file);
-    return size;
+static size_t file_size(int file) {
+    struct stat status;
+    return fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
 }
 
 // Starts the compiler with standard streams and signals of its own, whatever the host did to the process's.
 // Gives 0 or an errno.
-static int start(const c_compiler *compiler, const workshop *shop, pid_t *out_child) {
-    const char *arguments[] = {
-        compiler->command, shop->level, FLAGS(AS_ARGUMENT) "-o", shop->binary, shop->source, "-lm", NULL};
+static int start(const command *job, pid_t *out_child) {
+    const int files[] = {job->input, job->printed, job->log, job->output};
     posix_spawn_file_actions_t streams;
     posix_spawnattr_t signals;
     sigset_t all, none;
@@ -127,48 +114,74 @@ static int start(const c_compiler *compiler, const workshop *shop, pid_t *out_ch
     posix_spawnattr_init(&signals);
     posix_spawnattr_setsigdefault(&signals, &all);
     posix_spawnattr_setsigmask(&signals, &none);
-    posix_spawnattr_setflags(&signals, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&signals, (short)(POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK |
+                                               (job->detached ? POSIX_SPAWN_SETPGROUP : 0)));
     posix_spawn_file_actions_init(&streams);
-    int error = posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!error) error = posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, shop->log, O_WRONLY | O_CREAT, 0600);
-    if (!error) error = posix_spawn_file_actions_adddup2(&streams, STDOUT_FILENO, STDERR_FILENO);
-    if (!error) error = posix_spawn(out_child, compiler->command, &streams, &signals, (char **)arguments, environ);
+    int error = 0;
+    for (int i = 0; i <= OUTPUT_DESCRIPTOR && !error; i++)
+        error = posix_spawn_file_actions_adddup2(&streams, files[i], i);
+    if (!error) error = posix_spawn(out_child, job->arguments[0], &streams, &signals, (char **)job->arguments, environ);
     posix_spawn_file_actions_destroy(&streams);
     posix_spawnattr_destroy(&signals);
     return error;
 }
 
-static plait_status report_failure(const c_compiler *compiler, const workshop *shop, int ending) {
-    char log[ERROR_CAPACITY / 2], how[48] = "wrote no library";
-    log[read_start(shop->log, log, sizeof log - 1)] = 0;
+static plait_status report_failure(const command *job, int ending) {
+    char log[ERROR_CAPACITY / 2] = "", how[48] = "wrote no library";
+    if (pread(job->log, log, sizeof log - 1, 0) < 0) *log = 0;
     if (WIFSIGNALED(ending)) snprintf(how, sizeof how, "was ended by signal %d", WTERMSIG(ending));
     if (WIFEXITED(ending) && ending) snprintf(how, sizeof how, "failed with status %d", WEXITSTATUS(ending));
     return error_set(PLAIT_ERROR_COMPILER,
-                     "the C compiler '%s' %s:\n%s\nFix: check that it can build a shared library, or set PLAIT_CC to "
-                     "a gcc or clang that can; if it refuses the code itself, report that to plait with the kernel.",
-                     compiler->command, how, log);
+                     "the C compiler '%s' %s:\n%s\nFix: check that it can build a shared library and that /proc is "
+                     "mounted, or set PLAIT_CC to a gcc or clang that can; if it refuses the code itself, report that "
+                     "to plait with the kernel.",
+                     job->arguments[0], how, log);
 }
 
-static plait_status build(const c_compiler *compiler, const workshop *shop, void **out_binary, size_t *out_size) {
+static plait_status run(const command *job) {
     pid_t child;
-    int error = start(compiler, shop, &child);
+    int error = start(job, &child);
     if (error)
         return error_set(PLAIT_ERROR_COMPILER,
                          "cannot start the C compiler '%s': %s. Fix: check that it runs, or set PLAIT_CC to another.",
-                         compiler->command, strerror(error));
+                         job->arguments[0], strerror(error));
     // A host that ignores SIGCHLD or reaps every child leaves no status, and then the output alone tells.
     int ending = 0;
     while (waitpid(child, &ending, 0) < 0 && errno == EINTR) {
     }
-    struct stat file;
-    if (ending || stat(shop->binary, &file) != 0 || file.st_size == 0) return report_failure(compiler, shop, ending);
+    return ending || file_size(job->output) == 0 ? report_failure(job, ending) : PLAIT_OK;
+}
 
-    size_t size = (size_t)file.st_size;
+static plait_status compile(const c_compiler *compiler, const emitted *code, const int *files) {
+    if (pwrite(files[SOURCE], code->source, code->source_size, 0) != (ssize_t)code->source_size) return file_error();
+    const char *arguments[] = {compiler->command,
+                               code->is_large ? "-O1" : "-O2",
+                               FLAGS(AS_ARGUMENT) "-c",
+                               "-o",
+                               OUTPUT_PATH,
+                               "-xc",
+                               "-",
+                               NULL};
+    return run(&(command){arguments, files[SOURCE], files[OBJECT], files[LOG], files[LOG], .detached = false});
+}
+
+// GNU's linkers write to the path that they are given. LLVM's must make a file beside it, unless the path is "-".
+static plait_status link_library(const c_compiler *compiler, const int *files) {
+    const char *in_place[] = {compiler->command, "-shared", "-o", OUTPUT_PATH, INPUT_PATH, "-lm", NULL};
+    const char *printing[] = {compiler->command, "-shared", "-o", "-", INPUT_PATH, "-lm", NULL};
+    if (run(&(command){in_place, files[OBJECT], files[LIBRARY], files[LOG], files[LOG], .detached = true}) == PLAIT_OK)
+        return PLAIT_OK;
+    if (ftruncate(files[LIBRARY], 0) != 0) return file_error();
+    return run(&(command){printing, files[OBJECT], files[LIBRARY], files[LIBRARY], files[LOG], .detached = true});
+}
+
+static plait_status read_library(int file, void **out_binary, size_t *out_size) {
+    size_t size = file_size(file);
     void *binary = host_allocate(size);
     if (!binary) return error_host_memory(size);
-    if (read_start(shop->binary, binary, size) != size) {
+    if (pread(file, binary, size, 0) != (ssize_t)size) {
         host_free(binary);
-        return file_error("read", shop->binary);
+        return file_error();
     }
     *out_binary = binary;
     *out_size = size;
@@ -176,11 +189,11 @@ static plait_status build(const c_compiler *compiler, const workshop *shop, void
 }
 
 plait_status c_compiler_run(const c_compiler *compiler, const emitted *code, void **out_binary, size_t *out_size) {
-    workshop shop = {.level = code->is_large ? "-O1" : "-O2"};
-    plait_status status = workshop_create(&shop);
-    if (status != PLAIT_OK) return status;
-    status = write_source(shop.source, code->source, code->source_size);
-    if (status == PLAIT_OK) status = build(compiler, &shop, out_binary, out_size);
-    workshop_remove(&shop);
+    int files[FILE_COUNT] = {0}, created = 0;
+    while (created < FILE_COUNT && (files[created] = create_file()) >= 0) created++;
+    plait_status status = created == FILE_COUNT ? compile(compiler, code, files) : file_error();
+    if (status == PLAIT_OK) status = link_library(compiler, files);
+    if (status == PLAIT_OK) status = read_library(files[LIBRARY], out_binary, out_size);
+    while (created > 0) close(files[--created]);
     return status;
 }
