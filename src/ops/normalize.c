@@ -7,8 +7,12 @@
 static const unsigned char normalize_wgsl[] = {
 #include "embedded/normalize.wgsl.inc"
 };
+static const unsigned char summation_wgsl[] = {
+#include "embedded/summation.wgsl.inc"
+};
 
 typedef enum norm_kind { SOFTMAX, RMS_NORM, LAYER_NORM } norm_kind; // as in the kernel
+enum { RUN_QUADS = 64 };                                            // likewise
 
 enum { MOST_KEPT = 8, MOST_KEPT_IN_SOFTWARE = 2, QUICK_TEAM = 128, LARGEST_TEAM = 1024 };
 
@@ -31,14 +35,17 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
         team = QUICK_TEAM;
     while (kept < (is_gpu ? MOST_KEPT : MOST_KEPT_IN_SOFTWARE) && (uint64_t)kept * team < quads) kept++;
     bool wide = lines_are_wide(call, &x), in_place = views_equal(&x, &out);
-    portable_launch launch = {
-        call->name,
-        {[1] = normalize_wgsl},
-        .constants = {[2] = {"KIND", kind}, {"KEPT", kept}, {"HAS_REST", (uint64_t)kept * team < quads}},
-        .operands = {{"x", &x, .wide = wide, .is_out = in_place},
-                     {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
-                     {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
-                     {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
+    portable_launch launch = {call->name,
+                              {[1] = normalize_wgsl, summation_wgsl},
+                              .constants = {[2] = {"KIND", kind},
+                                            {"KEPT", kept},
+                                            {"HAS_REST", (uint64_t)kept * team < quads},
+                                            {"IS_LONG", quads > (uint64_t)RUN_QUADS * team},
+                                            {"IN_PLACE", in_place}},
+                              .operands = {{"x", &x, .wide = wide, .is_out = in_place},
+                                           {"out", &out, .written = true, .wide = wide && lines_are_wide(call, &out)},
+                                           {"weight", &weight, .wide = wide && lines_are_wide(call, &weight)},
+                                           {"bias", &bias, .wide = wide && lines_are_wide(call, &bias)}}};
     if (!in_place) launch.ports = (launch_ports){LAUNCH_NORM, .output = op_output_port(&out, 1)};
     lines_run(call, &launch, team, line_length(&x), desc->epsilon.given ? (float)desc->epsilon.value : 1e-5F);
 }

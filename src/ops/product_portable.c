@@ -1,6 +1,7 @@
 // The products in WGSL. One file of WGSL says how a problem's elements are read and written, and another multiplies.
 #include <sys/param.h>
 
+#include "base/error.h"
 #include "ops/portable.h"
 #include "ops/problem.h"
 
@@ -34,8 +35,12 @@ static const unsigned char quantized_steps_wgsl[] = {
 static const unsigned char product_strips_wgsl[] = {
 #include "embedded/product_strips.wgsl.inc"
 };
+static const unsigned char summation_wgsl[] = {
+#include "embedded/summation.wgsl.inc"
+};
 
 enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128, TILES_TO_FILL_A_PROCESSOR = 16 };
+enum { PADDED_SLAB_BYTES = 17 << 10 }; // of product_tiles.wgsl, which with no padding fits WebGPU's default 16 KiB
 
 // The head of each problem's Params.
 typedef struct product_size {
@@ -54,8 +59,18 @@ static uint64_t tiles_of(product_size size, uint32_t side) {
     return divide_up(size.m, side) * divide_up(size.n, side) * size.batches;
 }
 
+static void add_constant(portable_launch *launch, const char *name, uint32_t value) {
+    uint32_t count = 0;
+    while (launch->constants[count].name) count++;
+    INVARIANT(count < PORTABLE_CONSTANTS);
+    launch->constants[count] = (portable_constant){name, value};
+}
+
 // Its first two operands are its factors. A product of few rows or columns offers the factor that has them.
-static void run_product(op_call *call, portable_launch *launch, product_size size) {
+// `run` is the kernel's RUN: the longest k that it sums with no compensation (see kernels/summation.wgsl).
+static void run_product(op_call *call, portable_launch *launch, product_size size, uint32_t run) {
+    launch->files[2] = summation_wgsl;
+    add_constant(launch, "IS_LONG", size.k > run);
     uint32_t output = 0, input = launch->files[0] == gemm_wgsl && size.n < size.m;
     while (!launch->operands[output].written) output++;
     launch->ports = (launch_ports){LAUNCH_PRODUCT, op_output_port(launch->operands[output].tensor, output),
@@ -73,14 +88,20 @@ static void multiply(op_call *call, portable_launch *launch, product_size size, 
         launch->has_teams = true;
         launch->constants[0] = (portable_constant){"TEAM", team};
         launch->groups = portable_team_groups(team, outputs);
+        run_product(call, launch, size, 64 * team * 4);
     } else {
         uint32_t least = MIN(size.m, size.n);
         uint32_t side = least > 64 && tiles_of(size, 128) >= GROUPS_TO_FILL_A_GPU ? 128 : least > 32 ? 64 : 32;
         launch->files[1] = product_tiles_wgsl;
         launch->constants[0] = (portable_constant){"SIDE", side};
+        // Runs of 128 would cost a GPU's largest tiles 5% of their speed. With 256 the worst error is 1.8e-5.
+        uint32_t run = side == 128 && call->info->is_gpu ? 256 : 128;
+        add_constant(launch, "RUN", run);
+        add_constant(launch, "CARRIES", size.k > 32 * run);
+        add_constant(launch, "PADS", call->info->limits.max_workgroup_bytes >= PADDED_SLAB_BYTES);
         launch->groups = tiles_of(size, side);
+        run_product(call, launch, size, run);
     }
-    run_product(call, launch, size);
 }
 
 typedef struct gemm_params {
@@ -109,14 +130,15 @@ static bool has_512_bit_vectors(void) {
 
 // Such a processor also has 32 vector registers, and not 16.
 static void multiply_packed(op_call *call, portable_launch *launch, product_size size, bool is_dense) {
-    uint32_t side = tiles_of(size, 256) >= TILES_TO_FILL_A_PROCESSOR ? 256 : 128;
+    uint32_t side = 256;
+    while (side > 64 && tiles_of(size, side) < TILES_TO_FILL_A_PROCESSOR) side /= 2;
     launch->files[1] = product_packed_wgsl;
     launch->constants[0] = (portable_constant){"SIDE", side};
     launch->constants[4] = (portable_constant){"WIDTH", has_512_bit_vectors() ? 16 : 8};
     launch->constants[5] = (portable_constant){"VECTORS", has_512_bit_vectors() ? 4 : 2};
     launch->constants[6] = (portable_constant){"DENSE", is_dense};
     launch->groups = tiles_of(size, side);
-    run_product(call, launch, size);
+    run_product(call, launch, size, 32 * 128);
 }
 
 // Takes a launch whose first constant, and whose fifth to seventh, are free. The few lines are columns if `is_swapped`.
@@ -128,14 +150,14 @@ static void multiply_streamed(op_call *call, portable_launch *launch, product_si
     uint64_t strips =
         MAX(divide_up(many, WIDEST_STRIP), MIN(divide_up(many, NARROWEST_STRIP), STRIPS_TO_FILL_A_PROCESSOR));
     launch->files[1] = is_along_k ? product_streamed_wgsl : product_strips_wgsl;
-    if (is_along_k) launch->files[2] = launch->files[0] == gemm_wgsl ? gemm_steps_wgsl : quantized_steps_wgsl;
+    if (is_along_k) launch->files[3] = launch->files[0] == gemm_wgsl ? gemm_steps_wgsl : quantized_steps_wgsl;
     launch->constants[0] = (portable_constant){"FEW", MIN(few, THIN)};
     launch->constants[4] = (portable_constant){"WIDTH", width};
     launch->constants[5] = (portable_constant){"SWAPPED", is_swapped};
     launch->constants[6] = (portable_constant){"WHOLE_STEPS", is_along_k && size.k % 32 == 0};
     launch->groups = divide_up(few, THIN) * (is_along_k ? divide_up(many, width) : strips) * size.batches;
     launch->is_row = true;
-    run_product(call, launch, size);
+    run_product(call, launch, size, is_along_k ? 128 * width : 128);
 }
 
 typedef enum gemm_way { GEMM_PORTABLE, GEMM_PACKED, GEMM_STREAMED } gemm_way;

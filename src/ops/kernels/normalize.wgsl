@@ -1,19 +1,23 @@
 // Softmax and the norms: find a line's centre, sum something of the distances from it, and scale. Each member keeps its
 // first KEPT quads in registers, and with HAS_REST reads the later ones again for each of the three steps.
+//
+// Layer norm is the corrected two-pass algorithm (Chan, Golub and LeVeque, 1983): the centre is the mean as an f32
+// holds it, and the mean of the distances from that is taken off too. The centre is itself found from the distances to
+// the line's first element, so that of a constant line is exact, however large and long.
 const SOFTMAX = 0u;
 const RMS_NORM = 1u;
 const LAYER_NORM = 2u;
 const IS_SHORT = KEPT <= 4; // so that there are registers to load the weights along with x
+const RUN = 64 * ROUND;     // of a line
 
-fn toward_centre(so_far: vec4f, quad: vec4f, exists: vec4<bool>) -> vec4f {
-  if KIND == SOFTMAX { return select(so_far, max(so_far, quad), exists); }
-  return so_far + quad;
-}
+alias Kept = array<vec4f, KEPT>;
 
-// The greatest element, zero, or the mean.
-fn find_centre(me: Member, own: vec4f) -> f32 {
-  if KIND == RMS_NORM { return 0; }
-  if KIND == LAYER_NORM { return team_sum(me, total(own)) / f32(params.length); }
+fn find_greatest(me: Member, job: Job, kept: ptr<function, Kept>) -> f32 {
+  var own = vec4(LOWEST);
+  for (var i = 0u; i < KEPT; i++) { own = select(own, max(own, kept[i]), quad_exists(job, own_place(me) + i * ROUND)); }
+  for (var place = own_place(me) + KEPT * ROUND; HAS_REST != 0 && place < job.end; place += ROUND) {
+    own = select(own, max(own, x_quad(job, place)), quad_exists(job, place));
+  }
   let bits = bitcast<u32>(max(max(own.x, own.y), max(own.z, own.w)));
   let key = team_max(me, select(bits | 0x80000000, ~bits, bits >= 0x80000000));
   return bitcast<f32>(select(~key, key & 0x7fffffff, key >= 0x80000000));
@@ -24,7 +28,51 @@ fn unscaled(quad: vec4f, exists: vec4<bool>, centre: f32) -> vec4f {
   return select(vec4f(), quad - centre, exists);
 }
 
-fn term(quad: vec4f) -> vec4f { return select(quad * quad, quad, KIND == SOFTMAX); }
+// A member's sums of what `unscaled` gives, and of the squares of that.
+fn sum_moments(me: Member, job: Job, kept: ptr<function, Kept>, centre: f32) -> vec2f {
+  var sums: array<vec4f, 2>;
+  var totals: array<vec4f, 2>;
+  for (var i = 0u; i < KEPT; i++) {
+    let quad = unscaled(kept[i], quad_exists(job, own_place(me) + i * ROUND), centre);
+    sums = array(sums[0] + quad, fma(quad, quad, sums[1]));
+  }
+  for (var first = KEPT * ROUND; HAS_REST != 0; first += RUN) {
+    let end = select(job.end, min(first + RUN, job.end), IS_LONG != 0);
+    for (var place = first + own_place(me); place < end; place += ROUND) {
+      let quad = unscaled(x_quad(job, place), quad_exists(job, place), centre);
+      sums = array(sums[0] + quad, fma(quad, quad, sums[1]));
+    }
+    if IS_LONG == 0 || end == job.end { break; }
+    for (var i = 0u; i < 2; i++) { carry4(&totals[i], &sums[i]); }
+  }
+  if IS_LONG != 0 { sums = array(totals[0] + sums[0], totals[1] + sums[1]); }
+  return vec2(total(sums[0]), total(sums[1]));
+}
+
+// The greatest element, zero, or the mean.
+fn find_centre(me: Member, job: Job, kept: ptr<function, Kept>) -> f32 {
+  if KIND == SOFTMAX { return find_greatest(me, job, kept); }
+  if KIND == RMS_NORM { return 0; }
+  var pivot: f32; // the first element, which in place only the member that writes it may read
+  if IN_PLACE != 0 {
+    pivot = team_sum(me, select(0, kept[0].x, team_rank(me) == 0));
+  } else {
+    pivot = x_quad(job, 0).x;
+  }
+  return pivot + team_sum(me, sum_moments(me, job, kept, pivot).x) / f32(params.length);
+}
+
+// What to take from each unscaled element, and then what to multiply it by.
+fn find_scaling(me: Member, moments: vec2f) -> vec2f {
+  if KIND == SOFTMAX { return vec2(0, 1 / team_sum(me, moments.x)); }
+  let share = 1 / f32(params.length);
+  let mean_square = team_sum(me, moments.y) * share;
+  if KIND == RMS_NORM { return vec2(0, inverseSqrt(mean_square + params.number)); }
+  let mean = team_sum(me, moments.x) * share;
+  let variance = mean_square - mean * mean;
+  let spread = select(variance, 0, variance < 0) + params.number;
+  return vec2(mean, select(inverseSqrt(spread), 1, abs(spread) < 0x1p-126f)); // with no epsilon, zeros stay zeros
+}
 
 struct Affine { weight: vec4f, bias: vec4f }
 
@@ -34,8 +82,8 @@ fn affine_at(job: Job, place: u32) -> Affine {
   return Affine(weight_load4(at.z, steps.z, quad_count(job, place)), bias_load4(at.w, steps.w, quad_count(job, place)));
 }
 
-fn finish(job: Job, place: u32, scaled: vec4f, affine: Affine) {
-  var result = scaled;
+fn finish(job: Job, place: u32, quad: vec4f, scaling: vec2f, affine: Affine) {
+  var result = select(quad, quad - scaling.x, KIND == LAYER_NORM) * scaling.y;
   if weight_given { result *= affine.weight; }
   if bias_given { result += affine.bias; }
   out_store4(job.start.y + place * params.steps.y, SPREAD * params.steps.y, quad_count(job, place), result);
@@ -46,37 +94,17 @@ fn main(me: Member) {
   let job = find_job(me);
   if !job.exists { return; }
   let own = own_place(me);
-  let rest = own + KEPT * ROUND;
-  var kept: array<vec4f, KEPT>;
+  var kept: Kept;
   var affines: array<Affine, KEPT>;
   for (var i = 0u; i < KEPT && IS_SHORT; i++) { affines[i] = affine_at(job, own + i * ROUND); }
-  let share = 1 / f32(params.length);
-  var partial = vec4(select(0, LOWEST, KIND == SOFTMAX));
-  for (var i = 0u; i < KEPT; i++) {
-    kept[i] = x_quad(job, own + i * ROUND);
-    partial = toward_centre(partial, kept[i], quad_exists(job, own + i * ROUND));
-  }
-  for (var place = rest; KIND != RMS_NORM && HAS_REST != 0 && place < job.end; place += ROUND) {
-    partial = toward_centre(partial, x_quad(job, place), quad_exists(job, place));
-  }
-  let centre = find_centre(me, partial);
-
-  partial = vec4f();
-  for (var i = 0u; i < KEPT; i++) {
-    kept[i] = unscaled(kept[i], quad_exists(job, own + i * ROUND), centre);
-    partial += term(kept[i]);
-  }
-  for (var place = rest; HAS_REST != 0 && place < job.end; place += ROUND) {
-    partial += term(unscaled(x_quad(job, place), quad_exists(job, place), centre));
-  }
-  let sum = team_sum(me, total(partial));
-  let scale = select(inverseSqrt(sum * share + params.number), 1 / sum, KIND == SOFTMAX);
-
+  for (var i = 0u; i < KEPT; i++) { kept[i] = x_quad(job, own + i * ROUND); }
+  let centre = find_centre(me, job, &kept);
+  let scaling = find_scaling(me, sum_moments(me, job, &kept, centre));
   for (var i = 0u; i < KEPT; i++) {
     if !IS_SHORT { affines[i] = affine_at(job, own + i * ROUND); }
-    finish(job, own + i * ROUND, kept[i] * scale, affines[i]);
+    finish(job, own + i * ROUND, unscaled(kept[i], quad_exists(job, own + i * ROUND), centre), scaling, affines[i]);
   }
-  for (var place = rest; HAS_REST != 0 && place < job.end; place += ROUND) {
-    finish(job, place, unscaled(x_quad(job, place), vec4(true), centre) * scale, affine_at(job, place));
+  for (var place = own + KEPT * ROUND; HAS_REST != 0 && place < job.end; place += ROUND) {
+    finish(job, place, unscaled(x_quad(job, place), vec4(true), centre), scaling, affine_at(job, place));
   }
 }

@@ -6,6 +6,7 @@
 const STREAMS = 4u;
 const STEP = 32u; // along k
 const PIECES = STEP / WIDTH;
+const RUN = 128 * WIDTH; // along k
 
 // A lane's elements of a step: every WIDTH-th. The problem's file of steps gives `left_step` and `right_step`.
 alias Step = array<f32, PIECES>;
@@ -37,9 +38,20 @@ fn add_step(sums: ptr<function, Sums>, row: u32, lines: vec4u, first: u32, count
 
 fn multiply_lines(row: u32, lines: vec4u, lane: u32) -> Sums {
   var sums: Sums;
+  var totals: Sums;
   let whole = params.k / STEP * STEP;
-  for (var first = 0u; first < whole; first += STEP) { add_step(&sums, row, lines, first, STEP, lane); }
+  for (var start = 0u; ; start += RUN) {
+    let end = select(whole, min(start + RUN, whole), IS_LONG != 0);
+    for (var first = start; first < end; first += STEP) { add_step(&sums, row, lines, first, STEP, lane); }
+    if IS_LONG == 0 || end == whole { break; }
+    for (var i = 0u; i < FEW * STREAMS; i++) {
+      carry(&totals[i / STREAMS][i % STREAMS], &sums[i / STREAMS][i % STREAMS]);
+    }
+  }
   if WHOLE_STEPS == 0 { add_step(&sums, row, lines, whole, params.k - whole, lane); }
+  for (var i = 0u; IS_LONG != 0 && i < FEW * STREAMS; i++) {
+    sums[i / STREAMS][i % STREAMS] += totals[i / STREAMS][i % STREAMS];
+  }
   return sums;
 }
 

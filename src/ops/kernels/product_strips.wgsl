@@ -2,8 +2,10 @@
 // and keeps the sums of a strip of the result in its memory. Each is summed in the order of k, whatever the strip.
 const WIDEST = 2048u;
 const STREAMS = 8u; // lines along the strip that are read at a time
+const RUN = 128u;   // along k
 
 var<workgroup> strip: array<array<array<f32, WIDTH>, FEW>, WIDEST / WIDTH>;
+var<workgroup> totals: array<array<array<f32, WIDTH>, FEW>, select(1, WIDEST / WIDTH, IS_LONG != 0)>;
 
 fn few_at(line: u32, k: u32) -> f32 {
   if SWAPPED != 0 { return b_load(base.y + dot(vec2(k, line), params.b)); }
@@ -31,6 +33,16 @@ fn add_lines(row: u32, first: u32, vectors: u32, k: u32, count: u32, lane: u32) 
   }
 }
 
+fn carry_strip(vectors: u32, lane: u32) {
+  for (var vector = 0u; vector < min(vectors, WIDEST / WIDTH); vector++) {
+    for (var i = 0u; i < FEW; i++) {
+      let both = carried(totals[vector][i][lane], strip[vector][i][lane]);
+      totals[vector][i][lane] = both.x;
+      strip[vector][i][lane] = both.y;
+    }
+  }
+}
+
 // The grid's length decides how many strips there are.
 @compute @workgroup_size(WIDTH)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: vec3u,
@@ -43,13 +55,18 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   let first = group.x / jobs.x % jobs.y * widest;
   let vectors = divide_up(min(left_of(size.y, first), widest), WIDTH);
   let whole = params.k / STREAMS * STREAMS;
-  for (var k = 0u; k < whole; k += STREAMS) { add_lines(row, first, vectors, k, STREAMS, lane); }
+  for (var k = 0u; k < whole; k += STREAMS) {
+    add_lines(row, first, vectors, k, STREAMS, lane);
+    if IS_LONG != 0 && (k + STREAMS) % RUN == 0 { carry_strip(vectors, lane); }
+  }
   for (var k = whole; k < params.k; k++) { add_lines(row, first, vectors, k, 1, lane); }
   for (var i = 0u; i < min(size.x - row, FEW); i++) {
     for (var vector = 0u; vector < vectors; vector++) {
       let line = first + vector * WIDTH + lane;
       let place = select(vec2(row + i, line), vec2(line, row + i), SWAPPED != 0);
-      if line < size.y { put(place.x, place.y, 1, vec4(strip[vector][i][lane])); }
+      var sum = strip[vector][i][lane];
+      if IS_LONG != 0 { sum += totals[vector][i][lane]; }
+      if line < size.y { put(place.x, place.y, 1, vec4(sum)); }
     }
   }
 }

@@ -6,9 +6,11 @@
 const QUADS = select(1u, 2u, SIDE == 128);
 const THREADS = SIDE / 4 / QUADS; // along a side
 const DEPTH = THREADS / QUADS;    // of a slab, which gives each invocation one quad of each side to fetch
-const PITCH = SIDE / 4 + 1;       // the spare quad spreads a transposing store over the banks
+const PITCH = SIDE / 4 + PADS;    // a spare quad spreads a transposing store over the banks
 const SLAB = DEPTH * PITCH;
 const BAND = 8u; // rows of tiles that go through the columns together, to share them in the cache
+const OWN = 4 * QUADS * QUADS; // an invocation's quads of the tile
+const RUNS = 32u;              // of RUN terms each, which are added plainly before they are carried into the totals
 
 var<workgroup> slabs: array<vec4f, 4 * SLAB>;
 
@@ -25,6 +27,42 @@ fn keep(slab: u32, at: vec2u, along_k: u32, quad: vec4f) {
     return;
   }
   for (var i = 0u; i < 4; i++) { slabs[first + i * PITCH][at.x % 4] = quad[i]; }
+}
+
+alias Sums = array<array<vec4f, QUADS>, 4 * QUADS>;
+
+fn multiply_slab(sums: ptr<function, Sums>, slab: u32, mine: vec2u) {
+  for (var k = 0u; k < DEPTH; k++) {
+    var rows: array<vec4f, QUADS>;
+    var columns: array<vec4f, QUADS>;
+    for (var i = 0u; i < QUADS; i++) {
+      rows[i] = slabs[slab * SLAB + k * PITCH + i * THREADS + mine.x];
+      columns[i] = slabs[(slab + 1) * SLAB + k * PITCH + i * THREADS + mine.y];
+    }
+    for (var i = 0u; i < 4 * QUADS; i++) {
+      for (var j = 0u; j < QUADS; j++) { sums[i][j] = fma(vec4(rows[i / 4][i % 4]), columns[j], sums[i][j]); }
+    }
+  }
+}
+
+// The sums of the recent runs, and then the totals.
+alias Earlier = array<array<vec4f, OWN>, 2>;
+
+// Zero. For the largest tile no compiler knows that, so `Earlier` stays out of the registers, where it has no room.
+fn recent() -> u32 { return select(0, params.batches >> 31, SIDE == 128); }
+
+fn end_run(earlier: ptr<function, Earlier>, sums: ptr<function, Sums>, end: u32) {
+  for (var i = 0u; i < OWN; i++) {
+    earlier[recent()][i] += sums[i / QUADS][i % QUADS];
+    sums[i / QUADS][i % QUADS] = vec4f();
+  }
+  if CARRIES != 0 && end % (RUNS * RUN) == 0 {
+    for (var i = 0u; i < OWN; i++) {
+      var run = earlier[recent()][i];
+      carry4(&earlier[1 - recent()][i], &run);
+      earlier[recent()][i] = run;
+    }
+  }
 }
 
 @compute @workgroup_size(THREADS * THREADS)
@@ -46,28 +84,26 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   let right_spot = spot(local, RIGHT_ALONG_K);
   var next_left = left(corner.x + left_spot.x, left_spot.y);
   var next_right = right(right_spot.y, corner.y + right_spot.x);
-  var sums: array<array<vec4f, QUADS>, 4 * QUADS>;
-  for (var first = 0u; first < params.k; first += DEPTH) {
-    let slab = first / DEPTH % 2 * 2;
-    keep(slab, left_spot, LEFT_ALONG_K, next_left);
-    keep(slab + 1, right_spot, RIGHT_ALONG_K, next_right);
-    workgroupBarrier();
-    next_left = left(corner.x + left_spot.x, first + DEPTH + left_spot.y);
-    next_right = right(first + DEPTH + right_spot.y, corner.y + right_spot.x);
-    for (var k = 0u; k < DEPTH; k++) {
-      var rows: array<vec4f, QUADS>;
-      var columns: array<vec4f, QUADS>;
-      for (var i = 0u; i < QUADS; i++) {
-        rows[i] = slabs[slab * SLAB + k * PITCH + i * THREADS + mine.x];
-        columns[i] = slabs[(slab + 1) * SLAB + k * PITCH + i * THREADS + mine.y];
-      }
-      for (var i = 0u; i < 4 * QUADS; i++) {
-        for (var j = 0u; j < QUADS; j++) { sums[i][j] = fma(vec4(rows[i / 4][i % 4]), columns[j], sums[i][j]); }
-      }
+  var sums: Sums;
+  var earlier: Earlier;
+  for (var start = 0u; ; start += RUN) {
+    let end = select(params.k, min(start + RUN, params.k), IS_LONG != 0);
+    for (var first = start; first < end; first += DEPTH) {
+      let slab = first / DEPTH % 2 * 2;
+      keep(slab, left_spot, LEFT_ALONG_K, next_left);
+      keep(slab + 1, right_spot, RIGHT_ALONG_K, next_right);
+      workgroupBarrier();
+      next_left = left(corner.x + left_spot.x, first + DEPTH + left_spot.y);
+      next_right = right(first + DEPTH + right_spot.y, corner.y + right_spot.x);
+      multiply_slab(&sums, slab, mine);
     }
+    if IS_LONG == 0 || end == params.k { break; }
+    end_run(&earlier, &sums, end);
   }
   for (var i = 0u; i < 4 * QUADS; i++) {
     for (var j = 0u; j < QUADS; j++) {
+      if IS_LONG != 0 { sums[i][j] += earlier[recent()][i * QUADS + j]; }
+      if CARRIES != 0 { sums[i][j] += earlier[1 - recent()][i * QUADS + j]; }
       let row = corner.x + (i / 4 * THREADS + mine.x) * 4 + i % 4;
       let column = corner.y + (j * THREADS + mine.y) * 4;
       put(row, column, select(0, left_of(params.n, column), row < params.m), sums[i][j]);
