@@ -35,7 +35,7 @@ static void attend(op_call *call, const plait_attention_desc *desc) {
     scores.shape[WIDTH] = problem.k.shape[TOKENS];
     result.shape[result.rank - 1] = problem.v.shape[WIDTH];
     if (desc->mask) problem.mask = op_broadcast(call, "mask", desc->mask, TYPES_FLOAT | 1 << PLAIT_U8, &scores);
-    if (desc->key_count) problem.key_count = op_broadcast(call, "key_count", desc->key_count, TYPES_INDEX, &batch);
+    if (desc->key_count) problem.key_count = op_broadcast(call, "key_count", desc->key_count, TYPES_INTEGER, &batch);
     if (!op_output(call, "out", desc->out, &result, 0) || !plait_tensor_count(&result)) return;
     problem.out = with_four_axes(*desc->out);
     double width = (double)problem.q.shape[WIDTH];

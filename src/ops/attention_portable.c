@@ -10,6 +10,12 @@ static const unsigned char attention_wgsl[] = {
 static const unsigned char attention_decode_wgsl[] = {
 #include "embedded/attention_decode.wgsl.inc"
 };
+static const unsigned char attention_common_wgsl[] = {
+#include "embedded/attention_common.wgsl.inc"
+};
+static const unsigned char summation_wgsl[] = {
+#include "embedded/summation.wgsl.inc"
+};
 
 enum { BATCH, HEADS, TOKENS, WIDTH };
 
@@ -37,31 +43,35 @@ static attention_params params_of(const attention_problem *problem) {
     portable_strides(&problem->k, params.k);
     portable_strides(v, params.v);
     portable_strides(&problem->out, params.out);
-    portable_strides(&problem->mask, params.mask);
+    plait_tensor mask = view_leading(problem->mask, 4); // that of the parts has a fifth axis
+    portable_strides(&mask, params.mask);
     return params;
 }
 
 void attention_portable(op_call *call, const void *given) {
-    enum { WORKGROUP = 64, QUERIES = 4 }; // as in the kernel
+    enum { WORKGROUP = 64, QUERIES = 4, RUN = 512 }; // as in the kernel
+    enum { PLAIN_TILES = 16 };                       // whose sums are added with no compensation
     const attention_problem *problem = given;
     const plait_tensor *q = &problem->q, *k = &problem->k, *v = &problem->v;
     uint32_t columns = v->shape[WIDTH] <= WORKGROUP ? 1 : v->shape[WIDTH] / 2 <= WORKGROUP ? 2 : 4;
     attention_params params = params_of(problem);
-    portable_run(call,
-                 &(portable_launch){"attention",
-                                    {attention_wgsl},
-                                    .constants = {{"COLUMNS", columns}, {"MASK_HIDES", problem->mask.type == PLAIT_U8}},
-                                    .operands = {{"q", q, .wide = portable_is_wide(call, q, WIDTH)},
-                                                 {"k", k, .wide = portable_is_wide(call, k, WIDTH)},
-                                                 {"v", .tensor = v},
-                                                 {"mask", .tensor = &problem->mask},
-                                                 {"key_count", .tensor = &problem->key_count},
-                                                 {"out", &problem->out, .written = true}},
-                                    .params = &params,
-                                    .params_size = sizeof params,
-                                    .groups = q->shape[BATCH] * k->shape[HEADS] *
-                                              divide_up((uint64_t)params.sharing * params.queries, QUERIES) *
-                                              divide_up(params.value_width, (uint64_t)columns * WORKGROUP)});
+    portable_run(call, &(portable_launch){"attention",
+                                          {attention_wgsl, attention_common_wgsl, summation_wgsl},
+                                          .constants = {{"COLUMNS", columns},
+                                                        {"MASK_HIDES", problem->mask.type == PLAIT_U8},
+                                                        {"IS_WIDE", params.width > RUN},
+                                                        {"IS_LONG", params.keys > PLAIN_TILES * WORKGROUP}},
+                                          .operands = {{"q", q, .wide = portable_is_wide(call, q, WIDTH)},
+                                                       {"k", k, .wide = portable_is_wide(call, k, WIDTH)},
+                                                       {"v", .tensor = v},
+                                                       {"mask", .tensor = &problem->mask},
+                                                       {"key_count", .tensor = &problem->key_count},
+                                                       {"out", &problem->out, .written = true}},
+                                          .params = &params,
+                                          .params_size = sizeof params,
+                                          .groups = q->shape[BATCH] * k->shape[HEADS] *
+                                                    divide_up((uint64_t)params.sharing * params.queries, QUERIES) *
+                                                    divide_up(params.value_width, (uint64_t)columns * WORKGROUP)});
 }
 
 enum { ITEM_BYTES = 16, TEAM = 8, ITEMS_OF_A_ROUND = 256, WIDEST = 256 }; // as in the kernel
@@ -108,6 +118,14 @@ bool attention_decode_wins(op_call *call, const void *given) {
     return !call->is_on_host && problem->q.shape[TOKENS] <= FEW_QUERIES && attention_decode_takes(call, problem);
 }
 
+// How many keys a team may sum with no compensation, or 0 if it has no more. The errors of the weights' sum and of the
+// values' add up, as do those of joining the teams and the parts. A result in 16 bits needs far fewer digits.
+static uint32_t run_of(const attention_problem *problem, uint32_t parts) {
+    enum { TEAMS = ITEMS_OF_A_ROUND / TEAM };
+    uint32_t run = problem->v.type == PLAIT_F32 ? 32 : 1024;
+    return problem->v.shape[TOKENS] > (uint64_t)run * TEAMS * parts ? run : 0;
+}
+
 static void decode(op_call *call, const attention_problem *problem, uint32_t parts, int64_t value_query) {
     attention_params params = params_of(problem);
     plait_tensor k = as_words(problem->k), v = as_words(problem->v);
@@ -118,13 +136,14 @@ static void decode(op_call *call, const attention_problem *problem, uint32_t par
     plait_scalar type = problem->v.type;
     portable_run(call,
                  &(portable_launch){"attention",
-                                    {attention_decode_wgsl},
+                                    {attention_decode_wgsl, attention_common_wgsl, summation_wgsl},
                                     .constants = {{"ITEMS", count_items(problem)},
                                                   {"FORM", type == PLAIT_F32   ? 0
                                                            : type == PLAIT_F16 ? 1
                                                                                : 2},
                                                   {"MASK_HIDES", problem->mask.type == PLAIT_U8},
-                                                  {"SPLITS", parts > 1}},
+                                                  {"SPLITS", parts > 1},
+                                                  {"RUN", run_of(problem, parts)}},
                                     .operands = {{"q", &problem->q, .wide = portable_is_wide(call, &problem->q, WIDTH)},
                                                  {"k", &k, .wide = true},
                                                  {"v", &v, .wide = true},
@@ -163,7 +182,8 @@ void attention_decode(op_call *call, const void *given) {
     decode(call, &first, parts, 0);
 
     attention_problem second = {
-        problem->out, {.type = PLAIT_F32}, view_without(found, TOKENS), problem->out, .mask = view_without(found, 4)};
+        problem->out, {.type = PLAIT_F32}, view_without(found, TOKENS), problem->out, .mask = found};
+    second.mask.shape[4] = 2; // a part's centre, and the sum of its weights
     second.q.buffer = (plait_buffer){0}, second.q.type = PLAIT_F32;
     second.v.shape[WIDTH] = shape[WIDTH];
     second.mask.offset = shape[WIDTH] * sizeof(float);

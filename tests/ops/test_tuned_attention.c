@@ -63,7 +63,7 @@ static void check_attention(tuned_card card, tuned_kernel kernel, attention_case
         if (is_per_key) spoil_past_counts(&is, &tensors[i]);
     }
     if (is.has_counts) problem->key_counts.memory = upload_bytes(is.counts, sizeof is.counts, 0, sizeof is.counts);
-    problem->key_counts.stride = 1, problem->key_counts.is_signed = true;
+    problem->key_counts.stride = 1, problem->key_counts.type = PLAIT_I32;
     for (unsigned i = 0; device_is("cuda") && i < problem->batches * shape->heads * shape->queries; i++)
         attend(&is, tensors, i / shape->queries / shape->heads, i / shape->queries % shape->heads, i % shape->queries);
     tuned_plan plan;

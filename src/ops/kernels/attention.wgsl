@@ -10,9 +10,11 @@ struct Params {
 }
 
 const WORKGROUP = 64u;
+const RUN = 512u;           // along the width
+const HIDDEN = 0x80000000u; // minus zero: the weight of a key that a query does not see
 
 var<workgroup> scores: array<vec4f, WORKGROUP>;
-var<workgroup> weights: array<vec4f, WORKGROUP>;
+var<workgroup> weights: array<vec4u, WORKGROUP>; // their bits
 
 struct Queries { batch: u32, heads: vec4u, tokens: vec4u }
 
@@ -22,26 +24,61 @@ fn starts(of_queries: Queries, strides: vec4u) -> vec4u {
 
 // For each query, how many of the first keys it may see.
 fn find_reach(own: Queries) -> vec4u {
-  var keys = params.keys;
-  if key_count_given { keys = min(keys, u32(max(key_count_load(own.batch * params.key_count), 0))); }
+  let keys = count_keys(own.batch);
   return keys - min(vec4(keys), (params.queries - 1 - own.tokens) * params.causal);
+}
+
+fn dot_with_key(q_start: vec4u, key_start: u32) -> vec4f {
+  var sums: array<vec4f, 4>;
+  var totals: array<vec4f, 4>;
+  for (var first = 0u; ; first += RUN) {
+    let end = select(params.width, min(first + RUN, params.width), IS_WIDE != 0);
+    for (var at = first; at < end; at += 4) {
+      let part = k_load4(key_start + at * params.k.w, params.k.w, params.width - at);
+      for (var i = 0u; i < 4; i++) {
+        sums[i] = fma(q_load4(q_start[i] + at * params.q.w, params.q.w, params.width - at), part, sums[i]);
+      }
+    }
+    if IS_WIDE == 0 || end == params.width { break; }
+    for (var i = 0u; i < 4; i++) { carry4(&totals[i], &sums[i]); }
+  }
+  for (var i = 0u; IS_WIDE != 0 && i < 4; i++) { sums[i] += totals[i]; }
+  return vec4(total(sums[0]), total(sums[1]), total(sums[2]), total(sums[3]));
 }
 
 fn score(own: Queries, key_start: u32, key: u32, seen: vec4<bool>) -> vec4f {
   if !any(seen) { return vec4(LOWEST); }
-  let q_start = starts(own, params.q);
-  var sums: array<vec4f, 4>;
-  for (var at = 0u; at < params.width; at += 4) {
-    let part = k_load4(key_start + key * params.k.z + at * params.k.w, params.k.w, params.width - at);
-    for (var i = 0u; i < 4; i++) {
-      sums[i] = fma(q_load4(q_start[i] + at * params.q.w, params.q.w, params.width - at), part, sums[i]);
-    }
-  }
+  let scaled = dot_with_key(starts(own, params.q), key_start + key * params.k.z) * params.scale;
   let mask_at = starts(own, params.mask) + key * params.mask.w;
   let mask = vec4f(vec4(mask_load(mask_at.x), mask_load(mask_at.y), mask_load(mask_at.z), mask_load(mask_at.w)));
-  let scaled = vec4(total(sums[0]), total(sums[1]), total(sums[2]), total(sums[3])) * params.scale;
   if MASK_HIDES != 0 { return select(vec4(LOWEST), scaled, seen & (mask != vec4f())); }
   return select(vec4(LOWEST), scaled + mask, seen & !(mask <= vec4(LOWEST)));
+}
+
+// For each column the sum of the weighted values, and last the sum of the weights.
+alias Sums = array<vec4f, COLUMNS + 1>;
+
+fn sum_tile(value_start: u32, count: u32, skips_hidden: bool) -> Sums {
+  var sums: Sums;
+  for (var i = 0u; i < count; i++) {
+    let weight = bitcast<vec4f>(weights[i]);
+    let skips = vec4(skips_hidden) & (weights[i] == vec4(HIDDEN));
+    sums[COLUMNS] += weight;
+    for (var j = 0u; j < COLUMNS; j++) {
+      let value = v_load(value_start + i * params.v.z + j * WORKGROUP * params.v.w);
+      sums[j] = select(fma(weight, vec4(value), sums[j]), sums[j], skips);
+    }
+  }
+  return sums;
+}
+
+// A hidden key's weight of zero cancels its value only if that is finite. Skipping is slower, so it comes second.
+fn sum_visible(value_start: u32, count: u32) -> Sums {
+  var sums = sum_tile(value_start, count, false);
+  var greatest = vec4u();
+  for (var j = 0u; j < COLUMNS; j++) { greatest = max(greatest, bitcast<vec4u>(sums[j]) & vec4(0x7fffffff)); }
+  if any(greatest > vec4(0x7f800000)) { sums = sum_tile(value_start, count, true); }
+  return sums;
 }
 
 @compute @workgroup_size(WORKGROUP)
@@ -59,36 +96,38 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
   let rows = min(first_row + LANES, vec4(row_count - 1));
   let own = Queries(batch, key_head * params.sharing + rows % params.sharing, rows / params.sharing);
   let reach = find_reach(own);
-  let value_start = batch * params.v.x + key_head * params.v.y;
+  let value_start = batch * params.v.x + key_head * params.v.y + first_column * params.v.w;
 
-  var most = vec4(LOWEST);
-  var weight_sum = vec4f();
-  var sums: array<vec4f, COLUMNS>;
+  var centre = vec4(LOWEST);
+  var totals: Sums;
+  var dropped: Sums; // by the roundings of the totals
   for (var first = 0u; first < reach.w; first += WORKGROUP) {
     let count = min(reach.w - first, WORKGROUP);
     let mine = score(own, batch * params.k.x + key_head * params.k.y, first + local, vec4(first + local) < reach);
     scores[local] = mine;
     workgroupBarrier();
-    let before = most;
+    let before = centre;
+    var most = centre;
     for (var i = 0u; i < count; i++) { most = max(most, scores[i]); }
-    weights[local] = select(exp(mine - most), vec4f(), mine <= vec4(LOWEST));
+    for (var i = 0u; i < 4; i++) { centre[i] = moved_centre(centre[i], most[i]); }
+    weights[local] = select(bitcast<vec4u>(exp(mine - centre)), vec4(HIDDEN), mine <= vec4(LOWEST));
     workgroupBarrier();
-    let fade = select(exp(before - most), vec4f(), before <= vec4(LOWEST));
-    weight_sum *= fade;
-    for (var j = 0u; j < COLUMNS; j++) { sums[j] *= fade; }
-    for (var i = 0u; i < count; i++) {
-      let weight = weights[i];
-      weight_sum += weight;
-      for (var j = 0u; j < COLUMNS; j++) {
-        let at = value_start + (first + i) * params.v.z + (first_column + j * WORKGROUP) * params.v.w;
-        sums[j] = fma(weight, vec4(v_load(at)), sums[j]);
+    let fade = select(exp(before - centre), vec4f(), before <= vec4(LOWEST));
+    var sums = sum_visible(value_start + first * params.v.z, count);
+    for (var j = 0u; j <= COLUMNS; j++) {
+      if IS_LONG == 0 {
+        totals[j] = fma(totals[j], fade, sums[j]);
+      } else {
+        totals[j] *= fade;
+        dropped[j] = fma(dropped[j], fade, sums[j]);
+        carry4(&totals[j], &dropped[j]);
       }
     }
   }
   let out_start = starts(own, params.out);
   for (var j = 0u; j < COLUMNS; j++) {
     let column = first_column + j * WORKGROUP;
-    let result = select(sums[j] / weight_sum, vec4f(), weight_sum == vec4f());
+    let result = select(totals[j] / totals[COLUMNS], vec4f(), totals[COLUMNS] == vec4f());
     for (var i = 0u; i < 4; i++) {
       if column < params.value_width && first_row + i < row_count {
         out_store(out_start[i] + column * params.out.w, result[i]);

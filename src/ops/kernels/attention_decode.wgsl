@@ -2,8 +2,8 @@
 // Each team of eight invocations reads whole rows, 16 bytes for each member at a time, and keeps a running softmax of
 // its own keys; the teams meet only at the end. All of a round's loads are sent before the first is used.
 //
-// With SPLITS, several workgroups take turns at the rounds, and each writes its result and then the logarithm of its
-// weight. Joining those is attention again, with no keys and with the logarithms for a mask.
+// With SPLITS, several workgroups take turns at the rounds, and each writes its result, its centre and the sum of its
+// weights. Joining those is attention again, with no keys: the centres are the mask, and the sums scale the weights.
 struct Params {
   q: vec4u, k: vec4u, v: vec4u, out: vec4u, mask: vec4u, // strides; those of k and v are in words
   batches: u32, key_heads: u32, sharing: u32, queries: u32, keys: u32, width: u32, value_width: u32,
@@ -22,11 +22,11 @@ const LOG2_E = 1.4426950408889634;
 
 // What each subgroup found.
 var<workgroup> found_sums: array<array<vec4f, TEAM * OWN>, TEAMS>;
-var<workgroup> found_scales: array<vec2f, TEAMS>; // the greatest score, and the sum of the weights
+var<workgroup> found_scales: array<vec2f, TEAMS>; // the centre, and the sum of the weights
 
 alias Share = array<vec4u, ITEMS>; // a member's items of a row
 
-struct Round { keys: array<Share, KEYS>, values: array<Share, KEYS>, masks: array<f32, KEYS> }
+struct Round { keys: array<Share, KEYS>, values: array<Share, KEYS>, masks: array<f32, KEYS>, shares: array<f32, KEYS> }
 struct Softmax { most: f32, weight: f32, sums: array<vec4f, OWN> }
 
 fn widen(item: vec4u, half: u32) -> vec4f {
@@ -72,7 +72,9 @@ fn fetch(rows: ptr<function, Round>, starts: vec3u, first: u32, reach: u32, memb
       rows.keys[i][j] = bitcast<vec4u>(k_load_item(item_at(at.x, member, j, params.width, key < reach)));
       rows.values[i][j] = v_load_item(item_at(at.y, member, j, params.value_width, key < reach));
     }
-    rows.masks[i] = f32(mask_load(select(NOWHERE, starts.z + key * params.mask.w, key < reach)));
+    let mask_at = starts.z + key * params.mask.w;
+    rows.masks[i] = f32(mask_load(select(NOWHERE, mask_at, key < reach)));
+    if !k_given { rows.shares[i] = f32(mask_load(select(NOWHERE, mask_at + 1, key < reach))); }
   }
 }
 
@@ -89,16 +91,21 @@ fn take(so_far: ptr<function, Softmax>, query: ptr<function, array<vec4f, OWN>>,
   let zero = zero_after(rows);
   var scores: array<f32, KEYS>;
   let before = so_far.most;
+  var most = before;
   for (var i = 0u; i < KEYS; i++) {
     scores[i] = masked(dot_with(query, &rows.keys[i], zero) * params.scale, rows.masks[i], first + i * TEAMS < reach);
-    so_far.most = max(so_far.most, scores[i]);
+    most = max(most, scores[i]);
   }
+  so_far.most = select(most, moved_centre(before, most), RUN != 0);
   fade(so_far, weight_of(before, so_far.most));
   for (var i = 0u; i < KEYS; i++) {
-    let weight = weight_of(scores[i], so_far.most);
+    var weight = weight_of(scores[i], so_far.most);
+    if !k_given { weight *= rows.shares[i]; }
+    let is_hidden = mask_given && scores[i] <= LOWEST; // its value may be infinite or NaN
     so_far.weight += weight;
     for (var j = 0u; j < OWN; j++) {
-      so_far.sums[j] = fma(vec4(weight), widen(rows.values[i][j / QUADS], j % QUADS), so_far.sums[j]);
+      let sum = fma(vec4(weight), widen(rows.values[i][j / QUADS], j % QUADS), so_far.sums[j]);
+      so_far.sums[j] = select(sum, so_far.sums[j], is_hidden);
     }
   }
 }
@@ -106,6 +113,14 @@ fn take(so_far: ptr<function, Softmax>, query: ptr<function, array<vec4f, OWN>>,
 fn fade(so_far: ptr<function, Softmax>, factor: f32) {
   so_far.weight *= factor;
   for (var i = 0u; i < OWN; i++) { so_far.sums[i] *= factor; }
+}
+
+// With a RUN, this follows every that many of a team's keys.
+fn end_run(totals: ptr<function, Softmax>, run: ptr<function, Softmax>) {
+  fade(totals, weight_of(totals.most, run.most));
+  totals.most = run.most;
+  carry(&totals.weight, &run.weight);
+  for (var i = 0u; i < OWN; i++) { carry4(&totals.sums[i], &run.sums[i]); }
 }
 
 // Joins the teams of a subgroup, and leaves the result in workgroup memory.
@@ -130,7 +145,10 @@ fn write_column(start: u32, column: u32, subgroups: u32) {
     sums += weight_of(found_scales[i].x, most) * vec2(found_sums[i][column / 4][column % 4], found_scales[i].y);
   }
   out_store(start + column * params.out.w, select(sums.x / sums.y, 0, sums.y == 0));
-  if SPLITS != 0 && column == 0 { out_store(start + params.value_width, select(most + log(sums.y), LOWEST, sums.y == 0)); }
+  if SPLITS != 0 && column == 0 {
+    out_store(start + params.value_width, most);
+    out_store(start + params.value_width + 1, sums.y);
+  }
 }
 
 struct Member {
@@ -150,9 +168,7 @@ fn main(me: Member) {
   let key_head = me.group.y;
   let place = vec3(me.group.z / parts, key_head * params.sharing + me.group.x / params.queries, token);
   let rank = me.subgroup * me.lanes + me.lane;
-  var reach = params.keys;
-  if key_count_given { reach = min(reach, u32(max(key_count_load(place.x * params.key_count), 0))); }
-  reach = left_of(reach, (params.queries - 1 - token) * params.causal);
+  let reach = left_of(count_keys(place.x), (params.queries - 1 - token) * params.causal);
 
   var query: array<vec4f, OWN>;
   for (var i = 0u; i < OWN; i++) {
@@ -164,10 +180,18 @@ fn main(me: Member) {
                     dot(place, params.mask.xyz));
   var so_far: Softmax;
   so_far.most = LOWEST;
+  var totals = so_far;
+  var taken = 0u;
   for (var first = part * KEYS * TEAMS; first < reach; first += parts * KEYS * TEAMS) {
     var rows: Round;
     fetch(&rows, starts, first + rank / TEAM, reach, rank % TEAM);
     take(&so_far, &query, &rows, first + rank / TEAM, reach);
+    taken += KEYS;
+    if RUN != 0 && taken % max(RUN, 1) == 0 { end_run(&totals, &so_far); }
+  }
+  if RUN != 0 {
+    end_run(&totals, &so_far);
+    so_far = totals;
   }
   share_findings(&so_far, me);
   workgroupBarrier();

@@ -2,7 +2,7 @@
 // that share those are the rows of one product. The warps of a cluster of blocks take turns at the keys, 16 at a time,
 // which go from memory straight to the tensor cores. At the end each block joins what they found for its own columns.
 // Settings: INPUT, WIDTH (64 or 128; narrower heads are padded with zeros), ROWS (8 or 16), CLUSTER, HAS_COUNT,
-// COUNT_IS_SIGNED.
+// KEY_COUNT (its type), HIDES_KEYS (where causality hides keys from some of the queries).
 constexpr int WARPS = 4, THREADS = WARPS * 32, PARTS = CLUSTER * WARPS, TILE = 16, HALVES = ROWS / 8;
 constexpr int LEAD = 2 * PARTS * TILE, OWN_QUADS = WIDTH / 4 / CLUSTER, TEAM = PARTS < 8 ? PARTS : 8;
 
@@ -179,12 +179,26 @@ struct row_tile {
     }
 };
 
+// Makes the block's columns again, in each row from which a value that is not finite is hidden.
+INLINE void redo_rows(const split_shape &shape, const row_tile &rows, const INPUT *queries, const INPUT *keys,
+                      const INPUT *values, INPUT *output, unsigned count) {
+    keys += rows.batch * shape.keys.batch + rows.key_head * shape.keys.head;
+    values += rows.batch * shape.values.batch + rows.key_head * shape.values.head;
+    ROLLED (unsigned row = threadIdx.x / 32; row < rows.count; row += WARPS) {
+        const unsigned seen = left_of(count, rows.count_hidden(shape, row));
+        if (values_are_finite(shape, values, seen, left_of(count, rows.count_hidden_from_all(shape)))) continue;
+        attend_row(shape, queries + rows.find(shape.size, shape.queries, row), keys, values,
+                   output + rows.find(shape.size, shape.output, row), seen,
+                   threadIdx.x % 32 / OWN_QUADS == blockIdx.x % CLUSTER);
+    }
+}
+
 extern "C" __global__ void
 #if CLUSTER > 1
 __cluster_dims__(CLUSTER, 1, 1)
 #endif
     __launch_bounds__(THREADS)
-        attention_split(const INPUT *queries, const INPUT *keys, const INPUT *values, const unsigned *counts,
+        attention_split(const INPUT *queries, const INPUT *keys, const INPUT *values, const KEY_COUNT *counts,
                         INPUT *output, const __grid_constant__ split_shape shape) {
     __shared__ findings shared;
     const attention_shape &size = shape.size;
@@ -214,7 +228,7 @@ __cluster_dims__(CLUSTER, 1, 1)
     follow_earlier_kernels();
 
     // The first tile does not wait for the count.
-    const unsigned given = HAS_COUNT ? *counts : size.keys;
+    const KEY_COUNT given = HAS_COUNT ? *counts : size.keys;
     uint4 query[2][WIDTH / 32] = {};
     UNROLLED (int i = 0; i < HALVES * WIDTH / 32; i++) {
         const int half = i % HALVES, column = i / HALVES * 32;
@@ -223,7 +237,8 @@ __cluster_dims__(CLUSTER, 1, 1)
     }
     key.load(room, shape.width);
     value.load(room, shape.width);
-    unsigned left = left_of(COUNT_IS_SIGNED && (int)given < 0 ? 0 : min(given, size.keys), part * TILE + unseen);
+    const unsigned count = given <= 0 ? 0 : min(given, (KEY_COUNT)size.keys);
+    unsigned left = left_of(count, part * TILE + unseen);
     value.drop_past(left);
 
     running_softmax found;
@@ -245,11 +260,15 @@ __cluster_dims__(CLUSTER, 1, 1)
     } while (left);
     shared.take(found, part, rows.count);
 
+    bool has_nan = false;
     for (unsigned item = threadIdx.x / TEAM; item - threadIdx.x % 32 / TEAM < rows.count * OWN_QUADS;) {
         const float4 quad = shared.join(item / OWN_QUADS, item % OWN_QUADS);
         if (threadIdx.x % TEAM == 0 && item < rows.count * OWN_QUADS &&
-            (block * OWN_QUADS + item % OWN_QUADS) * 4 < shape.width)
+            (block * OWN_QUADS + item % OWN_QUADS) * 4 < shape.width) {
             *(uint2 *)to = {narrow_pair<INPUT>(quad.x, quad.y), narrow_pair<INPUT>(quad.z, quad.w)};
+            has_nan |= isnan(quad.x + quad.y + quad.z + quad.w);
+        }
         if ((item += THREADS / TEAM) < rows.count * OWN_QUADS) to = find_output(item);
     }
+    if (HIDES_KEYS && __syncthreads_or(has_nan)) redo_rows(shape, rows, queries, keys, values, output, count);
 }

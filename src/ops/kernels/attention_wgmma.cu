@@ -81,6 +81,13 @@ struct running_softmax {
         UNROLLED (int i = 0; i < WIDTH / 2; i++) sums[i] *= shrinks[i / 2 % 2];
     }
 
+    // In the first of the two queries. The warp's first query sees the fewest keys.
+    INLINE bool has_nan() const {
+        float sum = 0;
+        UNROLLED (int i = 0; i < WIDTH / 2; i += 4) sum += sums[i] + sums[i + 1];
+        return __any_sync(~0u, isnan(sum));
+    }
+
     INLINE void write(const tensor_map &map, int4 corner, unsigned boxes) {
         UNROLLED (int row = 0; row < 2; row++) shrinks[row] = __frcp_rn(sum_lanes<1, 4>(totals[row]));
         shrink_sums();
@@ -145,9 +152,26 @@ INLINE void attend(running_softmax &state, const attention_shape &shape, int top
     pin(state.sums);
 }
 
+// Makes a warp's rows again, if a value that is hidden from some of them, before key `end`, is not finite.
+INLINE bool redo_rows(const split_shape &shape, const INPUT *queries, const INPUT *keys, const INPUT *values,
+                      INPUT *output, int batch, int head, int first, unsigned end) {
+    auto find = [=](const head_strides &strides, int own_head) {
+        return batch * strides.batch + own_head * strides.head;
+    };
+    const attention_shape &size = shape.size;
+    keys += find(shape.keys, head / size.heads_per_group), values += find(shape.values, head / size.heads_per_group);
+    if (values_are_finite(shape, values, keys_seen(size, first), min(end, size.keys))) return false;
+    ROLLED (int row = first; row < min(first + 16, size.queries); row++)
+        attend_row(shape, queries + find(shape.queries, head) + row * shape.queries.row, keys, values,
+                   output + find(shape.output, head) + row * shape.output.row, keys_seen(size, row), true);
+    return true;
+}
+
 extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
-    attention_wgmma(const INPUT *, const INPUT *, const INPUT *, INPUT *, const __grid_constant__ attention_shape shape,
-                    TENSOR_MAP query_map, TENSOR_MAP key_map, TENSOR_MAP value_map, TENSOR_MAP output_map) {
+    attention_wgmma(const INPUT *q, const INPUT *k, const INPUT *v, INPUT *output,
+                    const __grid_constant__ split_shape whole, TENSOR_MAP query_map, TENSOR_MAP key_map,
+                    TENSOR_MAP value_map, TENSOR_MAP output_map) {
+    const attention_shape &shape = whole.size;
     const unsigned shared = shared_start();
     const int warp = warp_number();
     // Heads go in bands whose keys fit the cache. In each, the last queries go first: causal ones take the longest.
@@ -178,6 +202,9 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, 1)
         running_softmax state;
         queries.await();
         attend(state, shape, top, tiles, warp, shared, keys, values);
+        if (IS_CAUSAL && state.has_nan() &&
+            redo_rows(whole, q, k, v, output, batch, head, top + warp * 16, tiles * TILE))
+            return;
         state.write(output_map, make_int4(0, top + warp * 16, head, batch), shared + warp * WARP_BOX_BYTES);
     }
 }

@@ -1,8 +1,10 @@
 // Products and convolutions of f32, in full precision. A thread sums 8 rows by an eighth of a tile's columns.
 // Settings: TILE_COLUMNS, STEP, STAGES; IS_WHOLE, where the depth is a multiple of STEP; LEFT_RUN and RIGHT_RUN, how
 // many neighbouring lines one copy takes, or 0 where it is the levels that are neighbours; FOUR_COLUMNS and FOUR_ROWS,
-// where the output has aligned runs of those.
+// where the output has aligned runs of those; IS_LONG, where it sums in runs of 128 terms, for which
+// only the narrow tile leaves registers.
 constexpr int TILE_ROWS = 128, THREADS = 128, COLUMNS = TILE_COLUMNS / 8;
+constexpr int RUN_STEPS = 128 / STEP;
 typedef depth_walk<STEP> walk;
 
 // In one instruction, where the compiler would take two.
@@ -109,7 +111,8 @@ INLINE void write_square(const output_row (&rows)[4], unsigned column, const flo
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 ? 2 : 3) product_f32(PRODUCT_PARAMETERS) {
+extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 || IS_LONG ? 2 : 3)
+    product_f32(PRODUCT_PARAMETERS) {
     __shared__ __align__(16) float lefts[STAGES][STEP][left_fetcher::PITCH], rights[STAGES][STEP][right_fetcher::PITCH];
     const tile<TILE_ROWS, TILE_COLUMNS> at(shape, blockIdx.x);
     const left_fetcher left_share(shape, shape.left, left + at.batch * shape.left.batch, at.row, shape.rows, lefts);
@@ -128,6 +131,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 ? 2 : 
         ahead.advance(shape);
         filled = filled == STAGES - 1 ? 0 : filled + 1;
     };
+    float4 recent[2 * COLUMNS], totals[2 * COLUMNS];
+    long_sums<8, COLUMNS, true> earlier{recent, totals};
+    if (IS_LONG) earlier.clear();
     follow_earlier_kernels();
     for (int i = 0; i < STAGES - 1; i++) fetch();
     copy_wait<STAGES - 2>();
@@ -137,7 +143,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 ? 2 : 
     float sums[8][COLUMNS] = {};
     level_values values[2];
     values[0].load(&lefts[0][0][row], &rights[0][0][column]);
-    for (int remaining = walk::count(shape), stage = 0; remaining; remaining--) {
+    int stage = 0;
+    auto add_step = [&] {
         UNROLLED (int level = 0; level < STEP; level++) {
             if (level == STEP - 1) {
                 copy_wait<STAGES - 2>();
@@ -149,7 +156,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 ? 2 : 
             if (level == 0) fetch();
             values[level % 2].add_to(sums);
         }
+    };
+    for (int steps = walk::count(shape);; steps -= RUN_STEPS) {
+        const bool is_last = !IS_LONG || steps <= RUN_STEPS;
+        ROLLED (int remaining = is_last ? steps : RUN_STEPS; remaining; remaining--) add_step();
+        if (is_last) break;
+        earlier.end_run(sums);
     }
+    if (IS_LONG) earlier.add_to(sums);
     copy_wait<0>();
 
     UNROLLED (int i = 0; i < 8; i += 4) {

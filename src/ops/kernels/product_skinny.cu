@@ -1,9 +1,10 @@
 // Products of a few rows, whose time is that of reading the right factor once. A block takes a strip of its columns,
 // and its threads share out the depth, a vector of levels at a time.
 // Settings: ROWS, RIGHT_ACROSS, WARPS, LANES (that lie side by side in the strip), ROUNDS (whose loads go out
-// together).
+// together), IS_LONG (where a thread's sums have too many terms for one run).
 constexpr int LEVELS = vector<INPUT>::size, COLUMNS = RIGHT_ACROSS ? LEVELS : 4, STRIP = LANES * COLUMNS;
 constexpr int THREADS = WARPS * 32, ROUND_DEPTH = THREADS / LANES * LEVELS;
+constexpr int RUN_DEPTH = 96 * THREADS / LANES; // 96 terms for each thread, which is whole turns of the loop
 
 // Lanes that lie side by side need the same of the left factor. With enough rows, each loads some for all.
 constexpr bool SHARES_ROWS = LANES > 1 && ROWS >= LANES;
@@ -81,6 +82,9 @@ __launch_bounds__(THREADS)
     left = find_left(left) + batch * shape.left.batch, right += batch * shape.right.batch;
 
     float sums[ROWS][COLUMNS] = {};
+    float4 recent[ROWS * COLUMNS / 4], totals[ROWS * COLUMNS / 4];
+    long_sums<ROWS, COLUMNS, false> earlier{recent, totals};
+    if (IS_LONG) earlier.clear();
     const unsigned level = thread / LANES * LEVELS;
     UNROLLED (int depth = 0; IS_FOLDED && depth < 2 * ROUND_DEPTH; depth += ROUND_DEPTH) {
         UNROLLED (int i = 0; i < COLUMNS; i++)
@@ -98,7 +102,9 @@ __launch_bounds__(THREADS)
             pieces[i].add_to(sums, shared.rows[SHARES_ROWS ? thread / LANES : 0]);
             pieces[i].load(shape, left, right, column, depth + ROUNDS * ROUND_DEPTH + level);
         }
+        if (IS_LONG && depth % RUN_DEPTH == 0) earlier.end_run(sums);
     }
+    if (IS_LONG) earlier.add_to(sums);
 
     if (SHARES_ROWS) __syncthreads();
     UNROLLED (int row = 0; row < ROWS; row++) {

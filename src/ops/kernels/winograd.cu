@@ -77,13 +77,33 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 
 #else
 
-extern "C" __global__ void __launch_bounds__(THREADS) winograd_gather(PRODUCT_PARAMETERS) {
+// One output by the definition of a convolution.
+INLINE float convolve(const float *images, const float *filters, const product_shape &shape, const patch &own, int i) {
+    const window_shape &window = shape.window;
+    images += own.image * shape.left.batch, filters += own.channel * shape.right.line;
+    float sum = 0;
+    ROLLED (int tap = 0; tap < 9; tap++) {
+        const int y = own.y + i / 2 + tap / 3 - window.padding[0], x = own.x + i % 2 + tap % 3 - window.padding[1];
+        const bool is_inside = (unsigned)y < window.input_size[0] && (unsigned)x < window.input_size[1];
+        const int place = y * window.input_strides[0] + x * window.input_strides[1];
+        ROLLED (unsigned channel = 0; channel < shape.depth && !isnan(sum); channel++)
+            sum = fmaf(is_inside ? images[place + channel * shape.left.depth] : 0,
+                       filters[tap * shape.right.batch + channel * shape.right.depth], sum);
+    }
+    return sum;
+}
+
+// The transforms subtract, and so make NaN of an infinity. An output that is not finite is therefore made again from
+// `left` and `right`, which are the images and the filters.
+extern "C" __global__ void __launch_bounds__(THREADS) winograd_gather(const float *products, PRODUCT_PARAMETERS) {
     const patch own(shape, shape.columns, blockIdx.x * THREADS + threadIdx.x);
     follow_earlier_kernels();
     if (!own.exists) return;
     float points[4][4], sums[2][2];
-    UNROLLED (int i = 0; i < POINTS; i++) points[i / 4][i % 4] = left[own.start + i * own.point_stride];
+    UNROLLED (int i = 0; i < POINTS; i++) points[i / 4][i % 4] = products[own.start + i * own.point_stride];
     transform(points, sums, [](const float(&m)[4], int i) { return i == 0 ? m[0] + m[1] + m[2] : m[1] - m[2] - m[3]; });
+    UNROLLED (int i = 0; i < 4; i++)
+        if (!isfinite(sums[i / 2][i % 2])) sums[i / 2][i % 2] = convolve(left, right, shape, own, i);
     auto row_at = [&](int i) {
         const int *size = shape.window.output_size, y = own.y + i / 2, x = own.x + i % 2;
         const unsigned pixel = y < size[0] && x < size[1] ? (own.image * size[0] + y) * size[1] + x : shape.rows;

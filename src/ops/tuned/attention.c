@@ -39,12 +39,27 @@ static int set_width(tuned_launch *launch, const tuned_attention *problem) {
     return plan_set(launch, "WIDTH", problem->width > BOX_WIDTH ? 2 * BOX_WIDTH : BOX_WIDTH);
 }
 
+static split_shape shape_of(const tuned_attention *problem) {
+    return (split_shape){
+        problem->queries.strides, problem->keys.strides, problem->values.strides, problem->output.strides,
+        problem->shape,           problem->width,        problem->is_causal,      problem->key_counts.stride};
+}
+
+static const char *count_type_of(const tuned_attention *problem) {
+    switch (problem->key_counts.type) {
+    case PLAIT_I32: return "int";
+    case PLAIT_I64: return "long long";
+    case PLAIT_U64: return "unsigned long long";
+    default: return "unsigned";
+    }
+}
+
 static bool plan_wgmma(tuned_plan *plan, const tuned_attention *problem) {
     const attention_shape *shape = &problem->shape;
     tuned_launch *launch = plan_add(plan, TUNED_ATTENTION_WGMMA, problem->type);
     launch->shared_bytes = TILES_HELD * TILE * set_width(launch, problem) * 2 + HOPPER_SPARE_BYTES;
     plan_set(launch, "IS_CAUSAL", problem->is_causal);
-    launch->shape.attention = *shape;
+    launch->shape.split = shape_of(problem);
     const tuned_heads *tensors[] = {&problem->queries, &problem->keys, &problem->values, &problem->output};
     for (unsigned i = 0; i < COUNT_OF(tensors); i++) {
         heads_layout layout = layout_of(problem, tensors[i]);
@@ -69,14 +84,13 @@ static bool plan_split(const tuned_card *card, tuned_plan *plan, const tuned_att
         4 * tiles * cluster <= card->multiprocessors && shape->keys > FEW_ROUNDS * cluster * WARPS * WARP_KEYS;
     plan_set(launch, "CLUSTER", (int)cluster);
     bool has_count = plan_set(launch, "HAS_COUNT", problem->key_counts.memory.size != 0);
-    plan_set(launch, "COUNT_IS_SIGNED", problem->key_counts.is_signed);
+    plan_set_type(launch, "KEY_COUNT", count_type_of(problem));
+    plan_set(launch, "HIDES_KEYS", problem->is_causal && shape->queries > 1);
     const tuned_memory memories[] = {problem->queries.memory, problem->keys.memory, problem->values.memory,
                                      has_count ? problem->key_counts.memory : problem->keys.memory,
                                      problem->output.memory};
     for (size_t i = 0; i < COUNT_OF(memories); i++) launch->memories[i] = memories[i];
-    launch->shape.split = (split_shape){
-        problem->queries.strides, problem->keys.strides, problem->values.strides,   problem->output.strides, *shape,
-        problem->width,           problem->is_causal,    problem->key_counts.stride};
+    launch->shape.split = shape_of(problem);
     return all_rows <= MAX_EXTENT && plan_set_grid(launch, tiles * cluster, WARPS * 32);
 }
 

@@ -136,7 +136,7 @@ static bool plan_attention(op_call *call, const attention_problem *given, tuned_
     }
     if (given->key_count.buffer.id) problem.key_counts.memory = memory_of(call, &given->key_count);
     problem.key_counts.stride = (unsigned)stride_of(&given->key_count, 0);
-    problem.key_counts.is_signed = given->key_count.type == PLAIT_I32;
+    problem.key_counts.type = given->key_count.type;
     tuned_card card = tuned_card_of(call);
     return tuned_plan_attention(&card, &problem, out_plan);
 }

@@ -11,7 +11,8 @@ enum {
     WARP_ROWS = 16,
     QUANTIZED_LEVELS = 32,
     MAX_QUANTIZED_ROWS = 32,
-    MOST_MERGED = 3, // blocks, so that a multiprocessor has registers for two such
+    MAX_QUANTIZED_DEPTH = 96 * 128 * QUANTIZED_LEVELS, // at which each of 128 threads plainly adds 96 blocks' sums
+    MOST_MERGED = 3,                                   // blocks, so that a multiprocessor has registers for two such
     MAX_TAPS = 32,
     MAX_CORNER = 127,
     MAX_STEP = 8
@@ -82,7 +83,7 @@ static bool put_along_depth(tuned_plan *plan, factor given) {
 static bool plan_quantized(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
     const product_shape *shape = &problem->shape;
     if (shape->rows > MAX_QUANTIZED_ROWS) return false; // each row reads all the weights
-    if (shape->batches > 1 || shape->right.line > 1 << 24) return false;
+    if (shape->batches > 1 || shape->right.line > 1 << 24 || shape->depth > MAX_QUANTIZED_DEPTH) return false;
     if (!put_along_depth(plan, factor_left(problem))) return false;
     tuned_launch *launch = product_add(plan, TUNED_PRODUCT_QUANTIZED, problem);
     plan_set(launch, "BITS", (int)problem->weight_bits);
@@ -128,6 +129,7 @@ static bool plan_skinny(const tuned_card *card, tuned_plan *plan, tuned_product 
     int warps = plan_set(launch, "WARPS", across ? 16 : 4);
     int lanes = plan_set(launch, "LANES", across ? 32 / columns : rows > 4 ? 4 : 1);
     plan_set(launch, "ROUNDS", across ? 2 : rows > 4 ? 3 : 1);
+    plan_set(launch, "IS_LONG", shape->depth > (unsigned)(LONGEST_RUN * warps * 32 / lanes));
     uint64_t blocks = count_tiles(shape, rows, lanes * columns);
     if (rows == 1 && !across && shape->batches == 1)
         launch->ports.native.merged = MIN(divide_up(blocks, card->multiprocessors), MOST_MERGED);
@@ -167,12 +169,14 @@ static bool turn_if_it_pays(tuned_plan *plan, factor given, unsigned uses) {
     return !pays || factor_pack(plan, given, true);
 }
 
-bool product_add_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem) {
+bool product_add_f32(const tuned_card *card, tuned_plan *plan, tuned_product *problem, unsigned longest_run) {
     static const tile_cost costs[] = {{128, 100}, {64, 52}};
     const product_shape *shape = &problem->shape;
     factor left = factor_left(problem), right = factor_right(problem);
     tuned_launch *launch = product_add(plan, TUNED_PRODUCT_F32, problem);
-    int columns = plan_set(launch, "TILE_COLUMNS", quickest_width(card, shape, costs, COUNT_OF(costs)));
+    uint64_t taps = problem->is_convolution ? (uint64_t)shape->window.size[0] * shape->window.size[1] : 1;
+    bool is_long = plan_set(launch, "IS_LONG", shape->depth * taps > longest_run);
+    int columns = plan_set(launch, "TILE_COLUMNS", is_long ? 64 : quickest_width(card, shape, costs, COUNT_OF(costs)));
     int left_run = plan_set(launch, "LEFT_RUN", problem->is_convolution ? shape->left.depth != 1 : run_of(left));
     plan_set(launch, "RIGHT_RUN", run_of(right));
     int step = plan_set(launch, "STEP",
@@ -196,7 +200,7 @@ static bool plan_f32(const tuned_card *card, tuned_plan *plan, tuned_product *pr
     if (problem->is_convolution && (right.batches > MAX_TAPS || problem->left.size / 4 > MAX_EXTENT)) return false;
     if (!turn_if_it_pays(plan, right, shape->rows)) return false;
     if (!problem->is_convolution && !turn_if_it_pays(plan, left, shape->columns)) return false;
-    return product_add_f32(card, plan, problem);
+    return product_add_f32(card, plan, problem, problem->is_convolution ? LONGEST_CONVOLUTION_RUN : LONGEST_RUN);
 }
 
 static bool plan_mma(tuned_plan *plan, tuned_product *problem) {
@@ -314,7 +318,9 @@ static bool plan_in_parts(const tuned_card *card, tuned_plan *plan, const tuned_
     total.input_type = PLAIT_F32;
     total.left = total.right = *sums;
     total.shape.depth = parts;
-    return plan_set_grid(product_add(plan, TUNED_PRODUCT_TOTAL, &total), divide_up(count, 256), 256);
+    tuned_launch *launch = product_add(plan, TUNED_PRODUCT_TOTAL, &total);
+    plan_set(launch, "IS_LONG", whole->input_type == PLAIT_F32);
+    return plan_set_grid(launch, divide_up(count, 256), 256);
 }
 
 bool tuned_plan_product(const tuned_card *card, const tuned_product *given, tuned_plan *out_plan) {

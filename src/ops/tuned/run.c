@@ -51,6 +51,12 @@ static const unsigned char attention_wgmma_cu[] = {
 static const unsigned char attention_split_cu[] = {
 #include "embedded/attention_split.cu.inc"
 };
+static const unsigned char attention_row_cu[] = {
+#include "embedded/attention_row.cu.inc"
+};
+static const unsigned char summation_cu[] = {
+#include "embedded/summation.cu.inc"
+};
 static const unsigned char scan_cu[] = {
 #include "embedded/scan.cu.inc"
 };
@@ -67,18 +73,22 @@ static const struct kernel_form {
     [TUNED_PRODUCT_WGMMA] =
         {"product_wgmma", {product_cu, hopper_cu, product_wgmma_cu}, 4, sizeof(product_shape), .maps = 3},
     [TUNED_PRODUCT_MMA] = {"product_mma", {product_cu, product_mma_cu}, 4, sizeof(product_shape), .maps = 0},
-    [TUNED_PRODUCT_F32] = {"product_f32", {product_cu, product_f32_cu}, 4, sizeof(product_shape), .maps = 0},
-    [TUNED_PRODUCT_SKINNY] = {"product_skinny", {product_cu, product_skinny_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_F32] =
+        {"product_f32", {product_cu, summation_cu, product_f32_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_SKINNY] =
+        {"product_skinny", {product_cu, summation_cu, product_skinny_cu}, 4, sizeof(product_shape), .maps = 0},
     [TUNED_PRODUCT_SKINNY_MMA] =
         {"product_skinny_mma", {product_cu, product_skinny_mma_cu}, 4, sizeof(product_shape), .maps = 0},
     [TUNED_PRODUCT_QUANTIZED] =
         {"product_quantized", {product_cu, product_quantized_cu}, 4, sizeof(product_shape), .maps = 0},
-    [TUNED_PRODUCT_TOTAL] = {"product_total", {product_cu, product_total_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_PRODUCT_TOTAL] =
+        {"product_total", {product_cu, summation_cu, product_total_cu}, 4, sizeof(product_shape), .maps = 0},
     [TUNED_WINOGRAD_SPREAD] = {"winograd_spread", {winograd_cu}, 3, sizeof(product_shape), .maps = 0},
-    [TUNED_WINOGRAD_GATHER] = {"winograd_gather", {product_cu, winograd_cu}, 4, sizeof(product_shape), .maps = 0},
+    [TUNED_WINOGRAD_GATHER] = {"winograd_gather", {product_cu, winograd_cu}, 5, sizeof(product_shape), .maps = 0},
     [TUNED_ATTENTION_WGMMA] =
-        {"attention_wgmma", {hopper_cu, attention_wgmma_cu}, 4, sizeof(attention_shape), .maps = 4},
-    [TUNED_ATTENTION_SPLIT] = {"attention_split", {hopper_cu, attention_split_cu}, 5, sizeof(split_shape), .maps = 0},
+        {"attention_wgmma", {hopper_cu, attention_row_cu, attention_wgmma_cu}, 4, sizeof(split_shape), .maps = 4},
+    [TUNED_ATTENTION_SPLIT] =
+        {"attention_split", {hopper_cu, attention_row_cu, attention_split_cu}, 5, sizeof(split_shape), .maps = 0},
     [TUNED_SCAN] = {"scan", {scan_cu}, 3, sizeof(scan_shape), .has_board = true},
 };
 

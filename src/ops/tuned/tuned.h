@@ -43,7 +43,7 @@ typedef struct tuned_attention {
     struct {
         tuned_memory memory; // of size 0 where all the keys count
         unsigned stride;
-        bool is_signed;
+        plait_scalar type;
     } key_counts;
 } tuned_attention;
 
@@ -91,7 +91,6 @@ typedef struct tuned_launch {
     union {
         product_shape product;
         pack_pair pack;
-        attention_shape attention;
         split_shape split;
         scan_shape scan;
     } shape;

@@ -33,6 +33,13 @@ static factor_strides point_strides(bool channels_last, uint64_t patches, uint64
                             channels_last ? 1 : (long long)patches};
 }
 
+// Gives a product's launch one more memory, before its own.
+static void put_first(tuned_launch *launch, tuned_memory memory) {
+    for (int i = TUNED_MAX_MEMORIES - 1; i > 0; i--) launch->memories[i] = launch->memories[i - 1];
+    launch->memories[0] = memory;
+    launch->ports.output.binding++, launch->ports.native.value++;
+}
+
 bool tuned_plan_winograd(const tuned_card *card, const tuned_product *problem, tuned_plan *out_plan) {
     const product_shape *shape = &problem->shape;
     const window_shape *window = &shape->window;
@@ -69,11 +76,10 @@ bool tuned_plan_winograd(const tuned_card *card, const tuned_product *problem, t
                                       .columns = (unsigned)filters,
                                       .depth = shape->depth,
                                       .alpha = 1}};
-    if (!product_add_f32(card, out_plan, &points)) return false;
+    if (!product_add_f32(card, out_plan, &points, LONGEST_CONVOLUTION_RUN)) return false;
 
-    tuned_product whole = *problem;
-    whole.left = whole.right = points.output;
-    tuned_launch *gather = product_add(out_plan, TUNED_WINOGRAD_GATHER, &whole);
+    tuned_launch *gather = product_add(out_plan, TUNED_WINOGRAD_GATHER, problem);
+    put_first(gather, points.output);
     plan_set(gather, "CHANNELS_LAST", output_last);
     return plan_set_grid(gather, divide_up(patches * filters, THREADS), THREADS);
 }
