@@ -25,8 +25,8 @@ static uint64_t affordable(uint64_t length) {
 typedef struct matmul_case {
     uint64_t m, n, k;
     bool transposes_b;
-    const char *implementation;
     bool is_large; // on a GPU, whose largest portable tiles have a worst case of 1.8e-5
+    const char *implementation;
 } matmul_case;
 
 static void check_matmul(matmul_case is) {
@@ -65,7 +65,7 @@ TEST(tiled_matmuls_keep_their_digits) {
     if (!device_info->is_gpu) return; // the widest tiles, and split-K, come only with sizes that fill a GPU
     check_matmul((matmul_case){2048, 2048, 4096, .is_large = !device_is("cuda")});
     check_matmul((matmul_case){2048, 2048, 9000, .transposes_b = true, .is_large = !device_is("cuda")});
-    check_matmul((matmul_case){64, 64, 264 * 4096, .transposes_b = false});
+    check_matmul((matmul_case){64, 64, UINT64_C(264) * 4096, .transposes_b = false});
 }
 
 TEST(a_convolution_over_many_channels_keeps_its_digits) {

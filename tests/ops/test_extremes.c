@@ -20,7 +20,8 @@ static size_t count_heads_cases(void) {
 TEST(causality_hides_keys_and_values_that_are_not_finite) {
     for (size_t i = 0; i < count_heads_cases(); i++) {
         heads_case is = heads_cases[i];
-        uint64_t spoiled = is.queries * 2 / 3, key = is.keys - is.queries + spoiled;
+        uint64_t spoiled = (is.queries * 2 / 3 - 1) | 1; // odd, so that it shares a tile with the query before it
+        uint64_t key = is.keys - is.queries + spoiled;
         plait_tensor q = filled(is.type, 0.25, SHAPE(2, 4, is.queries, is.width)), out = {0};
         plait_tensor k = filled(is.type, 0, SHAPE(2, 2, is.keys, is.width));
         plait_tensor v = filled(is.type, 1, SHAPE(2, 2, is.keys, is.width));
@@ -31,7 +32,7 @@ TEST(causality_hides_keys_and_values_that_are_not_finite) {
         fill_slice(sliced(v, 0, 1, 2), 2, key, is.keys, NAN);
         assert_ok(plait_attention(device, &(plait_attention_desc){&q, &k, &v, &out, .causal = true}));
         double first = exp(sqrt((double)is.width) / 8);
-        for (uint64_t query = 0; query < spoiled; query += MAX(1, (spoiled - 1) / 3)) {
+        for (uint64_t query = 0; query < spoiled; query += MAX(1, (spoiled - 1) / 2)) {
             double others = (double)(is.keys - is.queries + query);
             assert_all(sliced(out, 2, query, query + 1), (9 * first + others) / (first + others),
                        is.type == PLAIT_F32 ? 1e-5 : 0x1p-7);
