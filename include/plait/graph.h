@@ -59,7 +59,8 @@ PLAIT_API plait_status plait_graph_free(plait_device *device, plait_graph graph)
 // overlap or undoes what let steps fuse; the next replay then plans again. Steps are numbered from 0, by the
 // caller's calls: an op is one step, whatever it launches, and creating a buffer is none.
 
-// Gives new bytes, as many as before, to a binding that the step took from the host's memory.
+// Gives new bytes, as many as before, to a binding that the step took from the host's memory. A step that was given no
+// grid gets the default for its new values; where they leave none, that is an error, and nothing changes.
 PLAIT_API plait_status plait_graph_set_input(plait_device *device, plait_graph graph, uint64_t step, const char *name,
                                              const void *input, uint64_t size);
 

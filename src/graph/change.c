@@ -38,6 +38,18 @@ static void note_change(work_queue *queue, graph *kept, recorded_step *changed) 
     }
 }
 
+// A value that leaves a step without its default grid changes nothing.
+static plait_status set_value(recorded_step *step, uint32_t offset, const void *value, uint64_t size) {
+    _Alignas(16) unsigned char bytes[IR_MAX_ARGUMENTS_SIZE];
+    ir_arguments *changed = memcpy(bytes, step->arguments, step->work.arguments_size);
+    memcpy(bytes + offset, value, size);
+    plait_status status = step->has_default_grid
+                              ? find_default_grid(step->compiled, step->work.label, changed, changed->groups)
+                              : PLAIT_OK;
+    if (status == PLAIT_OK) memcpy(step->arguments, changed, step->work.arguments_size);
+    return status;
+}
+
 static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, const char *name, const void *input,
                               uint64_t size) {
     recorded_step *step;
@@ -62,9 +74,9 @@ static plait_status set_input(work_queue *queue, graph *kept, uint64_t number, c
         if (status == PLAIT_OK) status = block_make_ready(queue, use->buffer);
         return status == PLAIT_OK ? transfer_write(queue, use->buffer, 0, input, size) : status;
     }
-    memcpy((char *)step->arguments + slots[slot].value_offset, input, use->size);
-    note_change(queue, kept, step);
-    return PLAIT_OK;
+    status = set_value(step, slots[slot].value_offset, input, use->size);
+    if (status == PLAIT_OK) note_change(queue, kept, step);
+    return status;
 }
 
 plait_status plait_graph_set_input(plait_device *device, plait_graph handle, uint64_t step, const char *name,
@@ -87,6 +99,7 @@ static plait_status set_grid(work_queue *queue, graph *kept, uint64_t number, pl
     status = check_grid(step->work.label, groups, step->work.workgroup_size);
     if (status != PLAIT_OK) return status;
     memcpy(step->arguments->groups, groups, sizeof groups);
+    step->has_default_grid = false;
     note_change(queue, kept, step);
     return PLAIT_OK;
 }

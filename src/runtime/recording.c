@@ -192,5 +192,6 @@ plait_status record_launch(work_queue *queue, launch *work) {
     }
     if (work->grid) uses[count++] = (recorded_use){work->grid, work->grid_offset, .size = GRID_BYTES};
     return add_step(queue, &(recorded_step){launch_command(work), (held_kernel *)work->kernel, work->compiled,
-                                            .uses = uses, .use_count = count, .is_indirect = work->grid});
+                                            .uses = uses, .use_count = count, .is_indirect = work->grid,
+                                            .has_default_grid = work->has_default_grid});
 }

@@ -22,10 +22,11 @@ typedef struct recorded_step {
     ir_arguments *arguments; // `work`'s, to change
     recorded_use *uses;
     uint32_t use_count;
-    uint32_t number;    // that its caller knows it by. An op's steps share one
-    bool is_unnumbered; // it comes before the step of that number, and has none of its own
-    bool is_indirect;   // its last use is its grid
-    bool is_altered;    // in its values or its grid, so that its kernel's ports promise nothing
+    uint32_t number;       // that its caller knows it by. An op's steps share one
+    bool is_unnumbered;    // it comes before the step of that number, and has none of its own
+    bool is_indirect;      // its last use is its grid
+    bool has_default_grid; // the caller gave none, so it follows the uniforms' values
+    bool is_altered;       // in its values or its grid, so that its kernel's ports promise nothing
 } recorded_step;
 
 typedef enum access_kind {

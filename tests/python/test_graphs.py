@@ -225,3 +225,23 @@ def test_making_an_array_or_a_view_takes_no_number_and_a_refused_call_leaves_not
     graph.set_input(0, "params", 5)
     graph.replay()
     assert (y.tolist(), graph.info.steps, graph.info.launches) == ([5] * 4, 1, 2)
+
+
+def test_a_default_grid_follows_a_count_that_is_changed_and_a_given_one_stays(dev):
+    tally = dev.kernel("""
+        @group(0) @binding(0) var<storage, read_write> total: atomic<u32>;
+        @group(0) @binding(1) var<uniform> n: u32;
+        @compute @workgroup_size(64)
+        fn main(@builtin(global_invocation_id) id: vec3u) { if id.x < n { atomicAdd(&total, 1); } }""")
+    total = dev.zeros(1, "uint32")
+    with dev.record() as graph:
+        tally.run({"total": total, "n": 10})
+    graph.set_input(0, "n", 1000)
+    graph.replay()
+    assert total.item() == 1000
+    with pytest.raises(plait.ArgumentError, match="cannot be inferred"):
+        graph.set_input(0, "n", 2**32 - 1)
+    graph.set_groups(0, 2)
+    graph.set_input(0, "n", 5000)
+    graph.replay()
+    assert total.item() == 1000 + 128
