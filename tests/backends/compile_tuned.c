@@ -72,7 +72,7 @@ static plait_tensor *laid_out(plait_buffer buffer, plait_scalar type, uint32_t a
 static void random_matmul(void) {
     plait_scalar type = ANY_FLOAT;
     uint64_t rows = ONE_OF(1, 1, 3, 16, 67, 256, 2048), columns = ONE_OF(1, 67, 128, 1600, 2304);
-    uint64_t depth = ONE_OF(24, 67, 256, 2048, 2304);
+    uint64_t depth = rows == 16 ? ONE_OF(256, 2304, 4352) : ONE_OF(24, 67, 256, 2048, 2304);
     assert_ok(plait_gemm(
         device, &(plait_gemm_desc){laid_out(inputs, type, 0, SHAPE(rows, depth)),
                                    laid_out(inputs, type, 0, SHAPE(depth, columns)),
@@ -103,7 +103,7 @@ static void random_attention(void) {
     plait_scalar type = (plait_scalar)ONE_OF(PLAIT_F16, PLAIT_BF16);
     uint64_t queries = ONE_OF(1, 12, 64), keys = ONE_OF(64, 128, 256, 1024), width = ONE_OF(64, 128);
     plait_tensor *cache = tensor_in(inputs, type, SHAPE(keys, width));
-    plait_tensor *count = tensor_in(inputs, (plait_scalar)ONE_OF(PLAIT_I32, PLAIT_U32), SHAPE(1));
+    plait_tensor *count = tensor_in(inputs, (plait_scalar)ONE_OF(PLAIT_I32, PLAIT_U32, PLAIT_I64, PLAIT_U64), SHAPE(1));
     assert_ok(plait_attention(device, &(plait_attention_desc){tensor_in(inputs, type, SHAPE(queries, width)), cache,
                                                               cache, tensor_in(outputs, type, SHAPE(queries, width)),
                                                               .key_count = random_below(2) ? count : NULL,
