@@ -64,7 +64,7 @@ typedef struct plait_conform_desc {
     const plait_kernel_desc *source; // WGSL or a builder
     const plait_conform_variable *variables;
     size_t variable_count;
-    plait_grid grid; // by default an invocation for each element of the longest written array, even as a guess
+    plait_grid grid; // by default as for any dispatch; where made-up data leaves none, or a vast one, a guess
     uint64_t seed;
     // A case is one set of inputs, and depends only on this descriptor's other fields, its number, and whether the
     // device is webgpu. By default there are 12, or fewer where the caller's data leaves nothing to make up.

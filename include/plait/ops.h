@@ -213,7 +213,7 @@ typedef struct plait_attention_desc {
     // Optional, and broadcast to [batch, heads, queries, keys]: floats to add to the scores, or u8 that are 0 for a
     // hidden key. The least finite f32 hides a key, as minus infinity does.
     const plait_tensor *mask;
-    // Optional: how many of the keys count, for k and v that are a cache. It is one i32 or u32, or one for each of the
+    // Optional: how many of the keys count, for k and v that are a cache. It is one integer, or one for each of the
     // batch, and is read when the op runs. It is clamped to between 0 and all the keys.
     const plait_tensor *key_count;
     bool causal;        // the last query lines up with the last key that counts, and none sees a later key
