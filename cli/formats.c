@@ -18,12 +18,13 @@ static const struct {
               "Path(path).write_text(json.dumps(a.tolist()))"},
     [IMAGE] = {"an image", " png jpg jpeg gif bmp tif tiff webp avif heic pbm pgm ppm pnm tga ico ",
                "np.asarray(PIL.Image.open(path))", "PIL.Image.fromarray(a.astype(np.uint8)).save(path)"},
-    [COMPRESSED] = {"compressed data", " gz bz2 xz zst lz4 zip 7z tar tgz "},
+    [COMPRESSED] = {"compressed data", " gz bz2 xz zst lz4 zip 7z tar tgz ", NULL, NULL},
     [CONTAINER] =
         {"a format of its own",
          " jsonl xml html yaml yml toml wgsl svg pdf exr hdr pfm pam dds ktx ktx2 dcm fits nii wav mp3 flac ogg"
          " mp4 mov avi mkv webm obj ply stl gltf glb vtk h5 hdf5 nc mat mtx pkl pickle pt pth safetensors gguf"
-         " onnx parquet arrow feather xls xlsx "},
+         " onnx parquet arrow feather xls xlsx ",
+         NULL, NULL},
 };
 
 // Each is long enough that numbers do not start so by chance.

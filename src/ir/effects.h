@@ -26,7 +26,7 @@ typedef struct ir_effect {
 ir_effects *ir_effects_create(arena *memory, const ir_kernel *kernel, const ir_signature *signature);
 
 // What a kernel prints is no change. With all the local ids, the answer is for whole workgroups.
-ir_effect ir_find_effect(ir_effects *analysis, const ir_effects_query *query);
+ir_effect ir_find_effect(ir_effects *run, const ir_effects_query *query);
 
 // Where the integers that a load gives lie among a launch's arguments, if its uniform is given by value; or else 0.
 uint32_t ir_argument_offset(const ir_signature *signature, const ir_inst *load);
