@@ -6,6 +6,7 @@ import os
 import struct
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from plait import _core
@@ -140,6 +141,12 @@ def compile_with(
         name = os.fsencode(source).decode(errors="replace")
     expect("`entry`", entry or "", str, "a function's name, and any overrides as `overrides=`")
     expect("`overrides`", overrides or {}, Mapping, "a dict of numbers, by name")
+    for key, value in (overrides or {}).items():
+        if isinstance(value, Integral) and 2**53 < abs(int(value)) < 2**64 and float(value) != int(value):
+            raise ArgumentError(
+                f"override {key!r} is {value}, and an override holds whole numbers exactly only up to 2^53. "
+                "Fix: give it in a uniform, or as a float if it may be rounded."
+            )
     heard: list[bytes] = []
     values = tuple((str(key), value) for key, value in (overrides or {}).items())
     given = (code_of(source), name, entry, values, strict, heard)

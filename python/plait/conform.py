@@ -116,7 +116,7 @@ def compare(
 ) -> Report:
     """Runs a kernel on the device and on `reference`, on made-up data. `variables` gives bytes, or their count."""
     fixed = tuple(
-        (name, None, value) if isinstance(value, int) else (name, bytes(value), 0)
+        (name, None, value) if isinstance(value, int) else (name, memoryview(value).tobytes(), 0)
         for name, value in (variables or {}).items()
     )
     rest = fixed, groups, seed, first_case, cases or 0, tolerance, limit_of(timeout)

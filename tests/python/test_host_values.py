@@ -124,3 +124,22 @@ def test_an_unaligned_import_is_named_as_the_cause(host, copy):
         copy.run([odd, y, host.zeros(1, "uint32")])
     copy.run([odd.copy(), y, host.zeros(1, "uint32")])
     assert y.numpy().tobytes() == memory[1:].tobytes()
+
+
+def test_an_override_is_never_rounded_in_silence(host):
+    source = """enable plait_int64; override seed: u64;
+        @group(0) @binding(0) var<storage, read_write> x: u64;
+        @compute @workgroup_size(1) fn main() { x = seed; }"""
+    for seed in (2**53 + 1, np.uint64(2**53 + 1)):
+        with pytest.raises(plait.ArgumentError, match="exactly only up to"):
+            host.kernel(source, overrides={"seed": seed})
+    x = np.zeros((), np.uint64)
+    host.kernel(source, overrides={"seed": 2**60}).call([x], 1)
+    assert x == 2**60
+
+
+def test_a_numpy_integer_given_to_conform_is_its_own_bytes(host):
+    source = """@group(0) @binding(0) var<uniform> n: u32;
+        @group(0) @binding(1) var<storage, read_write> x: u32;
+        @compute @workgroup_size(1) fn main() { if n == 4 { x = 1; } }"""
+    assert plait.conform.compare(host, source, variables={"n": np.uint32(4)}).values_changed
