@@ -14,10 +14,14 @@ static const struct {
     [PLAIT_UNIFORM] = {"uniform", "uniform"},
 };
 
-// The struct that the type is, or is an array of; else NULL.
-static const plait_type *struct_within(const plait_type *type) {
+// The struct that the type is, or is an array of; else NULL. A struct may hold another twice at each level, so after
+// very many members the rest are left out.
+static const plait_type *struct_to_list(const plait_type *type) {
+    static int64_t members_left = 100000;
     while (type->kind == PLAIT_TYPE_ARRAY) type = type->element;
-    return type->kind == PLAIT_TYPE_STRUCT ? type : NULL;
+    if (type->kind != PLAIT_TYPE_STRUCT || members_left <= 0) return NULL;
+    members_left -= type->count;
+    return type;
 }
 
 static bool has_stride(const plait_type *type) {
@@ -31,7 +35,7 @@ static void print_layout(const plait_type *type, int indent) {
     if (!type->runtime_sized) printf("%" PRIu64 " bytes", type->size);
     if (has_stride(type)) printf(", stride %" PRIu64, type->stride);
     puts(")");
-    const plait_type *record = struct_within(type);
+    const plait_type *record = struct_to_list(type);
     for (uint32_t i = 0; record && i < record->count; i++) {
         const plait_member *member = record->members[i];
         printf("%*soffset %-4" PRIu64 " %s", indent, "", member->offset, member->name);
@@ -78,7 +82,7 @@ static void print_layout_json(const plait_type *type) {
     json_integer("align", type->align);
     json_bool("runtime_sized", type->runtime_sized);
     if (has_stride(type)) json_integer("stride", type->stride);
-    const plait_type *record = struct_within(type);
+    const plait_type *record = struct_to_list(type);
     if (!record) return;
     json_open("members", '[');
     for (uint32_t i = 0; i < record->count; i++) {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "ir/passes/passes.h"
 #include "ir/passes/pipeline.h"
 #include "runtime/kernel_copy.h"
 #include "runtime/native_kernel.h"
@@ -100,6 +101,22 @@ static void reflect(program *made, const ir_kernel *kernel) {
     if (made->signature->log) made->layouts[made->bound_count].align = sizeof(uint32_t);
 }
 
+// The passes take far more memory than the kernel, so a long one is first held against the limits as far as they cannot
+// change it: its variables that are too large to become values.
+static void check_before_passes(compilation *job, const ir_kernel *lowered) {
+    enum { LONG_KERNEL = 100000 };
+    if (lowered->inst_count < LONG_KERNEL) return;
+    ir_signature lasting = *ir_signature_create(&job->scratch, lowered);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < lowered->variables.count; i++) {
+        const ir_variable *variable = lowered->variables.items[i];
+        if (variable->space == IR_SPACE_PRIVATE && variable->type->size > IR_MAX_PROMOTED_SIZE)
+            bytes += variable->type->size;
+    }
+    if (bytes < lasting.private_bytes) lasting.private_bytes = bytes;
+    check_limits(job, lowered, &lasting);
+}
+
 // An interpreter runs the kernel as it was lowered.
 static const ir_kernel *make_kernel(compilation *job) {
     arena *kept = &job->result->memory, *scratch = &job->scratch;
@@ -113,7 +130,9 @@ static const ir_kernel *make_kernel(compilation *job) {
     if (job->result->is_native && !job->device->table->compiles_cuda)
         abandon(device_refuse(job->device, "cannot run CUDA C. Fix: use device 'cuda', or give the kernel as WGSL."));
     if (!job->device->table->emit || job->result->is_native) return source_lower(kept, job->from.source);
-    return kernel_copy(kept, ir_simplify(scratch, source_lower(scratch, job->from.source)));
+    const ir_kernel *lowered = source_lower(scratch, job->from.source);
+    check_before_passes(job, lowered);
+    return kernel_copy(kept, ir_simplify(scratch, lowered));
 }
 
 static void take_native_code(compilation *job, const ir_signature *signature) {

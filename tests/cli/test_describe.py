@@ -155,3 +155,12 @@ def test_emit_applies_overrides_and_reads_standard_input():
 )
 def test_a_source_that_cannot_be_used_has_status_1(line, words):
     refused(line, *words)
+
+
+def doubling_structs(levels):
+    return "struct S0 { v: vec4u }" + "".join(f"struct S{i + 1} {{ a: S{i}, b: S{i} }}" for i in range(levels))
+
+
+def test_the_listing_of_a_struct_that_doubles_at_each_level_ends():
+    Path("deep.wgsl").write_text(doubling_structs(26) + "@group(0) @binding(0) var<storage> x: S26;")
+    assert 100_000 < len(plait("check deep.wgsl").stdout.splitlines()) < 101_000
