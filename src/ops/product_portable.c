@@ -94,8 +94,7 @@ static void multiply(op_call *call, portable_launch *launch, product_size size, 
         uint32_t side = least > 64 && tiles_of(size, 128) >= GROUPS_TO_FILL_A_GPU ? 128 : least > 32 ? 64 : 32;
         launch->files[1] = product_tiles_wgsl;
         launch->constants[0] = (portable_constant){"SIDE", side};
-        // Runs of 128 would cost a GPU's largest tiles 5% of their speed. With 256 the worst error is 1.8e-5.
-        uint32_t run = side == 128 && call->info->is_gpu ? 256 : 128;
+        uint32_t run = 128; // with the 32 runs before a carry, that is 160 additions in a row; see summation.wgsl
         add_constant(launch, "RUN", run);
         add_constant(launch, "CARRIES", size.k > 32 * run);
         add_constant(launch, "PADS", call->info->limits.max_workgroup_bytes >= PADDED_SLAB_BYTES);

@@ -67,11 +67,19 @@ static void a_layer(void) {
     assert(status == PLAIT_OK && result[8 * 32 - 1] == 100);
 }
 
+static void a_wide_sum(void) {
+    plait_tensor counts = tensor(PLAIT_I32, 1, (uint64_t[]){4}, 2e9);
+#include "ops_1.inc"
+    int64_t sum;
+    OK(plait_buffer_read(device, total.buffer, 0, &sum, sizeof sum));
+    assert(sum == 8000000000);
+}
+
 static void decoding(void) {
     plait_tensor q = FLOATS(0, 2, 1, 4), k = FLOATS(1, 2, 1, 4), v = FLOATS(6, 2, 1, 4), y = {0};
     plait_tensor k_cache = FLOATS(0, 2, 8, 4), v_cache = FLOATS(2, 2, 8, 4);
     plait_tensor position = tensor(PLAIT_U32, 1, (uint64_t[]){1}, 1), count = tensor(PLAIT_U32, 1, (uint64_t[]){1}, 2);
-#include "ops_1.inc"
+#include "ops_2.inc"
     assert(first_of(y.buffer) == 4);
 }
 
@@ -112,6 +120,7 @@ int main(int count, char **arguments) {
     queues();
     recording();
     a_layer();
+    a_wide_sum();
     decoding();
     building_a_loop();
     finding();
