@@ -12,8 +12,8 @@ typedef struct plait_queue_desc {
 } plait_queue_desc;
 
 // Opens a further queue, as a plait_device that shares the first one's buffers, kernels, events, tickets and counters.
-// It keeps the device open until plait_device_close(), after which its work still completes, and a failure of it is the
-// first queue's. `desc` may be NULL.
+// It keeps the device open until plait_device_close(), after which its work still completes: the first queue's waits
+// cover it, and report its failure. `desc` may be NULL.
 //
 // Queues run side by side where the device can, as cuda does. Only events order them, with one exception: the first
 // use of a buffer on a queue follows the buffer's creation. A device has at most 8 queues open.

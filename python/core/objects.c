@@ -7,11 +7,17 @@
 
 static void unpin(queue_object *root);
 
-// Closing never hangs, so memory that a queued read may yet write is kept for good.
+// Closing never hangs, so memory that a queued read may yet write is kept for good. Nor does it raise, so a failure
+// that this wait takes is handed back for the next.
+static plait_status wait_for_reads(plait_device *device) {
+    plait_status status = plait_wait(device, NS_PER_SECOND);
+    if (status != PLAIT_OK && status != PLAIT_ERROR_TIMEOUT) plait_report_failure(device, status, plait_last_error());
+    return status;
+}
+
 static void close_if_unpinned(queue_object *queue) {
     if (!queue->is_closed || queue->pins) return;
-    if (queue->borrowed && WITHOUT_GIL(plait_wait(queue->device, NS_PER_SECOND)) == PLAIT_ERROR_TIMEOUT)
-        queue->borrowed = NULL;
+    if (queue->borrowed && WITHOUT_GIL(wait_for_reads(queue->device)) == PLAIT_ERROR_TIMEOUT) queue->borrowed = NULL;
     WITHOUT_GIL(plait_device_close(queue->device));
     Py_CLEAR(queue->borrowed);
     if (queue->root != queue) unpin(queue->root);

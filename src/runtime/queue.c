@@ -91,12 +91,6 @@ void queue_fail(work_queue *queue, plait_status status, const char *message, uin
     spread_failure(queue, status, message, serial, &(uint32_t){0});
 }
 
-void queue_close(work_queue *queue) {
-    queue_switch_stream(queue, NULL); // a device that fails here says so at a wait
-    queue->is_closed = true;
-    pass_to_first_queue(queue);
-}
-
 static void keep_failure(work_queue *queue, plait_status status) {
     if (!queue->device->host) name_suspects(queue, status);
     queue_fail(queue, status, plait_last_error(), queue->completed);
@@ -107,6 +101,13 @@ static void take_posted(work_queue *queue) {
     if (status == PLAIT_OK) return;
     queue_fail(queue, status, queue->posted_text, queue->completed);
     queue->posted = PLAIT_OK;
+}
+
+void queue_close(work_queue *queue) {
+    queue_switch_stream(queue, NULL); // a device that fails here says so at a wait
+    take_posted(queue);
+    queue->is_closed = true;
+    pass_to_first_queue(queue);
 }
 
 plait_status queue_report(work_queue *queue) {
@@ -271,21 +272,31 @@ plait_status queue_make_spare_room(work_queue *queue, patience *limit) {
 }
 
 // A failure comes to light as its own queue is seen to progress. So a queue that has come past the work that it
-// `followed` looks there, and at the closed queues, which nobody else waits for.
+// `followed` looks there.
 static void look_at_others(work_queue *queue, const uint64_t *followed) {
     device_state *device = queue->device;
     for (work_queue *other = device->queues; other < device->queues + device->queue_count; other++) {
-        bool is_passed = followed[other->index] > other->completed;
-        if (other == queue || !(is_passed || other->is_closed)) continue;
-        if (!queue_is_idle(other) && is_passed) queue_advance(other, followed[other->index]);
+        bool is_passed = other != queue && followed[other->index] > other->completed;
+        if (is_passed && !queue_is_idle(other)) queue_advance(other, followed[other->index]);
     }
+}
+
+// The first queue answers for the work of the closed ones.
+static plait_status drain_with_closed(work_queue *queue, patience *limit) {
+    device_state *device = queue->device;
+    plait_status status = queue_drain_patiently(queue, limit);
+    for (uint32_t i = 1; status == PLAIT_OK && !queue->index && i < device->queue_count; i++) {
+        work_queue *other = &device->queues[i];
+        if (other->is_closed && !queue_is_idle(other)) status = queue_drain_patiently(other, limit);
+    }
+    return status;
 }
 
 static plait_status wait_patiently(work_queue *queue, patience *limit) {
     uint64_t reports = queue->reports, followed[MAX_QUEUES];
     memcpy(followed, queue->followed, sizeof followed);
     queue->device->stats.waits++;
-    plait_status status = queue_drain_patiently(queue, limit);
+    plait_status status = drain_with_closed(queue, limit);
     if (status != PLAIT_OK) return status;
     look_at_others(queue, followed);
     if (queue->device->retired) resources_tidy(queue);

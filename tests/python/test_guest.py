@@ -82,6 +82,25 @@ def test_leaving_a_devices_block_waits_and_raises_a_failure_of_any_of_its_queues
     host.wait()
 
 
+def gather_past_the_end(queue):
+    return plait.ops.gather(queue.array([1.0, 2.0]), 0, queue.array([2]))
+
+
+def test_leaving_a_devices_block_raises_the_failure_of_a_queue_that_is_gone(dev):
+    with refused("index 2", kind=plait.IndexingError), plait.open(dev.name) as own:
+        gather_past_the_end(own.queue())
+
+
+@pytest.mark.parametrize("further", [False, True])
+def test_closing_with_a_queued_read_leaves_its_failure_to_the_next_wait(dev, further):
+    closed = dev.queue() if further else plait.open(dev.name)
+    gather_past_the_end(closed).read_into(np.ones(1, "f4"), wait=False)
+    closed.close()
+    with refused("index 2", kind=plait.IndexingError):
+        dev.wait()
+    dev.wait()
+
+
 def test_a_block_that_raised_or_closed_its_device_is_left_without_a_wait():
     python(f"""
         import contextlib, pathlib, plait
@@ -288,7 +307,7 @@ def test_each_status_has_a_class():
 def test_the_extension_reaches_all_of_the_c_api():
     # Python does these itself. A ticket stands for plait_run(), since its wait can answer Ctrl-C.
     own = "run status_name tensor_create tensor_wrap tensor_slice tensor_transpose tensor_permute"
-    for_native_code = " fail report_failure"
+    for_native_code = " fail"
     headers = "".join(header.read_text() for header in (ROOT / "include/plait").glob("*.h"))
     declared = set(re.findall(r"^PLAIT_API [^(]*?plait_(\w+)\(", headers, re.MULTILINE))
     called = set(re.findall(r"plait_(\w+)", call("nm", "-Du", *(PACKAGES / "plait").glob("*.so")).stdout))
