@@ -50,6 +50,8 @@ PLAIT_API plait_status plait_graph_end(plait_device *device, plait_graph graph);
 PLAIT_API plait_status plait_graph_finish(plait_device *device, plait_graph graph, uint64_t timeout_ns);
 
 // Queues all the steps of a graph that has ended, and returns. Two replays of one graph never overlap, on any queues.
+// If the host read, mapped or lent an older buffer during the recording, this first waits for the queue, and is an
+// error if those bytes have changed.
 PLAIT_API plait_status plait_graph_replay(plait_device *device, plait_graph graph);
 
 // Drops the graph, ended or not. Replays that are queued still complete. Freeing the zero handle does nothing.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def note_step(kernel: Kernel) -> None:
     graph = _recording.current(kernel.device)
-    if graph:
+    if graph and not graph._open_calls:  # within an op, a kernel has no number of its own
         graph._kernels[graph.info.steps - 1] = kernel
 
 
@@ -39,6 +39,7 @@ class Graph:
         self.device = device
         self._once = once
         self._begun: _core.Handle | None = None
+        self._open_calls = 0
         self._kernels: dict[int, Kernel] = {}
 
     def __enter__(self) -> Self:

@@ -95,11 +95,13 @@ def counted(function: Callable[P, T], outcome: int) -> Callable[P, T]:
         if not graph:
             return function(*arguments, **named)
         mark, ending = _core.graph_call_begin(graph._handle), FAILED
+        graph._open_calls += 1
         try:
             result = function(*arguments, **named)
             ending = outcome
             return result
         finally:
+            graph._open_calls -= 1
             _core.graph_call_end(graph._handle, mark, ending)
 
     return call

@@ -256,6 +256,7 @@ plait_status plait_graph_replay(plait_device *device, plait_graph handle) {
     plait_status status = recording_check_unrecorded(call.queue->device, __func__);
     if (status == PLAIT_OK) status = graph_make_ready(call.queue, call.entered);
     if (status == PLAIT_OK) status = graph_take_turn(call.queue, call.entered);
+    if (status == PLAIT_OK) status = recording_check_accesses(call.queue, &call.entered->list);
     return graph_leave(call, status == PLAIT_OK ? run(call.queue, call.entered) : status);
 }
 

@@ -70,7 +70,7 @@ static plait_status end_call(buffer_call call, plait_status status) {
 plait_status buffer_begin_access(work_queue *queue, const host_access *access) {
     block *memory = access->buffer;
     plait_status status = check_usable(access->call, memory, access->offset, access->size);
-    if (status == PLAIT_OK) status = recording_note_access(queue->device, access);
+    if (status == PLAIT_OK) status = recording_note_access(queue, access);
     if (status != PLAIT_OK) return status;
     if (memory->is_stale && memory->is_result && access->kind <= ACCESS_QUEUED_READ)
         return error_set(
@@ -87,7 +87,7 @@ static buffer_call begin_access(plait_device *device, const char *name, plait_bu
     if (!call.memory) return call;
     if (!range.given) range = plait_bytes(0, call.memory->size);
     plait_status status =
-        buffer_begin_access(call.queue, &(host_access){name, kind, call.memory, range.offset, range.size});
+        buffer_begin_access(call.queue, &(host_access){name, kind, call.memory, range.offset, .size = range.size});
     return status == PLAIT_OK ? call : (buffer_call){.status = end_call(call, status)};
 }
 

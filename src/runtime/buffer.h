@@ -14,6 +14,7 @@ plait_status buffer_find_range(work_queue *queue, const char *role, plait_buffer
                                block **out_block);
 
 // Makes a buffer ready for the host's access, which happens now even if the thread is recording, or refuses that.
+// May unlock.
 plait_status buffer_begin_access(work_queue *queue, const struct host_access *access);
 
 #endif

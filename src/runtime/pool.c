@@ -250,7 +250,8 @@ void block_order_after(work_queue *queue, block *memory) {
 
 static plait_status zero_stale(work_queue *queue, block *memory) {
     command fill = {.kind = COMMAND_FILL, .to = block_address(memory, 0), .size = memory->size};
-    plait_status status = memory->size ? queue_submit(queue, &fill) : PLAIT_OK;
+    plait_status status = recording_check_result(queue->device, memory);
+    if (status == PLAIT_OK && memory->size) status = queue_submit(queue, &fill);
     if (status != PLAIT_OK) return status;
     block_order_after(queue, memory);
     memory->is_stale = false;

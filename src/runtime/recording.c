@@ -58,7 +58,7 @@ static void drop_steps_from(work_queue *queue, recording *list, size_t first) {
 
 void recording_release(work_queue *queue, recording *list) {
     recording_stop(queue->device, list);
-    recording_settle_accesses(queue, list, false);
+    recording_forget_accesses(queue, list);
     drop_steps_from(queue, list, 0);
     block_release(queue, list->index_log);
     for (size_t i = 0; i < list->first_copies.count; i++) block_release(queue, list->first_copies.items[i]);

@@ -42,6 +42,7 @@ typedef struct host_access {
     access_kind kind;
     block *buffer;
     uint64_t offset, size;
+    void *seen; // in a recording's list, a copy of the bytes to compare later, or NULL
 } host_access;
 
 // The first member of a graph.
@@ -58,7 +59,7 @@ typedef struct recording {
     bool has_blank_buffers, has_filled_buffers;
     block *index_log;           // or NULL; see index_log.h
     LIST(block *) first_copies; // references
-    LIST(host_access) accesses; // with references, until it ends
+    LIST(host_access) accesses; // with references; once it has ended, those that replays must check
     const char *unreplayable;   // why replays would differ from its calls, or NULL
     struct recording *next;
     void (*destroy)(work_queue *queue, struct recording *self);
@@ -95,12 +96,22 @@ plait_status record_command(work_queue *queue, const command *work, const record
 plait_status recording_check_unrecorded(const device_state *device, const char *call);
 
 // An error if the access should follow a step of the thread's recording. Otherwise that recording remembers it.
-plait_status recording_note_access(const device_state *device, const host_access *access);
+// May unlock.
+plait_status recording_note_access(work_queue *queue, const host_access *access);
 
 // Native code that has a buffer's address may change what it was made with.
 void recording_note_address(const device_state *device, block *memory);
 
-// At the recording's end: forgets its accesses, and if it `will_replay`, first sets `unreplayable` by them.
+// At the recording's end: an error if its steps cannot run for an access. If it `will_replay`, this sets `unreplayable`
+// by them, and keeps the bytes that the host saw. May unlock.
 plait_status recording_settle_accesses(work_queue *queue, recording *list, bool will_replay);
+
+// Before a replay: an error if those bytes have changed. It waits for the queue if there are any. May unlock.
+plait_status recording_check_accesses(work_queue *queue, const recording *list);
+
+void recording_forget_accesses(work_queue *queue, recording *list);
+
+// An error if the buffer is a result that another thread or task is still recording.
+plait_status recording_check_result(const device_state *device, const block *memory);
 
 #endif

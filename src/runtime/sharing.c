@@ -164,5 +164,6 @@ static plait_status lend(work_queue *queue, host_access *access, void *stream) {
 
 plait_status plait_buffer_lend(plait_device *device, plait_buffer buffer, uint64_t offset, uint64_t size,
                                void *stream) {
-    return call_on_buffer(device, buffer, (host_access){__func__, ACCESS_LOAN, NULL, offset, size}, stream, lend);
+    return call_on_buffer(device, buffer, (host_access){__func__, ACCESS_LOAN, NULL, offset, .size = size}, stream,
+                          lend);
 }

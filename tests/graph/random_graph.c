@@ -235,6 +235,8 @@ static void change_step(scenario *game, plait_graph graph) {
 
 // Buffer 1 takes the place of buffer 0, so that ranges which lay apart now overlap.
 static void merge_buffers(scenario *game, plait_graph graph) {
+    for (uint32_t i = 0; i < game->step_count; i++)
+        if (game->steps[i].has_read && game->steps[i].read_buffer == 1) return; // replays would then change it
     if (plait_graph_set_buffers(device, graph, &game->recorded[0], &game->recorded[1], 1) != PLAIT_OK) return;
     for (uint32_t i = 0; i < game->step_count * 3; i++) {
         if (game->steps[i / 3].buffers[i % 3] == 0) game->steps[i / 3].buffers[i % 3] = 1;
@@ -269,6 +271,18 @@ static bool end_for_replays(const scenario *game, plait_graph graph, tally *tota
     return false;
 }
 
+// What the host read during the recording is changed for a moment, in which no replay may run.
+static void outdate_reads(const scenario *game, plait_graph graph) {
+    for (const planned_step *next = game->steps; next < game->steps + game->step_count; next++) {
+        uint32_t i = next->read_buffer;
+        if (!next->has_read || game->births[i] != BEFORE || game->roles[i] != PLAIN) continue;
+        uint64_t last = game->sizes[i] - 1;
+        assert_ok(plait_buffer_fill(device, game->recorded[i], last, next->seen[last] ^ 1, 1));
+        assert_fails(plait_graph_replay(device, graph), PLAIT_ERROR_ARGUMENT, "have changed since");
+        assert_ok(plait_buffer_fill(device, game->recorded[i], last, next->seen[last], 1));
+    }
+}
+
 static void play(uint64_t seed, bool has_ops, tally *total) {
     scenario game = {seed, .random = seed};
     set_up(&game, has_ops);
@@ -283,6 +297,7 @@ static void play(uint64_t seed, bool has_ops, tally *total) {
     if (runs_once) assert_ok(plait_graph_finish(device, graph, PLAIT_FOREVER));
     bool replays = !runs_once && end_for_replays(&game, graph, total);
     if (runs_once) run_alone_and_compare(&game, graph = (plait_graph){0}, 0);
+    if (replays) outdate_reads(&game, graph);
     if (replays && has_ops) count_folds(graph, total);
     for (int run = 0; replays && run < RUNS; run++) {
         uint64_t before = stats_now().launches;

@@ -138,6 +138,68 @@ def test_a_read_that_replays_would_not_repeat_is_refused_unless_the_recording_ru
     assert seen.tolist() == [4, 6]
 
 
+def test_a_replay_is_refused_while_what_the_host_read_in_the_recording_differs(dev):
+    x, gains = dev.array([1.0, 2.0]), dev.array([2.0, 5.0])
+    with dev.record() as graph:
+        y = x * float(gains[0])
+    gains[1] = 7
+    x += 1
+    graph.replay()
+    assert y.tolist() == [4, 6]
+    gains[0] = 3
+    x += 1
+    with refused("have changed since"):
+        graph.replay()
+    assert y.tolist() == [4, 6]
+    gains[0] = 2
+    graph.replay()
+    assert y.tolist() == [6, 8]
+
+
+def test_a_replay_is_refused_once_what_another_library_computed_from_has_changed(host):
+    x = host.array([1.0, 4.0])
+    theirs = np.from_dlpack(x)
+    with host.record() as graph:
+        y = host.from_dlpack(np.sqrt(np.from_dlpack(x))) + 1
+    graph.replay()
+    assert y.tolist() == [2, 3]
+    theirs[1] = 9
+    with refused("have changed since"):
+        graph.replay()
+
+
+@pytest.mark.parametrize("once", [False, True])
+@pytest.mark.parametrize("is_older", [False, True])
+def test_an_export_in_a_recording_cannot_write_ahead_of_an_earlier_step(host, once, is_older):
+    def read_then_export(value):
+        older = host.array([1.0, 2.0])
+        with host.record(once=once) as graph:
+            x = older if is_older else host.array([1.0, 2.0])
+            y = x + 10
+            np.from_dlpack(x)[0] = value
+        if not once:
+            graph.replay()
+        return y.tolist()
+
+    assert read_then_export(1) == [11, 12]
+    with refused("an earlier step reads"):
+        read_then_export(7)
+
+
+def test_another_task_cannot_work_on_a_result_that_is_still_being_recorded(host):
+    async def doubled(y):
+        return y * 2
+
+    async def record():
+        with host.record(once=True):
+            y = host.array([1.0, 2.0]) + 1
+            with refused("still recording"):
+                await asyncio.create_task(doubled(y))
+            return await doubled(y)
+
+    assert asyncio.run(record()).tolist() == [4, 6]
+
+
 def test_a_result_cannot_be_read_before_its_recording_has_run(host):
     x = host.array([1.0, 2.0])
     with host.record() as graph:
@@ -212,6 +274,16 @@ def test_a_call_is_one_step_whatever_it_expands_to(host, call):
     with host.record() as graph:
         eval(call, names)
     assert graph.info.steps == 1
+
+
+def test_an_op_that_runs_a_kernel_leaves_the_step_before_it_to_be_changed(host, scale):
+    y = host.zeros(1)
+    with host.record() as graph:
+        scale.run([[3], y, 2])
+        wide = y.astype("f64")
+    graph.set_input(0, "params", 5)
+    graph.replay()
+    assert wide.item() == 15
 
 
 def test_making_an_array_or_a_view_takes_no_number_and_a_refused_call_leaves_nothing(host, scale):

@@ -78,6 +78,7 @@ static plait_status record_change_and_replay(plait_device *own, plait_graph grap
     TRY(plait_dispatch(own, JOB(.source = &negate, BINDINGS({.buffer = between}, {.buffer = ends[0]}))));
     TRY(plait_buffer_copy(own, ends[0], 1, ends[0], 1, 3));
     TRY(plait_buffer_free(own, between));
+    TRY(plait_buffer_read(own, ends[1], 0, got, sizeof got));
     TRY(plait_graph_end(own, graph));
     TRY(plait_graph_set_buffers(own, graph, &ends[0], &ends[1], 1));
     TRY(plait_graph_replay(own, graph));
