@@ -48,6 +48,8 @@ def adopt(device: Device, source: Any) -> Array:
     check_reach(device, source.__dlpack_device__())
     if getattr(source, "requires_grad", False):
         raise SharingError("the tensor requires a gradient, which plait does not track. Fix: share its detach().")
+    if hasattr(source, "is_neg") and source.is_neg():  # PyTorch exports such a view without its sign
+        raise SharingError("the tensor is a negated view, which DLPack cannot say. Fix: share its resolve_neg().")
     try:
         capsule = capsule_of(source, device.stream or None)
     except Error:

@@ -98,6 +98,13 @@ def test_a_parameter_is_refused_with_advice_that_works(dev, torch):
     assert dev.from_dlpack(weights.detach()).tolist() == [1] * 3
 
 
+def test_a_negated_view_is_not_shared_without_its_sign(dev, torch):
+    negated = torch.tensor([1 + 2j], device=dev.name).conj().imag
+    with pytest.raises(plait.SharingError, match=r"resolve_neg\(\)"):
+        dev.from_dlpack(negated)
+    assert dev.from_dlpack(negated.resolve_neg()).tolist() == [-2]
+
+
 @needs_cuda
 def test_a_kernel_writes_straight_into_a_cupy_array(open_device):
     cupy, dev = pytest.importorskip("cupy"), open_device("cuda")
