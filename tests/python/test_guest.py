@@ -307,6 +307,7 @@ def test_each_status_has_a_class():
 def test_the_extension_reaches_all_of_the_c_api():
     # Python does these itself. A ticket stands for plait_run(), since its wait can answer Ctrl-C.
     own = "run status_name tensor_create tensor_wrap tensor_slice tensor_transpose tensor_permute"
+    own += " fill embedding gather scatter"  # as a copy of a number, and as plait_index()
     for_native_code = " fail"
     headers = "".join(header.read_text() for header in (ROOT / "include/plait").glob("*.h"))
     declared = set(re.findall(r"^PLAIT_API [^(]*?plait_(\w+)\(", headers, re.MULTILINE))
