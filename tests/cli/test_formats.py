@@ -39,9 +39,17 @@ def test_text_is_refused_with_a_conversion_that_works(hold, path):
         ("x.safetensors", bytes(8), "a format of its own"),
         ("x.bin", PNG, "an image, by its contents"),
         ("x.bin", b"\xff\xd8\xff\xe0\0\x10JFIF\0\1", "an image, by its contents"),
+        ("x.bin", b"\xff\xd8\xff\xdb\0\x43\0\x08", "an image, by its contents"),
+        ("x.bin", b"P6\n3 1\n255\n" + bytes(9), "an image, by its contents"),
+        ("x.bin", b"P5\n# GIMP\n4 1\n255\n" + bytes(6), "an image, by its contents"),
+        ("x.bin", b"BM\x3c" + bytes(57), "an image, by its contents"),
         ("x.bin", gzip.compress(bytes(8), mtime=0)[:8] + b"\0\3\0\0", "compressed data"),
         ("x.bin", pickle.dumps(np.zeros(3)).ljust(400), "a format of its own"),
         ("x.dat", b"x,y\n1,2\n", "text, by its contents"),
+        ("x.dat", b"x,y\n1,2\n3,45", "text, by its contents"),
+        ("x.dat", "\N{DEGREE SIGN}C\n1.5\n2.5\n".encode(), "text, by its contents"),
+        ("x.dat", b"1.5,nan,-inf", "text, by its contents"),
+        ("x.dat", b"1;2;3;45", "text, by its contents"),
         ("x.dat", "1,2,3".encode("utf-16"), "text, by its contents"),
         ("x.dat", "1,2,3".encode("utf-8-sig"), "text, by its contents"),
     ],
@@ -56,8 +64,9 @@ def test_another_format_is_refused_unless_it_is_named_raw(hold, path, data, word
     assert Path("y.raw").read_bytes() == data
 
 
-def test_text_from_a_pipe_is_refused(hold):
-    refused(f"{hold('array<u32>')} --in x=-", "standard input is text", input="1\n2\n3\n4\n")
+@pytest.mark.parametrize("text", ["1\n2\n3\n4\n", "count\n1\n2\n3\n"])
+def test_text_from_a_pipe_is_refused(hold, text):
+    refused(f"{hold('array<u32>')} --in x=-", "standard input is text", input=text)
 
 
 @pytest.mark.parametrize(
@@ -65,6 +74,8 @@ def test_text_from_a_pipe_is_refused(hold):
     [
         ("array<f32>", np.full(3, 0.7, "f4").tobytes()),
         ("array<u32>", b"some words.\n"),
+        ("array<u32>", b"BM" + bytes(10)),
+        ("array<u32>", b"P6\n" + bytes(9)),
         ("array<u8>", b"1,2\n"),
         ("array<f32>", b""),
     ],
