@@ -266,6 +266,9 @@ static layout_step *match_numbers_with_head(const subject *target, const plait_t
         fail_match(
             target, items, "",
             format("give it %" PRIu64 " bytes and then whole elements of stride %" PRIu64, type->size, tail->stride));
+    if (items->shape.rank > 1 && items->count &&
+        !ends_in(&items->shape, tail->stride / items->item_size, tail->element))
+        fail_match(target, items, ", whose last axes are not an element of its last array", "give it one axis");
     *target->length = (size - type->size) / tail->stride;
     return run_of(size, items);
 }

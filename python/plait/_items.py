@@ -101,7 +101,8 @@ def host_array(what: str, value: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
         return given
     if hasattr(value, "__array__") and given.ndim:
         spelled = dtype if dtype.names else f"'{dtype}'"
-        raise ArgumentError(f"{what} is {given.dtype}, and must be {dtype}. Fix: convert it with .astype({spelled}).")
+        how = f".astype({spelled})" if hasattr(value, "astype") else f"numpy.asarray(it).astype({spelled})"
+        raise ArgumentError(f"{what} is {given.dtype}, and must be {dtype}. Fix: convert it with {how}.")
     if given.dtype.kind in "biuf" and not dtype.names:
         if given.dtype.kind == "f" and dtype.kind in "iu" and dtype.itemsize == 8:
             given = np.asarray(value, object)  # NumPy makes floats of a list with integers both sides of 2**63

@@ -135,10 +135,15 @@ def lies_as(type: Type, dtype: np.dtype[Any], shape: tuple[int, ...]) -> bool:
     has_no_padding = size == sum(math.prod(n or count for n in leaf.shape) for leaf in leaves) * dtype.itemsize
     if has_no_padding and (len(shape) < 2 or not size):
         return True
+    is_exact = size == type.size
     while len(type.members) == 1:
         type = type.members[0].type
+    if type.members and type.runtime_sized and has_no_padding:
+        type = tail_of(type)
     if not type.element:
         return has_no_padding or (bool(type.members) and shape[-1:] == (type.size // dtype.itemsize,))
+    if type.kind == "vector":
+        return is_exact or shape[-1] in (type.count, type.align // dtype.itemsize)
     element = element_type(type)
     if element.base.names:
         numbers = element.base.itemsize // dtype.itemsize

@@ -273,3 +273,11 @@ def test_a_struct_of_one_type_takes_plain_numbers(hold):
 def test_records_that_do_not_suit_the_struct_are_refused(hold, array, words):
     np.save("x.npy", array)
     refused(f"{hold('array<Particle>', PARTICLE)} --in x=x.npy", *words)
+
+
+def test_a_struct_that_ends_in_vectors_takes_only_rows_of_their_width(hold):
+    command = hold("Path", "struct Path { start: vec2f, steps: array<vec2f> }")
+    for shape in [(6, 2), (12,)]:
+        assert on_device(command, numbers(shape)) == numbers(shape).tobytes()
+    np.save("x.npy", numbers((4, 3)))
+    refused(f"{command} --in x=x.npy", "last axes", "give it one axis")

@@ -10,6 +10,7 @@ def holder(dev, name):
     return dev.kernel(f"""enable plait_packed_storage;
         struct Pair {{ a: f32, b: f32 }}
         struct Points {{ at: array<vec2f> }}
+        struct Path {{ start: vec2f, steps: array<vec2f> }}
         @group(0) @binding(0) var<storage, read_write> x: {name};
         @group(0) @binding(1) var<storage, read_write> total: u32;
         @compute @workgroup_size(1) fn main() {{ total = 7; _ = &x; }}""")
@@ -40,6 +41,9 @@ def bind_each_way(dev, kernel, value):
         ("array<array<f32, 3>>", (3, 4), "f4"),
         ("array<Pair>", (4, 3), "f4"),
         ("Points", (4, 3), "f4"),
+        ("Path", (4, 3), "f4"),
+        ("vec2f", (3,), "f4"),
+        ("vec2f", (2, 3), "f4"),
     ],
 )
 def test_last_axes_that_are_not_an_elements_are_refused(host, name, shape, dtype):
@@ -62,6 +66,8 @@ def test_last_axes_that_are_not_an_elements_are_refused(host, name, shape, dtype
         ("mat4x2f", (4, 2)),
         ("array<Pair>", (6, 2)),
         ("Points", (6, 2)),
+        ("Path", (12,)),
+        ("vec4f", (4, 1)),
     ],
 )
 def test_flat_data_and_whole_elements_are_taken_as_they_are(host, name, shape):
@@ -143,3 +149,23 @@ def test_a_numpy_integer_given_to_conform_is_its_own_bytes(host):
         @group(0) @binding(1) var<storage, read_write> x: u32;
         @compute @workgroup_size(1) fn main() { if n == 4 { x = 1; } }"""
     assert plait.conform.compare(host, source, variables={"n": np.uint32(4)}).values_changed
+
+
+def test_the_advice_to_convert_suits_a_value_that_has_no_astype(host):
+    class Tensor:
+        def __array__(self, dtype=None, copy=None):
+            return np.ones(2)
+
+    x = host.zeros(2)
+    with pytest.raises(plait.ArgumentError) as refusal:
+        x.write(Tensor())
+    advice = str(refusal.value).partition("convert it with ")[2].removesuffix(".")
+    x.write(eval(advice, {"numpy": np, "it": Tensor()}))
+    assert x.tolist() == [1, 1]
+
+
+def test_a_struct_that_ends_in_vectors_takes_rows_of_their_width(host):
+    rows = np.ones((6, 2), "f4")
+    total = np.zeros((), np.uint32)
+    holder(host, "Path").call({"x": rows, "total": total}, 1)
+    assert total == 7
