@@ -25,7 +25,6 @@ static uint64_t affordable(uint64_t length) {
 typedef struct matmul_case {
     uint64_t m, n, k;
     bool transposes_b;
-    bool is_large; // on a GPU, whose largest portable tiles have a worst case of 1.8e-5
     const char *implementation;
 } matmul_case;
 
@@ -37,7 +36,7 @@ static void check_matmul(matmul_case is) {
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         fill_terms(a, 1, patterns[i]);
         assert_ok(plait_gemm(device, &desc));
-        assert_all(out, sum_of(patterns[i], k), is.is_large && i ? 1.8e-5 : BOUND);
+        assert_all(out, sum_of(patterns[i], k), BOUND);
     }
     fill_slice(a, 1, 1, 2, -INFINITY); // which compensation must not turn into NaN
     assert_ok(plait_gemm(device, &desc));
@@ -63,8 +62,8 @@ TEST(tiled_matmuls_keep_their_digits) {
     if (device_is("reference")) return;
     check_matmul((matmul_case){20, 20, 80000, true, .implementation = "portable"});
     if (!device_info->is_gpu) return; // the widest tiles, and split-K, come only with sizes that fill a GPU
-    check_matmul((matmul_case){2048, 2048, 4096, .is_large = !device_is("cuda")});
-    check_matmul((matmul_case){2048, 2048, 9000, .transposes_b = true, .is_large = !device_is("cuda")});
+    check_matmul((matmul_case){2048, 2048, 4096, .transposes_b = false});
+    check_matmul((matmul_case){2048, 2048, 9000, .transposes_b = true});
     check_matmul((matmul_case){64, 64, UINT64_C(264) * 4096, .transposes_b = false});
 }
 

@@ -18,7 +18,7 @@ template <int EXTENT, int RUN, bool IS_WINDOWED> struct fetcher {
     static constexpr int PITCH = EXTENT + 4, STAGE_BYTES = STEP * PITCH * 4;
     static constexpr int PER_LEVEL = RUN ? EXTENT / (RUN ? RUN : 1) : THREADS / 8, LEVEL_GAP = THREADS / PER_LEVEL;
     static constexpr int LINES = RUN ? 1 : EXTENT / PER_LEVEL, BYTES = RUN == 4 ? 16 : 4;
-    const float *start;
+    const float *start; // a matmul's moves on with each step, which spares the loop two wide multiplications
     unsigned to;
     int level, offsets[LINES];
     unsigned taps[LINES]; // a bit for each one that lies in the image
@@ -51,10 +51,11 @@ template <int EXTENT, int RUN, bool IS_WINDOWED> struct fetcher {
     }
 
     INLINE void fetch(const product_shape &shape, const factor_strides &strides, const walk &step, int stage,
-                      int levels) const {
+                      int levels) {
         const window_shape &window = shape.window;
         const long long depth_stride = RUN || IS_WINDOWED ? strides.depth : 1;
-        const float *from = start + step.depth * depth_stride;
+        const float *from = start + (IS_CONVOLUTION ? step.depth * depth_stride : 0);
+        if (!IS_CONVOLUTION) start += STEP * depth_stride;
         if (IS_WINDOWED)
             from += step.tap_y * window.dilation[0] * window.input_strides[0] +
                     step.tap_x * window.dilation[1] * window.input_strides[1];
@@ -115,16 +116,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, TILE_COLUMNS == 128 || IS_
     product_f32(PRODUCT_PARAMETERS) {
     __shared__ __align__(16) float lefts[STAGES][STEP][left_fetcher::PITCH], rights[STAGES][STEP][right_fetcher::PITCH];
     const tile<TILE_ROWS, TILE_COLUMNS> at(shape, blockIdx.x);
-    const left_fetcher left_share(shape, shape.left, left + at.batch * shape.left.batch, at.row, shape.rows, lefts);
-    const right_fetcher right_share(shape, shape.right, right + at.batch * shape.right.batch, at.column, shape.columns,
-                                    rights);
+    left_fetcher left_share(shape, shape.left, left + at.batch * shape.left.batch, at.row, shape.rows, lefts);
+    right_fetcher right_share(shape, shape.right, right + at.batch * shape.right.batch, at.column, shape.columns,
+                              rights);
     const int row = threadIdx.x / 32 * 32 + threadIdx.x / 16 % 2 * 8 + threadIdx.x % 2 * 4,
               column = threadIdx.x / 2 % 8 * 4;
 
     walk ahead;
     int unfetched = walk::count(shape), filled = 0;
     auto fetch = [&] {
-        const int levels = unfetched-- > 0 ? shape.depth - ahead.depth : 0;
+        const int levels = !IS_CONVOLUTION || unfetched-- > 0 ? shape.depth - ahead.depth : 0;
         left_share.fetch(shape, shape.left, ahead, filled, levels);
         right_share.fetch(shape, shape.right, ahead, filled, levels);
         copy_commit();

@@ -8,6 +8,8 @@ const THREADS = SIDE / 4 / QUADS; // along a side
 const DEPTH = THREADS / QUADS;    // of a slab, which gives each invocation one quad of each side to fetch
 const PITCH = SIDE / 4 + PADS;    // a spare quad spreads a transposing store over the banks
 const SLAB = DEPTH * PITCH;
+// Slabs in a round of the loop. With two, each has constant addresses, which pays for the largest tile's longer code.
+const ROUND = select(1u, 2u, SIDE == 128);
 const BAND = 8u; // rows of tiles that go through the columns together, to share them in the cache
 const OWN = 4 * QUADS * QUADS; // an invocation's quads of the tile
 const RUNS = 32u;              // of RUN terms each, which are added plainly before they are carried into the totals
@@ -45,6 +47,23 @@ fn multiply_slab(sums: ptr<function, Sums>, slab: u32, mine: vec2u) {
   }
 }
 
+// An invocation's quads of the next slab, and where in the tile it fetches them.
+struct Fetch { corner: vec2u, left_spot: vec2u, right_spot: vec2u, left: vec4f, right: vec4f }
+
+fn fetch(next: ptr<function, Fetch>, first: u32) {
+  next.left = left(next.corner.x + next.left_spot.x, first + next.left_spot.y);
+  next.right = right(first + next.right_spot.y, next.corner.y + next.right_spot.x);
+}
+
+// Adds the slab that was fetched from `first` on, by way of that half of workgroup memory.
+fn add_slab(sums: ptr<function, Sums>, next: ptr<function, Fetch>, first: u32, half: u32, mine: vec2u) {
+  keep(2 * half, next.left_spot, LEFT_ALONG_K, next.left);
+  keep(2 * half + 1, next.right_spot, RIGHT_ALONG_K, next.right);
+  workgroupBarrier();
+  fetch(next, first + DEPTH);
+  multiply_slab(sums, 2 * half, mine);
+}
+
 // The sums of the recent runs, and then the totals.
 alias Earlier = array<array<vec4f, OWN>, 2>;
 
@@ -52,9 +71,15 @@ alias Earlier = array<array<vec4f, OWN>, 2>;
 fn recent() -> u32 { return select(0, params.batches >> 31, SIDE == 128); }
 
 fn end_run(earlier: ptr<function, Earlier>, sums: ptr<function, Sums>, end: u32) {
-  for (var i = 0u; i < OWN; i++) {
-    earlier[recent()][i] += sums[i / QUADS][i % QUADS];
-    sums[i / QUADS][i % QUADS] = vec4f();
+  // A load may not pass a store to the same array, so four are sent before the first is needed.
+  for (var first = 0u; first < OWN; first += 4) {
+    var so_far: array<vec4f, 4>;
+    for (var i = 0u; i < 4; i++) { so_far[i] = earlier[recent()][first + i]; }
+    for (var i = 0u; i < 4; i++) {
+      let sum = &sums[(first + i) / QUADS][(first + i) % QUADS];
+      earlier[recent()][first + i] = so_far[i] + *sum;
+      *sum = vec4f();
+    }
   }
   if CARRIES != 0 && end % (RUNS * RUN) == 0 {
     for (var i = 0u; i < OWN; i++) {
@@ -80,22 +105,15 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(num_workgroups) groups: ve
 
   // 32 neighbours take 4 rows by 8 columns of the parts, so that each side's loads fit one pass over the banks.
   let mine = vec2(local / 8 % THREADS, local / (8 * THREADS) * 8 + local % 8);
-  let left_spot = spot(local, LEFT_ALONG_K);
-  let right_spot = spot(local, RIGHT_ALONG_K);
-  var next_left = left(corner.x + left_spot.x, left_spot.y);
-  var next_right = right(right_spot.y, corner.y + right_spot.x);
+  var next = Fetch(corner, spot(local, LEFT_ALONG_K), spot(local, RIGHT_ALONG_K), vec4f(), vec4f());
+  fetch(&next, 0);
   var sums: Sums;
   var earlier: Earlier;
   for (var start = 0u; ; start += RUN) {
     let end = select(params.k, min(start + RUN, params.k), IS_LONG != 0);
-    for (var first = start; first < end; first += DEPTH) {
-      let slab = first / DEPTH % 2 * 2;
-      keep(slab, left_spot, LEFT_ALONG_K, next_left);
-      keep(slab + 1, right_spot, RIGHT_ALONG_K, next_right);
-      workgroupBarrier();
-      next_left = left(corner.x + left_spot.x, first + DEPTH + left_spot.y);
-      next_right = right(first + DEPTH + right_spot.y, corner.y + right_spot.x);
-      multiply_slab(&sums, slab, mine);
+    for (var first = start; first < end; first += ROUND * DEPTH) {
+      add_slab(&sums, &next, first, select(first / DEPTH % 2, 0, ROUND == 2), mine);
+      if ROUND == 2 { add_slab(&sums, &next, first + DEPTH, 1, mine); }
     }
     if IS_LONG == 0 || end == params.k { break; }
     end_run(&earlier, &sums, end);
