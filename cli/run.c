@@ -48,12 +48,13 @@ static bool has_atomics(const plait_type *type) {
     return type->kind == PLAIT_TYPE_ATOMIC || (type->element && has_atomics(type->element));
 }
 
-// Invocations that share memory mostly reduce their input, and an image's size is in its uniforms.
+// Any other index might reach past the inputs' length, and those stores would be lost. Invocations that share memory
+// mostly reduce their input, and an image's size is in its uniforms.
 static bool looks_elementwise(const job *work) {
     const plait_kernel_info *info = work->info;
     for (size_t i = 0; i < info->binding_count; i++)
         if (info->bindings[i]->used && has_atomics(info->bindings[i]->type)) return false;
-    return !info->needs_grid && !work->given->grid.given && !info->workgroup_bytes &&
+    return info->is_elementwise && !info->needs_grid && !work->given->grid.given && !info->workgroup_bytes &&
            info->workgroup_size[1] * info->workgroup_size[2] == 1;
 }
 

@@ -19,6 +19,7 @@ typedef struct plait_kernel_info {
     // Why no dispatch may leave the grid out, such as "it writes no array". With NULL, that depends on each dispatch's
     // lengths and uniforms; see plait_dispatch_desc.grid.
     const char *needs_grid;
+    bool is_elementwise; // each invocation writes only the elements at its own global x id
 } plait_kernel_info;
 
 // Compiles the kernel, or finds it in the device's cache or on disk.

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from plait import _core, _dlpack, _kinds, ops
-from plait._errors import ArgumentError, HandleError, IndexingError, UnsupportedError, choose, expect
+from plait._errors import ArgumentError, UnsupportedError, choose, expect
 from plait._items import BOOL, BY_NUMBER, BYTE, F32, INTEGERS, bytes_of, dtype_of, host_array, items_of
 from plait._promotion import as_float, converted, type_of_number
 from plait._recording import current, no_step, one_step, records_for_replay
@@ -84,12 +84,14 @@ class Array(_core.Array):
     def __repr__(self) -> str:
         import numpy as np
 
-        is_shown = self.nbytes <= MOST_SHOWN and not records_for_replay(self.device)
+        is_shown = (
+            self.nbytes <= MOST_SHOWN and _core.device_is_open(self.device) and not records_for_replay(self.device)
+        )
+        if is_shown:
+            self.device.wait()  # so that a failure of queued work is raised
         try:
             shown = np.array2string(self.numpy(), separator=", ", prefix="Array(") if is_shown else "..."
-        except IndexingError:  # of queued work
-            raise
-        except (ArgumentError, HandleError):  # it is temporary, mapped, closed, or written by a step that has not run
+        except ArgumentError:  # it is temporary, mapped, or written by a step that has not run
             shown = "..."
         return f"Array({shown}, shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
 

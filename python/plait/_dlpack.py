@@ -31,7 +31,7 @@ def check_reach(device: Device, place: tuple[int, int]) -> None:
     if own[0] != CUDA or (tuple(place) != own and place[0] != CUDA_MANAGED):
         raise SharingError(
             f"device '{device.name}' cannot share memory of DLPack's device {tuple(map(int, place))}. Fix: open the "
-            "device that holds it, cuda or cpu, or copy it from the host with Device.array()."
+            "device that holds it, cuda or cpu, or give Device.array() its values as a NumPy array."
         )
 
 

@@ -124,6 +124,10 @@ const char *ir_default_grid_obstacle(const ir_default_grid *rule) {
     return rule->obstacle;
 }
 
+bool ir_default_grid_is_elementwise(const ir_default_grid *rule) {
+    return rule->use.is_elementwise;
+}
+
 // For one dispatch
 
 static uint32_t groups_for_written_arrays(const ir_default_grid *rule, const ir_arguments *arguments) {

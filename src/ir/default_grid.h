@@ -13,6 +13,9 @@ ir_default_grid *ir_default_grid_create(arena *memory, const ir_kernel *kernel, 
 // Why no dispatch of the kernel has a default grid, such as "it writes no array"; or NULL.
 const char *ir_default_grid_obstacle(const ir_default_grid *rule);
 
+// Whether each invocation writes only the elements at its own global x id.
+bool ir_default_grid_is_elementwise(const ir_default_grid *rule);
+
 // Gives NULL, or why this dispatch has none, which holds until the next call. Of the arguments it reads the lengths and
 // the uniforms whose address is 0. It allocates nothing, and is for one thread at a time.
 const char *ir_find_default_grid(ir_default_grid *rule, const ir_arguments *arguments, uint32_t out_groups[3]);

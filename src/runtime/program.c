@@ -82,6 +82,7 @@ static const char *prepare_default_grid(compilation *job) {
     const ir_kernel *kernel = made->kernel;
     if (!job->device->table->emit) kernel = kernel_copy(&made->memory, ir_simplify(&job->scratch, kernel));
     made->default_grid = ir_default_grid_create(&made->memory, kernel, made->signature);
+    made->info.is_elementwise = ir_default_grid_is_elementwise(made->default_grid);
     return ir_default_grid_obstacle(made->default_grid);
 }
 

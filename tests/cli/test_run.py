@@ -40,6 +40,8 @@ def test_an_outputs_length_is_asked_for_where_it_would_be_a_guess():
     Path("tiles.wgsl").write_text(Path("add.wgsl").read_text().replace("size(64)", "size(8, 8)"))
     refused("run tiles.wgsl --entry twice --groups 1 --in a=a.npy --out out=out.npy", "--zeros out=COUNT")
     refused(f"{TWICE} --groups 1 --in a=a.npy --out out=out.npy", "--zeros out=COUNT")
+    Path("spread.wgsl").write_text(Path("add.wgsl").read_text().replace("out[id.x]", "out[2 * id.x + 1]"))
+    refused("run spread.wgsl --entry twice --in a=a.npy --out out=out.npy", "--zeros out=COUNT")
 
 
 def test_without_groups_each_element_of_the_written_array_gets_an_invocation():
