@@ -62,7 +62,7 @@ def adopt(device: Device, source: Any) -> Array:
     place, form, shape, given_steps = _core.dlpack_describe(capsule)
     check_reach(device, place)
     if form not in BY_FORM:
-        raise SharingError(f"plait has no type for DLPack's {form}. Fix: view it as integers or floats first.")
+        raise SharingError(f"plait has no type for DLPack's {form}. Fix: convert it to int32 or float32 first.")
     items = (BY_FORM[form].number, BY_FORM[form].size, None)
     if 0 in shape:  # it may have no address
         return device._create(tuple(shape), items, None, False, "device")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from plait import _core, _recording
-from plait._errors import ArgumentError, choose
+from plait._errors import ArgumentError, HandleError, choose
 
 if TYPE_CHECKING:
     from plait._array import Array
@@ -79,6 +79,8 @@ class Graph:
 
     def replay(self, *, queue: Device | None = None) -> None:
         """Queues all the steps, on the arrays' contents as they are then."""
+        if self._once:
+            raise HandleError("the graph was recorded to run once. Fix: record it without `once`.")
         _core.graph_replay(self._handle, queue or self.device)
 
     def barrier(self) -> None:

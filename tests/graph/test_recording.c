@@ -180,7 +180,8 @@ TEST(a_graph_keeps_its_kernels_and_buffers_and_their_state) {
 
 static plait_buffer blank(size_t count) {
     plait_buffer buffer;
-    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = count * sizeof(float), .uninitialized = true}, &buffer));
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){.size = count * sizeof(float), .uninitialized = true},
+                                  &buffer));
     return buffer;
 }
 
@@ -264,7 +265,8 @@ TEST(several_calls_can_be_one_step_or_none_or_be_dropped) {
     assert_ok(plait_graph_end(device, graph));
     assert_int_equal(info_of(graph).steps, 2);
     assert_fails(plait_graph_set_grid(device, graph, 0, plait_groups(1, 1, 1)), PLAIT_ERROR_ARGUMENT, "no dispatch");
-    assert_ok(plait_graph_set_input(device, graph, 1, "params", &(step_params){3, .count = LENGTH}, sizeof(step_params)));
+    assert_ok(
+        plait_graph_set_input(device, graph, 1, "params", &(step_params){3, .count = LENGTH}, sizeof(step_params)));
     assert_ok(plait_graph_replay(device, graph));
     assert_ramp(y, LENGTH, 48, 0);
     assert_contains(explanation_of(graph, PLAIT_GRAPH_TEXT), "before step 1");
