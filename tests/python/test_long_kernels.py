@@ -5,7 +5,10 @@ from program import python
 
 def test_a_long_kernel_past_a_devices_limit_is_refused_within_512_mib():
     result = python("""
-        import plait, resource
+        import os, plait, resource
+        if os.fork():  # a new program inherits its parent's peak, and a forked child does not
+            os.wait()
+            raise SystemExit
         structs = "".join(f"struct S{i + 1} {{ a: S{i}, b: S{i} }}" for i in range(18))
         try:
             plait.open("cpu").kernel("struct S0 { v: vec4u }" + structs + '''
