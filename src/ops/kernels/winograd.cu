@@ -97,19 +97,25 @@ INLINE float convolve(const float *images, const float *filters, const product_s
 // `left` and `right`, which are the images and the filters.
 extern "C" __global__ void __launch_bounds__(THREADS) winograd_gather(const float *products, PRODUCT_PARAMETERS) {
     const patch own(shape, shape.columns, blockIdx.x * THREADS + threadIdx.x);
-    follow_earlier_kernels();
-    if (!own.exists) return;
-    float points[4][4], sums[2][2];
-    UNROLLED (int i = 0; i < POINTS; i++) points[i / 4][i % 4] = products[own.start + i * own.point_stride];
-    transform(points, sums, [](const float(&m)[4], int i) { return i == 0 ? m[0] + m[1] + m[2] : m[1] - m[2] - m[3]; });
-    UNROLLED (int i = 0; i < 4; i++)
-        if (!isfinite(sums[i / 2][i % 2])) sums[i / 2][i % 2] = convolve(left, right, shape, own, i);
+    // Before the wait, since after the branch below nothing would hide the time of their divisions.
     auto row_at = [&](int i) {
         const int *size = shape.window.output_size, y = own.y + i / 2, x = own.x + i % 2;
         const unsigned pixel = y < size[0] && x < size[1] ? (own.image * size[0] + y) * size[1] + x : shape.rows;
         return output_row(shape, bias, output, 0, pixel);
     };
     const output_row rows[4] = {row_at(0), row_at(1), row_at(2), row_at(3)};
+    follow_earlier_kernels();
+    if (!own.exists) return;
+    float points[4][4], sums[2][2];
+    UNROLLED (int i = 0; i < POINTS; i++) points[i / 4][i % 4] = products[own.start + i * own.point_stride];
+    transform(points, sums, [](const float(&m)[4], int i) { return i == 0 ? m[0] + m[1] + m[2] : m[1] - m[2] - m[3]; });
+    if (!isfinite(sums[0][0] + sums[0][1] + sums[1][0] + sums[1][1])) {
+        ROLLED (int i = 0; i < 4; i++) {
+            const float again = convolve(left, right, shape, own, i);
+            UNROLLED (int j = 0; j < 4; j++)
+                if (j == i && !isfinite(sums[j / 2][j % 2])) sums[j / 2][j % 2] = again;
+        }
+    }
     fold_output<4>(shape, [&](int i) { return output_sum{rows[i], own.channel, sums[i / 2][i % 2]}; });
     UNROLLED (int i = 0; i < 4; i++) rows[i].write(own.channel, sums[i / 2][i % 2]);
 }
