@@ -111,10 +111,13 @@ BY_STATUS: dict[int, type[Error]] = {
     16: IndexingError,
 }
 
+# Replaced in this order, so a phrase stands before any shorter one that it holds.
 IN_PYTHON = {
     "plait_cast()": "astype()",
     "plait_copy()": "copy()",
     "`grid`, with plait_groups()": "`groups`",
+    "plait_groups()": "numbers for `groups`",
+    "plait_event_wait()": "Event.wait()",
     "`zero_out_of_range` of plait_index()": 'out_of_range="zero"',
     "plait_cancel()": "Device.cancel()",
     "plait_device_open()": "plait.open()",
@@ -128,6 +131,17 @@ IN_PYTHON = {
     "a buffer or the host's memory": "an array or a value",
     "give a binding an `output`, or call plait_dispatch()": "bind a NumPy array that it writes, or call run()",
     "give one with no buffer": "leave it out",
+    "plait_build_convert()": "astype()",
+    "plait_build_vector()": "vector()",
+    "plait_build_element()": "at()",
+    "plait_build_return()": "return_()",
+    "call plait_build_end() once for each if, loop and for": "leave the block of each if_(), loop() and for_() first",
+    ".access = PLAIT_READ_WRITE": 'access="read_write"',
+    "PLAIT_READ_WRITE": '"read_write"',
+    "PLAIT_READ": '"read"',
+    "PLAIT_U32": '"u32"',
+    "PLAIT_I32": '"i32"',
+    "PLAIT_F32": '"f32"',
 }
 # The package frees none of these while anything refers to it.
 FOREIGN = r"(buffer|kernel|event) handle 0x\w+ was freed, .*"

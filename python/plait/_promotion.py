@@ -69,7 +69,8 @@ def common_type(a: Array, b: Array) -> int:
         return wide
     if BY_NUMBER[wide].size == 8:
         raise ArgumentError(
-            f"no integer type holds both {a._summary} and {b._summary}. Fix: convert one, with astype('int64')."
+            f"no integer type holds both {a._summary} and {b._summary}. Fix: convert the unsigned one, with "
+            "astype('int64')."
         )
     return I32 if wide == BYTE else I64
 
