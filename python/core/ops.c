@@ -121,12 +121,22 @@ static PyObject *binary_unpromoted(plait_binary_kind kind, PyObject *left, PyObj
     RETURN(plait_binary(device, kind, a.given, b.given, out.given), kind >= PLAIT_EQUAL, &a, &b);
 }
 
+// Whether the array's integer type holds the number, which is a Python int. Past int64, it says no.
+static bool holds_integer(const array_object *array, PyObject *number) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(number, &overflow);
+    bool is_signed = array->type == PLAIT_I8 || array->type == PLAIT_I32 || array->type == PLAIT_I64;
+    if (overflow || (value < 0 && !is_signed)) return false;
+    return array->item_size >= 8 || (value < 0 ? ~value : value) >> (8 * array->item_size - is_signed) == 0;
+}
+
 // Whether `x` is an array of integers or bools, which may not do as it is beside `other`.
 static bool may_need_promotion(plait_binary_kind kind, PyObject *x, PyObject *other) {
     plait_scalar type = is_array(x) ? ((array_object *)x)->type : PLAIT_F32;
     if (type == PLAIT_F32 || type == PLAIT_F16 || type == PLAIT_BF16) return false;
     if (is_array(other)) return ((array_object *)other)->type != type;
-    return !PyLong_CheckExact(other) || type == PLAIT_BOOL || kind >= PLAIT_EQUAL;
+    if (!PyLong_CheckExact(other) || type == PLAIT_BOOL) return true;
+    return kind >= PLAIT_EQUAL && !holds_integer((array_object *)x, other);
 }
 
 PyObject *binary_op(plait_binary_kind kind, PyObject *left, PyObject *right, PyObject *result) {

@@ -109,11 +109,12 @@ def test_arithmetic_refuses_a_number_that_the_type_cannot_hold(host, dtype):
             host.zeros(1, dtype) + number
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "uint32", "int64"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", *INTEGERS])
 def test_integers_compare_exactly_with_any_number(host, dtype):
     values = np.append(integers("int64"), 2**24 + 1).astype(dtype)
     x = host.array(values)
-    for number in (-1, 1, 1.0, 0.5, -0.5, 2.0**24, 2**32, -(2**70), 2**70, np.inf, -np.inf, np.nan):
+    limits = [sign * 2**power + step for power in (7, 8, 31, 32, 63, 64) for sign in (1, -1) for step in (-1, 0)]
+    for number in (*limits, -1, 0, 1, 1.0, 0.5, -0.5, 2.0**24, -(2**70), 2**70, np.inf, -np.inf, np.nan):
         for op in COMPARISONS:
             assert op(x, number).tolist() == [op(each, number) for each in values.tolist()]
             assert op(number, x).tolist() == [op(number, each) for each in values.tolist()]
