@@ -13,9 +13,6 @@ static const unsigned char attention_decode_wgsl[] = {
 static const unsigned char attention_common_wgsl[] = {
 #include "embedded/attention_common.wgsl.inc"
 };
-static const unsigned char summation_wgsl[] = {
-#include "embedded/summation.wgsl.inc"
-};
 
 enum { BATCH, HEADS, TOKENS, WIDTH };
 

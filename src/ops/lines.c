@@ -5,10 +5,10 @@ static const unsigned char lines_wgsl[] = {
 #include "embedded/lines.wgsl.inc"
 };
 
-bool lines_take(op_call *call, const plait_tensor *x, uint32_t types, int32_t axis, plait_tensor *out,
-                plait_tensor *out_x_lines, plait_tensor *out_lines) {
+bool lines_take(op_call *call, const plait_tensor *x, int32_t axis, plait_tensor *out, plait_tensor *out_x_lines,
+                plait_tensor *out_lines) {
     uint32_t at;
-    if (!op_input(call, "x", x, types) || !op_axis(call, x, axis, &at)) return false;
+    if (!op_input(call, "x", x, TYPES_FLOAT) || !op_axis(call, x, axis, &at)) return false;
     *out_x_lines = view_moved_last(*x, at);
     if (!op_output(call, "out", out, x, op_types_like(x))) return false;
     *out_lines = view_moved_last(*out, at);

@@ -41,9 +41,9 @@ static inline portable_walk walk_over_lines(plait_tensor *views, size_t count) {
     return walk_over(views, count, views->rank - 1);
 }
 
-// Checks an input and an output of its shape, and gives both with the axis last. False also if they are empty.
-bool lines_take(op_call *call, const plait_tensor *x, uint32_t types, int32_t axis, plait_tensor *out,
-                plait_tensor *out_x_lines, plait_tensor *out_lines);
+// Checks an input of floats and an output of its shape, and gives both with the axis last. False also if empty.
+bool lines_take(op_call *call, const plait_tensor *x, int32_t axis, plait_tensor *out, plait_tensor *out_x_lines,
+                plait_tensor *out_lines);
 
 // Sends a kernel that follows kernels/lines.wgsl, so that its first file and its first two constants are free. The
 // operands are the walk's views, and each `chunk` elements of the first one's lines are a job.

@@ -7,9 +7,6 @@
 static const unsigned char normalize_wgsl[] = {
 #include "embedded/normalize.wgsl.inc"
 };
-static const unsigned char summation_wgsl[] = {
-#include "embedded/summation.wgsl.inc"
-};
 
 typedef enum norm_kind { SOFTMAX, RMS_NORM, LAYER_NORM } norm_kind; // as in the kernel
 enum { RUN_QUADS = 64 };                                            // likewise
@@ -21,7 +18,7 @@ static void normalize(op_call *call, norm_kind kind, const plait_norm_desc *desc
     if (!op_input(call, "x", desc->x, TYPES_FLOAT)) return;
     if (desc->weight) weight = op_broadcast(call, "weight", desc->weight, TYPES_FLOAT, desc->x);
     if (desc->bias) bias = op_broadcast(call, "bias", desc->bias, TYPES_FLOAT, desc->x);
-    if (!lines_take(call, desc->x, TYPES_FLOAT, axis, desc->out, &x, &out)) return;
+    if (!lines_take(call, desc->x, axis, desc->out, &x, &out)) return;
     uint64_t quads = divide_up(line_length(&x), 4);
     uint32_t team = lines_team(call, &x), kept = 1;
     bool is_gpu = call->info->is_gpu;

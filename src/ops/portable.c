@@ -30,6 +30,9 @@ static const unsigned char write_wgsl[] = {
 static const unsigned char write_wide_wgsl[] = {
 #include "embedded/write_wide.wgsl.inc"
 };
+const unsigned char summation_wgsl[] = {
+#include "embedded/summation.wgsl.inc"
+};
 static const unsigned char read_quads_wgsl[] = {
 #include "embedded/read_quads.wgsl.inc"
 };

@@ -6,6 +6,9 @@
 
 enum { PORTABLE_FILES = 4, PORTABLE_OPERANDS = 6, PORTABLE_CONSTANTS = 8, WALK_OPERANDS = 4 };
 
+// Compensated summation, for the `files` of any kernel whose sums can be long.
+extern const unsigned char summation_wgsl[];
+
 // A tensor, which the kernel reaches by the functions of kernels/read.wgsl and write.wgsl under this name.
 typedef struct portable_operand {
     const char *name;

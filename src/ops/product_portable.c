@@ -35,9 +35,6 @@ static const unsigned char quantized_steps_wgsl[] = {
 static const unsigned char product_strips_wgsl[] = {
 #include "embedded/product_strips.wgsl.inc"
 };
-static const unsigned char summation_wgsl[] = {
-#include "embedded/summation.wgsl.inc"
-};
 
 enum { THIN = 4, GROUPS_TO_FILL_A_GPU = 128, TILES_TO_FILL_A_PROCESSOR = 16 };
 enum { PADDED_SLAB_BYTES = 17 << 10 }; // of product_tiles.wgsl, which with no padding fits WebGPU's default 16 KiB
