@@ -85,8 +85,8 @@ typedef struct plait_random_desc {
     const plait_tensor *out; // has a buffer
     plait_distribution distribution;
     uint64_t seed;
-    const plait_tensor
-        *step; // optional: an integer, whose low 32 bits are read when the op runs, so replays can differ
+    // Optional: an integer, whose low 32 bits are read when the op runs, so that replays can differ.
+    const plait_tensor *step;
     uint64_t reserved[8];
 } plait_random_desc;
 

@@ -57,7 +57,7 @@ def adopt(device: Device, source: Any) -> Array:
     except BufferError as error:
         words = str(error).rstrip(".")
         raise SharingError(
-            f"the source will not share: {words}. Fix: mend that, or give Device.array() its values as a NumPy array."
+            f"the source will not share: {words}. Fix: change that, or give Device.array() its values as a NumPy array."
         ) from error
     place, form, shape, given_steps = _core.dlpack_describe(capsule)
     check_reach(device, place)

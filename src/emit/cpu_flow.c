@@ -54,7 +54,7 @@ static const char *read_carried(cpu_writer *writer, const ir_inst *jump, uint32_
 
 static void carry_values(cpu_writer *writer, const ir_inst *jump) {
     const ir_flow *flow = cpu_flow(writer, jump);
-    const ir_value *receivers = jump->op == IR_BREAK ? jump->target->results : jump->target->construct->parameters;
+    const ir_value *receivers = ir_receivers(jump);
     // Parameters are still in use by the lanes that have not come to the round's end.
     bool blends = flow->joins || (jump->op == IR_CONTINUE && flow->detour);
     const char **values = ARENA_NEW(writer->base.scratch, const char *, jump->operand_count);

@@ -83,14 +83,13 @@ static const char *invocation_value(c_writer *writer, const ir_inst *inst) {
 
 // A parameter that is passed on to another must be read before any is assigned.
 static void carry_values(c_writer *writer, const ir_inst *jump) {
-    const ir_inst *target = jump->target;
-    const ir_value *receivers = jump->op == IR_BREAK ? target->results : target->construct->parameters;
+    const ir_value *receivers = ir_receivers(jump);
     for (int assigning = 0; assigning < 2; assigning++) {
         for (uint32_t i = 0; i < jump->operand_count; i++) {
             const ir_value *given = jump->operands[i];
             if (given == &receivers[i]) continue;
             const char *value = c_value(writer, given);
-            if (jump->op == IR_CONTINUE && given->definition == target) {
+            if (jump->op == IR_CONTINUE && given->definition == jump->target) {
                 const char *saved = text_of(writer->scratch, "was%" PRIu32 "_%" PRIu32, jump->id, i);
                 if (!assigning) c_line(writer, "%s %s = %s;", c_type(given->type), saved, value);
                 value = saved;

@@ -156,17 +156,16 @@ static terms visit_result(analysis *found, const ir_inst *inst, const ir_value *
     return own_term(found, result);
 }
 
-static void pass_on(analysis *found, const ir_inst *inst, const ir_value *receivers) {
-    for (uint32_t i = 0; i < inst->operand_count; i++) {
+static void pass_on(analysis *found, const ir_inst *inst) {
+    const ir_value *receivers = ir_receivers(inst);
+    for (uint32_t i = 0; receivers && i < inst->operand_count; i++) {
         terms *own = &found->values[receivers[i].id];
         *own = joined(*own, joined(terms_of(found, inst->operands[i]), own_term(found, &receivers[i])));
     }
 }
 
 static void visit(analysis *found, const ir_inst *inst) {
-    if (inst->op == IR_LOOP) pass_on(found, inst, inst->construct->parameters);
-    if (inst->op == IR_CONTINUE) pass_on(found, inst, inst->target->construct->parameters);
-    if (inst->op == IR_BREAK) pass_on(found, inst, inst->target->results);
+    pass_on(found, inst);
     for (uint32_t i = 1 + inst->immediate; inst->op == IR_STORE && i < inst->operand_count; i++) {
         terms *stored = &found->stored[inst->variable->index];
         *stored = joined(*stored, terms_of(found, inst->operands[i]));

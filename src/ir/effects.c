@@ -172,7 +172,7 @@ static ir_interval interval_of_id(const ir_effects *run, const ir_inst *inst) {
     switch (inst->op) {
     case IR_GLOBAL_ID:
         return (ir_interval){group.low * size[axis] + local.low, MIN(group.high * size[axis] + local.high, UINT32_MAX),
-                             group.is_endless};
+                             group.is_unbounded};
     case IR_WORKGROUP_ID: return group;
     case IR_LOCAL_ID: return local;
     case IR_WORKGROUP_COUNT: return ir_interval_exactly(query->groups[axis]);
@@ -221,8 +221,8 @@ static void visit_loop(ir_effects *run, const ir_inst *loop) {
         has_widened = false;
         for (uint32_t i = 0; i < loop->operand_count; i++) {
             ir_interval *known = &run->values[parameters[i].id], next = run->carried[parameters[i].id];
-            if (ir_interval_within(next, *known) && next.is_endless >= known->is_endless) continue;
-            known->is_endless &= next.is_endless;
+            if (ir_interval_within(next, *known) && next.is_unbounded >= known->is_unbounded) continue;
+            known->is_unbounded &= next.is_unbounded;
             ir_interval all = ir_interval_of_type(parameters[i].type);
             bool is_float = ir_scalar_is(parameters[i].type, IR_CLASS_FLOAT);
             if (is_float || next.low < known->low) known->low = all.low;
@@ -246,8 +246,7 @@ static bool visit_construct(ir_effects *run, const ir_inst *inst) {
 static void visit_jump(ir_effects *run, const ir_inst *jump) {
     if (jump->op == IR_BREAK) run->breaks[jump->target->id]++;
     for (uint32_t i = 0; i < jump->operand_count; i++) {
-        ir_interval *so_far = jump->op == IR_BREAK ? &run->values[jump->target->results[i].id]
-                                                   : &run->carried[jump->target->construct->parameters[i].id];
+        ir_interval *so_far = &(jump->op == IR_BREAK ? run->values : run->carried)[ir_receivers(jump)[i].id];
         *so_far = ir_interval_hull(*so_far, interval_of(run, jump->operands[i]));
     }
 }

@@ -24,10 +24,7 @@ static bool is_grid_id(const ir_inst *inst) {
 }
 
 static void propagate(uint8_t *sources, const ir_inst *inst) {
-    const ir_value *receivers = inst->op == IR_LOOP       ? inst->construct->parameters
-                                : inst->op == IR_CONTINUE ? inst->target->construct->parameters
-                                : inst->op == IR_BREAK    ? inst->target->results
-                                                          : NULL;
+    const ir_value *receivers = ir_receivers(inst);
     for (uint32_t i = 0; receivers && i < inst->operand_count; i++)
         sources[receivers[i].id] |= sources_of(sources, inst->operands[i]);
     if (is_grid_id(inst)) sources[inst->results->id] = inst->immediate ? FROM_ID | FROM_ROW : FROM_ID;

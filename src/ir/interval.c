@@ -23,12 +23,12 @@ ir_interval ir_interval_of_bits(plait_scalar type, uint64_t bits) {
 
 ir_interval ir_interval_hull(ir_interval a, ir_interval b) {
     if (a.low > a.high) return b;
-    bool is_endless = (a.is_endless || a.high < b.high) && (b.is_endless || b.high < a.high);
-    return (ir_interval){MIN(a.low, b.low), MAX(a.high, b.high), is_endless};
+    bool is_unbounded = (a.is_unbounded || a.high < b.high) && (b.is_unbounded || b.high < a.high);
+    return (ir_interval){MIN(a.low, b.low), MAX(a.high, b.high), is_unbounded};
 }
 
 ir_interval ir_interval_meet(ir_interval a, ir_interval b) {
-    return (ir_interval){MAX(a.low, b.low), MIN(a.high, b.high), a.is_endless};
+    return (ir_interval){MAX(a.low, b.low), MIN(a.high, b.high), a.is_unbounded};
 }
 
 static ir_interval negation(ir_interval truth) {
@@ -125,13 +125,13 @@ static bool evaluate_integer(ir_op op, plait_scalar type, ir_interval x, ir_inte
 
 // A number in the upper half of its type may be a negative one in disguise, which is meant to wrap around.
 static bool lets_grow(ir_interval operand, plait_scalar type) {
-    return operand.is_endless || operand.high <= ir_interval_of_type(type).high / 2;
+    return operand.is_unbounded || operand.high <= ir_interval_of_type(type).high / 2;
 }
 
 static ir_interval wrap(plait_scalar type, ir_interval exact) {
     ir_interval all = ir_interval_of_type(type);
     if (ir_interval_within(exact, all)) return exact;
-    if (exact.is_endless && exact.low >= all.low && exact.low <= ir_scalar_mask(type) / 2)
+    if (exact.is_unbounded && exact.low >= all.low && exact.low <= ir_scalar_mask(type) / 2)
         return (ir_interval){exact.low, all.high, true};
     if (exact.low < -((__int128)1 << 96) || exact.high > (__int128)1 << 96) return all;
     __int128 low = all.low + ((exact.low - all.low) & ir_scalar_mask(type)), high = low + (exact.high - exact.low);
@@ -152,6 +152,6 @@ ir_interval ir_interval_evaluate(const ir_inst *inst, const ir_interval *operand
     }
     if (inst->op == IR_NOT && type == PLAIT_BOOL) return negation(x);
     if (!evaluate_integer(inst->op, type, x, y, &exact)) return ir_interval_of_type(type);
-    exact.is_endless = (x.is_endless || y.is_endless) && lets_grow(x, from) && lets_grow(y, from);
+    exact.is_unbounded = (x.is_unbounded || y.is_unbounded) && lets_grow(x, from) && lets_grow(y, from);
     return wrap(type, exact);
 }

@@ -8,9 +8,9 @@
 // sign is kept: 0 stands for zero, 1 to 2 for what is positive, and -2 to -1 for what is negative.
 typedef struct __attribute__((packed, aligned(8))) ir_interval { // as an arena aligns
     __int128 low, high;
-    // It grows with an id that has no end. Arithmetic on it leaves out the ids at which it would overflow, since an
+    // It grows with an id that has no bound. Arithmetic on it leaves out the ids at which it would overflow, since an
     // index such as `4 * id.x` must wrap around to 0 some day.
-    bool is_endless;
+    bool is_unbounded;
 } ir_interval;
 
 static inline ir_interval ir_between(__int128 low, __int128 high) {

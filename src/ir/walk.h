@@ -40,6 +40,17 @@ static inline const ir_inst *ir_loop_latch(const ir_inst *loop) {
     return loop->construct->continue_count == 1 && last->op == IR_CONTINUE && last->target == loop ? last : NULL;
 }
 
+// The values that take the instruction's operands, in order: a loop's parameters as it starts or continues, and a
+// construct's results at a break. NULL for any other instruction.
+static inline const ir_value *ir_receivers(const ir_inst *inst) {
+    switch (inst->op) {
+    case IR_LOOP: return inst->construct->parameters;
+    case IR_CONTINUE: return inst->target->construct->parameters;
+    case IR_BREAK: return inst->target->results;
+    default: return NULL;
+    }
+}
+
 // The value's position among the parameters of the loop that defines it, or -1 if it is no parameter.
 static inline int64_t ir_parameter_index(const ir_value *value) {
     const ir_inst *loop = value->definition;

@@ -171,7 +171,7 @@ plait_status recording_settle_accesses(work_queue *queue, recording *list, bool 
     if (status == PLAIT_OK && will_replay) status = attempt(find_unreplayable, list);
     if (status == PLAIT_OK && will_replay && !list->unreplayable) status = keep_seen_bytes(queue, list);
     if (status != PLAIT_OK)
-        list->unreplayable = "the recording's end failed. Fix: mend what that call reported, and record it again.";
+        list->unreplayable = "the recording's end failed. Fix: correct what that call reported, and record it again.";
     if (!will_replay || list->unreplayable) recording_forget_accesses(queue, list);
     return status;
 }

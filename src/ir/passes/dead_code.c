@@ -91,11 +91,9 @@ static void sweep(rewriter *base, const ir_inst *inst) {
     if (ir_is_construct(inst)) {
         sweep_construct(pass, inst);
     } else if (inst->op == IR_BREAK || inst->op == IR_CONTINUE) {
-        const ir_inst *target = inst->target;
         ir_value **operands;
-        uint32_t count = needed_operands(
-            pass, inst, inst->op == IR_BREAK ? target->results : target->construct->parameters, &operands);
-        ir_jump(&base->out, inst->op, base->constructs[target->id], operands, count);
+        uint32_t count = needed_operands(pass, inst, ir_receivers(inst), &operands);
+        ir_jump(&base->out, inst->op, base->constructs[inst->target->id], operands, count);
     } else if (pass->kept_insts[inst->id]) {
         rewrite_copy(base, inst);
     }

@@ -15,10 +15,10 @@
 #include "ir/passes/uniformity.h"
 
 typedef struct construct_facts {
-    bool is_predicated; // it holds a subgroup call or a barrier in divergent control flow
-    bool has_meeting;   // or one anywhere
-    bool splits;        // lanes that enter together may differ in which of those they reach, or in where they go next
-    uint32_t outermost; // 1 more than the id of the outermost construct that is jumped to from inside; 0 for a return
+    bool is_predicated;     // it holds a convergent op (a subgroup call or a barrier) in divergent control flow
+    bool has_convergent_op; // or one anywhere
+    bool splits;            // lanes that enter together may differ in which of those they reach, or where they go next
+    uint32_t outermost;     // 1 more than the id of the outermost construct that it jumps to; 0 for a return
 } construct_facts;
 
 typedef struct predicator {
@@ -42,12 +42,12 @@ static void study_region(predicator *pass, const ir_region *region, construct_fa
         construct_facts *inner = &pass->facts[inst->id];
         inner->outermost = UINT32_MAX;
         for (uint32_t i = 0; i < ir_region_count(inst); i++) study_region(pass, &inst->construct->regions[i], inner);
-        bool meets = inst->op == IR_BARRIER || ir_op_is_subgroup_call(inst->op);
+        bool is_convergent = inst->op == IR_BARRIER || ir_op_is_subgroup_call(inst->op);
         bool branches = inst->op == IR_IF && !ir_is_uniform(&pass->uniformity, inst->operands[0]);
-        inner->splits = (inner->splits || branches) && (inner->has_meeting || inner->outermost <= inst->id);
+        inner->splits = (inner->splits || branches) && (inner->has_convergent_op || inner->outermost <= inst->id);
         owner->splits |= inner->splits;
-        owner->has_meeting |= inner->has_meeting || meets;
-        owner->is_predicated |= inner->is_predicated || (meets && is_divergent(pass, inst));
+        owner->has_convergent_op |= inner->has_convergent_op || is_convergent;
+        owner->is_predicated |= inner->is_predicated || (is_convergent && is_divergent(pass, inst));
         owner->outermost = MIN(owner->outermost, inner->outermost);
     }
 }
@@ -125,12 +125,11 @@ static void copy_for_active_lanes(rewriter *base, const ir_inst *inst) {
     const ir_inst *target = inst->target;
     if (ir_ops[inst->op].rule != IR_RULE_JUMP || (target && target->id >= pass->first_plain_id))
         return rewrite_copy(base, inst);
-    bool continues = inst->op == IR_CONTINUE;
     for (uint32_t i = 0; target && i < inst->operand_count; i++)
-        store_carrier(pass, &(continues ? target->construct->parameters : target->results)[i], inst->operands[i]);
+        store_carrier(pass, &ir_receivers(inst)[i], inst->operands[i]);
     if (!is_divergent(pass, inst))
         return ir_jump(&base->out, inst->op, target ? base->constructs[target->id] : NULL, NULL, 0);
-    ir_value *code = station_code(pass, target, continues);
+    ir_value *code = station_code(pass, target, inst->op == IR_CONTINUE);
     ir_store(&base->out, pass->waiting, &code);
     ir_break(&base->out, pass->skipped);
 }
