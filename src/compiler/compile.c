@@ -184,9 +184,3 @@ plait_status compile_back_half(executable *code, const char *name, const compile
     plait_status status = formats[code->format].compile ? obtain_binary(&job, target) : take_binary(&job, NULL, 0);
     return status == PLAIT_OK ? PLAIT_OK : error_set(status, "%s: %s", name, plait_last_error());
 }
-
-plait_status compile(struct arena *arena, const compiler_input *input, const compiler_target *target,
-                     const compile_options *options, executable *out_code) {
-    plait_status status = compile_front_half(arena, input, target, out_code);
-    return status == PLAIT_OK ? compile_back_half(out_code, input->name, target, options) : status;
-}

@@ -1,4 +1,4 @@
-// The compiler's one call: a source and a target in, an executable out. It needs no device.
+// The compiler's entry: a source and a target in, an executable out. It needs no device.
 //
 //     front half: WGSL or a builder -> IR -> passes -> emitted text
 //     back half:  emitted text -> the disk cache, or else the external compiler -> binary
@@ -81,9 +81,5 @@ plait_status compile_back_half(executable *code, const char *name, const compile
 static inline bool front_half_checks_all(const executable *code) {
     return code->text_arena && !code->native;
 }
-
-// Both halves.
-plait_status compile(struct arena *arena, const compiler_input *input, const compiler_target *target,
-                     const compile_options *options, executable *out_code);
 
 #endif

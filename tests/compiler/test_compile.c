@@ -17,7 +17,9 @@ static plait_status compile_negate(compiler_target *target, const compile_option
     plait_kernel_desc source;
     assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = read_source("bench/kernels/negate.wgsl")}, &source));
     if (!target->limits.max_bindings) target->limits = roomy;
-    return compile(&test_memory, &(compiler_input){"negate.wgsl", .source = &source}, target, options, out_code);
+    compiler_input input = {"negate.wgsl", .source = &source};
+    plait_status status = compile_front_half(&test_memory, &input, target, out_code);
+    return status == PLAIT_OK ? compile_back_half(out_code, input.name, target, options) : status;
 }
 
 TEST(each_format_gives_the_same_reflection_and_machine_code_gives_bytes) {

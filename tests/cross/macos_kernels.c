@@ -38,8 +38,8 @@ static void assert_builds(const char *wgsl) {
     plait_kernel_desc source;
     assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = wgsl}, &source));
     executable code;
-    assert_ok(
-        compile(&test_memory, &(compiler_input){"kernel", .source = &source}, &target, &(compile_options){0}, &code));
+    assert_ok(compile_front_half(&test_memory, &(compiler_input){"kernel", .source = &source}, &target, &code));
+    assert_ok(compile_back_half(&code, "kernel", &target, &(compile_options){0}));
     assert_memory_equal(code.bytes, mach_o_head, sizeof mach_o_head);
     assert_non_null(memmem(code.bytes, code.size, "_" EMIT_ENTRY_NAME, sizeof EMIT_ENTRY_NAME + 1));
 }

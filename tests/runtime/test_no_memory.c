@@ -89,12 +89,17 @@ static plait_status record_change_and_replay(plait_device *own, plait_graph grap
     return PLAIT_OK;
 }
 
-static plait_status use_a_graph(plait_device *own) {
+// Frees the graph whether or not `use` succeeds.
+static plait_status with_a_graph(plait_device *own, plait_status (*use)(plait_device *own, plait_graph graph)) {
     plait_graph graph;
     TRY(plait_graph_begin(own, &graph));
-    plait_status status = record_change_and_replay(own, graph);
+    plait_status status = use(own, graph);
     assert_ok(plait_graph_free(own, graph));
     return status;
+}
+
+static plait_status use_a_graph(plait_device *own) {
+    return with_a_graph(own, record_change_and_replay);
 }
 
 // A barrier parts the steps into two fused kernels, which are loaded side by side.
@@ -116,11 +121,7 @@ static plait_status record_two_fusions(plait_device *own, plait_graph graph) {
 }
 
 static plait_status load_on_threads(plait_device *own) {
-    plait_graph graph;
-    TRY(plait_graph_begin(own, &graph));
-    plait_status status = record_two_fusions(own, graph);
-    assert_ok(plait_graph_free(own, graph));
-    return status;
+    return with_a_graph(own, record_two_fusions);
 }
 
 static plait_status trace_runs(plait_device *own) {

@@ -28,8 +28,11 @@ static void begin_dense(dense *whole, ir_matrix matrix) {
 static ir_value **gather(dense *whole, ir_matrix matrix, const reference_invocation *lanes, uint32_t active,
                          ir_value **words) {
     begin_dense(whole, matrix);
-    for (uint32_t i = 0; i < ir_fragment_words(matrix); i++) FOR_EACH_LANE(lane, active)
-    whole->words[i * IR_SUBGROUP_LANES + lane] = (uint32_t)value_of(&lanes[lane], words[i]);
+    for (uint32_t i = 0; i < ir_fragment_words(matrix); i++) {
+        FOR_EACH_LANE(lane, active) {
+            whole->words[i * IR_SUBGROUP_LANES + lane] = (uint32_t)value_of(&lanes[lane], words[i]);
+        }
+    }
     return words + ir_fragment_words(matrix);
 }
 

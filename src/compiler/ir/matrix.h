@@ -27,6 +27,11 @@
 
 typedef enum ir_matrix_role { IR_MATRIX_LEFT, IR_MATRIX_RIGHT, IR_MATRIX_RESULT } ir_matrix_role;
 
+static inline const char *ir_matrix_role_name(ir_matrix_role role) {
+    static const char *const names[] = {"left", "right", "result"};
+    return names[role];
+}
+
 // Rows and columns are multiples of 8, and a fragment is at least one word.
 typedef struct ir_matrix {
     uint8_t role;   // an ir_matrix_role

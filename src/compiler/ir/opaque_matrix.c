@@ -61,9 +61,8 @@ const plait_matrix_product *ir_portable_products(size_t *out_count) {
 }
 
 const char *ir_spell_matrix(struct arena *arena, ir_matrix matrix) {
-    static const char *const roles[] = {"left", "right", "result"};
-    return text_of(arena, "subgroup_matrix_%s<%s, %u, %u>", roles[matrix.role], ir_scalars[matrix.scalar].name,
-                   matrix.columns, matrix.rows);
+    return text_of(arena, "subgroup_matrix_%s<%s, %u, %u>", ir_matrix_role_name(matrix.role),
+                   ir_scalars[matrix.scalar].name, matrix.columns, matrix.rows);
 }
 
 static bool have_same_types(const plait_matrix_product *a, const plait_matrix_product *b) {

@@ -48,8 +48,8 @@ static void print_label(text *out, const char *name, size_t number) {
 }
 
 static void print_matrix(text *out, ir_matrix matrix) {
-    static const char *const roles[] = {"left", "right", "result"};
-    text_format(out, " %s<%s, %ux%u>", roles[matrix.role], ir_scalars[matrix.scalar].name, matrix.rows, matrix.columns);
+    text_format(out, " %s<%s, %ux%u>", ir_matrix_role_name(matrix.role), ir_scalars[matrix.scalar].name, matrix.rows,
+                matrix.columns);
 }
 
 static void print_type(printer *print, const plait_type *type) {

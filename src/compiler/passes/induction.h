@@ -76,6 +76,11 @@ ir_iteration ir_later_iteration(ir_iteration *from, uint32_t distance);
 // used again, so all the calls for one iteration must be made in one region.
 ir_value *ir_predict(ir_iteration *when, const ir_value *value);
 
+// The same, with its bits as a u32.
+static inline ir_value *ir_predict_u32(ir_iteration *when, const ir_value *value) {
+    return ir_bitcast(&when->base->out, PLAIT_U32, ir_predict(when, value));
+}
+
 // The condition of an access that stands in some ifs: each of those has a link, the innermost first.
 typedef struct ir_branch_path {
     const ir_value *condition;

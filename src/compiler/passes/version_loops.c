@@ -91,10 +91,6 @@ static bool cover_region(versioner *pass, candidate *found, const ir_region *reg
 
 // Writing the test
 
-static ir_value *unsigned_at(ir_iteration *when, const ir_value *value) {
-    return ir_bitcast(&when->base->out, PLAIT_U32, ir_predict(when, value));
-}
-
 // How far an affine value moves in one iteration; or for each unit of the counter, if its step is not a constant.
 static ir_value *move_of(const candidate *found, ir_iteration *first, const ir_value *value) {
     ir_builder *out = &first->base->out;
@@ -102,7 +98,7 @@ static ir_value *move_of(const candidate *found, ir_iteration *first, const ir_v
     if (ir_is_invariant(found->loop, value)) return ir_u32(out, 0);
     if (inst == found->loop) {
         ir_step step = ir_find_step(inst, value);
-        ir_value *size = found->counted.stride ? unsigned_at(first, step.size) : ir_u32(out, 1);
+        ir_value *size = found->counted.stride ? ir_predict_u32(first, step.size) : ir_u32(out, 1);
         return step.subtracts ? ir_unary(out, IR_NEG, size) : size;
     }
     bool is_swapped = inst->op == IR_MUL && ir_is_invariant(found->loop, inst->operands[0]);
@@ -110,7 +106,8 @@ static ir_value *move_of(const candidate *found, ir_iteration *first, const ir_v
     if (inst->op == IR_BITCAST) return move;
     bool adds = inst->op == IR_ADD || inst->op == IR_SUB;
     return ir_binary(out, inst->op, move,
-                     adds ? move_of(found, first, inst->operands[1]) : unsigned_at(first, inst->operands[!is_swapped]));
+                     adds ? move_of(found, first, inst->operands[1])
+                          : ir_predict_u32(first, inst->operands[!is_swapped]));
 }
 
 // Whether the counter, once past its bound, is too far from the end of its type to wrap and come back.
@@ -118,17 +115,17 @@ static ir_value *cannot_wrap(const ir_induction *counted, ir_iteration *first) {
     ir_builder *out = &first->base->out;
     if (counted->stride == 1 && !counted->is_inclusive) return ir_bool(out, true);
     uint32_t least = counted->counter->type == PLAIT_I32 ? UINT32_C(1) << 31 : 0;
-    ir_value *bound = unsigned_at(first, counted->bound);
+    ir_value *bound = ir_predict_u32(first, counted->bound);
     ir_value *room = counted->descends ? ir_binary(out, IR_SUB, bound, ir_u32(out, least))
                                        : ir_binary(out, IR_SUB, ir_u32(out, least - 1), bound);
     return ir_binary(out, IR_LE,
-                     counted->stride ? ir_u32(out, counted->stride) : unsigned_at(first, counted->step.size), room);
+                     counted->stride ? ir_u32(out, counted->stride) : ir_predict_u32(first, counted->step.size), room);
 }
 
 // The most moves that there are from the first iteration to the last. It means nothing if the loop runs none.
 static ir_value *count_moves(const ir_induction *counted, ir_iteration *first) {
     ir_builder *out = &first->base->out;
-    ir_value *ends[2] = {unsigned_at(first, counted->bound), unsigned_at(first, counted->counter)};
+    ir_value *ends[2] = {ir_predict_u32(first, counted->bound), ir_predict_u32(first, counted->counter)};
     ir_value *span = ir_binary(out, IR_SUB, ends[counted->descends], ends[!counted->descends]);
     span = ir_binary(out, IR_SUB, span, ir_u32(out, !counted->is_inclusive));
     return counted->stride ? ir_binary(out, IR_DIV, span, ir_u32(out, counted->stride)) : span;

@@ -91,8 +91,7 @@ static bool cover_region(versioner *pass, const ir_inst *loop, const ir_region *
 // Writing the test
 
 static ir_value *widened(versioner *pass, const ir_value *invariant) {
-    ir_builder *out = &pass->base.out;
-    return ir_convert(out, PLAIT_U64, ir_bitcast(out, PLAIT_U32, ir_predict(&pass->before, invariant)));
+    return ir_convert(&pass->base.out, PLAIT_U64, ir_predict_u32(&pass->before, invariant));
 }
 
 static void require_below(versioner *pass, ir_value *value, ir_value *bound) {

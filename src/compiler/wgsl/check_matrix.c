@@ -122,7 +122,7 @@ static const wgsl_type *resolve_result(wgsl_checker *checker, const wgsl_express
 
 static void check_multiply(wgsl_checker *checker, wgsl_expression *call) {
     wgsl_expression *const *operands = call->operands.items;
-    bool accumulates = strlen(call->builtin->signature) == strlen("M:LRM");
+    bool accumulates = strcmp(call->builtin->name, "subgroupMatrixMultiplyAccumulate") == 0;
     if (call->operands.count != 2U + accumulates || call->template.count > 1 || !(call->template.count || accumulates))
         refuse_form(checker, call,
                     accumulates ? "(left, right, sum)" : "<subgroup_matrix_result<f32, 16, 16>>(left, right)");

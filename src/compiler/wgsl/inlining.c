@@ -81,8 +81,7 @@ void wgsl_plan_inlining(wgsl_module *module, const wgsl_declaration *entry) {
         wgsl_fail_with(module, PLAIT_ERROR_LIMIT, entry->at,
                        "the kernel is past the limit of 2 million instructions, or 16 million terms, after inlining. A "
                        "function that holds a barrier, a subgroup call or a subgroup matrix is inlined at every call. "
-                       "Fix: call such "
-                       "functions from fewer places, for example from a loop, or split the kernel.");
+                       "Fix: call such functions from fewer places, for example from a loop, or split the kernel.");
     uint64_t budget =
         inline_up_to(functions, TINY_FUNCTION, true) + MIN(GROWTH_FOR_EACH_TERM * source_terms, MAX_GROWTH);
     if (inline_up_to(functions, UINT64_MAX, true) <= budget + FREE_GROWTH) return;

@@ -14,19 +14,6 @@ bool cuda_shares_memory(const ir_signature *signature, const ir_slot *slot) {
     return false;
 }
 
-uint32_t cuda_known_alignment(const c_writer *writer, const ir_inst *access) {
-    const ir_variable *variable = access->variable;
-    const plait_type *type = variable->type;
-    uint64_t bits = 16 | (ir_is_binding(variable) ? type->align : writer->signature->locations[variable->index]);
-    for (uint32_t i = 0; i < access->immediate; i++) {
-        const ir_value *index = ir_access_path(access)[i];
-        bits |=
-            ir_is_constant(index) ? ir_type_child_offset(type, index->bits) : type->stride * ir_known_multiple(index);
-        type = ir_type_child(type, index->bits);
-    }
-    return (uint32_t)(bits & -bits);
-}
-
 // A vector whose components have up to 32 bits moves in one instruction, or for a vec3 in two. Each of those would take
 // shared memory as long as one of four components, so a load from there takes the padding too. `through` is what loads
 // from a pointer: "*" or "__ldg".

@@ -40,9 +40,10 @@ typedef struct cuda_options {
     bool serves_every_launch;     // the code makes no assumptions; see emitted.h
 } cuda_options;
 
-// A __global__ function whose blocks have the workgroup's size. The second is for an H100, with assumptions.
+// A __global__ function whose blocks have the workgroup's size.
 emitted emit_cuda_with(struct arena *arena, const ir_kernel *kernel, const ir_signature *signature,
                        cuda_options options);
+// The same where no device is at hand: for Hopper's shared memory, and free to make the assumptions of emitted.h.
 emitted emit_cuda(struct arena *arena, const ir_kernel *kernel, const ir_signature *signature);
 
 // The kernel as a __device__ function for a larger one to call, as its prologue or epilogue. `namespace NAME` holds:

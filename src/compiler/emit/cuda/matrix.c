@@ -56,12 +56,26 @@ static const char *low_offset(c_writer *writer, const ir_inst *access) {
     return out.bytes;
 }
 
+// The alignment, up to 16 bytes, that an access's address is known to have.
+static uint32_t known_alignment(const c_writer *writer, const ir_inst *access) {
+    const ir_variable *variable = access->variable;
+    const plait_type *type = variable->type;
+    uint64_t bits = 16 | (ir_is_binding(variable) ? type->align : writer->signature->locations[variable->index]);
+    for (uint32_t i = 0; i < access->immediate; i++) {
+        const ir_value *index = ir_access_path(access)[i];
+        bits |=
+            ir_is_constant(index) ? ir_type_child_offset(type, index->bits) : type->stride * ir_known_multiple(index);
+        type = ir_type_child(type, index->bits);
+    }
+    return (uint32_t)(bits & -bits);
+}
+
 // The `tile` that a load or a store moves.
 static const char *tile_of(c_writer *writer, const ir_inst *access) {
     ir_matrix_form form = ir_matrix_form_of(access);
     const plait_type *array = ir_matrix_array(access);
     const ir_value *condition = access->operands[0], *stride = ir_access_data(access)[IR_MATRIX_STRIDE];
-    uint64_t bits = cuda_known_alignment(writer, access) | array->stride * ir_known_multiple(stride);
+    uint64_t bits = known_alignment(writer, access) | array->stride * ir_known_multiple(stride);
     uint32_t index = access->variable->index;
     const char *length = array->count ? text_of(writer->scratch, "%" PRIu32 "u", array->count)
                                       : text_of(writer->scratch, "m%" PRIu32 "_length", index);

@@ -5,7 +5,7 @@
 
 #include "compiler/emit/cuda/writer.h"
 
-enum { WORD = sizeof(uint32_t), WIDEST = 16, MAX_LOOKAHEAD = 128 };
+enum { WORD = sizeof(uint32_t), WIDEST = ASSUMED_ALIGNMENT, MAX_LOOKAHEAD = 128 };
 
 // An address, as a constant plus multiples of the indices that vary. The last of those is taken apart too.
 typedef struct address {

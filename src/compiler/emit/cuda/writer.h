@@ -73,8 +73,6 @@ void cuda_write_reciprocals(c_writer *writer, const ir_inst *inst);
 
 void cuda_write_matrix_op(c_writer *writer, const ir_inst *inst);
 
-// The alignment, up to 16 bytes, that an access's address is known to have.
-uint32_t cuda_known_alignment(const c_writer *writer, const ir_inst *access);
 void cuda_write_access(c_writer *writer, const ir_inst *access);
 
 static inline const ir_slot *cuda_slot_of(const c_writer *writer, const ir_variable *variable) {
