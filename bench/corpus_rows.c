@@ -1,4 +1,4 @@
-// The rows for one set of the corpus on any device: one for each kernel, and their geometric mean.
+// The rows for one set of the corpus on any device: one for each kernel, their geometric mean and the worst.
 #include "corpus_rows.h"
 
 #include <math.h>
@@ -33,7 +33,7 @@ static void use_fast_math(workload *work) {
 
 void report_corpus(report *table, plait_device *device, const corpus_rows *rows, workload_row *report_row) {
     char name[NAME_CAPACITY];
-    double product = 1;
+    double product = 1, worst = 0;
     unsigned count = 0;
     for (const corpus_kernel *kernel = rows->set->kernels; kernel < rows->set->kernels + rows->set->count; kernel++) {
         if (!has_row(rows, kernel)) continue;
@@ -44,8 +44,12 @@ void report_corpus(report *table, plait_device *device, const corpus_rows *rows,
         }
         workload work = corpus_workload(kernel, rows->size);
         if (rows->fast_math) use_fast_math(&work);
-        product *= report_row(table, device, &work, name, rows->each);
+        double ratio = report_row(table, device, &work, name, rows->each);
+        product *= ratio;
+        worst = fmax(worst, ratio);
         corpus_workload_free(&work);
     }
-    if (product > 0) report_ratio(table, row_name(name, rows, "geometric mean"), pow(product, 1.0 / count), rows->mean);
+    if (!(product > 0)) return;
+    report_ratio(table, row_name(name, rows, "geometric mean"), pow(product, 1.0 / count), rows->mean);
+    if (isfinite(rows->each)) report_ratio(table, row_name(name, rows, "the worst"), worst, rows->each);
 }

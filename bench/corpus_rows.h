@@ -1,4 +1,4 @@
-// The rows for one set of the corpus on any device: one for each kernel, and their geometric mean.
+// The rows for one set of the corpus on any device: one for each kernel, their geometric mean and the worst.
 #ifndef PLAIT_BENCH_CORPUS_ROWS_H
 #define PLAIT_BENCH_CORPUS_ROWS_H
 

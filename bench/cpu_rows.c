@@ -88,7 +88,7 @@ static double report_against(const cpu_peer *peer, report *table, plait_device *
     if (differing && !is_excused) {
         report_wrong(table, name, differing);
     } else {
-        times = measure(&(contest){run_ours, peer->run, let_peer_settle, &ours, ROUNDS, SAMPLES});
+        times = measure(&(contest){run_ours, peer->run, let_peer_settle, &ours, ROUNDS, .samples = SAMPLES});
         report_times(table, noted, times, target);
     }
     job_free(&ours);

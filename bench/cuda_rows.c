@@ -1,38 +1,11 @@
 // The rows for the cuda device, against hand-written CUDA.
 #include "cuda_rows.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "corpus_rows.h"
-#include "cuda_peer.h"
-
-// One workload, ready on both sides.
-typedef struct pair {
-    job ours;
-    twin peer;
-} pair;
-
-// Runs each side once, and gives false, with a row that says so, if their results differ.
-static bool pair_create(pair *both, const workload *work, plait_device *device, report *table, const char *name) {
-    twin_create(&both->peer, work);
-    job_create(&both->ours, work, device, &both->peer.buffers);
-    job_run(&both->ours, 1);
-    twin_run(&both->peer, 1, false);
-    uint64_t differing = job_compare(&both->ours, &both->peer.buffers);
-    if (differing) report_wrong(table, name, differing);
-    return !differing;
-}
-
-static void pair_free(pair *both) {
-    job_free(&both->ours);
-    twin_free(&both->peer);
-}
-
-static void ours_queued(void *both, unsigned rounds) {
-    job_run(&((pair *)both)->ours, rounds);
-}
+#include "twin_rows.h"
 
 static void ours_queued_in_context(void *both, unsigned rounds) {
     cuda_peer_set_current(true);
@@ -44,36 +17,11 @@ static void ours_waiting(void *both, unsigned rounds) {
     for (unsigned i = 0; i < rounds; i++) ours_queued(both, 1);
 }
 
-static void peer_queued(void *both, unsigned rounds) {
-    twin_run(&((pair *)both)->peer, rounds, false);
-}
-
 static void peer_waiting(void *both, unsigned rounds) {
     twin_run(&((pair *)both)->peer, rounds, true);
 }
 
-static double report_kernel(report *table, plait_device *device, const workload *work, const char *name,
-                            double target) {
-    pair both;
-    timing times = {0, 1};
-    if (pair_create(&both, work, device, table, name)) {
-        times = measure(&(contest){ours_queued, peer_queued, .context = &both, .rounds = 4, .samples = 21});
-        report_times(table, name, times, target);
-    }
-    pair_free(&both);
-    return times.ours / times.peer;
-}
-
-static void report_kernels(report *table, plait_device *device) {
-    double product = 1;
-    for (const workload *work = kernel_workloads; work < kernel_workloads + KERNEL_COUNT; work++) {
-        char name[64];
-        snprintf(name, sizeof name, "kernel %s", work->name);
-        product *= report_wants(table, name) ? report_kernel(table, device, work, name, 1.10) : 0;
-    }
-    if (product > 0) report_ratio(table, "kernels, geometric mean", pow(product, 1.0 / KERNEL_COUNT), 0.92);
-}
-
+static const kernel_rows kernels = {"kernel", .each = 1.10, .mean = 0.92};
 static const corpus_rows corpora[] = {
     {"corpus tuned", &tuned_corpus, CORPUS_FOR_GPU, .each = 1.15, .mean = 0.97},
     {"corpus held out", &held_out_corpus, CORPUS_FOR_GPU, .each = 1.15, .mean = 1.0},
@@ -87,8 +35,8 @@ static void report_launches(report *table, plait_device *device) {
         contender *ours, *peer;
         unsigned rounds;
     } rows[] = {
-        {"launch, queued", ours_queued, peer_queued, 500},
-        {"launch, queued, by a thread that uses CUDA itself", ours_queued_in_context, peer_queued, 500},
+        {"launch, queued", ours_queued, twin_queued, 500},
+        {"launch, queued, by a thread that uses CUDA itself", ours_queued_in_context, twin_queued, 500},
         {"launch and wait", ours_waiting, peer_waiting, 100},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -215,26 +163,16 @@ static void report_allocations(report *table, plait_device *device) {
 }
 
 void report_cuda(report *table) {
-    setenv("CUDA_CACHE_DISABLE", "1", 1); // the driver's, which NVRTC shares
-    plait_device *device = NULL;
-    plait_status status = plait_device_open("cuda", &device);
-    if (status == PLAIT_ERROR_NO_DEVICE) {
-        report_absent("The cuda device", plait_last_error());
-        return;
-    }
-    require(status);
-    require(plait_kernel_free(device, workload_compile(&add_workload, device, add_workload.wgsl))); // loads NVRTC
-    const char *peer = cuda_peer_open();
+    plait_device *device;
+    const char *peer = twins_open("The cuda device", &device);
     if (peer) {
         report_begin(table, device, peer);
-        report_kernels(table, device);
-        for (size_t i = 0; i < COUNT_OF(corpora); i++) report_corpus(table, device, &corpora[i], report_kernel);
+        report_kernels_against_twins(table, device, &kernels);
+        for (size_t i = 0; i < COUNT_OF(corpora); i++) report_corpus(table, device, &corpora[i], report_against_twin);
         report_launches(table, device);
         for (size_t i = 0; i < COUNT_OF(trip_rows); i++) report_round_trip(table, device, &trip_rows[i]);
         report_compiles(table, device);
         report_allocations(table, device);
-    } else {
-        report_absent("The CUDA peer", "NVRTC is neither libnvrtc.so.13 nor libnvrtc.so.12. Fix: unset PLAIT_NVRTC.");
     }
     require(plait_device_close(device));
 }

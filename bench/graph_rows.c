@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "chain.h"
 #include "cuda_peer.h"
 #include "wgpu_peer.h"
 
@@ -11,87 +12,35 @@ static const unsigned char pointwise_wgsl[] = {
 #include "embedded/pointwise.wgsl.inc"
 };
 
-enum { STEPS = 120, POINTWISE_STEPS = 10, POINTWISE_WORDS = 1 << 26, FEW_STEPS = 1000 };
+enum { POINTWISE_STEPS = 10, POINTWISE_WORDS = 1 << 26, FEW_STEPS = 1000 };
 
-// Steps that alternate: one from `a` and `b` to `out`, the next from `out` and `b` to `a`.
-typedef struct chain {
-    job there;
-    plait_kernel back;
-    plait_graph graph;
+typedef struct chains {
+    chain ours;
     twin cuda;
     shader passes[2];
-} chain;
-
-static void dispatch_link(const chain *links, unsigned step) {
-    plait_dispatch_desc desc = links->there.dispatch;
-    const plait_binding *given = links->there.bindings, turned[] = {given[2], given[1], given[0]};
-    if (step % 2) desc.kernel = links->back, desc.bindings = turned;
-    require(plait_dispatch(links->there.device, &desc));
-}
-
-static plait_graph record_chain(const chain *links) {
-    plait_graph graph;
-    require(plait_graph_begin(links->there.device, &graph));
-    for (unsigned step = 0; step < STEPS; step++) dispatch_link(links, step);
-    return graph;
-}
-
-static void chain_create(chain *links, plait_device *device, const workload *there, const workload *back,
-                         const peer_buffers *peer) {
-    job_create(&links->there, there, device, peer);
-    links->back = workload_compile(back, device, back->wgsl);
-    links->graph = record_chain(links);
-    require(plait_graph_end(device, links->graph));
-}
-
-static void chain_free(chain *links) {
-    require(plait_graph_free(links->there.device, links->graph));
-    require(plait_kernel_free(links->there.device, links->back));
-    job_free(&links->there);
-}
-
-static void replay(void *context, unsigned rounds) {
-    const chain *links = context;
-    while (rounds--) {
-        require(plait_graph_replay(links->there.device, links->graph));
-        require(plait_wait(links->there.device, PLAIT_FOREVER));
-    }
-}
-
-static void record_and_finish(void *context, unsigned rounds) {
-    const chain *links = context;
-    while (rounds--) require(plait_graph_finish(links->there.device, record_chain(links), PLAIT_FOREVER));
-}
-
-static void wait_after_each(void *context, unsigned rounds) {
-    const chain *links = context;
-    for (unsigned step = 0; step < rounds * STEPS; step++) {
-        dispatch_link(links, step);
-        require(plait_wait(links->there.device, PLAIT_FOREVER));
-    }
-}
+} chains;
 
 static void one_launch(void *links, unsigned rounds) {
-    twin_run(&((chain *)links)->cuda, rounds, true);
+    twin_run(&((chains *)links)->cuda, rounds, true);
 }
 
 static void cuda_graph(void *links, unsigned rounds) {
-    twin_run_graph(&((chain *)links)->cuda, STEPS, rounds);
+    twin_run_graph(&((chains *)links)->cuda, CHAIN_STEPS, rounds);
 }
 
 static void one_pass(void *links, unsigned rounds) {
-    while (rounds--) shaders_take_turns(((chain *)links)->passes, STEPS);
+    while (rounds--) shaders_take_turns(((chains *)links)->passes, CHAIN_STEPS);
 }
 
 // The chain's result, from the inputs that the peer was given.
-static uint64_t check_on_host(const chain *links) {
-    size_t count = links->there.work->buffers[0].words, size = count * sizeof(float), differing = 0;
+static uint64_t check_on_host(const chains *links) {
+    size_t count = links->ours.there.work->buffers[0].words, size = count * sizeof(float), differing = 0;
     float *a = allocate_or_die(3 * size), *b = a + count, *got = b + count;
     links->cuda.buffers.read(links->cuda.buffers.context, 0, 0, a, size);
     links->cuda.buffers.read(links->cuda.buffers.context, 1, 0, b, size);
-    require(plait_buffer_read(links->there.device, links->there.bindings[0].buffer, 0, got, size));
+    require(plait_buffer_read(links->ours.there.device, links->ours.there.bindings[0].buffer, 0, got, size));
     for (size_t i = 0; i < count; i++) {
-        for (unsigned step = 0; step < STEPS; step += 2) a[i] = (a[i] + b[i]) * b[i];
+        for (unsigned step = 0; step < CHAIN_STEPS; step += 2) a[i] = (a[i] + b[i]) * b[i];
         differing += got[i] != a[i];
     }
     free(a);
@@ -113,29 +62,29 @@ static void report_result(report *table, const row *self, uint64_t differing, co
 
 static void time_cuda_chain(report *table, plait_device *device, const row *self) {
     bool fuses = self->peer != cuda_graph;
-    chain links;
+    chains links;
     twin_create(&links.cuda, fuses ? &sum_link : &neighbour_link);
-    chain_create(&links, device, links.cuda.work, fuses ? &product_link : &neighbour_link, &links.cuda.buffers);
+    chain_create(&links.ours, device, links.cuda.work, fuses ? &product_link : &neighbour_link, &links.cuda.buffers);
     self->ours(&links, 1);
     if (!fuses) self->peer(&links, 1);
-    uint64_t differing = fuses ? check_on_host(&links) : job_compare(&links.there, &links.cuda.buffers);
-    unsigned rounds = self->peer == wait_after_each ? 4 : 20;
+    uint64_t differing = fuses ? check_on_host(&links) : job_compare(&links.ours.there, &links.cuda.buffers);
+    unsigned rounds = self->peer == chain_wait_after_each ? 4 : 20;
     report_result(table, self, differing, &(contest){self->ours, self->peer, .context = &links, rounds, 101});
-    chain_free(&links);
+    chain_free(&links.ours);
     twin_free(&links.cuda);
 }
 
 static void time_webgpu_chain(report *table, plait_device *device, const row *self) {
-    chain links;
+    chains links;
     shader_create(&links.passes[0], &sum_link);
     shader_create_reverse(&links.passes[1], &product_link, &links.passes[0]);
     links.passes[0].spins = true;
-    chain_create(&links, device, &sum_link, &product_link, &links.passes[0].buffers);
-    replay(&links, 1);
+    chain_create(&links.ours, device, &sum_link, &product_link, &links.passes[0].buffers);
+    chain_replay(&links, 1);
     one_pass(&links, 1);
-    report_result(table, self, job_compare(&links.there, &links.passes[0].buffers),
-                  &(contest){replay, one_pass, .context = &links, 10, 51});
-    chain_free(&links);
+    report_result(table, self, job_compare(&links.ours.there, &links.passes[0].buffers),
+                  &(contest){chain_replay, one_pass, .context = &links, 10, 51});
+    chain_free(&links.ours);
     for (int i = 0; i < 2; i++) shader_free(&links.passes[i]);
 }
 
@@ -257,10 +206,12 @@ static void time_planning(report *table, plait_device *device, const row *self) 
 }
 
 static const row rows[] = {
-    {"cuda", "graph: the chain replayed, against one launch and a wait", time_cuda_chain, 1.5, replay, one_launch},
+    {"cuda", "graph: the chain replayed, against one launch and a wait", time_cuda_chain, 1.5, chain_replay,
+     one_launch},
     {"cuda", "graph: the chain recorded anew, against a wait after each step", time_cuda_chain, 1.0 / 20,
-     record_and_finish, wait_after_each},
-    {"cuda", "graph: steps that cannot fuse, against a plain CUDA graph", time_cuda_chain, 0.85, replay, cuda_graph},
+     chain_record_and_finish, chain_wait_after_each},
+    {"cuda", "graph: steps that cannot fuse, against a plain CUDA graph", time_cuda_chain, 0.85, chain_replay,
+     cuda_graph},
     {"cuda", "graph: ten pointwise kernels, against running them unfused", time_pointwise, .target = 1.0 / 5},
     {"webgpu", "graph: the chain replayed, against one compute pass", time_webgpu_chain, .target = 1.0 / 5},
     {"cpu", "graph: ten pointwise kernels, against running them unfused", time_pointwise, .target = 1.0 / 3},

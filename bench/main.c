@@ -11,13 +11,14 @@
 #include "matmul_fusion_rows.h"
 #include "matmul_rows.h"
 #include "runtime_rows.h"
+#include "vulkan_rows.h"
 #include "webgpu_rows.h"
 
 static const char usage[] =
     "usage: plait-bench [FILTER]\n"
     "\n"
     "Times plait beside its peers, and prints a Markdown table for each device.\n"
-    "FILTER keeps the rows whose name holds it: kernel, corpus, launch, compile, matmul, cpu, OpenMP.\n"
+    "FILTER keeps the rows whose name holds it: kernel, corpus, launch, compile, matmul, vulkan, cpu, OpenMP.\n"
     "The exit status is 1 if a result differs from the peer's; a missed target is only shown.\n";
 
 int main(int argc, char **argv) {
@@ -30,6 +31,7 @@ int main(int argc, char **argv) {
     empty_disk_cache();
     report_growth(&table); // first, since a child inherits the peak memory of the process that forks it
     report_cuda(&table);
+    report_vulkan(&table);
     report_webgpu(&table);
     report_runtime(&table);
     report_cpu(&table);

@@ -1,4 +1,4 @@
-// The rows for matmuls on cpu and on webgpu.
+// The rows for matmuls on cpu, webgpu and vulkan.
 #ifndef PLAIT_BENCH_MATMUL_ROWS_H
 #define PLAIT_BENCH_MATMUL_ROWS_H
 

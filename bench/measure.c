@@ -6,7 +6,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,8 +17,10 @@ static double now(void) {
 
 static double sample(const contest *rules, bool ours) {
     if (ours && rules->prepare) rules->prepare(rules->context);
+    contender *side = ours ? rules->ours : rules->peer;
+    if (rules->switches_contexts) side(rules->context, 1);
     double start = now();
-    (ours ? rules->ours : rules->peer)(rules->context, rules->rounds);
+    side(rules->context, rules->rounds);
     return (now() - start) / rules->rounds;
 }
 
@@ -99,5 +100,5 @@ void empty_disk_cache(void) {
 bool is_in_software(plait_device *device) {
     const plait_device_info *info;
     require(plait_device_get_info(device, &info));
-    return !info->is_gpu && strcmp(info->backend, "webgpu") == 0;
+    return !info->is_gpu && !(info->features & PLAIT_FEATURE_HOST);
 }

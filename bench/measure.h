@@ -15,6 +15,9 @@ typedef struct contest {
     void *context;
     unsigned rounds;  // in one sample
     unsigned samples; // of each side
+    // The sides have contexts of their own on one GPU. Each sample then follows a round off the clock, which pays for
+    // the switch between them.
+    bool switches_contexts;
 } contest;
 
 // Seconds for one round.
@@ -29,7 +32,7 @@ __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...
 void require(plait_status status);
 void *allocate_or_die(size_t size);
 
-// Whether it is webgpu on a driver that has no GPU, whose times tell nothing.
+// Whether it is a GPU's driver that runs in software, whose times tell nothing.
 bool is_in_software(plait_device *device);
 
 // Gives plait an empty disk cache of this run's own. Call it before opening a device, and to empty it again.
