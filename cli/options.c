@@ -24,7 +24,7 @@ static const struct {
     [OPTION_JSON] = {"json", NULL, NULL},
     [OPTION_STRICT] = {"strict", NULL, NULL},
     [OPTION_FIND_NAN] = {"find-nan", NULL, NULL},
-    [OPTION_TO] = {"to", "ir, cuda, c or wgsl", "cuda"},
+    [OPTION_TO] = {"to", "ir, cuda, c, wgsl or spirv", "cuda"},
     [OPTION_ENTRY] = {"entry", "the name of an entry point", "main"},
     [OPTION_DEVICE] = {"device", "a name that `plait devices` lists, gpu or auto", "cpu"},
     [OPTION_GROUPS] = {"groups", "X[,Y[,Z]], whole numbers from 0 to 4294967295", "64,64"},
@@ -89,7 +89,8 @@ static bool set_language(options *given, const char *value) {
     static const char *const names[] = {[PLAIT_LANGUAGE_IR] = "ir",
                                         [PLAIT_LANGUAGE_CUDA] = "cuda",
                                         [PLAIT_LANGUAGE_C] = "c",
-                                        [PLAIT_LANGUAGE_WGSL] = "wgsl"};
+                                        [PLAIT_LANGUAGE_WGSL] = "wgsl",
+                                        [PLAIT_LANGUAGE_SPIRV] = "spirv"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (strcmp(value, names[i]) != 0) continue;
         given->language = (plait_language)i;

@@ -94,11 +94,15 @@ typedef enum plait_language {
     PLAIT_LANGUAGE_CUDA = 1,
     PLAIT_LANGUAGE_C = 2,
     PLAIT_LANGUAGE_WGSL = 3,
+    PLAIT_LANGUAGE_SPIRV = 4, // binary, for a Vulkan 1.2 device with the least limits and common features
 } plait_language;
 
 // The text that a device's compiler would be given. Its form may change in any release. Free it with
 // plait_text_free().
 PLAIT_API plait_status plait_source_emit(const plait_kernel_desc *desc, plait_language language, char **out_text);
+// The same with its size, for any language: the only way to get SPIR-V, which is no text.
+PLAIT_API plait_status plait_source_emit_bytes(const plait_kernel_desc *desc, plait_language language, char **out_bytes,
+                                               size_t *out_size);
 PLAIT_API void plait_text_free(char *emitted_text);
 
 #endif

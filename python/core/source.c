@@ -146,10 +146,13 @@ FUNCTION(source_emit) {
     PyObject *given;
     plait_language language;
     source read = {0};
-    char *text;
+    char *code = NULL;
+    size_t size = 0;
     PARSE("Oi", &given, &language);
-    bool is_good = source_read(given, &read) && CALL(plait_source_emit(&read.desc, language, &text));
-    return source_end(&read, is_good ? take_text(text) : NULL);
+    bool is_good = source_read(given, &read) && CALL(plait_source_emit_bytes(&read.desc, language, &code, &size));
+    PyObject *result = is_good ? PyBytes_FromStringAndSize(code, (Py_ssize_t)size) : NULL;
+    plait_text_free(code);
+    return source_end(&read, result);
 }
 
 FUNCTION(kernel_create) {

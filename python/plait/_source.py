@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 from plait import _core
 from plait._constants import ACCESSES, enum, names_of
@@ -185,6 +185,7 @@ def check(
     )
 
 
+@overload
 def emit(
     source: Source,
     to: Literal["ir", "cuda", "c", "wgsl"],
@@ -192,11 +193,28 @@ def emit(
     overrides: Overrides | None = None,
     *,
     name: str | None = None,
-) -> str:
-    """Translates the kernel, after plait's passes, with no device. The text's form may change in any release."""
+) -> str: ...
+@overload
+def emit(
+    source: Source,
+    to: Literal["spirv"],
+    entry: str | None = None,
+    overrides: Overrides | None = None,
+    *,
+    name: str | None = None,
+) -> bytes: ...
+def emit(
+    source: Source,
+    to: Literal["ir", "cuda", "c", "wgsl", "spirv"],
+    entry: str | None = None,
+    overrides: Overrides | None = None,
+    *,
+    name: str | None = None,
+) -> str | bytes:
+    """Translates the kernel, after plait's passes, with no device. The code's form may change in any release."""
     language = choose("language", to, LANGUAGES)
-    text, diagnostics = compile_with(
+    code, diagnostics = compile_with(
         lambda given: _core.source_emit(given, language), source, entry, overrides, name, False
     )
     emit_warnings(diagnostics, 2)
-    return text
+    return code if to == "spirv" else code.decode(errors="replace")

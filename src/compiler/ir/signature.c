@@ -137,3 +137,12 @@ bool ir_slots_work_in_place(const ir_slot *read, const ir_slot *written) {
     return read->own_element && written->own_element && read->variable->space == IR_SPACE_STORAGE &&
            read->variable->type->stride == written->variable->type->stride && read->reads_end <= written->first_write;
 }
+
+bool ir_slot_may_alias(const ir_signature *signature, const ir_slot *slot) {
+    for (const ir_slot *other = signature->slots; other < signature->slots + signature->slot_count; other++) {
+        if (slot->variable->written == other->variable->written) continue;
+        if (slot->variable->written ? ir_slots_work_in_place(other, slot) : ir_slots_work_in_place(slot, other))
+            return true;
+    }
+    return false;
+}

@@ -60,4 +60,12 @@ const ir_signature *ir_signature_create(struct arena *arena, const ir_kernel *ke
 // Whether a read-only slot and a written one may be bound at one address with no copy, in a grid whose y and z are 1.
 bool ir_slots_work_in_place(const ir_slot *read, const ir_slot *written);
 
+// Whether a dispatch may bind the slot at the address of another, where one of the two is written.
+bool ir_slot_may_alias(const ir_signature *signature, const ir_slot *slot);
+
+// NULL unless the variable is a binding.
+static inline const ir_slot *ir_slot_of(const ir_signature *signature, const ir_variable *variable) {
+    return ir_is_binding(variable) ? &signature->slots[signature->locations[variable->index]] : NULL;
+}
+
 #endif

@@ -53,3 +53,13 @@ ir_path_kind ir_classify_path(const ir_variable *variable, ir_value *const *oper
     }
     return fixed ? IR_PATH_FIXED : IR_PATH_VARYING;
 }
+
+void ir_require_inlinable(struct arena *scratch, const ir_kernel *kernel) {
+    if (!kernel->functions.count || ir_inlined_size(scratch, kernel) <= IR_MAX_INSTRUCTIONS) return;
+    abandon(
+        error_set(PLAIT_ERROR_LIMIT,
+                  "kernel '%s' is past the limit of 2 million instructions after inlining, and this device's driver "
+                  "inlines every call. Fix: call large functions from fewer places, for example from a loop, or "
+                  "use device 'cuda' or 'cpu'.",
+                  kernel->name));
+}

@@ -13,6 +13,9 @@ ir_inst_list ir_list_instructions(struct arena *arena, const ir_kernel *kernel);
 // The instructions that the kernel would have with every call inlined. It saturates at IR_HUGE_SIZE.
 uint64_t ir_inlined_size(struct arena *scratch, const ir_kernel *kernel);
 
+// For a driver that inlines every call: abandons if that would pass IR_MAX_INSTRUCTIONS.
+void ir_require_inlinable(struct arena *scratch, const ir_kernel *kernel);
+
 // The id of the last instruction inside a construct; any other instruction's own.
 static inline uint32_t ir_last_id(const ir_inst *inst) {
     return ir_is_construct(inst) ? inst->construct->regions[ir_region_count(inst) - 1].last->id : inst->id;

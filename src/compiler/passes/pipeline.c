@@ -54,7 +54,7 @@ static const stage unrolling_for_wgpu[] = {
 };
 
 static const stage unrolling_for_gpu[] = {
-    {"subgroup ids", ir_compute_subgroup_ids, false},
+    {"subgroup ids", ir_compute_subgroup_ids, false}, // first, since some GPUs go without it
     {"fold", ir_fold, false},
     {"unroll", ir_unroll_for_gpu, false},
     {"fold", ir_fold, true},
@@ -147,12 +147,12 @@ const ir_kernel *ir_make_bounds_explicit(struct arena *arena, const ir_kernel *k
     return run_stages(arena, kernel, guarding, COUNT_OF(guarding));
 }
 
-const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel, uint64_t max_workgroup_bytes,
-                                    bool *out_needs_zeros) {
-    kernel = run_stages(arena, kernel, unrolling_for_gpu, COUNT_OF(unrolling_for_gpu));
+const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel, ir_gpu gpu, bool *out_needs_zeros) {
+    size_t first = gpu.has_own_subgroups;
+    kernel = run_stages(arena, kernel, unrolling_for_gpu + first, COUNT_OF(unrolling_for_gpu) - first);
     const ir_kernel *initialised = ir_initialise_by_stores(arena, arena, kernel);
     const ir_kernel *changed =
-        initialised ? initialised : ir_pipeline_copies(arena, arena, kernel, max_workgroup_bytes);
+        initialised ? initialised : ir_pipeline_copies(arena, arena, kernel, gpu.room_for_stages);
     *out_needs_zeros = !initialised;
     if (changed != kernel) {
         ir_verify(arena, changed, initialised ? "initialise" : "pipeline copies");

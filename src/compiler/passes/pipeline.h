@@ -26,11 +26,14 @@ const ir_kernel *ir_make_indirect(struct arena *arena, const ir_kernel *kernel);
 // holds, so the condition is all that the emitter tests.
 const ir_kernel *ir_make_bounds_explicit(struct arena *arena, const ir_kernel *kernel);
 
+typedef struct ir_gpu {
+    uint64_t room_for_stages; // the bytes that workgroup memory may grow to; 0 where there are no asynchronous copies
+    bool has_own_subgroups;   // they need not be IR_SUBGROUP_LANES neighbours
+} ir_gpu;
+
 // The same, for a GPU that we compile for ourselves. It overlaps loops' loads with their other work. The result may
-// have other variables than `kernel`, and take more workgroup memory, up to that limit. `out_needs_zeros`
-// tells whether it matters what that memory starts with.
-const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel, uint64_t max_workgroup_bytes,
-                                    bool *out_needs_zeros);
+// have other variables than `kernel`. `out_needs_zeros` tells whether it matters what workgroup memory starts with.
+const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel, ir_gpu gpu, bool *out_needs_zeros);
 
 // After that, for a kernel that is not coarsened: loops and runs of accesses get versions without bounds checks, which
 // run where one test shows that all would pass. An index there may be a u64.
@@ -43,6 +46,14 @@ const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kerne
 // does the work of `*out_factor` neighbours on the x axis; that is 1 otherwise. The kernel still sees the caller's
 // grid, of which exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(struct arena *arena, const ir_kernel *kernel, uint32_t *out_factor);
+
+typedef struct ir_math_needs {
+    bool refines;            // quotients and square roots take a further step, which makes nearly all of them exact
+    bool rounds_f64_wrongly; // the driver's round() and trunc() do, though its floor() and ceil() do not
+} ir_math_needs;
+
+// The last pass for a graphics driver, whose functions leave many cases open: it builds those from simpler ops.
+const ir_kernel *ir_expand_math(struct arena *arena, const ir_kernel *kernel, ir_math_needs needs);
 
 // For CUDA, after ir_make_bounds_explicit(): all lanes of a subgroup come to each subgroup call and barrier together.
 // Returns `kernel` itself if they already do. Otherwise the result has further private variables.

@@ -265,7 +265,7 @@ const ir_kernel *ir_pipeline_copies(struct arena *arena, struct arena *scratch, 
     bool has_tiles = false;
     for (size_t i = 0; i < kernel->variables.count; i++)
         has_tiles |= kernel->variables.items[i]->space == IR_SPACE_WORKGROUP;
-    if (!has_tiles || kernel->may_miss_barriers) return kernel;
+    if (!has_tiles || !max_bytes || kernel->may_miss_barriers) return kernel;
     pipeliner pass = {rewrite_begin(arena, scratch, kernel, visit), kernel, ir_list_instructions(scratch, kernel),
                       .finder = ir_tile_finder_create(scratch, kernel)};
     if (!choose_loop(&pass, max_bytes)) return kernel;

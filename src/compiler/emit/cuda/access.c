@@ -5,15 +5,6 @@
 
 #include "compiler/emit/cuda/writer.h"
 
-bool cuda_shares_memory(const ir_signature *signature, const ir_slot *slot) {
-    for (const ir_slot *other = signature->slots; other < signature->slots + signature->slot_count; other++) {
-        if (slot->variable->written == other->variable->written) continue;
-        if (slot->variable->written ? ir_slots_work_in_place(other, slot) : ir_slots_work_in_place(slot, other))
-            return true;
-    }
-    return false;
-}
-
 // A vector whose components have up to 32 bits moves in one instruction, or for a vec3 in two. Each of those would take
 // shared memory as long as one of four components, so a load from there takes the padding too. `through` is what loads
 // from a pointer: "*" or "__ldg".
@@ -56,7 +47,8 @@ static const char *address_of(c_writer *writer, const ir_inst *access) {
 // NVRTC 13.0 moves such a load past a store to the same place, so nothing may write the memory.
 static bool may_read_zeros_instead(c_writer *writer, const ir_inst *access) {
     return access->op == IR_LOAD && access->variable->space == IR_SPACE_STORAGE && !access->variable->written &&
-           !cuda_of(writer)->subset && !cuda_shares_memory(writer->signature, cuda_slot_of(writer, access->variable));
+           !cuda_of(writer)->subset &&
+           !ir_slot_may_alias(writer->signature, ir_slot_of(writer->signature, access->variable));
 }
 
 // An if is an instruction shorter, and no worse in a loop that branches anyway, unless short_ifs.c has just removed
@@ -110,7 +102,7 @@ static const char *unpack(c_writer *writer, const ir_inst *load, const ir_value 
 // issued.
 static bool loads_whole_words(c_writer *writer, const ir_inst *load) {
     const plait_type *type = ir_access_type(load);
-    const ir_slot *slot = cuda_slot_of(writer, load->variable);
+    const ir_slot *slot = ir_slot_of(writer->signature, load->variable);
     return load->op == IR_LOAD && slot && !slot->value_offset && type->size == type->align && type->size >= 4 &&
            ir_scalars[type->scalar].size < 4;
 }
@@ -124,7 +116,7 @@ static void write_load_of_words(c_writer *writer, const ir_inst *load) {
                unpack(writer, load, &load->results[i], size, i * size));
 }
 
-static void write_merged(c_writer *writer, const cuda_merged *group) {
+static void write_merged(c_writer *writer, const merged_access *group) {
     const ir_inst *first = group->members[0];
     if (first->op == IR_LOAD) load_words(writer, first, group->start, 4 * group->words);
     text words = {.arena = writer->scratch};
@@ -195,7 +187,7 @@ static void write_zeros(c_writer *writer, const ir_inst *access, bool is_first) 
 }
 
 static void write_move(c_writer *writer, const ir_inst *access) {
-    const ir_slot *slot = cuda_slot_of(writer, access->variable);
+    const ir_slot *slot = ir_slot_of(writer->signature, access->variable);
     if (loads_whole_words(writer, access)) return write_load_of_words(writer, access);
     if (reads_zeros_instead(writer, access)) {
         for (uint32_t i = 0; i < access->result_count; i++)
@@ -203,7 +195,7 @@ static void write_move(c_writer *writer, const ir_inst *access) {
         return move_components(writer, access, address_or_zeros(writer, access, 0, ir_access_type(access)->align), "*");
     }
     // The bindings' types may differ, from which the compiler would conclude that a load can move past this store.
-    if (slot && access->op == IR_STORE && cuda_shares_memory(writer->signature, slot))
+    if (slot && access->op == IR_STORE && ir_slot_may_alias(writer->signature, slot))
         c_line(writer, "asm volatile(\"\" ::: \"memory\");");
     c_begin_guard(writer, access);
     if (slot && slot->value_offset) {
@@ -223,10 +215,10 @@ static void write_atomic(c_writer *writer, const ir_inst *access) {
 }
 
 void cuda_write_access(c_writer *writer, const ir_inst *access) {
-    const cuda_merged *group = cuda_of(writer)->merged[access->id];
+    const merged_access *group = cuda_of(writer)->merged[access->id];
     bool *is_touched = &cuda_of(writer)->is_touched[access->variable->index], is_first = !*is_touched;
     *is_touched = true;
-    if (group && access == group->members[access->op == IR_LOAD ? 0 : group->count - 1]) write_merged(writer, group);
+    if (group && merged_stands_at(group, access)) write_merged(writer, group);
     if (group || access->op == IR_ASYNC_LOAD || (access->op == IR_ASYNC_STORE && write_async_store(writer, access)))
         return;
     if (access->op == IR_ZERO) return write_zeros(writer, access, is_first);

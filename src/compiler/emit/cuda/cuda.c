@@ -77,7 +77,7 @@ static void write_head(c_writer *writer, uint64_t threads) {
                 "    u32 groups_x, u32 groups_y, u32 groups_z, u32 first_x, u32 first_y, u32 first_z, u64");
     for (const ir_slot *slot = signature->slots; slot < signature->slots + signature->slot_count; slot++) {
         // Other threads' writes arrive at barriers and atomics, across which `restrict` would let accesses move.
-        bool exclusive = !cuda_shares_memory(signature, slot) &&
+        bool exclusive = !ir_slot_may_alias(signature, slot) &&
                          !(slot->variable->written && (signature->has_barriers || signature->has_atomics));
         text_format(&writer->out, ",\n    char *%sm%" PRIu32 ", u32 m%" PRIu32 "_length, u32",
                     exclusive ? "__restrict__ " : "", slot->variable->index, slot->variable->index);
@@ -159,7 +159,8 @@ emitted emit_cuda_with(struct arena *arena, const ir_kernel *kernel, const ir_si
     cuda_code_info *info = ARENA_NEW(arena, cuda_code_info, 1);
     *info = (cuda_code_info){.origin = CUDA_EMITTED, .allows_dependent_launch = true};
     bool needs_zeros;
-    kernel = ir_prepare_for_gpu(scratch, kernel, options.max_workgroup_bytes, &needs_zeros);
+    kernel =
+        ir_prepare_for_gpu(scratch, kernel, (ir_gpu){.room_for_stages = options.max_workgroup_bytes}, &needs_zeros);
     kernel = ir_coarsen_if_it_pays(scratch, kernel, &info->groups_per_block);
     if (info->groups_per_block == 1) kernel = ir_remove_checks(scratch, kernel);
     info->has_loops = kernel->functions.count || has_op(scratch, kernel, is_loop);

@@ -1,31 +1,22 @@
 // What the files of the CUDA emitter share. cuda.c writes the entry point's head, variables.c its memory, function.c
 // the functions that it calls, flow.c their statements, arithmetic.c the pure ops, access.c the loads, stores and
-// atomics, which merge.c groups, and matrix.c the ops of subgroup matrices.
+// atomics, and matrix.c the ops of subgroup matrices.
 #ifndef PLAIT_COMPILER_EMIT_CUDA_WRITER_H
 #define PLAIT_COMPILER_EMIT_CUDA_WRITER_H
 
 #include "compiler/emit/c_writer.h"
 #include "compiler/emit/cuda/cuda.h"
+#include "compiler/emit/merge.h"
 #include "compiler/ir/sum.h"
 
 // After the variables in workgroup memory, for an atomic that is out of range.
 enum { CUDA_SPARE_BYTES = 16 };
 
-// Loads, or stores, of one aligned window of storage, which are made as one: where the first load or the last store
-// stands.
-typedef struct cuda_merged {
-    const ir_inst *members[IR_MAX_COMPONENTS]; // they have one condition
-    uint32_t count;
-    const ir_value *values[IR_MAX_COMPONENTS]; // for each word of the window; a load may leave some out
-    uint32_t words;
-    int32_t start; // of the window, in bytes from the first member
-} cuda_merged;
-
 // The functions below take its `base`.
 typedef struct cuda_writer {
     c_writer base;
-    uint8_t *assumptions;             // by slot, as in emitted.h; NULL where the code must serve every launch
-    const cuda_merged *const *merged; // by instruction id
+    uint8_t *assumptions;               // by slot, as in emitted.h; NULL where the code must serve every launch
+    const merged_access *const *merged; // by instruction id
     uint64_t subset; // how many of the block's threads run the code, or 0 if all do. Its barriers leave the others out
 
     uint64_t max_workgroup_bytes; // of the GPU
@@ -47,7 +38,6 @@ static inline cuda_writer *cuda_of(c_writer *writer) {
 
 // Analyses the writer's kernel, before any of its statements are written.
 void cuda_prepare_statements(c_writer *writer);
-const cuda_merged *const *cuda_merge_accesses(const c_writer *writer, uint8_t *assumptions);
 
 // Writes the statements of one of the kernel's functions, or with NULL of its body. Those use the ids global_x,
 // local_x, group_x, groups_x (y and z too), local_index, and subgroup_lane. Each subgroup call names all the lanes in
@@ -75,16 +65,9 @@ void cuda_write_matrix_op(c_writer *writer, const ir_inst *inst);
 
 void cuda_write_access(c_writer *writer, const ir_inst *access);
 
-static inline const ir_slot *cuda_slot_of(const c_writer *writer, const ir_variable *variable) {
-    return ir_is_binding(variable) ? &writer->signature->slots[writer->signature->locations[variable->index]] : NULL;
-}
-
 // What the offsets in a variable are multiplied by.
 static inline uint64_t cuda_spacing(c_writer *writer, const ir_variable *variable) {
     return variable->space == IR_SPACE_PRIVATE && cuda_of(writer)->interleaved ? cuda_of(writer)->interleaved : 1;
 }
-
-// Whether a dispatch may alias the slot with another, where one of the two is written.
-bool cuda_shares_memory(const ir_signature *signature, const ir_slot *slot);
 
 #endif

@@ -37,4 +37,7 @@ typedef struct spirv_code_info {
 emitted emit_spirv(struct arena *arena, const ir_kernel *kernel, const ir_signature *signature,
                    const compiler_target *target, bool serves_every_launch);
 
+// The target where no device is at hand: the least limits that Vulkan allows, and common features of 1.2 itself.
+void spirv_describe_common_device(compiler_target *target);
+
 #endif

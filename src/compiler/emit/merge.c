@@ -1,9 +1,9 @@
-// Merges accesses to neighbouring words of storage into accesses of 8 or 16 bytes, such as those to the members of one
-// struct, or to a[4 * i] and the three elements after it. NVRTC cannot, since it does not know how the binding is
-// aligned. Here the code may assume that; see `assumptions` in emitted.h.
+// Finds the groups of accesses that an emitter can make as one.
+#include "compiler/emit/merge.h"
+
 #include <sys/param.h>
 
-#include "compiler/emit/cuda/writer.h"
+#include "compiler/ir/sum.h"
 
 enum { WORD = sizeof(uint32_t), WIDEST = ASSUMED_ALIGNMENT, MAX_LOOKAHEAD = 128 };
 
@@ -36,10 +36,10 @@ static address address_of(const ir_inst *access) {
     return own;
 }
 
-static bool can_merge(const c_writer *writer, const ir_inst *access) {
+static bool can_merge(const ir_signature *signature, const ir_inst *access) {
     return (access->op == IR_LOAD || access->op == IR_STORE) && access->variable->space == IR_SPACE_STORAGE &&
-           ir_scalars[ir_access_type(access)->scalar].size == WORD && !((const cuda_writer *)writer)->subset &&
-           !cuda_shares_memory(writer->signature, cuda_slot_of(writer, access->variable));
+           ir_scalars[ir_access_type(access)->scalar].size == WORD &&
+           !ir_slot_may_alias(signature, ir_slot_of(signature, access->variable));
 }
 
 // Whether the two lie a constant apart, and are made under one condition.
@@ -59,7 +59,7 @@ static bool ends_search(const ir_inst *first, const ir_inst *inst) {
 }
 
 // Adds an access that starts `bytes` into the group's window, unless it leaves that or meets another member.
-static bool join(cuda_merged *group, const ir_inst *access, int64_t bytes) {
+static bool join(merged_access *group, const ir_inst *access, int64_t bytes) {
     uint32_t count = ir_type_components(ir_access_type(access));
     int64_t first = bytes / WORD;
     if (bytes < 0 || first + count > group->words) return false;
@@ -72,7 +72,7 @@ static bool join(cuda_merged *group, const ir_inst *access, int64_t bytes) {
 }
 
 // A load may take in words that nobody wants, such as padding, within one element.
-static bool is_worth_merging(const cuda_merged *group, const address *at) {
+static bool is_worth_merging(const merged_access *group, const address *at) {
     uint32_t used = 0;
     for (uint32_t i = 0; i < group->words; i++) used |= (uint32_t)(group->values[i] != NULL) << i;
     if (used == (1u << group->words) - 1) return group->count > 1;
@@ -80,15 +80,15 @@ static bool is_worth_merging(const cuda_merged *group, const address *at) {
 }
 
 // The group of the accesses in one aligned window of `width` bytes, from `first` on.
-static bool find_group(const c_writer *writer, const cuda_merged *const *merged, const ir_inst *first, uint32_t width,
-                       cuda_merged *out_group) {
+static bool find_group(const ir_signature *signature, const merged_access *const *merged, const ir_inst *first,
+                       uint32_t width, merged_access *out_group) {
     address at = address_of(first);
-    *out_group = (cuda_merged){.words = width / WORD, .start = -(int32_t)(at.constant & (width - 1))};
+    *out_group = (merged_access){.words = width / WORD, .start = -(int32_t)(at.constant & (width - 1))};
     if (at.bits & (width - 1) || !join(out_group, first, -out_group->start)) return false;
     const ir_inst *inst = first->next;
     for (int seen = 0; inst && seen < MAX_LOOKAHEAD; inst = inst->next, seen++) {
-        bool is_like =
-            inst->op == first->op && inst->variable == first->variable && can_merge(writer, inst) && !merged[inst->id];
+        bool is_like = inst->op == first->op && inst->variable == first->variable && can_merge(signature, inst) &&
+                       !merged[inst->id];
         address other = is_like ? address_of(inst) : at;
         bool joins = is_like && are_neighbours(first, &at, inst, &other) &&
                      join(out_group, inst, other.constant - at.constant - out_group->start);
@@ -97,20 +97,20 @@ static bool find_group(const c_writer *writer, const cuda_merged *const *merged,
     return is_worth_merging(out_group, &at);
 }
 
-const cuda_merged *const *cuda_merge_accesses(const c_writer *writer, uint8_t *assumptions) {
-    const cuda_merged **merged = ARENA_NEW(writer->scratch, const cuda_merged *, writer->kernel->inst_count);
-    ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
+const merged_access *const *merge_accesses(struct arena *scratch, const ir_kernel *kernel,
+                                           const ir_signature *signature, uint8_t *assumptions) {
+    const merged_access **merged = ARENA_NEW(scratch, const merged_access *, kernel->inst_count);
+    ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *first = all.items[i];
-        if (merged[first->id] || !can_merge(writer, first)) continue;
+        if (merged[first->id] || !can_merge(signature, first)) continue;
         uint32_t align = first->variable->type->align, width = assumptions ? WIDEST : MIN(align, WIDEST);
-        cuda_merged group;
-        while (width > WORD && !find_group(writer, merged, first, width, &group)) width /= 2;
+        merged_access group;
+        while (width > WORD && !find_group(signature, merged, first, width, &group)) width /= 2;
         if (width <= WORD) continue;
-        const cuda_merged *kept = arena_copy(writer->scratch, &group, sizeof group);
+        const merged_access *kept = arena_copy(scratch, &group, sizeof group);
         for (uint32_t member = 0; member < group.count; member++) merged[group.members[member]->id] = kept;
-        if (assumptions && width > align)
-            assumptions[writer->signature->locations[first->variable->index]] |= ASSUMES_ALIGNED;
+        if (assumptions && width > align) assumptions[signature->locations[first->variable->index]] |= ASSUMES_ALIGNED;
     }
     return merged;
 }
