@@ -39,13 +39,22 @@ spirv_id spirv_address_of(spirv_writer *writer, const spirv_place *place) {
                         spirv_constant(&writer->module, PLAIT_U64, (uint64_t)place->constant));
 }
 
+// SPIRV-Cross, which is how Vulkan runs on Metal, orders the accesses through a pointer only if that is from a
+// variable.
+static spirv_id through_variable(spirv_module *module, spirv_id type, spirv_id pointer) {
+    spirv_id variable = spirv_variable(module, StorageClassFunction, type);
+    spirv_put(module, SPIRV_DECORATIONS, OpDecorate, WORDS(variable, DecorationAliasedPointer));
+    spirv_do(module, OpStore, WORDS(variable, pointer));
+    return spirv_value(module, OpLoad, type, WORDS(variable));
+}
+
 // It goes through a block, since only a member can tell the driver that nothing writes it.
 spirv_id spirv_pointer_at(spirv_writer *writer, const spirv_place *place, spirv_id type, uint32_t stride) {
     spirv_module *module = &writer->module;
     spirv_id block = declare_block(module, type, stride, place->is_read_only), zero = spirv_u32(module, 0);
-    spirv_id start =
-        spirv_value(module, OpConvertUToPtr, spirv_pointer(module, StorageClassPhysicalStorageBuffer, block),
-                    WORDS(spirv_address_of(writer, place)));
+    spirv_id pointer = spirv_pointer(module, StorageClassPhysicalStorageBuffer, block);
+    spirv_id start = spirv_value(module, OpConvertUToPtr, pointer, WORDS(spirv_address_of(writer, place)));
+    if (!place->is_read_only) start = through_variable(module, pointer, start);
     const uint32_t chain[] = {start, zero, zero};
     return spirv_value(module, OpAccessChain, spirv_pointer(module, StorageClassPhysicalStorageBuffer, type), chain,
                        stride ? 3 : 2);

@@ -266,27 +266,26 @@ spirv_id spirv_select(spirv_module *module, plait_scalar result, spirv_id condit
 spirv_if spirv_begin_if(spirv_module *module, spirv_id condition) {
     if (!condition) return (spirv_if){0};
     spirv_id first = spirv_new_id(module);
-    spirv_if branch = {0};
-    branch.second = spirv_new_id(module);
-    branch.merge = spirv_new_id(module);
+    spirv_if branch = {spirv_new_id(module), .ends[1] = module->block};
     spirv_do(module, OpSelectionMerge, WORDS(branch.merge, 0));
-    spirv_do(module, OpBranchConditional, WORDS(condition, first, branch.second));
+    spirv_do(module, OpBranchConditional, WORDS(condition, first, branch.merge));
+    branch.second = module->body.count - 1;
     spirv_begin_block(module, first);
     return branch;
 }
 
-void spirv_begin_else(spirv_module *module, spirv_if *branch) {
-    branch->ends[0] = module->block;
+static void end_arm(spirv_module *module, spirv_if *branch, spirv_id next) {
+    branch->ends[branch->ends[0] != 0] = module->block;
     spirv_do(module, OpBranch, WORDS(branch->merge));
-    spirv_begin_block(module, branch->second);
+    spirv_begin_block(module, next);
+}
+
+void spirv_begin_else(spirv_module *module, spirv_if *branch) {
+    end_arm(module, branch, module->body.items[branch->second] = spirv_new_id(module));
 }
 
 void spirv_end_if(spirv_module *module, spirv_if *branch) {
-    if (!branch->merge) return;
-    if (!branch->ends[0]) spirv_begin_else(module, branch);
-    branch->ends[1] = module->block;
-    spirv_do(module, OpBranch, WORDS(branch->merge));
-    spirv_begin_block(module, branch->merge);
+    if (branch->merge) end_arm(module, branch, branch->merge);
 }
 
 spirv_id spirv_join(spirv_module *module, const spirv_if *branch, spirv_id type, spirv_id first, spirv_id second) {

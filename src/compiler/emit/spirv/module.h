@@ -92,8 +92,9 @@ spirv_id spirv_select(spirv_module *module, plait_scalar result, spirv_id condit
 
 // An if, with or without an else, whose arms end at their ends. With a condition of 0 there is only the first arm.
 typedef struct spirv_if {
-    spirv_id merge, second; // labels
-    spirv_id ends[2];       // the block from which each arm leaves
+    spirv_id merge;   // a label
+    spirv_id ends[2]; // the block from which each arm leaves
+    size_t second;    // where the body names the second arm's label
 } spirv_if;
 
 spirv_if spirv_begin_if(spirv_module *module, spirv_id condition);

@@ -12,16 +12,16 @@
     X(StorageClassPrivate, 6) X(StorageClassFunction, 7) X(StorageClassPushConstant, 9) \
     X(StorageClassPhysicalStorageBuffer, 5349) X(DecorationBlock, 2) X(DecorationArrayStride, 6) \
     X(DecorationBuiltIn, 11) X(DecorationRestrict, 19) X(DecorationNonWritable, 24) X(DecorationOffset, 35) \
-    X(DecorationNoContraction, 42) X(BuiltInWorkgroupId, 26) X(BuiltInLocalInvocationId, 27) \
-    X(BuiltInLocalInvocationIndex, 29) X(BuiltInSubgroupSize, 36) X(BuiltInNumSubgroups, 38) \
-    X(BuiltInSubgroupId, 40) X(BuiltInSubgroupLocalInvocationId, 41) X(SelectionControlDontFlattenMask, 2) \
-    X(LoopControlDontUnrollMask, 2) X(MemorySemanticsAcquireReleaseMask, 8) X(MemorySemanticsUniformMemoryMask, 64) \
-    X(MemorySemanticsWorkgroupMemoryMask, 256) X(MemorySemanticsMakeAvailableMask, 8192) \
-    X(MemorySemanticsMakeVisibleMask, 16384) X(MemoryAccessAlignedMask, 2) X(MemoryAccessNonPrivatePointerMask, 32) \
-    X(ScopeWorkgroup, 2) X(ScopeSubgroup, 3) X(ScopeQueueFamily, 5) X(GroupOperationReduce, 0) \
-    X(GroupOperationInclusiveScan, 1) X(GroupOperationExclusiveScan, 2) X(CapabilityShader, 1) \
-    X(CapabilityFloat16, 9) X(CapabilityFloat64, 10) X(CapabilityInt64, 11) X(CapabilityInt64Atomics, 12) \
-    X(CapabilityInt16, 22) X(CapabilityInt8, 39) X(CapabilityGroupNonUniform, 61) \
+    X(DecorationNoContraction, 42) X(DecorationAliasedPointer, 5356) X(BuiltInWorkgroupId, 26) \
+    X(BuiltInLocalInvocationId, 27) X(BuiltInLocalInvocationIndex, 29) X(BuiltInSubgroupSize, 36) \
+    X(BuiltInNumSubgroups, 38) X(BuiltInSubgroupId, 40) X(BuiltInSubgroupLocalInvocationId, 41) \
+    X(SelectionControlDontFlattenMask, 2) X(LoopControlDontUnrollMask, 2) X(MemorySemanticsAcquireReleaseMask, 8) \
+    X(MemorySemanticsUniformMemoryMask, 64) X(MemorySemanticsWorkgroupMemoryMask, 256) \
+    X(MemorySemanticsMakeAvailableMask, 8192) X(MemorySemanticsMakeVisibleMask, 16384) X(MemoryAccessAlignedMask, 2) \
+    X(MemoryAccessNonPrivatePointerMask, 32) X(ScopeWorkgroup, 2) X(ScopeSubgroup, 3) X(ScopeQueueFamily, 5) \
+    X(GroupOperationReduce, 0) X(GroupOperationInclusiveScan, 1) X(GroupOperationExclusiveScan, 2) \
+    X(CapabilityShader, 1) X(CapabilityFloat16, 9) X(CapabilityFloat64, 10) X(CapabilityInt64, 11) \
+    X(CapabilityInt64Atomics, 12) X(CapabilityInt16, 22) X(CapabilityInt8, 39) X(CapabilityGroupNonUniform, 61) \
     X(CapabilityGroupNonUniformArithmetic, 63) X(CapabilityGroupNonUniformBallot, 64) \
     X(CapabilityGroupNonUniformShuffle, 65) X(CapabilityStorageBuffer16BitAccess, 4433) \
     X(CapabilityStorageBuffer8BitAccess, 4448) X(CapabilityDenormPreserve, 4464) \
