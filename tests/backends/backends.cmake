@@ -54,16 +54,16 @@ if(CLANG AND NOT PLAIT_SANITIZE)
   add_cpu_variant(clang_128_bits "PLAIT_CC=${CLANG};PLAIT_VECTOR_BITS=128" suite_ops)
 endif()
 
-# Each kernel that a test compiles for cpu is written as CUDA too, and a last test compiles those with NVRTC.
+# Each kernel that a test compiles for cpu is written as CUDA and SPIR-V too, and two last tests check those.
 # Sanitizers have nothing to add to that.
 get_directory_property(all_tests TESTS)
 if(NOT PLAIT_SANITIZE)
-  set(cuda_sources PLAIT_TEST_CUDA_SOURCES=${PROJECT_BINARY_DIR}/test-cuda-sources)
+  set(gpu_sources PLAIT_TEST_GPU_SOURCES=${PROJECT_BINARY_DIR}/test-gpu-sources)
   target_link_options(test_support PUBLIC LINKER:--wrap=emit_c,--undefined=__wrap_emit_c)
-  add_test(NAME empty_cuda_sources
-           COMMAND sh -c "rm -rf \"$PLAIT_TEST_CUDA_SOURCES\" && mkdir \"$PLAIT_TEST_CUDA_SOURCES\"")
-  set_tests_properties(empty_cuda_sources PROPERTIES FIXTURES_SETUP cuda_sources)
-  set_property(TEST ${all_tests} APPEND PROPERTY FIXTURES_REQUIRED cuda_sources)
+  add_test(NAME empty_gpu_sources
+           COMMAND sh -c "rm -rf \"$PLAIT_TEST_GPU_SOURCES\" && mkdir \"$PLAIT_TEST_GPU_SOURCES\"")
+  set_tests_properties(empty_gpu_sources PROPERTIES FIXTURES_SETUP gpu_sources)
+  set_property(TEST ${all_tests} APPEND PROPERTY FIXTURES_REQUIRED gpu_sources)
 
   add_executable(compile_for_cuda EXCLUDE_FROM_ALL backends/compile_for_cuda.c)
   target_link_libraries(compile_for_cuda PRIVATE nvrtc_support test_support)
@@ -71,8 +71,12 @@ if(NOT PLAIT_SANITIZE)
   add_test(NAME compile_for_cuda COMMAND compile_for_cuda)
   set_tests_properties(compile_for_cuda PROPERTIES DEPENDS "${all_tests}" RUN_SERIAL ON TIMEOUT 600)
 
-  list(APPEND all_tests empty_cuda_sources compile_for_cuda)
-  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ${cuda_sources})
+  add_test(NAME check_spirv COMMAND sh -c "PATH=\"$0:$PATH\" python3 \"$1\"" ${PROJECT_SOURCE_DIR}/.deps/vulkan/bin
+                                    ${CMAKE_CURRENT_SOURCE_DIR}/vulkan/check_spirv.py)
+  set_tests_properties(check_spirv PROPERTIES DEPENDS "${all_tests}" RUN_SERIAL ON TIMEOUT 600)
+
+  list(APPEND all_tests empty_gpu_sources compile_for_cuda check_spirv)
+  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT ${gpu_sources})
 
   add_executable(compile_tuned EXCLUDE_FROM_ALL backends/compile_tuned.c)
   target_link_libraries(compile_tuned PRIVATE nvrtc_support graph_support runtime_support test_support)

@@ -48,14 +48,14 @@ static void list_calls(cuda_source *source) {
 
 TEST(every_kernel_of_the_tests_compiles_with_the_newest_nvrtc) {
     size_t count;
-    cuda_source *sources = read_folder(getenv("PLAIT_TEST_CUDA_SOURCES"), "", &count);
+    cuda_source *sources = read_folder(getenv("PLAIT_TEST_GPU_SOURCES"), "", &count);
     assert_all_compile(NEWEST_NVRTC, sources, count);
 }
 
 // The prelude has other instructions for old GPUs.
 TEST(every_function_that_they_call_compiles_with_the_oldest_for_its_oldest_and_newest_gpu) {
     size_t count;
-    cuda_source *sources = read_folder(getenv("PLAIT_TEST_CUDA_SOURCES"), "", &count);
+    cuda_source *sources = read_folder(getenv("PLAIT_TEST_GPU_SOURCES"), "", &count);
     for (size_t i = 0; i < count; i++) list_calls(&sources[i]);
     count = cover_features(sources, count);
     assert_all_compile(OLDEST_NVRTC, sources, count);
