@@ -69,9 +69,9 @@ typedef struct plait_device_list {
 PLAIT_API plait_status plait_device_list_create(const plait_device_list **out_list);
 PLAIT_API void plait_device_list_free(const plait_device_list *list);
 
-// Opens "cuda", "cuda:1", "webgpu", "cpu" or "reference", and never another in its place; "gpu", the best real GPU; or
-// "auto" (also NULL), the best device of all, for which the environment's PLAIT_DEVICE stands in where it is set.
-// Opening a device again gives another reference to the same one, so their buffers and kernels mix.
+// Opens "cuda", "cuda:1", "vulkan", "webgpu", "cpu" or "reference", and never another in its place; "gpu", the best
+// real GPU; or "auto" (also NULL), the best device of all, for which the environment's PLAIT_DEVICE stands in where it
+// is set. Opening a device again gives another reference to the same one, so their buffers and kernels mix.
 PLAIT_API plait_status plait_device_open(const char *name, plait_device **out_device);
 
 // Drops one reference, or closes a further queue. The last of all these frees the device's buffers and kernels, and
@@ -84,10 +84,13 @@ PLAIT_API plait_status plait_device_get_info(plait_device *device, const plait_d
 
 // The driver's own objects, for work that plait does not do. They hold while the device is open.
 typedef struct plait_native {
-    void *context; // the CUcontext or the WGPUDevice; NULL on cpu and reference
-    void *stream;  // the CUstream of the device's queue, or the WGPUQueue
-    void *encoder; // in a callback on webgpu, the WGPUCommandEncoder
-    uint64_t reserved[5];
+    void *context; // the CUcontext, the VkDevice or the WGPUDevice; NULL on cpu and reference
+    void *stream;  // the CUstream of the device's queue, the VkQueue or the WGPUQueue
+    void *encoder; // in a callback, the VkCommandBuffer or the WGPUCommandEncoder
+    // On vulkan: the VkInstance, the VkPhysicalDevice, and the index of the VkQueue's family.
+    void *instance, *physical_device;
+    uint64_t queue_family;
+    uint64_t reserved[2];
 } plait_native;
 
 PLAIT_API plait_status plait_device_get_native(plait_device *device, plait_native *out_native);

@@ -33,7 +33,8 @@ typedef struct device_memory {
     // What kernels and commands take, aligned to at least 64 bytes. A device with no real addresses may make them up,
     // so long as those of two live allocations never overlap.
     uint64_t address;
-    void *host; // the same bytes for the host, or NULL
+    void *host;  // the same bytes for the host, or NULL
+    void *owner; // whatever the back end needs to release it
 } device_memory;
 
 typedef enum command_kind {
@@ -108,6 +109,14 @@ typedef struct backend_queue {
     // only ever the `host` of an upload or a download, and the runtime keeps a host-visible buffer in both kinds.
     bool kernels_reach_mapped;
 
+    // With the above: whether a host-visible buffer lies in mapped memory, as a pinned one does, so that mapping it
+    // copies nothing.
+    bool maps_host_visible;
+
+    // Sleeps until `wait` would succeed, or until the deadline, and reports nothing. A timed wait calls this between
+    // its polls, in place of sleeps of its own.
+    void (*sleep_until)(backend_device *device, backend_stream *stream, backend_event *event, uint64_t deadline);
+
     // Whether all streams are one, so that a transfer on any of them waits for the kernels on all.
     bool has_one_stream;
 
@@ -176,6 +185,10 @@ typedef struct backend {
     // Makes a compiled kernel ready to launch. The executable's kernel and signature outlive the program, and the rest
     // of it is only lent for the call.
     plait_status (*load)(backend_device *device, const executable *code, backend_program **out_program);
+    // Where the driver is the compiler, as with FORMAT_SPIRV, `load` gets the executable's text, and as its bytes what
+    // this once gave, if the disk cache had that. It follows each `load` that got none, and gives what the driver can
+    // reuse, from host_allocate(); or NULL.
+    void *(*take_binary)(backend_device *device, backend_program *program, size_t *out_size);
     void (*unload)(backend_device *device, backend_program *program);
     void (*get_kernel_stats)(backend_device *device, backend_program *program,
                              plait_kernel_stats *out_stats); // optional

@@ -5,6 +5,7 @@
 
 #include "compiler/check_target.h"
 #include "compiler/emit/cpu/cpu.h"
+#include "compiler/emit/spirv/spirv.h"
 #include "compiler/passes/copy.h"
 #include "compiler/passes/inline.h"
 #include "compiler/passes/pipeline.h"
@@ -32,17 +33,22 @@ static emitted emit_for_cuda(compilation *job) {
     return native_emit(&job->scratch, job->source, made->signature, job->input->make_native_fusion);
 }
 
+static emitted emit_for_vulkan(compilation *job) {
+    return emit_spirv(&job->scratch, job->result->kernel, job->result->signature, job->target, !job->source);
+}
+
 static const struct format {
     bool runs_passes;
     // The rest is for the formats that have a binary.
     emitted (*emit)(compilation *job);
     size_t code_info_size;
-    toolchain_compile *compile;
+    toolchain_compile *compile; // NULL where the driver compiles the text as it loads it
 } formats[] = {
     [FORMAT_IR] = {.runs_passes = false},
     [FORMAT_OPTIMISED_IR] = {.runs_passes = true},
     [FORMAT_HOST_LIBRARY] = {true, emit_for_host, sizeof(cpu_code_info), cc_compile},
     [FORMAT_CUBIN] = {true, emit_for_cuda, sizeof(cuda_code_info), nvrtc_compile},
+    [FORMAT_SPIRV] = {true, emit_for_vulkan, sizeof(spirv_code_info), NULL},
 };
 
 static const ir_kernel *declare_native(compilation *job) {
@@ -160,6 +166,11 @@ static plait_status take_binary(void *context, const void *bytes, size_t size) {
     return status;
 }
 
+static void *take_from_driver(void *context, size_t *out_size) {
+    const compile_options *options = ((binary_job *)context)->options;
+    return options->take_binary ? options->take_binary(options->context, out_size) : NULL;
+}
+
 static plait_status obtain_binary(binary_job *job, const compiler_target *target) {
     executable *made = job->result;
     job->request = (binary_request){.target = target,
@@ -168,11 +179,12 @@ static plait_status obtain_binary(binary_job *job, const compiler_target *target
                                     .code = made->text,
                                     .cache = job->options->cache,
                                     .take = take_binary,
+                                    .take_from_driver = take_from_driver,
                                     .context = job};
     plait_status status = attempt(write_key, job);
     if (status == PLAIT_OK) status = binary_obtain(&job->request, &made->is_from_cache);
     arena_release(&job->scratch);
-    if (status != PLAIT_OK || made->bytes) return status;
+    if (status != PLAIT_OK || !job->options->load) return status;
     arena_release(made->text_arena);
     made->text = (emitted){0};
     return PLAIT_OK;
@@ -181,6 +193,6 @@ static plait_status obtain_binary(binary_job *job, const compiler_target *target
 plait_status compile_back_half(executable *code, const char *name, const compiler_target *target,
                                const compile_options *options) {
     binary_job job = {code, .options = options};
-    plait_status status = formats[code->format].compile ? obtain_binary(&job, target) : take_binary(&job, NULL, 0);
+    plait_status status = formats[code->format].emit ? obtain_binary(&job, target) : take_binary(&job, NULL, 0);
     return status == PLAIT_OK ? PLAIT_OK : error_set(status, "%s: %s", name, plait_last_error());
 }

@@ -1,7 +1,7 @@
 // The compiler's entry: a source and a target in, an executable out. It needs no device.
 //
 //     front half: WGSL or a builder -> IR -> passes -> emitted text
-//     back half:  emitted text -> the disk cache, or else the external compiler -> binary
+//     back half:  emitted text -> the disk cache, or else the external compiler or the driver -> binary
 //
 // A format stops where its device takes over: an interpreter gets the IR before any pass. The back half takes nearly
 // all the time, so it can be run apart: later, on another thread, or never.
@@ -17,7 +17,7 @@
 // A compiled kernel: its bytes, and the reflection that says how to launch it.
 typedef struct executable {
     executable_format format;
-    const void *bytes; // NULL for the formats that are IR
+    const void *bytes; // NULL for the formats that are IR. For SPIR-V, the driver's own binary, if that was cached
     size_t size;
     const void *code_info; // for the back end alone; see `info` in emit/emitted.h
 
@@ -62,6 +62,9 @@ typedef struct compile_options {
     // passed over. The bytes are then only lent for the call, and the result has none.
     plait_status (*load)(void *context, const executable *code);
     void *context;
+    // Optional, where the driver is the compiler: after a `load` with no bytes, what the driver made of the text, from
+    // host_allocate(); or NULL. It is cached, and is a later load's bytes.
+    void *(*take_binary)(void *context, size_t *out_size);
 } compile_options;
 
 // These are safe from several threads at once, for different executables. An error names the input.

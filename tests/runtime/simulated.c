@@ -67,7 +67,7 @@ static plait_status allocate(__attribute__((unused)) backend_device *device, mem
         allocated_bytes += size;
         objects++;
         memset(made->bytes, 0xCD, size);
-        *out_memory = (device_memory){(uintptr_t)made->bytes, kind == MEMORY_MAPPED ? made->bytes : NULL};
+        *out_memory = (device_memory){(uintptr_t)made->bytes, .host = kind == MEMORY_MAPPED ? made->bytes : NULL};
     }
     pthread_mutex_unlock(&lock);
     return fits ? PLAIT_OK : error_set(PLAIT_ERROR_DEVICE_MEMORY, "the GPU is full. Fix: free some buffers.");

@@ -58,9 +58,11 @@ plait_status binary_obtain(const binary_request *request, bool *out_is_from_cach
 
     void *binary = NULL;
     size_t size = 0;
-    plait_status status = request->compile(request->target, &request->code, &binary, &size);
+    plait_status status =
+        request->compile ? request->compile(request->target, &request->code, &binary, &size) : PLAIT_OK;
     if (status == PLAIT_OK) status = request->take(request->context, binary, size);
-    if (status == PLAIT_OK && request->cache) disk_cache_store(request->cache, &request->key, binary, size);
+    if (status == PLAIT_OK && !request->compile) binary = request->take_from_driver(request->context, &size);
+    if (status == PLAIT_OK && binary && request->cache) disk_cache_store(request->cache, &request->key, binary, size);
     host_free(binary);
     return status;
 }

@@ -16,12 +16,14 @@ disk_key binary_key(struct arena *arena, const compiler_target *target, const em
 
 typedef struct binary_request {
     const compiler_target *target;
-    toolchain_compile *compile;
-    const char *entry; // the kernel's entry point, for messages
+    toolchain_compile *compile; // NULL where the driver compiles: `take` is then given no binary on a miss
+    const char *entry;          // the kernel's entry point, for messages
     emitted code;
     disk_cache *cache; // or NULL
     disk_key key;
     binary_taker *take; // is given the binary
+    // With no `compile`: what the driver made in that `take`, from host_allocate(); or NULL.
+    void *(*take_from_driver)(void *context, size_t *out_size);
     void *context;
 } binary_request;
 

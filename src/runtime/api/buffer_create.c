@@ -75,7 +75,9 @@ static plait_status take_memory(work_queue *queue, const plait_buffer_desc *desc
     if (desc->external && !device->queue_ops->adopt_memory)
         return device_refuse(device, "cannot work in memory of the caller's. Fix: give it as `data`, which is copied.");
     if (desc->external) return allocation_adopt(queue, desc->external, layout->size, out_allocation);
-    bool is_pinned = desc->memory == PLAIT_MEMORY_PINNED && device->queue_ops->kernels_reach_mapped && !device->host;
+    bool is_pinned = desc->memory == PLAIT_MEMORY_PINNED
+                         ? device->queue_ops->kernels_reach_mapped && !device->host
+                         : desc->memory == PLAIT_MEMORY_HOST_VISIBLE && device->queue_ops->maps_host_visible;
     plait_status status = allocation_take(queue, is_pinned ? ALLOCATION_MAPPED : ALLOCATION_IN_ORDER, layout->size,
                                           NO_DEADLINE, out_allocation);
     if (status == PLAIT_OK && desc->memory != PLAIT_MEMORY_DEVICE)

@@ -37,6 +37,11 @@ static plait_status load_on_device(void *context, const executable *code) {
     return job->device->backend->load(job->device->handle, code, &job->loaded);
 }
 
+static void *take_from_device(void *context, size_t *out_size) {
+    const loading *job = context;
+    return job->device->backend->take_binary(job->device->handle, job->loaded, out_size);
+}
+
 // For a program that is neither loaded nor loading. In the kernel cache, its binary's bytes take the place of its
 // text's.
 static plait_status load(device_state *device, program *prog, uint64_t traced_from) {
@@ -45,8 +50,8 @@ static plait_status load(device_state *device, program *prog, uint64_t traced_fr
     loading job = {.device = device};
     prog->is_loading = true;
     device_unlock(device);
-    plait_status status =
-        compile_back_half(code, prog->name, &device->target, &(compile_options){&device->disk, load_on_device, &job});
+    compile_options options = {&device->disk, load_on_device, &job, take_from_device};
+    plait_status status = compile_back_half(code, prog->name, &device->target, &options);
     if (traced_from) trace_note_compile(&device->trace, traced_from, prog->name, !code->is_from_cache);
     device_lock(device);
     prog->is_loading = false;

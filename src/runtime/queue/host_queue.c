@@ -87,7 +87,7 @@ static plait_status allocate(backend_device *device, __attribute__((unused)) mem
     atomic_fetch_add(&queue->allocated, size);
     void *bytes = start + MEMORY_ALIGNMENT - (uintptr_t)start % MEMORY_ALIGNMENT;
     ((memory_header *)bytes)[-1] = (memory_header){start, size};
-    *out_memory = (device_memory){(uintptr_t)bytes, bytes};
+    *out_memory = (device_memory){(uintptr_t)bytes, .host = bytes};
     return PLAIT_OK;
 }
 
@@ -99,7 +99,7 @@ static void release(backend_device *device, __attribute__((unused)) memory_kind 
 
 static plait_status adopt_memory(__attribute__((unused)) backend_device *device, void *native,
                                  __attribute__((unused)) uint64_t size, device_memory *out_memory) {
-    *out_memory = (device_memory){(uintptr_t)native, native};
+    *out_memory = (device_memory){(uintptr_t)native, .host = native};
     return PLAIT_OK;
 }
 

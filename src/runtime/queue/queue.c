@@ -191,9 +191,13 @@ void pause_between_polls(uint64_t start, uint64_t deadline) {
 }
 
 // The shortest sleep is some 60 us, so a timed wait for a GPU goes on spinning for a while, as an untimed one does.
-static void pause_unlocked(device_state *device, uint64_t start, uint64_t deadline) {
+static void pause_unlocked(work_queue *queue, backend_event *event, uint64_t start, uint64_t deadline) {
+    device_state *device = queue->device;
+    backend_stream *stream = queue->stream;
     device_unlock(device);
-    if (device->info.is_gpu && clock_now() - start < GPU_SPIN_NS) {
+    if (device->queue_ops->sleep_until) {
+        device->queue_ops->sleep_until(device->queue_device, stream, event, deadline);
+    } else if (device->info.is_gpu && clock_now() - start < GPU_SPIN_NS) {
         sched_yield();
     } else {
         pause_between_polls(start, deadline);
@@ -209,7 +213,7 @@ static plait_status drain_past(work_queue *queue, uint64_t seqno, uint64_t deadl
     while (!poll_stream(queue) && queue->completed <= seqno) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
         if (!queue_marker_is_ahead(queue)) queue_mark(queue);
-        pause_unlocked(queue->device, start, deadline);
+        pause_unlocked(queue, queue_marker_is_ahead(queue) ? queue->marker : NULL, start, deadline);
     }
     return PLAIT_OK;
 }
@@ -230,7 +234,7 @@ plait_status queue_reach(work_queue *queue, backend_event *event, uint64_t seqno
     uint64_t start = deadline == NO_DEADLINE ? 0 : clock_now();
     while (queue->completed < seqno && !queue_observe(queue, event, seqno, deadline == NO_DEADLINE)) {
         if (clock_now() >= deadline) return PLAIT_ERROR_TIMEOUT;
-        pause_unlocked(queue->device, start, deadline);
+        pause_unlocked(queue, event, start, deadline);
     }
     return PLAIT_OK;
 }

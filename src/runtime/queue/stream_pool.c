@@ -70,10 +70,15 @@ plait_status side_stream_submit(device_state *device, const side_stream *side, c
 
 plait_status side_stream_wait(device_state *device, const side_stream *side, uint64_t deadline) {
     bool timed = deadline != NO_DEADLINE;
-    for (uint64_t start = timed ? clock_now() : 0;; pause_between_polls(start, deadline)) {
+    for (uint64_t start = timed ? clock_now() : 0;;) {
         plait_status status = device->queue_ops->wait(device->queue_device, side->stream->handle, NULL, !timed);
         if (status == PLAIT_OK && trace_is_on(&device->trace))
             trace_note_stream_ended(&device->trace, side->stream->handle);
         if (status != PLAIT_ERROR_TIMEOUT || clock_now() >= deadline) return status;
+        if (device->queue_ops->sleep_until) {
+            device->queue_ops->sleep_until(device->queue_device, side->stream->handle, NULL, deadline);
+        } else {
+            pause_between_polls(start, deadline);
+        }
     }
 }

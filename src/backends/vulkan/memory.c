@@ -1,0 +1,302 @@
+// The blocks of device memory, and a segregated-fit allocator over them. A block is a chain of spans, each in use or
+// free. Free neighbours merge, and a block goes back to the driver with its last span in use.
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "backends/vulkan/device.h"
+#include "base/memory.h"
+
+enum {
+    SPAN_ALIGNMENT = 256, // the most that nonCoherentAtomSize may be
+    // A new block is as large as all before it, within these bounds, so a small program takes little and a large one
+    // few. A request for more than half of that gets a block of its own size.
+    SMALLEST_BLOCK = 4 << 20,
+    LARGEST_BLOCK = 256 << 20,
+    SPANS_TRIED = 8, // in the class whose spans may or may not be large enough
+};
+
+typedef struct memory_block {
+    vk_DeviceMemory memory;
+    vk_Buffer buffer;
+    uint64_t address, size;
+    char *host;
+    memory_use use;
+} memory_block;
+
+typedef struct memory_span {
+    memory_block *block;
+    uint64_t offset, size;
+    struct memory_span *before, *after;         // in the block
+    struct memory_span *next_free, **free_link; // the second is NULL while it is in use
+} memory_span;
+
+// Blocks
+
+static vk_Result create_buffer(vulkan_device *device, uint64_t size, vk_Buffer *out_buffer,
+                               vk_MemoryRequirements *out_needs) {
+    const queue_family *families = device->adapter->families;
+    bool is_shared = families[FAMILY_TRANSFER].queue_count;
+    vk_BufferCreateInfo info = {vk_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                .size = size,
+                                .usage = vk_BUFFER_USAGE_TRANSFER_SRC_BIT | vk_BUFFER_USAGE_TRANSFER_DST_BIT |
+                                         vk_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+                                .sharingMode = is_shared ? vk_SHARING_MODE_CONCURRENT : vk_SHARING_MODE_EXCLUSIVE,
+                                .queueFamilyIndexCount = is_shared ? FAMILY_COUNT : 0,
+                                .pQueueFamilyIndices =
+                                    (uint32_t[]){families[FAMILY_COMPUTE].index, families[FAMILY_TRANSFER].index}};
+    vk_Result result = device->vk.CreateBuffer(device->handle, &info, NULL, out_buffer);
+    if (result) *out_buffer = NULL;
+    if (!result) device->vk.GetBufferMemoryRequirements(device->handle, *out_buffer, out_needs);
+    return result;
+}
+
+static void close_block(vulkan_device *device, memory_block *block) {
+    device->vk.DestroyBuffer(device->handle, block->buffer, NULL);
+    device->vk.FreeMemory(device->handle, block->memory, NULL);
+    device->memory.allocation_count--;
+}
+
+static vk_Result open_block(vulkan_device *device, memory_use use, uint64_t size, memory_block *out) {
+    const vk_device_calls *vk = &device->vk;
+    const vulkan_adapter *adapter = device->adapter;
+    memory_type type = device->memory.types[use];
+    *out = (memory_block){.size = size, .use = use};
+    vk_MemoryRequirements needs = {0};
+    vk_Result result = device->memory.allocation_count++ < adapter->max_allocations
+                           ? create_buffer(device, size, &out->buffer, &needs)
+                           : vk_ERROR_TOO_MANY_OBJECTS;
+    if (needs.size > adapter->memory.memoryHeaps[adapter->memory.memoryTypes[type.index].heapIndex].size)
+        result = vk_ERROR_OUT_OF_DEVICE_MEMORY;
+    vk_MemoryAllocateFlagsInfo flags = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                        .flags = vk_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    vk_MemoryAllocateInfo info = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type.index};
+    if (!result) result = vk->AllocateMemory(device->handle, &info, NULL, &out->memory);
+    if (result) out->memory = NULL;
+    if (!result) result = vk->BindBufferMemory(device->handle, out->buffer, out->memory, 0);
+    if (!result && type.flags & vk_MEMORY_PROPERTY_HOST_VISIBLE_BIT)
+        result = vk->MapMemory(device->handle, out->memory, 0, size, 0, (void **)&out->host);
+    if (result) return close_block(device, out), result;
+    vk_BufferDeviceAddressInfo of_buffer = {vk_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = out->buffer};
+    out->address = vk->GetBufferDeviceAddress(device->handle, &of_buffer);
+    return vk_SUCCESS;
+}
+
+// How many blocks start at or below the address.
+static uint32_t count_up_to(const vulkan_memory *memory, uint64_t address) {
+    uint32_t low = 0, high = memory->block_count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (memory->blocks[middle]->address <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static bool list_block(vulkan_memory *memory, memory_block *block) {
+    if (memory->block_count == memory->block_capacity) {
+        memory_block **grown = host_resize(memory->blocks, (memory->block_capacity * 2 + 16) * sizeof(void *));
+        if (!grown) return false;
+        memory->blocks = grown;
+        memory->block_capacity = memory->block_capacity * 2 + 16;
+    }
+    uint32_t at = count_up_to(memory, block->address);
+    memmove(memory->blocks + at + 1, memory->blocks + at, (memory->block_count++ - at) * sizeof(void *));
+    memory->blocks[at] = block;
+    memory->bytes[block->use] += block->size;
+    return true;
+}
+
+static void unlist_block(vulkan_memory *memory, const memory_block *block) {
+    uint32_t end = count_up_to(memory, block->address);
+    memmove(memory->blocks + end - 1, memory->blocks + end, (memory->block_count-- - end) * sizeof(void *));
+    memory->bytes[block->use] -= block->size;
+    memory->blocks_freed++;
+}
+
+// Spans
+
+static int class_of(uint64_t size) {
+    return 63 - __builtin_clzll(size);
+}
+
+static void mark_free(vulkan_memory *memory, memory_span *span) {
+    span->free_link = &memory->free_spans[span->block->use][class_of(span->size)];
+    span->next_free = *span->free_link;
+    if (span->next_free) span->next_free->free_link = &span->next_free;
+    *span->free_link = span;
+}
+
+static void mark_used(memory_span *span) {
+    *span->free_link = span->next_free;
+    if (span->next_free) span->next_free->free_link = span->free_link;
+    span->free_link = NULL;
+}
+
+static memory_span *take_free_span(vulkan_memory *memory, memory_use use, uint64_t size) {
+    for (int class = class_of(size); class < SPAN_CLASSES; class ++) {
+        memory_span *span = memory->free_spans[use][class];
+        for (int tried = 0; span && tried < SPANS_TRIED; tried++, span = span->next_free)
+            if (span->size >= size) return mark_used(span), span;
+    }
+    return NULL;
+}
+
+// Frees all of a span in use but its first `size` bytes, as the span `rest`, which it takes over.
+static void shorten(vulkan_memory *memory, memory_span *span, uint64_t size, memory_span *rest) {
+    if (span->size == size) return host_free(rest);
+    *rest = (memory_span){span->block, span->offset + size, span->size - size, span, .after = span->after};
+    if (span->after) span->after->before = rest;
+    span->after = rest;
+    span->size = size;
+    mark_free(memory, rest);
+}
+
+static void merge_with_next(memory_span *span) {
+    memory_span *next = span->after;
+    span->size += next->size;
+    span->after = next->after;
+    if (span->after) span->after->before = span;
+    host_free(next);
+}
+
+// Gives a new block as one span in use, of at least that size. It unlocks meanwhile.
+static plait_status add_block(vulkan_device *device, memory_use use, uint64_t size, memory_span **out_span) {
+    vulkan_memory *memory = &device->memory;
+    uint64_t usual = MIN(MAX(memory->bytes[use], SMALLEST_BLOCK), LARGEST_BLOCK), least = size + SPAN_ALIGNMENT;
+    uint64_t wanted = size > usual / 2 ? least : usual;
+    pthread_mutex_unlock(&memory->lock);
+    memory_block *block = host_allocate(sizeof *block);
+    memory_span *span = block ? host_allocate(sizeof *span) : NULL;
+    vk_Result result = span ? open_block(device, use, wanted, block) : vk_SUCCESS;
+    if (result && wanted > least) result = open_block(device, use, least, block);
+    pthread_mutex_lock(&memory->lock);
+    if (span && !result && list_block(memory, block)) {
+        // Only staging memory is flushed, and only the other kinds need aligned addresses.
+        uint64_t start = use == USE_STAGING ? 0 : ir_round_up(block->address, SPAN_ALIGNMENT) - block->address;
+        *span = (memory_span){block, start, .size = block->size - SPAN_ALIGNMENT};
+        return *out_span = span, PLAIT_OK;
+    }
+    if (span && !result) close_block(device, block);
+    host_free(span);
+    host_free(block);
+    if (!result) return error_host_memory(sizeof *block);
+    // The runtime answers a lack of device memory by emptying its pools, which helps here whichever memory ran out.
+    if (result == vk_ERROR_OUT_OF_HOST_MEMORY || result == vk_ERROR_MEMORY_MAP_FAILED)
+        result = vk_ERROR_OUT_OF_DEVICE_MEMORY;
+    return vulkan_device_error(device, result,
+                               vulkan_error(result, "allocate %" PRIu64 " bytes%s", size,
+                                            use == USE_DEVICE ? "" : " that the host can reach"));
+}
+
+plait_status vulkan_allocate(vulkan_device *device, memory_use use, uint64_t size, device_memory *out_memory) {
+    vulkan_memory *memory = &device->memory;
+    size = ir_round_up(MAX(size, 1), SPAN_ALIGNMENT);
+    memory_span *rest = host_allocate(sizeof *rest);
+    if (!rest) return error_host_memory(sizeof *rest);
+    pthread_mutex_lock(&memory->lock);
+    memory_span *span = take_free_span(memory, use, size);
+    plait_status status = span ? PLAIT_OK : add_block(device, use, size, &span);
+    if (span) shorten(memory, span, size, rest);
+    pthread_mutex_unlock(&memory->lock);
+    if (!span) return host_free(rest), status;
+    const memory_block *block = span->block;
+    *out_memory = (device_memory){block->address + span->offset, block->host ? block->host + span->offset : NULL, span};
+    return PLAIT_OK;
+}
+
+void vulkan_release(vulkan_device *device, device_memory *released) {
+    vulkan_memory *memory = &device->memory;
+    memory_span *span = released->owner;
+    *released = (device_memory){0};
+    if (!span) return;
+    pthread_mutex_lock(&memory->lock);
+    if (span->after && span->after->free_link) {
+        mark_used(span->after);
+        merge_with_next(span);
+    }
+    if (span->before && span->before->free_link) {
+        span = span->before;
+        mark_used(span);
+        merge_with_next(span);
+    }
+    bool is_whole = !span->before && !span->after;
+    is_whole ? unlist_block(memory, span->block) : mark_free(memory, span);
+    pthread_mutex_unlock(&memory->lock);
+    if (!is_whole) return;
+    close_block(device, span->block);
+    host_free(span->block);
+    host_free(span);
+}
+
+// Addresses
+
+buffer_position vulkan_locate(vulkan_device *device, uint64_t address) {
+    vulkan_memory *memory = &device->memory;
+    buffer_position found = {0};
+    pthread_mutex_lock(&memory->lock);
+    uint32_t end = count_up_to(memory, address);
+    const memory_block *block = end ? memory->blocks[end - 1] : NULL;
+    uint64_t offset = block ? address - block->address : 0;
+    if (block && offset < block->size)
+        found = (buffer_position){block->buffer, offset, block->host ? block->host + offset : NULL};
+    pthread_mutex_unlock(&memory->lock);
+    return found;
+}
+
+uint64_t vulkan_address_of_mapped(vulkan_device *device, const void *host) {
+    vulkan_memory *memory = &device->memory;
+    uint64_t address = 0;
+    pthread_mutex_lock(&memory->lock);
+    for (uint32_t i = 0; i < memory->block_count && !address; i++) {
+        const memory_block *block = memory->blocks[i];
+        uint64_t offset = (uintptr_t)host - (uintptr_t)block->host;
+        if (block->host && offset < block->size) address = block->address + offset;
+    }
+    pthread_mutex_unlock(&memory->lock);
+    return address;
+}
+
+// Memory that is not coherent
+
+static plait_status maintain_caches(vulkan_device *device, device_memory memory, uint64_t size,
+                                    vk_Result (*call)(vk_Device, uint32_t, const vk_MappedMemoryRange *)) {
+    if (device->memory.types[USE_STAGING].flags & vk_MEMORY_PROPERTY_HOST_COHERENT_BIT) return PLAIT_OK;
+    const memory_span *span = memory.owner;
+    vk_MappedMemoryRange range = {vk_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = span->block->memory,
+                                  .offset = span->offset, .size = ir_round_up(size, SPAN_ALIGNMENT)};
+    return vulkan_check(device, call(device->handle, 1, &range), "stage a transfer");
+}
+
+plait_status vulkan_flush_staging(vulkan_device *device, device_memory memory, uint64_t size) {
+    return maintain_caches(device, memory, size, device->vk.FlushMappedMemoryRanges);
+}
+
+plait_status vulkan_invalidate_staging(vulkan_device *device, device_memory memory, uint64_t size) {
+    return maintain_caches(device, memory, size, device->vk.InvalidateMappedMemoryRanges);
+}
+
+// The whole
+
+// All buffers of one usage allow the same memory types, whatever their size.
+plait_status vulkan_memory_init(vulkan_device *device) {
+    vk_Buffer sample;
+    vk_MemoryRequirements needs;
+    vk_Result result = create_buffer(device, SPAN_ALIGNMENT, &sample, &needs);
+    if (result) return vulkan_check(device, result, "create a buffer");
+    device->vk.DestroyBuffer(device->handle, sample, NULL);
+    for (memory_use use = 0; use < MEMORY_USE_COUNT; use++)
+        if (!vulkan_adapter_choose_memory(device->adapter, use, needs.memoryTypeBits, &device->memory.types[use]))
+            return error_set(PLAIT_ERROR_NO_DEVICE,
+                             "the driver of %s lacks a memory type that Vulkan promises for buffers. Fix: install a "
+                             "newer driver, or use device 'webgpu'.",
+                             device->adapter->info.description);
+    return PLAIT_OK;
+}
+
+void vulkan_memory_destroy(vulkan_device *device) {
+    host_free(device->memory.blocks);
+}

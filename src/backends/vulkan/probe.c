@@ -1,0 +1,40 @@
+// Runs a probe on the device's setup stream, in mapped memory.
+#include "backends/vulkan/probe.h"
+
+#include <string.h>
+
+#include "backends/vulkan/queue.h"
+#include "backends/vulkan/stream.h"
+
+static plait_status run(vulkan_device *device, vulkan_program *program, uint64_t address, uint32_t count) {
+    _Alignas(16) unsigned char bytes[IR_MAX_ARGUMENTS_SIZE] = {0};
+    ir_arguments *arguments = (ir_arguments *)bytes;
+    arguments->groups[0] = arguments->groups[1] = arguments->groups[2] = 1;
+    for (uint32_t i = 0; i < program->signature->slot_count; i++)
+        arguments->slots[i] = (ir_argument){address, .length = count};
+    command launch = {.kind = COMMAND_LAUNCH,
+                      .program = program,
+                      .arguments = arguments,
+                      .arguments_size = program->signature->arguments_size};
+    pthread_mutex_lock(&device->setup_lock);
+    plait_status status = vulkan_queue.submit(device, device->setup_stream, &launch);
+    if (status == PLAIT_OK) status = vulkan_stream_finish(device->setup_stream);
+    pthread_mutex_unlock(&device->setup_lock);
+    return status;
+}
+
+plait_status vulkan_probe(vulkan_device *device, const executable *code, uint32_t *words, uint32_t count) {
+    backend_program *program = NULL;
+    device_memory memory = {0};
+    size_t size = count * sizeof *words;
+    plait_status status = vulkan_program_load(device, code, &program);
+    if (status == PLAIT_OK) status = vulkan_allocate(device, USE_MAPPED, size, &memory);
+    if (status == PLAIT_OK) {
+        memcpy(memory.host, words, size);
+        status = run(device, program, memory.address, count);
+    }
+    if (status == PLAIT_OK) memcpy(words, memory.host, size);
+    vulkan_release(device, &memory);
+    if (program) vulkan_program_unload(device, program);
+    return status;
+}

@@ -1,0 +1,97 @@
+// Makes a pipeline of a SPIR-V module. Each has a VkPipelineCache to itself, whose data is one entry of the disk cache.
+#include "backends/vulkan/program.h"
+
+#include "backends/vulkan/transfer.h"
+#include "base/memory.h"
+
+static vk_Result create_pipeline(vulkan_device *device, vulkan_program *program, vk_ShaderModule module) {
+    vk_PipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
+        vk_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = device->target.spirv.subgroup_size};
+    bool is_pinned = program->info.needs_subgroup_size && device->adapter->pins_subgroup_size;
+    uint32_t flags =
+        program->info.needs_full_subgroups ? vk_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
+    vk_ComputePipelineCreateInfo info = {vk_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                         .stage = {vk_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                   is_pinned ? &size : NULL, flags, vk_SHADER_STAGE_COMPUTE_BIT, module,
+                                                   .pName = EMIT_ENTRY_NAME},
+                                         .layout = device->layout};
+    return device->vk.CreateComputePipelines(device->handle, program->cache, 1, &info, NULL, &program->pipeline);
+}
+
+static plait_status compile(vulkan_device *device, vulkan_program *program, const executable *code) {
+    const vk_device_calls *vk = &device->vk;
+    vk_PipelineCacheCreateInfo cache_info = {vk_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                             .initialDataSize = code->size, .pInitialData = code->bytes};
+    if (vk->CreatePipelineCache(device->handle, &cache_info, NULL, &program->cache)) program->cache = NULL;
+    vk_ShaderModuleCreateInfo module_info = {vk_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                             .codeSize = program->info.module_size,
+                                             .pCode = (const uint32_t *)code->text.source};
+    vk_ShaderModule module;
+    vk_Result result = vk->CreateShaderModule(device->handle, &module_info, NULL, &module);
+    if (!result) {
+        result = create_pipeline(device, program, module);
+        vk->DestroyShaderModule(device->handle, module, NULL);
+    }
+    if (result) program->pipeline = NULL;
+    plait_status status = vulkan_check(device, result, "compile a kernel");
+    if (status != PLAIT_ERROR_DEVICE) return status;
+    return error_set(PLAIT_ERROR_COMPILER,
+                     "the Vulkan driver (%s) cannot compile the kernel: it gave the result %d. Fix: give the kernel "
+                     "smaller private arrays, or use a newer driver or another device; and report it to plait.",
+                     device->adapter->info.version, result);
+}
+
+static plait_status upload_tables(vulkan_device *device, vulkan_program *program, const emitted *code) {
+    size_t size = code->source_size - program->info.module_size;
+    if (!size) return PLAIT_OK;
+    plait_status status = vulkan_allocate(device, USE_DEVICE, size, &program->tables);
+    if (status != PLAIT_OK) return status;
+    command upload = {.kind = COMMAND_UPLOAD,
+                      .to = program->tables.address,
+                      .size = size,
+                      .host = (void *)(code->source + program->info.module_size)};
+    pthread_mutex_lock(&device->setup_lock);
+    status = vulkan_transfer(device->setup_stream, &upload);
+    plait_status ended = vulkan_stream_finish(device->setup_stream);
+    pthread_mutex_unlock(&device->setup_lock);
+    return status == PLAIT_OK ? ended : status;
+}
+
+static void drop_cache(vulkan_device *device, vulkan_program *program) {
+    device->vk.DestroyPipelineCache(device->handle, program->cache, NULL);
+    program->cache = NULL;
+}
+
+plait_status vulkan_program_load(backend_device *opened, const executable *code, backend_program **out_program) {
+    vulkan_program *program = host_allocate(sizeof *program);
+    if (!program) return error_host_memory(sizeof *program);
+    *program = (vulkan_program){.signature = code->signature, .info = *(const spirv_code_info *)code->code_info};
+    plait_status status = compile(opened, program, code);
+    if (code->bytes) drop_cache(opened, program);
+    if (status == PLAIT_OK) status = upload_tables(opened, program, &code->text);
+    if (status == PLAIT_OK) *out_program = program;
+    if (status != PLAIT_OK) vulkan_program_unload(opened, program);
+    return status;
+}
+
+void *vulkan_program_take_binary(backend_device *opened, backend_program *loaded, size_t *out_size) {
+    vulkan_device *device = opened;
+    vulkan_program *program = loaded;
+    void *bytes = NULL;
+    if (program->cache && !device->vk.GetPipelineCacheData(device->handle, program->cache, out_size, NULL) && *out_size)
+        bytes = host_allocate(*out_size);
+    if (bytes && device->vk.GetPipelineCacheData(device->handle, program->cache, out_size, bytes))
+        host_free(bytes), bytes = NULL;
+    drop_cache(device, program);
+    return bytes;
+}
+
+void vulkan_program_unload(backend_device *opened, backend_program *loaded) {
+    vulkan_device *device = opened;
+    vulkan_program *program = loaded;
+    device->vk.DestroyPipeline(device->handle, program->pipeline, NULL);
+    drop_cache(device, program);
+    vulkan_release(device, &program->tables);
+    host_free(program);
+}
