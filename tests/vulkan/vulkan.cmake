@@ -1,0 +1,31 @@
+# The vulkan tests, and the stand-in loader through which every test meets Vulkan. It comes last, since it changes them
+# all.
+set(vulkan_tools ${PROJECT_SOURCE_DIR}/.deps/vulkan)
+find_path(VULKAN_HEADERS vulkan/vulkan_core.h HINTS ${vulkan_tools}/include $ENV{VULKAN_SDK}/include)
+if(NOT VULKAN_HEADERS)
+  message(STATUS "No Vulkan headers, so no test runs under the validation layer; `make test` installs them")
+  return()
+endif()
+target_include_directories(vulkan_headers SYSTEM PRIVATE ${VULKAN_HEADERS})
+
+# conda-forge's manifest names the layer's library without its folder, which only conda's own loader would search.
+set(manifests ${CMAKE_CURRENT_BINARY_DIR}/layers)
+set(manifest ${vulkan_tools}/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json)
+if(EXISTS ${manifest})
+  file(READ ${manifest} text)
+  string(REPLACE "\"libVkLayer_" "\"${vulkan_tools}/lib/libVkLayer_" text "${text}")
+  file(WRITE ${manifests}/validation.json "${text}")
+endif()
+
+file(GLOB stand_in_sources CONFIGURE_DEPENDS vulkan/stand_in/*.c)
+add_library(vulkan_stand_in MODULE EXCLUDE_FROM_ALL ${stand_in_sources})
+set_target_properties(vulkan_stand_in PROPERTIES C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY fake)
+target_include_directories(vulkan_stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(vulkan_stand_in SYSTEM PRIVATE ${VULKAN_HEADERS})
+target_compile_definitions(vulkan_stand_in PRIVATE LAYER_MANIFESTS="${manifests}"
+                                                   MESA_PREFIX="${PROJECT_SOURCE_DIR}/.deps/mesa")
+target_link_libraries(vulkan_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(test_support vulkan_stand_in)
+
+get_directory_property(all_tests TESTS)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT PLAIT_VULKAN=$<TARGET_FILE:vulkan_stand_in>)
