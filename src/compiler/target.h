@@ -46,7 +46,8 @@ typedef struct spirv_target {
     // The first so many of the target's `subgroup_matrices` are the driver's cooperative matrices, with an equal share
     // of each in every lane of a subgroup. The rest are emulated.
     uint32_t cooperative_matrix_count;
-    // Lavapipe's faults: it ignores conditions that are nested too deeply, and may round an f64 wrongly.
+    // Lavapipe's faults: it ignores conditions that are nested too deeply, makes some loads that no lane asks for, and
+    // may round an f64 wrongly.
     bool is_lavapipe;
 } spirv_target;
 

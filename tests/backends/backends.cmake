@@ -9,6 +9,11 @@ if(CUDA_HEADERS AND NVRTC_HEADERS)
   target_include_directories(backends_nvidia_headers SYSTEM PRIVATE ${CUDA_HEADERS} ${NVRTC_HEADERS})
 endif()
 
+find_path(SPIRV_HEADERS spirv/unified1/spirv.h HINTS ${PROJECT_SOURCE_DIR}/.deps/vulkan/include)
+if(SPIRV_HEADERS)
+  target_include_directories(vulkan_spirv SYSTEM PRIVATE ${SPIRV_HEADERS})
+endif()
+
 add_library(nvrtc_support OBJECT EXCLUDE_FROM_ALL backends/nvrtc_releases.c)
 target_link_libraries(nvrtc_support PUBLIC test_support)
 target_link_libraries(backends_nvrtc PRIVATE nvrtc_support)

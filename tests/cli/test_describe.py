@@ -127,6 +127,18 @@ def test_emit_prints_the_chosen_entry_point_in_each_language(language, words):
     assert code != plait(f"emit add.wgsl --to {language} --entry twice").stdout
 
 
+def test_emit_writes_spirv_as_whole_words_and_not_to_a_terminal():
+    with Path("add.spv").open("wb") as file:
+        plait("emit add.wgsl --to spirv --entry add", stdout=file)
+    module = Path("add.spv").read_bytes()
+    assert module.startswith(bytes.fromhex("03022307"))
+    assert module.endswith(bytes.fromhex("38000100"))  # OpFunctionEnd
+    terminal = os.openpty()
+    refused("emit add.wgsl --to spirv --entry add", "spirv-dis", status=2, stdout=terminal[1])
+    for end in terminal:
+        os.close(end)
+
+
 def test_emitted_wgsl_is_valid():
     Path("again.wgsl").write_text(plait("emit scale.wgsl --to wgsl --set lanes=32").stdout)
     assert len(json.loads(plait("check again.wgsl --json").stdout)["entries"]) == 1

@@ -4,6 +4,7 @@
 
 #include "compiler/emit/cpu/cpu.h"
 #include "compiler/emit/cuda/cuda.h"
+#include "compiler/emit/spirv/spirv.h"
 #include "compiler/emit/wgsl/wgsl.h"
 #include "compiler/ir/print.h"
 #include "compiler/passes/pipeline.h"
@@ -67,13 +68,22 @@ static void write_wgsl(void *context) {
     plait_source_info_free(info);
 }
 
+static void write_spirv(void *context) {
+    translation *job = context;
+    compiler_target *target = ARENA_NEW(&job->arena, compiler_target, 1);
+    spirv_describe_common_device(target);
+    target->spirv.is_lavapipe = job->desc.wgsl_size % 4 == 1;
+    if (job->desc.wgsl_size % 4 == 2) target->spirv.features = 0;
+    emit_spirv(&job->arena, job->kernel, job->signature, target, job->desc.wgsl_size % 4 == 3);
+}
+
 static void make_indirect(void *context) {
     translation *job = context;
     if (!job->kernel->may_miss_barriers) ir_make_indirect(&job->arena, job->kernel);
 }
 
 static void translate(const plait_kernel_desc *desc) {
-    static void (*const stages[])(void *) = {write_cuda, write_c, write_wgsl, make_indirect};
+    static void (*const stages[])(void *) = {write_cuda, write_c, write_wgsl, write_spirv, make_indirect};
     translation job = {0};
     if (succeeded(source_prepare(desc, &job.desc)) && succeeded(attempt(simplify, &job)))
         for (size_t i = 0; i < COUNT_OF(stages); i++) succeeded(attempt(stages[i], &job));

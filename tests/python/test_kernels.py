@@ -264,6 +264,7 @@ def test_a_source_tells_what_it_declares():
     assert [(each.name, each.offset) for each in particles.type.element.members][1:] == [("position", 16), ("age", 28)]
     assert plait.check(SCALE, {"bias": 2}).overrides == {"bias": plait.Override("bias", "f32", None, False, 2)}
     assert "__global__" in plait.emit(SCALE, "cuda")
+    assert plait.emit(SCALE, "spirv").startswith(bytes.fromhex("03022307"))
 
 
 def test_structs_that_double_at_each_level_are_described_at_once():

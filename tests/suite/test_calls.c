@@ -127,7 +127,8 @@ TEST(forty_levels_of_calls_that_double_run) {
     uint32_t out[4] = {0};
     plait_status status =
         RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = source.bytes}, (plait_grid){0}, IN_OUT("out", out, 4));
-    if (device_is("webgpu")) return assert_fails(status, PLAIT_ERROR_LIMIT, "a WebGPU driver inlines every call");
+    if (device_is("webgpu") || device_is("vulkan"))
+        return assert_fails(status, PLAIT_ERROR_LIMIT, "driver inlines every call");
     assert_ok(status);
     assert_words(out, 40, 139, 139, 238);
 }

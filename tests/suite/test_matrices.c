@@ -275,9 +275,12 @@ static void add_product(const plait_matrix_product *product, array *operands, ar
     store(multiply(loaded[0], loaded[1], loaded[2], result), fresh_place(results, result, gap, variety & 8));
 }
 
-TEST(the_first_product_is_f16_into_f32_at_16) {
+// Lavapipe's own matrices are 8 by 8, so there that size is the fastest.
+TEST(the_first_product_is_f16_into_f32) {
+    uint32_t side = device_is("vulkan") && !device_info->is_gpu ? device_info->subgroup_matrices->m : 16;
     assert_true(device_info->subgroup_matrix_count > 0);
-    assert_memory_equal(device_info->subgroup_matrices, (&(plait_matrix_product){PLAIT_F16, PLAIT_F32, 16, 16, 16}),
+    assert_memory_equal(device_info->subgroup_matrices,
+                        (&(plait_matrix_product){PLAIT_F16, PLAIT_F32, side, side, side}),
                         sizeof(plait_matrix_product));
 }
 
@@ -494,14 +497,14 @@ TEST(chromiums_older_forms_mean_what_they_do_there) {
 
 // As on a device whose subgroups' size varies.
 TEST(lanes_beyond_those_that_hold_a_matrix_change_nothing) {
-    if (!device_is("webgpu")) return;
+    if (!device_is("webgpu") && !device_is("vulkan")) return;
     emulate_matrices_on(2);
     an_arrays_bytes_are_reinterpreted(NULL);
     chromiums_older_forms_mean_what_they_do_there(NULL);
 }
 
 TEST(on_a_device_with_no_subgroups_each_invocation_is_one) {
-    if (!device_is("webgpu")) return;
+    if (!device_is("webgpu") && !device_is("vulkan")) return;
     plait_limits limits = device_info->limits;
     limits.subgroup_size = 0;
     restrict_device(device_info->features & ~PLAIT_FEATURE_SUBGROUPS, limits);
@@ -542,7 +545,7 @@ TEST(what_a_device_does_not_take_is_refused_with_what_it_does) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_first_product_is_f16_into_f32_at_16),
+        cmocka_unit_test(the_first_product_is_f16_into_f32),
         cmocka_unit_test(each_listed_product_multiplies),
         cmocka_unit_test(each_role_moves_by_rows_and_by_columns),
         cmocka_unit_test(an_arrays_bytes_are_reinterpreted),

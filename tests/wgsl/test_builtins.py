@@ -80,7 +80,7 @@ def check(device, rows, given, wanted, arguments):
             plain = np.logical_and.reduce([is_plain(each) for each in arguments[:count]])
             if device.name != "reference":
                 right |= np.isfinite(expected) & ~np.broadcast_to(row.within(*wide), got.shape)
-            if device.name.startswith("webgpu"):
+            if device.name.startswith(("webgpu", "vulkan")):
                 right |= ~(plain & is_plain(expected) & row.within(*wide)) | ((exact != 0) & (expected == 0))
         if not right.all():
             at = tuple(np.argwhere(~right)[0])

@@ -1,5 +1,6 @@
 // Reads one physical device: its limits, its subgroups, and the queue families and memory types that plait will use.
 #include "backends/vulkan/adapter.h"
+#include "backends/vulkan/matrices.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -217,5 +218,6 @@ plait_status vulkan_adapter_read(const vulkan_instance *instance, vk_PhysicalDev
     read_float_controls(out, &all.v12);
     read_subgroups(out, &all);
     read_identity(out, &all);
-    return check_lavapipe(out, &all);
+    status = vulkan_matrices_list(out);
+    return status == PLAIT_OK ? check_lavapipe(out, &all) : status;
 }

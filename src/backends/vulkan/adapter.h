@@ -4,6 +4,7 @@
 #define PLAIT_BACKENDS_VULKAN_ADAPTER_H
 
 #include "backends/vulkan/loader.h"
+#include "compiler/ir/opaque_matrix.h"
 #include "compiler/target.h"
 
 // An extension that is enabled wherever the driver has it.
@@ -13,6 +14,7 @@ typedef enum vulkan_extension {
     EXTENSION_MAXIMAL_RECONVERGENCE,
     EXTENSION_FMA,
     EXTENSION_COOPERATIVE_MATRIX,
+    EXTENSION_BFLOAT16,
     EXTENSION_CALIBRATED_TIMESTAMPS, // with which the timestamps of different queues can be compared
     EXTENSION_MAINTENANCE_4,         // which tells the largest buffer
     EXTENSION_PORTABILITY_SUBSET,    // which must be enabled where it is listed
@@ -28,6 +30,7 @@ typedef struct vulkan_features {
     vk_PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence;
     vk_PhysicalDeviceShaderFmaFeaturesKHR fma;
     vk_PhysicalDeviceCooperativeMatrixFeaturesKHR cooperative;
+    vk_PhysicalDeviceShaderBfloat16FeaturesKHR bfloat16;
 } vulkan_features;
 
 // What memory is used for. Each use has a memory type, and blocks of its own.
@@ -63,6 +66,7 @@ typedef struct vulkan_adapter {
     vulkan_features enabled;                     // not chained
     spirv_target spirv;
     uint32_t emulated_matrix_lanes;
+    plait_matrix_product products[IR_PORTABLE_PRODUCT_COUNT];
     bool pins_subgroup_size; // the driver would otherwise choose among several
 
     queue_family families[FAMILY_COUNT];

@@ -21,6 +21,8 @@ static const struct {
     [EXTENSION_FMA] = {"VK_KHR_shader_fma", AT(fma), vk_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR},
     [EXTENSION_COOPERATIVE_MATRIX] = {"VK_KHR_cooperative_matrix", AT(cooperative),
                                       vk_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR},
+    [EXTENSION_BFLOAT16] = {"VK_KHR_shader_bfloat16", AT(bfloat16),
+                            vk_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR},
     [EXTENSION_CALIBRATED_TIMESTAMPS] = {.name = "VK_EXT_calibrated_timestamps"},
     [EXTENSION_MAINTENANCE_4] = {"VK_KHR_maintenance4", .is_in_1_3 = true},
     [EXTENSION_PORTABILITY_SUBSET] = {.name = "VK_KHR_portability_subset"},
@@ -59,6 +61,7 @@ static const struct {
     {{AT(v12.vulkanMemoryModelDeviceScope)}, 0},
     {{AT(size_control.subgroupSizeControl)}, 0},
     {{AT(cooperative.cooperativeMatrix)}, 0},
+    {{AT(bfloat16.shaderBFloat16Type), AT(bfloat16.shaderBFloat16CooperativeMatrix)}, 0},
 };
 
 static uint32_t *member_at(vulkan_features *features, size_t offset) {

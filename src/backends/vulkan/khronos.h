@@ -54,6 +54,7 @@ typedef void (*vk_function)(void);
     X(STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, 6) X(STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, 1000060000) \
     X(STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, 5) X(STRUCTURE_TYPE_MEMORY_BARRIER, 46) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, 1000506000) \
+    X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, 1000141000) X(COMPONENT_TYPE_BFLOAT16_KHR, 1000141000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, 1000059000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, 1000413001) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, 1000059001) \
@@ -190,6 +191,8 @@ typedef void (*vk_function)(void);
     S(CooperativeMatrixPropertiesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, MSize) M(uint32_t, NSize) \
       M(uint32_t, KSize) M(uint32_t, AType) M(uint32_t, BType) M(uint32_t, CType) M(uint32_t, ResultType) \
       M(uint32_t, saturatingAccumulation) M(uint32_t, scope)) \
+    S(PhysicalDeviceShaderBfloat16FeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, shaderBFloat16Type) \
+      M(uint32_t, shaderBFloat16DotProduct) M(uint32_t, shaderBFloat16CooperativeMatrix)) \
     S(PhysicalDeviceCooperativeMatrixFeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, cooperativeMatrix) \
       M(uint32_t, cooperativeMatrixRobustBufferAccess)) \
     S(PhysicalDeviceShaderFmaFeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, shaderFmaFloat16) \

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "backends/vulkan/flush_thread.h"
+#include "backends/vulkan/matrices.h"
 #include "backends/vulkan/queue.h"
 #include "backends/vulkan/timer.h"
 #include "base/memory.h"
-#include "compiler/ir/opaque_matrix.h"
 
 static plait_status vulkan_count(uint32_t *out_count) {
     const vulkan_adapter *adapters;
@@ -24,8 +24,10 @@ static plait_status find_adapter(uint32_t ordinal, const vulkan_adapter **out_ad
 static plait_status vulkan_describe(uint32_t ordinal, plait_device_info *out_info) {
     const vulkan_adapter *adapter;
     plait_status status = find_adapter(ordinal, &adapter);
-    if (status == PLAIT_OK) *out_info = adapter->info;
-    return status;
+    if (status != PLAIT_OK) return status;
+    *out_info = adapter->info;
+    out_info->subgroup_matrices = adapter->products;
+    return PLAIT_OK;
 }
 
 static void describe_target(const vulkan_adapter *adapter, compiler_target *target) {
@@ -37,13 +39,8 @@ static void describe_target(const vulkan_adapter *adapter, compiler_target *targ
     target->limits.max_bindings = IR_MAX_BINDINGS;
     target->spirv = adapter->spirv;
     target->emulated_matrix_lanes = adapter->emulated_matrix_lanes;
-    target->subgroup_matrices = ir_portable_products(&target->subgroup_matrix_count);
-}
-
-static void vulkan_describe_open(backend_device *opened, plait_device_info *info) {
-    const compiler_target *target = &((vulkan_device *)opened)->target;
-    info->subgroup_matrices = target->subgroup_matrices;
-    info->subgroup_matrix_count = target->subgroup_matrix_count;
+    target->subgroup_matrices = adapter->products;
+    target->subgroup_matrix_count = COUNT_OF(adapter->products);
 }
 
 static void vulkan_get_target(backend_device *opened, compiler_target *out_target) {
@@ -135,6 +132,7 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     if (status == PLAIT_OK) status = create_shared_objects(device);
     if (status == PLAIT_OK) status = vulkan_stream_create(device, true, &device->setup_stream);
     if (status == PLAIT_OK) status = vulkan_flush_thread_start(device);
+    if (status == PLAIT_OK) status = vulkan_matrices_confirm(device);
     device->submissions = 0; // the caller's counters leave out any probe
     if (status == PLAIT_OK) *out_device = device;
     if (status != PLAIT_OK) vulkan_close(device);
@@ -146,7 +144,6 @@ const backend vulkan_backend = {
     .count = vulkan_count,
     .describe = vulkan_describe,
     .open = vulkan_open,
-    .describe_open = vulkan_describe_open,
     .close = vulkan_close,
     .get_target = vulkan_get_target,
     .load = vulkan_program_load,

@@ -56,6 +56,7 @@ const plait_matrix_product *ir_portable_products(size_t *out_count) {
         {PLAIT_F16, PLAIT_F16, 16, 8, 8},   {PLAIT_F16, PLAIT_F16, 8, 16, 16},   {PLAIT_F16, PLAIT_F16, 8, 8, 8},
         {PLAIT_F32, PLAIT_F32, 16, 16, 16}, {PLAIT_F32, PLAIT_F32, 8, 8, 8},
     };
+    _Static_assert(COUNT_OF(products) == IR_PORTABLE_PRODUCT_COUNT, "the count is that of the table");
     *out_count = COUNT_OF(products);
     return products;
 }

@@ -47,6 +47,8 @@ static inline ir_matrix_product ir_matrix_product_listed(const plait_matrix_prod
     return (ir_matrix_product){listed->component, listed->result, listed->m, listed->n, listed->k};
 }
 
+enum { IR_PORTABLE_PRODUCT_COUNT = 20 };
+
 // The products that every device takes.
 const plait_matrix_product *ir_portable_products(size_t *out_count);
 

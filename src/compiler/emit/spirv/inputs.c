@@ -221,3 +221,12 @@ static spirv_id write_id(spirv_writer *writer, uint32_t which) {
 spirv_id spirv_invocation_id(spirv_writer *writer, ir_op op, uint32_t axis) {
     return once(writer, write_id, op * 3 + axis);
 }
+
+static spirv_id write_zero_of_lane(spirv_writer *writer, __attribute__((unused)) uint32_t which) {
+    spirv_id never = spirv_never(writer), lane = spirv_invocation_id(writer, IR_SUBGROUP_LANE, 0);
+    return spirv_select(&writer->module, PLAIT_U32, never, lane, spirv_u32(&writer->module, 0));
+}
+
+spirv_id spirv_zero_of_lane(spirv_writer *writer) {
+    return once(writer, write_zero_of_lane, 0);
+}

@@ -19,6 +19,7 @@ enum { WORD = sizeof(uint32_t), MAX_ALIGNMENT = 16, MAX_SIDE = 32 };
 
 static bool is_cooperative(const compiler_target *target, const ir_inst *inst) {
     ir_matrix matrix = ir_matrix_moved(inst);
+    if (ir_matrix_lanes(inst) != target->spirv.subgroup_size) return false;
     for (uint32_t i = 0; i < target->spirv.cooperative_matrix_count; i++) {
         ir_matrix_product product = ir_matrix_product_listed(&target->subgroup_matrices[i]);
         if (inst->op == IR_MATRIX_MULTIPLY

@@ -63,7 +63,7 @@
     X(OpGroupNonUniformFMax, 358) X(OpGroupNonUniformBitwiseAnd, 359) X(OpGroupNonUniformBitwiseOr, 360) \
     X(OpGroupNonUniformBitwiseXor, 361) X(OpFmaKHR, 4427) X(OpTypeCooperativeMatrixKHR, 4456) \
     X(OpCooperativeMatrixLoadKHR, 4457) X(OpCooperativeMatrixStoreKHR, 4458) X(OpCooperativeMatrixMulAddKHR, 4459) \
-    X(OpAtomicFAddEXT, 6035)
+    X(OpCooperativeMatrixLengthKHR, 4460) X(OpAtomicFAddEXT, 6035)
 
 #define SPIRV_GLSL_NUMBERS(X) \
     X(GLSLstd450RoundEven, 2) X(GLSLstd450Trunc, 3) X(GLSLstd450FAbs, 4) X(GLSLstd450SAbs, 5) X(GLSLstd450Floor, 8) \
@@ -76,8 +76,10 @@
     X(GLSLstd450NMin, 79) X(GLSLstd450NMax, 80)
 // clang-format on
 
+#ifndef SPIRV_LISTS_ONLY
 #define X(name, number) name = (number),
 enum { SPIRV_NUMBERS(X) SPIRV_GLSL_NUMBERS(X) };
 #undef X
+#endif
 
 #endif

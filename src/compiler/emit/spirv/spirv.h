@@ -37,6 +37,10 @@ typedef struct spirv_code_info {
 emitted emit_spirv(struct arena *arena, const ir_kernel *kernel, const ir_signature *signature,
                    const compiler_target *target, bool serves_every_launch);
 
+// A module that tells how many elements a lane holds of each of the target's cooperative matrices. Its launch's first
+// slot gets a u32 for each product's left, right and result.
+emitted emit_spirv_matrix_probe(struct arena *arena, const compiler_target *target);
+
 // The target where no device is at hand: the least limits that Vulkan allows, and common features of 1.2 itself.
 void spirv_describe_common_device(compiler_target *target);
 

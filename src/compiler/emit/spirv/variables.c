@@ -287,9 +287,8 @@ static bool find_among_push_constants(spirv_writer *writer, const ir_inst *load,
     return true;
 }
 
-spirv_place spirv_place_of(spirv_writer *writer, const ir_inst *access) {
+static spirv_place place_in_global(spirv_writer *writer, const ir_inst *access) {
     const ir_variable *variable = access->variable;
-    if (!ir_is_global(variable)) return place_in_variable(writer, access);
     const ir_slot *slot = ir_slot_of(writer->signature, variable);
     spirv_place place = spirv_read_only_place(0, MIN(ir_access_type(access)->align, ASSUMED_ALIGNMENT));
     if (!slot) {
@@ -306,5 +305,20 @@ spirv_place spirv_place_of(spirv_writer *writer, const ir_inst *access) {
                            (writer->signature->has_barriers || writer->variables[variable->index].has_matrix_stores);
     }
     add_path(writer, access, PLAIT_U64, &place.address, &place);
+    return place;
+}
+
+// Lavapipe makes a load whose address is the same in all lanes even where none of them is active, which would take a
+// bad index out of range. So there each address seems to differ by lane.
+spirv_place spirv_place_of(spirv_writer *writer, const ir_inst *access) {
+    spirv_module *module = &writer->module;
+    spirv_place place = (ir_is_global(access->variable) ? place_in_global : place_in_variable)(writer, access);
+    if (!writer->target->spirv.is_lavapipe || access->op == IR_STORE) return place;
+    if (place.address)
+        place.address = spirv_binary(module, OpIAdd, PLAIT_U64, place.address,
+                                     spirv_unary(module, OpUConvert, PLAIT_U64, spirv_zero_of_lane(writer)));
+    spirv_id *index = place.element ? &place.element : &place.bytes;
+    if (*index && access->variable->space != IR_SPACE_PRIVATE)
+        *index = spirv_add(module, *index, spirv_zero_of_lane(writer));
     return place;
 }

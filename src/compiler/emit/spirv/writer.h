@@ -107,9 +107,11 @@ spirv_id spirv_invocation_id(spirv_writer *writer, ir_op op, uint32_t axis);
 spirv_id spirv_argument(spirv_writer *writer, uint32_t offset); // the u32 that many bytes into the ir_arguments
 spirv_id spirv_length(spirv_writer *writer, const ir_variable *binding);
 spirv_id spirv_binding_address(spirv_writer *writer, const ir_variable *binding);
-spirv_id spirv_pushed_address(spirv_writer *writer, uint32_t which); // a SPIRV_PUSH_ value
+spirv_id spirv_pushed_address(spirv_writer *writer, uint32_t which); // as in `pushed`
 // A condition that the driver cannot know to be false.
 spirv_id spirv_never(spirv_writer *writer);
+// A u32 that it cannot know to be zero, nor to be the same in all lanes.
+spirv_id spirv_zero_of_lane(spirv_writer *writer);
 // Makes a uniform that is passed by value a run of push constants, if the load may index that and there is room.
 // Returns the index of its first word, or -1.
 int spirv_push_whole(spirv_writer *writer, const ir_inst *load);
