@@ -5,7 +5,7 @@
 
 static bool is_excused(const plait_check *check) {
     if (check->verdict == PLAIT_PASSED) return check->values_compared > check->values_open;
-    if (check->verdict != PLAIT_REFUSED || !device_is("webgpu")) return false;
+    if (check->verdict != PLAIT_REFUSED || !(device_is("webgpu") || device_is("vulkan"))) return false;
     return strstr(check->name, "64") ||
            (strstr(check->name, "subgroup/") && !(device_info->features & PLAIT_FEATURE_SUBGROUPS));
 }
