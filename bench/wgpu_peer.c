@@ -26,6 +26,9 @@ static void load_calls(void) {
     if (!library) die("no library with 'wgpu_native' in its name is loaded. Fix: unset PLAIT_WGPU.");
 #define LOAD(result, name, ...) *(void **)&wgpu.name = dlsym(library, "wgpu" #name);
     WGPU_CALLS(LOAD, WGPU_OURS)
+    WGPU_EXTENSION_CALLS(LOAD, WGPU_OURS)
+    if (!wgpu.InstanceEnumerateAdapters || !wgpu.DevicePoll)
+        die("the peer needs two calls of wgpu.h that this wgpu-native lacks. Fix: `pip install 'wgpu==0.33.*'`.");
 }
 
 static wgpu_Adapter find_adapter(const char *description) {
@@ -35,7 +38,8 @@ static wgpu_Adapter find_adapter(const char *description) {
     for (size_t i = 0; i < count && count <= MAX_ADAPTERS; i++) {
         wgpu_AdapterInfo about = {0};
         wgpu.AdapterGetInfo(adapters[i], &about);
-        bool is_same = strncmp(description, about.device.data, about.device.length) == 0;
+        bool is_native = about.backendType == wgpu_BackendType_Vulkan || about.backendType == wgpu_BackendType_Metal;
+        bool is_same = is_native && strncmp(description, about.device.data, about.device.length) == 0;
         wgpu.AdapterInfoFreeMembers(about);
         if (is_same) return adapters[i];
     }
@@ -53,8 +57,7 @@ const char *wgpu_peer_open(plait_device *webgpu) {
     const plait_device_info *info;
     require(plait_device_get_info(webgpu, &info));
     load_calls();
-    wgpu_InstanceExtras extras = {.chain.sType = wgpu_SType_InstanceExtras, .backends = wgpu_InstanceBackend_Primary};
-    instance = wgpu.CreateInstance(&(wgpu_InstanceDescriptor){.nextInChain = &extras});
+    instance = wgpu.CreateInstance(NULL);
     wgpu_Adapter adapter = find_adapter(info->description);
     wgpu_Limits limits = {0};
     wgpu.AdapterGetLimits(adapter, &limits);
@@ -78,7 +81,8 @@ static void submit(wgpu_CommandEncoder encoder) {
     wgpu.CommandEncoderRelease(encoder);
 }
 
-static void note_done(__attribute__((unused)) uint32_t status, void *done, __attribute__((unused)) void *unused) {
+static void note_done(__attribute__((unused)) uint32_t status, __attribute__((unused)) wgpu_StringView message,
+                      void *done, __attribute__((unused)) void *unused) {
     *(bool *)done = true;
 }
 

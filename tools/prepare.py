@@ -26,7 +26,7 @@ MESA = ROOT / ".deps" / "mesa"
 NVRTC = ROOT / ".deps" / "nvrtc"
 ZIG = ROOT / ".deps" / "zig"
 
-WGPU = "wgpu==0.31.*"  # holds wgpu-native 27.0.4, the release that the webgpu back end takes
+WGPU = "wgpu==0.33.*"  # holds wgpu-native 29.0.1.1, whose wgpu.h the tests hold our declarations against
 # The ends of the range that the manual names. Each has a folder of its own, where only the tests look.
 NVRTC_RELEASES = {"oldest": "nvidia-cuda-nvrtc-cu12==12.0.76", "newest": "nvidia-cuda-nvrtc==13.5.*"}
 TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", "mpi4py>=4.1", WGPU)

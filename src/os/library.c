@@ -38,6 +38,13 @@ void *library_load(const char *path, const library_symbol *symbols, size_t count
     return library;
 }
 
+void library_load_optional(void *library, const library_symbol *symbols, size_t count, void *table) {
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        memcpy((char *)table + symbols[i].offset, &address, sizeof address);
+    }
+}
+
 void *library_load_bytes(const void *bytes, size_t size, const library_symbol *symbols, size_t count, void *table) {
     scratch_file file;
     char path[SCRATCH_PATH_CAPACITY];

@@ -19,7 +19,10 @@ typedef struct library_symbol {
 // reason, for the caller to quote in an error of its own. A path with no slash is left to the loader's own search.
 void *library_load(const char *path, const library_symbol *symbols, size_t count, void *table);
 
-// The same for a library that is in memory. It goes through a scratch file, which is gone on return.
+// Adds symbols that an open library may lack. Each missing one is NULL in `table`.
+void library_load_optional(void *library, const library_symbol *symbols, size_t count, void *table);
+
+// As library_load(), for a library that is in memory. It goes through a scratch file, which is gone on return.
 void *library_load_bytes(const void *bytes, size_t size, const library_symbol *symbols, size_t count, void *table);
 
 // For a library of which we call nothing. Gives a handle or NULL, and leaves plait_last_error() as it is.

@@ -57,7 +57,9 @@ static void write_wgsl(void *context) {
     translation *job = context;
     size_t choice = job->desc.wgsl_size % 4;
     wgsl_options options = {.push_constant_bytes = choice > 0 ? 128 : 0,
-                            .is_vulkan = choice > 0,
+                            .is_trusted = choice == 1 || choice == 2,
+                            .has_int64 = choice > 0,
+                            .has_float_atomics = choice > 0,
                             .is_lavapipe = choice > 1,
                             .is_old_lavapipe = choice > 2};
     wgsl_interface interface = {0};

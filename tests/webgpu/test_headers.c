@@ -12,6 +12,7 @@
 TEST(our_constants_are_wgpus) {
 #define CHECK_CONSTANT(name, value) assert_int_equal(wgpu_##name, WGPU##name);
     WGPU_CONSTANTS(CHECK_CONSTANT)
+    WGPU_EXTENSION_CONSTANTS(CHECK_CONSTANT)
 }
 
 TEST(our_structs_are_laid_out_as_wgpus) {
@@ -26,6 +27,7 @@ TEST(our_structs_are_laid_out_as_wgpus) {
         fields                                                                                                         \
     }
     WGPU_STRUCTS(CHECK_STRUCT, CHECK_FIELD, WGPU_OURS)
+    WGPU_EXTENSION_STRUCTS(CHECK_STRUCT, CHECK_FIELD, WGPU_OURS)
 }
 
 // With their names for the structs, and their enums, which are compatible with uint32_t.
@@ -35,6 +37,7 @@ TEST(our_calls_and_callbacks_have_wgpus_types) {
 #define CHECK_CALLBACK(result, name, ...)                                                                              \
     assert_true(__builtin_types_compatible_p(WGPU##name, result (*)(__VA_ARGS__)));
     WGPU_CALLS(CHECK_CALL, THEIRS)
+    WGPU_EXTENSION_CALLS(CHECK_CALL, THEIRS)
     WGPU_CALLBACKS(CHECK_CALLBACK, THEIRS)
 }
 // NOLINTEND(bugprone-macro-parentheses)

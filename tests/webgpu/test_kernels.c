@@ -89,7 +89,7 @@ static plait_status run_nested(uint32_t levels, uint32_t loop_every) {
     return status;
 }
 
-// wgpu's compiler stops at 64 braces, and lavapipe ignores conditions past a depth of 80.
+// WGSL nests at most 127 braces, and lavapipe ignores conditions past a depth of 80.
 TEST(deep_nesting_gives_the_right_answer_or_in_software_is_refused) {
     assert_ok(run_nested(62, 2));
     if (device_info->is_gpu) {
@@ -135,36 +135,91 @@ TEST(uniforms_past_the_push_constants_keep_their_order_through_many_laps_of_the_
     assert_buffer_counted(out, 128, ROUNDS * (ROUNDS - 1) / 2, ROUNDS);
 }
 
-TEST(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right) {
-    plait_kernel_desc source = {.wgsl = read_source("tests/webgpu/kernels/quads.wgsl")};
-    assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = source.wgsl}, &source));
+static const char *printed_entry(const plait_kernel_desc *desc, wgsl_options options) {
+    plait_kernel_desc source;
+    assert_ok(source_prepare(desc, &source));
     const ir_kernel *kernel = ir_simplify(&test_memory, source_lower(&test_memory, &source));
-    emitted printed = emit_wgsl_variant(&test_memory, &test_memory, kernel, ir_signature_create(&test_memory, kernel),
-                                        &(wgsl_options){.is_vulkan = true}, &(wgsl_interface){0});
-    assert_contains(printed.source, "array<vec4u, 16>");
-    assert_contains(printed.source, "array<vec4u, 17>");
-    plait_device *reference = NULL;
-    int32_t got[64], expected[64];
-    assert_ok(plait_device_open("reference", &reference));
-    assert_ok(RUN_KERNEL(reference, &source, plait_groups(1, 1, 1), OUTPUT("out", expected, 64)));
-    assert_ok(plait_device_close(reference));
-    assert_ok(RUN_KERNEL(device, &source, plait_groups(1, 1, 1), OUTPUT("out", got, 64)));
-    assert_memory_equal(got, expected, sizeof got);
+    return emit_wgsl_variant(&test_memory, &test_memory, kernel, ir_signature_create(&test_memory, kernel), &options,
+                             &(wgsl_interface){0})
+        .source;
 }
 
-static const char *printed_wgsl(const char *path) {
-    plait_kernel_desc source;
-    assert_ok(source_prepare(&(plait_kernel_desc){.wgsl = read_source(path)}, &source));
-    const ir_kernel *kernel = ir_simplify(&test_memory, source_lower(&test_memory, &source));
-    return emit_wgsl(&test_memory, kernel, ir_signature_create(&test_memory, kernel)).source;
+static const char *printed_wgsl(const char *path, wgsl_options options) {
+    return printed_entry(&(plait_kernel_desc){.wgsl = read_source(path)}, options);
+}
+
+static int count_of(const char *source, const char *words) {
+    int count = 0;
+    for (; (source = strstr(source, words)); source++) count++;
+    return count;
+}
+
+// Such a loop ends at different times in a subgroup. With 27 copies of it, each unrolled, a GPU takes 3 times as long.
+TEST(a_loop_over_an_invocations_own_list_is_not_multiplied_by_the_loops_around_it) {
+    const char *trusted = printed_wgsl("bench/kernels/sph.wgsl", (wgsl_options){.is_trusted = true});
+    assert_int_equal(count_of(trusted, "loop {"), 4);
+    assert_int_equal(count_of(trusted, "= m0["), 2); // the invocation's own position, and a neighbour's
+    assert_int_equal(count_of(printed_wgsl("bench/kernels/sph.wgsl", (wgsl_options){0}), "loop {"), 4);
+}
+
+TEST(a_loop_that_runs_in_groups_is_right_for_every_count_and_every_early_exit) {
+    enum { WORDS = 80, SUMS = 64, STOP = 77 };
+    const char *printed = printed_wgsl("tests/webgpu/kernels/every_count.wgsl", (wgsl_options){.is_trusted = true});
+    assert_int_equal(count_of(printed, "loop {"), 2);
+    plait_kernel kernel = own_kernel("every_count", NULL, 0);
+    int32_t *words = counted(WORDS, 40, 1), sums[SUMS];
+    for (int32_t count = -1; count <= 26; count++) {
+        assert_ok(
+            plait_run(device, JOB(.kernel = kernel, BINDINGS(INPUT("words", words, WORDS), INPUT("count", &count, 1),
+                                                             OUTPUT("sums", sums, SUMS)))));
+        for (int32_t first = 0; first < SUMS; first++) {
+            int32_t sum = 0;
+            for (int32_t i = first; i < first + count && i < WORDS && words[i] != STOP; i++) sum += words[i];
+            assert_int_equal(sums[first], sum);
+        }
+    }
+}
+
+// Where wgpu trusts a shader, only our own clamps keep these inside their arrays. Lavapipe survives without them.
+TEST(an_index_far_outside_any_kind_of_memory_reads_zero) {
+    const char *const entries[] = {"in_workgroup", "in_atomics", "in_private", "in_table", "in_uniform"};
+    const uint32_t indices[] = {1, 400, 0x0FFFFFFF, 0x1234567, UINT32_MAX};
+    plait_kernel_desc source = {.wgsl = read_source("tests/webgpu/kernels/far_indices.wgsl")};
+    for (size_t entry = 0; entry < COUNT_OF(entries); entry++) {
+        source.entry = entries[entry];
+        const char *printed = printed_entry(&source, (wgsl_options){.is_trusted = true});
+        assert_contains(printed, strcmp(source.entry, "in_uniform") == 0 ? "given[(min(" : "[min(");
+        for (size_t i = 0; i < COUNT_OF(indices); i++) {
+            uint32_t word = indices[i];
+            assert_ok(plait_run(device, JOB(.source = &source, .grid = plait_groups(1, 1, 1),
+                                            BINDINGS(IN_OUT("state", &word, 1), INPUT("given", counted(8, 7, 0), 8)))));
+            assert_int_equal(word, indices[i] == 1 ? 7 : 0);
+        }
+    }
+}
+
+TEST(floats_are_added_by_the_devices_own_atomics_where_wgpu_allows_and_are_right_everywhere) {
+    const char *path = "tests/webgpu/kernels/float_sums.wgsl", *exchange = "atomicCompareExchangeWeak";
+    assert_int_equal(count_of(printed_wgsl(path, (wgsl_options){0}), exchange), 6);
+    assert_int_equal(count_of(printed_wgsl(path, (wgsl_options){.has_float_atomics = true}), exchange), 2);
+    float sums[3];
+    struct {
+        float sum;
+        uint32_t count;
+    } both;
+    assert_ok(plait_run(device, JOB(.kernel = own_kernel("float_sums", NULL, 0), .grid = plait_groups(5, 1, 1),
+                                    BINDINGS(OUTPUT("sums", sums, 3), OUTPUT("both", &both, 1)))));
+    assert_memory_equal(sums, ((float[]){5 * 2016, 5 * -32, 5 * 16}), sizeof sums);
+    assert_true(both.sum == 5 * 128 && both.count == 5 * 64);
 }
 
 TEST(only_sums_that_could_cancel_pay_for_keeping_their_rounding) {
     static const char *const plain[] = {"dot", "mandelbrot", "matmul", "nbody", "saxpy", "stencil"};
-    const char *hiding = "| u32(given[";
-    assert_contains(printed_wgsl("tests/webgpu/kernels/kahan.wgsl"), hiding);
+    const char *hiding = "| u32(given.";
+    assert_contains(printed_wgsl("tests/webgpu/kernels/kahan.wgsl", (wgsl_options){0}), hiding);
     for (size_t i = 0; i < COUNT_OF(plain); i++)
-        assert_null(strstr(printed_wgsl(text_of(&test_memory, "bench/kernels/%s.wgsl", plain[i])), hiding));
+        assert_null(
+            strstr(printed_wgsl(text_of(&test_memory, "bench/kernels/%s.wgsl", plain[i]), (wgsl_options){0}), hiding));
 }
 
 TEST(the_remainder_of_a_multiple_is_zero) {
@@ -194,7 +249,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(deep_nesting_gives_the_right_answer_or_in_software_is_refused),
         cmocka_unit_test(a_long_row_of_jumps_gives_the_right_answer),
         cmocka_unit_test(uniforms_past_the_push_constants_keep_their_order_through_many_laps_of_the_ring),
-        cmocka_unit_test(neighbouring_words_of_workgroup_memory_are_read_together_and_stay_right),
+        cmocka_unit_test(a_loop_over_an_invocations_own_list_is_not_multiplied_by_the_loops_around_it),
+        cmocka_unit_test(a_loop_that_runs_in_groups_is_right_for_every_count_and_every_early_exit),
+        cmocka_unit_test(an_index_far_outside_any_kind_of_memory_reads_zero),
+        cmocka_unit_test(floats_are_added_by_the_devices_own_atomics_where_wgpu_allows_and_are_right_everywhere),
         cmocka_unit_test(only_sums_that_could_cancel_pay_for_keeping_their_rounding),
         cmocka_unit_test(the_remainder_of_a_multiple_is_zero),
         cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),

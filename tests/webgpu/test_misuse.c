@@ -155,7 +155,8 @@ TEST(the_callers_own_failure_is_reported_by_the_next_wait_and_only_then) {
     assert_device_works();
 }
 
-static void note_done(__attribute__((unused)) uint32_t status, void *done, __attribute__((unused)) void *unused) {
+static void note_done(__attribute__((unused)) uint32_t status, __attribute__((unused)) wgpu_StringView message,
+                      void *done, __attribute__((unused)) void *unused) {
     *(bool *)done = true;
 }
 

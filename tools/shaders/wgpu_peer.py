@@ -16,7 +16,7 @@ from shaders.library import Binding, Groups, Kernel
 from shaders.peers import PeerError
 
 OWN_LOADER = Path(__file__).parents[2] / ".deps/mesa/lib/libvulkan.so.1"
-EXPERIMENTAL = {"ray-query"}  # features that an adapter lists and will not give
+EXPERIMENTAL = {"cooperative-matrix", "ray-query"}  # features that an adapter lists and will not give
 BUFFER_TYPES = {"read": "read-only-storage", "read_write": "storage", "uniform": "uniform"}
 
 
@@ -34,8 +34,9 @@ class Wgpu:
         self.device: Any = adapter.request_device_sync(required_features=sorted(adapter.features - EXPERIMENTAL))
 
     def load(self, text: bytes) -> Any:
-        # wgpu has subgroups, and refuses the line that enables them.
+        # wgpu has subgroups, and refuses the line that enables them. It has push constants, under a newer name.
         code = re.sub(r"(?m)^enable subgroups;", "", text.decode(errors="replace"))
+        code = re.sub(r"var\s*<\s*push_constant\s*>", "var<immediate>", code)
         try:
             return self.device.create_shader_module(code=code)
         except (wgpu.GPUError, ValueError) as error:

@@ -50,12 +50,14 @@ static void read_features(webgpu_adapter *adapter) {
         uint32_t theirs;
         uint64_t ours;
     } wanted[] = {
+        {wgpu_FeatureName_TimestampQuery, PLAIT_FEATURE_TIMING},
+        {wgpu_FeatureName_Subgroups, PLAIT_FEATURE_SUBGROUPS},
+        {wgpu_NativeFeature_Subgroup, PLAIT_FEATURE_SUBGROUPS},
         {wgpu_NativeFeature_ShaderInt64, PLAIT_FEATURE_INT64},
         {wgpu_NativeFeature_ShaderF64, PLAIT_FEATURE_F64},
-        {wgpu_FeatureName_TimestampQuery, PLAIT_FEATURE_TIMING},
-        {wgpu_NativeFeature_Subgroup, PLAIT_FEATURE_SUBGROUPS},
+        {wgpu_NativeFeature_ShaderFloat32Atomic, 0},
         {wgpu_NativeFeature_SubgroupBarrier, 0},
-        {wgpu_NativeFeature_PushConstants, 0},
+        {wgpu_NativeFeature_Immediates, 0},
     };
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         if (!wgpu.AdapterHasFeature(adapter->handle, wanted[i].theirs)) continue;
@@ -70,8 +72,6 @@ static void read_features(webgpu_adapter *adapter) {
 
 static void read_limits(webgpu_adapter *adapter) {
     wgpu_Limits *limits = &adapter->limits;
-    adapter->native_limits.chain.sType = wgpu_SType_NativeLimits;
-    limits->nextInChain = &adapter->native_limits;
     wgpu.AdapterGetLimits(adapter->handle, limits);
     // A buffer is bound whole, and holds a whole number of the widest accesses.
     uint64_t buffer_bytes = MIN(MIN(limits->maxBufferSize, limits->maxStorageBufferBindingSize), UINT32_MAX) / 16 * 16;
@@ -96,10 +96,12 @@ static uint32_t least_subgroup_size(const plait_device_info *info, uint32_t vend
     return vendor == INTEL ? 8 : WGSL_LEAST_SUBGROUP_SIZE;
 }
 
-static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
+// False for an adapter that runs on OpenGL.
+static bool read_adapter(wgpu_Instance instance, wgpu_Adapter handle, webgpu_adapter *out) {
     wgpu_AdapterInfo about = {0};
     wgpu.AdapterGetInfo(handle, &about);
-    *out = (webgpu_adapter){.handle = handle,
+    *out = (webgpu_adapter){.instance = instance,
+                            .handle = handle,
                             .type = about.adapterType,
                             .is_vulkan = about.backendType == wgpu_BackendType_Vulkan,
                             .is_metal = about.backendType == wgpu_BackendType_Metal};
@@ -110,7 +112,8 @@ static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
     const char *system = about.backendType == wgpu_BackendType_Metal   ? "Metal"
                          : about.backendType == wgpu_BackendType_D3D12 ? "Direct3D 12"
                                                                        : "Vulkan";
-    snprintf(info->version, sizeof info->version, "wgpu-native 27.0.4, %s%s%.*s", system,
+    snprintf(info->version, sizeof info->version, "wgpu-native %s, %s%s%.*s",
+             wgpu_version_text(wgpu.GetVersion(), (char[WGPU_VERSION_CAPACITY]){0}), system,
              about.description.length ? " driver " : "", (int)about.description.length,
              about.description.length ? about.description.data : "");
     wgpu.AdapterInfoFreeMembers(about);
@@ -118,15 +121,16 @@ static void read_adapter(wgpu_Adapter handle, webgpu_adapter *out) {
     read_limits(out);
     out->least_subgroup_size = least_subgroup_size(info, about.vendorID);
     if (about.vendorID == NVIDIA) info->limits.max_private_bytes = NVIDIA_PRIVATE_BYTES;
+    return out->is_vulkan || out->is_metal || about.backendType == wgpu_BackendType_D3D12;
 }
 
-static void keep_in_order(const wgpu_Adapter *handles, size_t count) {
+static void keep_in_order(wgpu_Instance instance, const wgpu_Adapter *handles, size_t count) {
     static const uint32_t best_first[] = {wgpu_AdapterType_DiscreteGPU, wgpu_AdapterType_IntegratedGPU,
                                           wgpu_AdapterType_Unknown, wgpu_AdapterType_CPU};
     for (size_t type = 0; type < COUNT_OF(best_first); type++) {
         for (size_t i = 0; i < count && adapter_count < MAX_ADAPTERS; i++) {
-            read_adapter(handles[i], &adapters[adapter_count]);
-            adapter_count += adapters[adapter_count].type == best_first[type];
+            bool is_usable = read_adapter(instance, handles[i], &adapters[adapter_count]);
+            adapter_count += is_usable && adapters[adapter_count].type == best_first[type];
         }
     }
 }
@@ -134,18 +138,14 @@ static void keep_in_order(const wgpu_Adapter *handles, size_t count) {
 static plait_status find_adapters(void) {
     plait_status status = wgpu_load();
     if (status != PLAIT_OK) return status;
-    // The primary back ends are Vulkan, Metal and Direct3D 12, and not OpenGL.
-    // Any flag replaces the default ones, which would check indirect dispatches. We make none.
-    wgpu_InstanceExtras extras = {.chain.sType = wgpu_SType_InstanceExtras,
-                                  .backends = wgpu_InstanceBackend_Primary,
-                                  .flags = wgpu_InstanceFlag_DiscardHalLabels};
-    wgpu_Instance instance = wgpu.CreateInstance(&(wgpu_InstanceDescriptor){.nextInChain = &extras});
-    size_t count = wgpu.InstanceEnumerateAdapters(instance, NULL, NULL);
+    wgpu_Instance instance = wgpu_create_instance();
+    size_t count = wgpu_list_adapters(instance, NULL);
     wgpu_Adapter *handles = count ? host_allocate(count * sizeof *handles) : NULL;
-    if (handles) keep_in_order(handles, wgpu.InstanceEnumerateAdapters(instance, NULL, handles));
-    if (!handles) status = count ? error_host_memory(count * sizeof *handles) : wgpu_explain_no_adapter();
+    if (handles) keep_in_order(instance, handles, wgpu_list_adapters(instance, handles));
+    if (!adapter_count)
+        status = count && !handles ? error_host_memory(count * sizeof *handles) : wgpu_explain_no_adapter();
+    if (!adapter_count) wgpu.InstanceRelease(instance);
     host_free(handles);
-    wgpu.InstanceRelease(instance); // its adapters keep it alive
     return status;
 }
 

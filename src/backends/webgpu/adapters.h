@@ -3,16 +3,16 @@
 #ifndef PLAIT_BACKENDS_WEBGPU_ADAPTERS_H
 #define PLAIT_BACKENDS_WEBGPU_ADAPTERS_H
 
-#include "backends/webgpu/library.h"
+#include "backends/webgpu/extensions.h"
 #include "plait/device.h"
 
 // It lasts as long as the process, and does not change.
 typedef struct webgpu_adapter {
+    wgpu_Instance instance;
     wgpu_Adapter handle;
     plait_device_info info;
-    wgpu_Limits limits; // chained to the next
-    wgpu_NativeLimits native_limits;
-    uint32_t features[8]; // those that we use, of those that it has
+    wgpu_Limits limits;
+    uint32_t features[8]; // those that we use, of those that it has, with the standard's first
     uint32_t feature_count;
     uint32_t type;
     bool is_vulkan, is_metal;

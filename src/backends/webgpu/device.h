@@ -101,8 +101,9 @@ typedef struct webgpu_device {
     wgpu_Device handle;
     wgpu_Queue queue;
     error_state errors;
-    uint32_t push_constant_bytes, subgroup_size;
-    bool truncates_loops;
+    wgsl_options dialect;     // for all its kernels, so with no placements
+    uint64_t lacked_features; // of those that its adapter lists
+    uint32_t subgroup_size;
 
     pthread_mutex_t lock; // for all below that is not atomic
     device_buffer *buffers;
@@ -168,11 +169,13 @@ void bind_groups_evict(webgpu_device *device, struct group_link *list);
 
 // pipeline.c
 
-// Compiles `source` for the interface that is already in `made`. Needs no lock.
+// Whether wgpu-native finds the WGSL valid on this device. These two need no lock.
+bool pipeline_accepts(webgpu_device *device, const char *source);
+// Compiles `source` for the interface that is already in `made`.
 plait_status pipeline_create(webgpu_device *device, const char *source, pipeline *made);
 // The same for a kernel of our own, which has that many written buffers and a uniform of that many words.
-plait_status pipeline_create_own(webgpu_device *device, const unsigned char *source, uint32_t buffer_count,
-                                 uint32_t word_count, pipeline *out_made);
+plait_status pipeline_create_own(webgpu_device *device, const char *source, uint32_t buffer_count, uint32_t word_count,
+                                 pipeline *out_made);
 void pipeline_destroy(webgpu_device *device, pipeline *unused);
 // One dispatch, within the device's limits. May flush.
 plait_status pipeline_dispatch(webgpu_device *device, pipeline *chosen, const uint32_t *indices, const uint32_t *words,
@@ -240,7 +243,7 @@ readback_handler readback_copy;
 
 // probe.c
 
-// Learns the subgroup size, and whether the driver ends long loops. Takes the lock.
+// Learns the dialect, the lacked features and the subgroup size. Takes the lock.
 plait_status probe_driver(webgpu_device *device);
 
 // queue.c

@@ -2,38 +2,19 @@
 //
 // While work keeps coming it checks once a tick, without the lock, so a launch never pays for waking it. When it has
 // been idle for a while it parks on a condition variable.
-#include <stdlib.h>
-
 #include "backends/webgpu/device.h"
 #include "os/clock.h"
+#include "os/exit_guard.h"
 #include "os/thread.h"
 
 enum { TICK_NS = 250000, TICKS_BEFORE_PARKING = 40 };
 
-// A driver is torn down while the process exits, under any thread that is still calling it. So a flush holds this lock
-// for reading, and exit takes it for writing.
-static pthread_rwlock_t exit_lock = PTHREAD_RWLOCK_INITIALIZER;
-
-static void stop_flushes(void) {
-    pthread_rwlock_wrlock(&exit_lock);
-}
-
-static void allow_flushes(void) {
-    exit_lock = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
-}
-
-// Once a driver is loaded, so that this handler runs before the driver's own.
-static void watch_for_exit(void) {
-    atexit(stop_flushes);
-    pthread_atfork(NULL, NULL, allow_flushes);
-}
-
 static void flush_if_still_open(webgpu_device *device, uint64_t flushed) {
-    if (pthread_rwlock_tryrdlock(&exit_lock) != 0) return;
+    if (!exit_guard_enter()) return;
     pthread_mutex_lock(&device->lock);
     if (device->flushed == flushed && !device->open.is_unfinished) submission_try_flush(device);
     pthread_mutex_unlock(&device->lock);
-    pthread_rwlock_unlock(&exit_lock);
+    exit_guard_leave();
 }
 
 static void park(webgpu_device *device) {
@@ -59,8 +40,7 @@ static void *flush_old_submissions(void *opened) {
 }
 
 plait_status flush_thread_start(webgpu_device *device) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_exit);
+    exit_guard_install();
     device->flusher.is_running = thread_start(&device->flusher.thread, "plait-webgpu", flush_old_submissions, device);
     if (device->flusher.is_running) return PLAIT_OK;
     return error_set(PLAIT_ERROR_HOST_MEMORY, "the system refused a thread for device 'webgpu'. Fix: raise the "

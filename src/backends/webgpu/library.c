@@ -8,25 +8,35 @@
 #include "os/library_search.h"
 
 #define VULKAN_LOADER LIBRARY_FILE_OF_VERSION("vulkan", "1")
-#define INSTALL_FIX                                                                                                    \
-    "`pip install 'wgpu==0.31.*'` in the active virtual environment, or set PLAIT_WGPU to the library's path"
+#define INSTALL "`pip install 'wgpu>=0.32'`"
+#define INSTALL_FIX INSTALL " in the active virtual environment, or set PLAIT_WGPU to the library's path"
 
 enum { REJECTION_CAPACITY = ERROR_CAPACITY / 4 };
 
 wgpu_calls wgpu;
 
-// The version is asked for first, because another version may lack other symbols.
+const char *wgpu_version_text(uint32_t version, char out_text[WGPU_VERSION_CAPACITY]) {
+    snprintf(out_text, WGPU_VERSION_CAPACITY, "%u.%u.%u.%u", version >> 24, version >> 16 & 255, version >> 8 & 255,
+             version & 255);
+    return out_text;
+}
+
+// The version is asked for first, because an older release has the same names for other layouts.
 static bool load_if_it_suits(const char *path) {
 #define SYMBOL(result, name, ...) {"wgpu" #name, offsetof(wgpu_calls, name)},
-    static const library_symbol all[] = {WGPU_CALLS(SYMBOL, WGPU_OURS)};
-    void *library = library_load(path, all, 1, &wgpu);
+    static const library_symbol standard[] = {WGPU_CALLS(SYMBOL, WGPU_OURS)};
+    static const library_symbol extensions[] = {WGPU_EXTENSION_CALLS(SYMBOL, WGPU_OURS)};
+    wgpu = (wgpu_calls){0};
+    void *library = library_load(path, extensions, 1, &wgpu);
     if (!library) return false;
     uint32_t version = wgpu.GetVersion();
-    if (version >> 8 == WGPU_NATIVE_VERSION >> 8) return library_load(path, all, COUNT_OF(all), &wgpu);
+    if (version < WGPU_NATIVE_VERSION)
+        error_set(PLAIT_ERROR_NO_DEVICE, "'%s' is version %s", path,
+                  wgpu_version_text(version, (char[WGPU_VERSION_CAPACITY]){0}));
+    bool suits = version >= WGPU_NATIVE_VERSION && library_load(path, standard, COUNT_OF(standard), &wgpu);
+    if (suits) library_load_optional(library, extensions, COUNT_OF(extensions), &wgpu);
     library_close(library);
-    error_set(PLAIT_ERROR_NO_DEVICE, "'%s' is version %u.%u.%u", path, version >> 24, version >> 16 & 255,
-              version >> 8 & 255);
-    return false;
+    return suits;
 }
 
 // The context keeps the reason why the first library that was tried did not do.
@@ -74,11 +84,12 @@ plait_status wgpu_load(void) {
         if (SYSTEM_USES_VULKAN) load_own_vulkan_loader();
         return PLAIT_OK;
     }
-    if (!*rejection)
-        return error_set(PLAIT_ERROR_NO_DEVICE, "wgpu-native 27.0.4 is not installed. Fix: " INSTALL_FIX ".");
-    return error_set(PLAIT_ERROR_NO_DEVICE, "plait needs wgpu-native 27.0.4, and %s does not do: %s. Fix: %s.",
+    if (!*rejection) return error_set(PLAIT_ERROR_NO_DEVICE, "wgpu-native is not installed. Fix: " INSTALL_FIX ".");
+    return error_set(PLAIT_ERROR_NO_DEVICE,
+                     "plait needs wgpu-native %s or later, with the stable webgpu.h, and %s does not do: %s. Fix: %s.",
+                     wgpu_version_text(WGPU_NATIVE_VERSION, (char[WGPU_VERSION_CAPACITY]){0}),
                      chosen ? "PLAIT_WGPU's" : "the one here", rejection,
-                     chosen ? "set PLAIT_WGPU to the path of that version's library, or unset it" : INSTALL_FIX);
+                     chosen ? "set PLAIT_WGPU to the path of such a library, or unset it and " INSTALL : INSTALL_FIX);
 }
 
 plait_status wgpu_explain_no_adapter(void) {

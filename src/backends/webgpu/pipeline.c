@@ -30,12 +30,10 @@ static wgpu_BindGroupLayout create_group_layout(const webgpu_device *device, con
 }
 
 static wgpu_PipelineLayout create_layout(const webgpu_device *device, const pipeline *made) {
-    wgpu_PushConstantRange range = {.stages = wgpu_ShaderStage_Compute, .end = made->interface.words.count * WORD};
-    wgpu_PipelineLayoutExtras extras = {.chain.sType = wgpu_SType_PipelineLayoutExtras,
-                                        .pushConstantRangeCount = made->interface.pushed && range.end,
-                                        .pushConstantRanges = &range};
-    wgpu_PipelineLayoutDescriptor desc = {
-        .nextInChain = &extras, .bindGroupLayoutCount = 1, .bindGroupLayouts = &made->layout};
+    wgpu_PipelineLayoutDescriptor desc = {.bindGroupLayoutCount = 1,
+                                          .bindGroupLayouts = &made->layout,
+                                          .immediateSize =
+                                              made->interface.pushed ? made->interface.words.count * WORD : 0};
     return wgpu.DeviceCreatePipelineLayout(device->handle, &desc);
 }
 
@@ -46,12 +44,28 @@ static void release_handles(pipeline *unused) {
     unused->layout = NULL;
 }
 
-plait_status pipeline_create(webgpu_device *device, const char *source, pipeline *made) {
+// The module must be released even where it is invalid.
+static plait_status create_module(webgpu_device *device, const char *source, bool is_trusted,
+                                  wgpu_ShaderModule *out_module) {
     wgpu_ShaderSourceWGSL code = {.chain.sType = wgpu_SType_ShaderSourceWGSL, .code = {source, strlen(source)}};
+    wgpu_ShaderModuleDescriptor desc = {.nextInChain = &code};
     errors_catch();
-    wgpu_ShaderModule module =
-        wgpu.DeviceCreateShaderModule(device->handle, &(wgpu_ShaderModuleDescriptor){.nextInChain = &code});
-    plait_status status = errors_caught(&device->errors, "compile a kernel");
+    *out_module = is_trusted
+                      ? wgpu.DeviceCreateShaderModuleTrusted(device->handle, &desc, wgpu_ShaderRuntimeChecks_None)
+                      : wgpu.DeviceCreateShaderModule(device->handle, &desc);
+    return errors_caught(&device->errors, "compile a kernel");
+}
+
+bool pipeline_accepts(webgpu_device *device, const char *source) {
+    wgpu_ShaderModule module;
+    plait_status status = create_module(device, source, false, &module);
+    wgpu.ShaderModuleRelease(module);
+    return status == PLAIT_OK;
+}
+
+plait_status pipeline_create(webgpu_device *device, const char *source, pipeline *made) {
+    wgpu_ShaderModule module;
+    plait_status status = create_module(device, source, made->interface.is_trusted, &module);
     if (status == PLAIT_OK) {
         errors_catch();
         made->layout = create_group_layout(device, &made->interface);
@@ -67,12 +81,12 @@ plait_status pipeline_create(webgpu_device *device, const char *source, pipeline
     return status == PLAIT_ERROR_DEVICE ? PLAIT_ERROR_COMPILER : status;
 }
 
-plait_status pipeline_create_own(webgpu_device *device, const unsigned char *source, uint32_t buffer_count,
-                                 uint32_t word_count, pipeline *out_made) {
+plait_status pipeline_create_own(webgpu_device *device, const char *source, uint32_t buffer_count, uint32_t word_count,
+                                 pipeline *out_made) {
     static wgsl_buffer written[] = {{.writable = true}, {.writable = true}};
     *out_made =
         (pipeline){.interface = {.buffers = {.items = written, .count = buffer_count}, .words.count = word_count}};
-    return pipeline_create(device, (const char *)source, out_made);
+    return pipeline_create(device, source, out_made);
 }
 
 void pipeline_destroy(webgpu_device *device, pipeline *unused) {
@@ -107,7 +121,7 @@ plait_status pipeline_dispatch(webgpu_device *device, pipeline *chosen, const ui
     if (switches || !pushed || open->group != group)
         wgpu.ComputePassEncoderSetBindGroup(pass, 0, group, !pushed, &offset);
     if (pushed && size && (switches || memcmp(open->pushed, words, size) != 0))
-        wgpu.ComputePassEncoderSetPushConstants(pass, 0, size, memcpy(open->pushed, words, size));
+        wgpu.ComputePassEncoderSetImmediates(pass, 0, memcpy(open->pushed, words, size), size);
     open->pipeline = chosen;
     open->group = group;
     wgpu.ComputePassEncoderDispatchWorkgroups(pass, workgroups[0], workgroups[1], workgroups[2]);

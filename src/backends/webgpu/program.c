@@ -62,11 +62,8 @@ static plait_status create_variant(webgpu_device *device, webgpu_program *progra
     if (!made) return error_host_memory(sizeof *made + count);
     memcpy(made->placements, placements, count);
     made->compiled.stats = &program->stats;
-    emission job = {.program = program,
-                    .options = {placements, device->push_constant_bytes, .is_vulkan = device->adapter->is_vulkan,
-                                .is_lavapipe = !device->adapter->info.is_gpu,
-                                .is_old_lavapipe = device->truncates_loops},
-                    .made = made};
+    emission job = {.program = program, .options = device->dialect, .made = made};
+    job.options.placements = placements;
     plait_status status = attempt(emit, &job);
     if (status == PLAIT_OK) status = pipeline_create(device, job.code.source, &made->compiled);
     arena_release(&job.text_memory);

@@ -101,7 +101,7 @@ static plait_status elapsed(backend_device *opened, backend_event *from, backend
     pthread_mutex_lock(&device->lock);
     uint64_t start = ((webgpu_event *)from)->ticks, end = ((webgpu_event *)to)->ticks;
     pthread_mutex_unlock(&device->lock);
-    *out_ns = end > start ? (uint64_t)((double)(end - start) * wgpu.QueueGetTimestampPeriod(device->queue)) : 0;
+    *out_ns = end > start ? (uint64_t)((double)(end - start) * wgpu_nanoseconds_per_tick(device->queue)) : 0;
     return PLAIT_OK;
 }
 
@@ -112,7 +112,9 @@ static plait_status note_time(webgpu_device *device, webgpu_event *timer) {
     plait_status status = staging_take_download(device, sizeof timer->ticks, range);
     if (status != PLAIT_OK) return status;
     staging_add_readback(device, range->offset, range->size, readback_copy, &timer->ticks);
-    wgpu_ComputePassTimestampWrites at_end = {device->timestamps, UINT32_MAX, open->timer_count++};
+    wgpu_PassTimestampWrites at_end = {.querySet = device->timestamps,
+                                       .beginningOfPassWriteIndex = UINT32_MAX,
+                                       .endOfPassWriteIndex = open->timer_count++};
     open->pass = wgpu.CommandEncoderBeginComputePass(submission_encoder(device),
                                                      &(wgpu_ComputePassDescriptor){.timestampWrites = &at_end});
     submission_encoder(device);

@@ -79,7 +79,8 @@ static plait_status finish(webgpu_device *device, wgpu_CommandBuffer *out_comman
 }
 
 // Any thread that polls or submits may call back, the caller's too, and so without our lock.
-static void note_executed(__attribute__((unused)) uint32_t status, void *opened, void *serial) {
+static void note_executed(__attribute__((unused)) uint32_t status, __attribute__((unused)) wgpu_StringView message,
+                          void *opened, void *serial) {
     webgpu_device *device = opened;
     uint64_t known = device->executed;
     while (known < (uintptr_t)serial && !atomic_compare_exchange_weak(&device->executed, &known, (uintptr_t)serial)) {
@@ -137,16 +138,16 @@ void submission_flush_if_full(webgpu_device *device) {
 // A poll that blocks has no time-out, and holds up every other thread's submissions. So we never make one.
 void submission_poll(webgpu_device *device) {
     if (device->errors.is_lost) return;
-    wgpu.DevicePoll(device->handle, false, NULL);
+    wgpu_poll(device->adapter->instance, device->handle);
     device->completed = staging_collect(device, device->executed);
 }
 
-static void note_idle(__attribute__((unused)) uint32_t status, void *opened, __attribute__((unused)) void *unused) {
+static void note_idle(__attribute__((unused)) uint32_t status, __attribute__((unused)) wgpu_StringView message,
+                      void *opened, __attribute__((unused)) void *unused) {
     ((webgpu_device *)opened)->awaits_idle_callback = false;
 }
 
-// A poll that does not block always claims that the queue is empty. So this asks for a callback, which comes at
-// once if it is.
+// WebGPU tells that only by a callback, which comes at once if the queue is empty.
 bool native_queue_is_empty(webgpu_device *device) {
     submission_poll(device);
     if (device->awaits_idle_callback || device->errors.is_lost) return false;

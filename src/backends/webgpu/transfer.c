@@ -22,7 +22,8 @@ enum { JOB_TO, JOB_SOURCE, JOB_SIZE, JOB_PATTERN, JOB_COPIES, JOB_INVOCATIONS, J
 static plait_status run_bytes_kernel(webgpu_device *device, uint64_t to, uint64_t from, uint32_t pattern,
                                      uint64_t size) {
     pipeline *kernel = &device->bytes_pipeline;
-    plait_status status = kernel->handle ? PLAIT_OK : pipeline_create_own(device, bytes_source, 2, JOB_WORDS, kernel);
+    plait_status status =
+        kernel->handle ? PLAIT_OK : pipeline_create_own(device, (const char *)bytes_source, 2, JOB_WORDS, kernel);
     if (status != PLAIT_OK) return status;
     uint32_t workgroups = MIN(size / WORD / WORKGROUP_SIZE + 1, MAX_WORKGROUPS);
     uint32_t indices[] = {buffer_index(to), from ? buffer_index(from) : BUFFER_EMPTY_WRITABLE};

@@ -1,6 +1,7 @@
 // Describes, opens and closes the webgpu back end's devices.
 #include "backends/webgpu/webgpu.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "backends/webgpu/device.h"
@@ -25,36 +26,54 @@ static plait_status webgpu_describe(uint32_t ordinal, plait_device_info *out_inf
 }
 
 static void webgpu_describe_open(backend_device *opened, plait_device_info *info) {
-    info->limits.subgroup_size = ((webgpu_device *)opened)->subgroup_size;
+    const webgpu_device *device = opened;
+    info->features &= ~device->lacked_features;
+    info->limits.subgroup_size = device->subgroup_size;
 }
 
-// wgpu-native answers before the request returns.
+typedef struct device_request {
+    wgpu_Device handle;
+    char refusal[ERROR_CAPACITY / 2];
+    _Atomic bool is_answered;
+} device_request;
+
 static void receive_device(__attribute__((unused)) uint32_t status, wgpu_Device handle, wgpu_StringView message,
-                           void *opened, __attribute__((unused)) void *unused) {
-    webgpu_device *device = opened;
-    device->handle = handle;
-    if (handle) return;
-    error_set(PLAIT_ERROR_NO_DEVICE, "wgpu-native cannot open %s: %.*s. Fix: %s.", device->adapter->info.description,
-              (int)message.length, message.data,
-              device->adapter->is_vulkan ? "check the driver with `vulkaninfo`"
-                                         : "update the system, or use device 'cpu'");
+                           void *context, __attribute__((unused)) void *unused) {
+    device_request *request = context;
+    request->handle = handle;
+    if (!handle) snprintf(request->refusal, sizeof request->refusal, "%.*s", (int)message.length, message.data);
+    request->is_answered = true;
 }
 
-// With the adapter's own limits, and not WebGPU's defaults.
-static plait_status request_device(webgpu_device *device) {
+// With the first `feature_count` of the adapter's features, and with its own limits and not WebGPU's defaults.
+static plait_status request_handle(webgpu_device *device, uint32_t feature_count) {
     const webgpu_adapter *adapter = device->adapter;
-    wgpu_DeviceDescriptor desc = {.requiredFeatureCount = adapter->feature_count,
+    wgpu_DeviceDescriptor desc = {.requiredFeatureCount = feature_count,
                                   .requiredFeatures = adapter->features,
                                   .requiredLimits = &adapter->limits};
     errors_route(&desc, &device->errors);
+    device_request request = {0};
     wgpu.AdapterRequestDevice(adapter->handle, &desc,
                               (wgpu_RequestDeviceCallbackInfo){.mode = wgpu_CallbackMode_AllowSpontaneous,
                                                                .callback = receive_device,
-                                                               .userdata1 = device});
-    if (!device->handle) return PLAIT_ERROR_NO_DEVICE;
+                                                               .userdata1 = &request});
+    while (!request.is_answered) wgpu.InstanceProcessEvents(adapter->instance);
+    device->handle = request.handle;
+    if (device->handle) return PLAIT_OK;
+    return error_set(
+        PLAIT_ERROR_NO_DEVICE, "wgpu-native cannot open %s: %s. Fix: %s.", adapter->info.description, request.refusal,
+        adapter->is_vulkan ? "check the driver with `vulkaninfo`" : "update the system, or use device 'cpu'");
+}
+
+static plait_status request_device(webgpu_device *device) {
+    const webgpu_adapter *adapter = device->adapter;
+    plait_status status = request_handle(device, adapter->feature_count);
+    // In a later release, an extension's number may stand for a feature that it lists and will not give.
+    uint32_t standard_count = 0;
+    for (uint32_t i = 0; i < adapter->feature_count; i++) standard_count += !wgpu_is_extension(adapter->features[i]);
+    if (status != PLAIT_OK && !wgpu_extensions_are_known()) status = request_handle(device, standard_count);
+    if (status != PLAIT_OK) return status;
     device->queue = wgpu.DeviceGetQueue(device->handle);
-    if (adapter_has(adapter, wgpu_NativeFeature_PushConstants))
-        device->push_constant_bytes = MIN(adapter->native_limits.maxPushConstantSize, MAX_PUSHED_BYTES);
     if (!adapter_has(adapter, wgpu_FeatureName_TimestampQuery)) return PLAIT_OK;
     errors_catch();
     device->timestamps = wgpu.DeviceCreateQuerySet(

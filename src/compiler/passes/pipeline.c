@@ -45,10 +45,9 @@ static const stage guarding[] = {
 static const stage unrolling_for_wgpu[] = {
     {"unroll", ir_unroll_for_wgpu, false},
     {"fold", ir_fold, true},
-    {"guard", ir_guard, false},
-    {"fold", ir_fold, false},
-    {"dead code", ir_remove_dead_code, false},
-    {"unroll partially", ir_unroll_partially, false},
+    {"unroll", ir_unroll_for_wgpu, false},
+    {"fold", ir_fold, true},
+    {"decide comparisons", ir_decide_comparisons, false},
     {"fold", ir_fold, false},
     {"dead code", ir_remove_dead_code, false},
 };
@@ -165,8 +164,22 @@ const ir_kernel *ir_remove_checks(struct arena *arena, const ir_kernel *kernel) 
     return run_stages(arena, kernel, removing_checks, COUNT_OF(removing_checks));
 }
 
-const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kernel) {
-    return run_stages(arena, kernel, unrolling_for_wgpu, COUNT_OF(unrolling_for_wgpu));
+const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool *out_needs_zeros) {
+    kernel = run_stages(arena, kernel, unrolling_for_wgpu, COUNT_OF(unrolling_for_wgpu));
+    const ir_kernel *initialised = ir_initialise_by_stores(arena, arena, kernel);
+    *out_needs_zeros = !initialised;
+    if (initialised && initialised != kernel) {
+        ir_verify(arena, initialised, "initialise");
+        kernel = run_stages(arena, initialised, tidying, COUNT_OF(tidying));
+    }
+    return ir_make_bounds_explicit(arena, kernel);
+}
+
+const ir_kernel *ir_shorten_loops_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool is_trusted) {
+    const stage stages[] = {{"unroll partially", is_trusted ? ir_unroll_partially : ir_unroll_all_partially, false},
+                            {"fold", ir_fold, true},
+                            {"dead code", ir_remove_dead_code, true}};
+    return run_stages(arena, kernel, stages, COUNT_OF(stages));
 }
 
 const ir_kernel *ir_coarsen_if_it_pays(struct arena *arena, const ir_kernel *kernel, uint32_t *out_factor) {

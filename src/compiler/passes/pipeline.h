@@ -39,10 +39,13 @@ const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel
 // run where one test shows that all would pass. An index there may be a u64.
 const ir_kernel *ir_remove_checks(struct arena *arena, const ir_kernel *kernel);
 
-// As ir_make_bounds_explicit(), and it unrolls the loops that a driver would if wgpu did not hide their counts.
-const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kernel);
+// As ir_prepare_for_gpu(), with no loads started early. It unrolls more, since wgpu may hide trip counts from a driver.
+const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool *out_needs_zeros);
 
-// For a GPU, after either of those: thread coarsening, if the kernel is short and memory-bound. Each workgroup then
+// The last step for wgpu: partial unrolling, of more loops where wgpu does not trust the shader to end.
+const ir_kernel *ir_shorten_loops_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool is_trusted);
+
+// For a GPU, once bounds are explicit: thread coarsening, if the kernel is short and memory-bound. Each workgroup then
 // does the work of `*out_factor` neighbours on the x axis; that is 1 otherwise. The kernel still sees the caller's
 // grid, of which exactly the first groups[0] / *out_factor workgroups, rounded up, must run.
 const ir_kernel *ir_coarsen_if_it_pays(struct arena *arena, const ir_kernel *kernel, uint32_t *out_factor);

@@ -3,9 +3,9 @@
 //     for (i = 0; i < 2; i++) { sum[i] += x; }    ->    sum[0] += x; sum[1] += x;
 //
 // The indices become constants, so promote.c can turn the array into values. Other loops are left to the device's
-// compiler, which knows its registers. The exceptions are webgpu, where wgpu hides trip counts from the driver, and on
-// cpu a loop in which costly ops would fold. On a GPU, a short loop that starts at a local id is unrolled too, so that
-// its loads are in flight together. Its last copies keep their exit tests, which only some invocations may pass.
+// compiler, which knows its registers. The exceptions are webgpu, where wgpu may hide trip counts from the driver, and
+// on cpu a loop in which costly ops would fold. On a GPU, a short loop that starts at a local id is unrolled too, so
+// that its loads are in flight together. Its last copies keep their exit tests, which only some invocations may pass.
 // So are the rounds of work between barriers, and a few matrix products; see gains_on_gpu().
 #include "compiler/ir/evaluate.h"
 #include "compiler/passes/induction.h"
@@ -26,6 +26,7 @@ typedef struct bounds {
     uint32_t iterations, size;
     uint32_t matrix_size;                 // further instructions that an op on subgroup matrices stands for
     bool (*only_if)(const ir_inst *loop); // optional: a further test of a loop whose trip count is known
+    bool only_innermost;                  // and not one around a loop that stays, unless that gains_on_gpu()
     bool from_ids;                        // also loops whose counter starts within a known range
 } bounds;
 
@@ -185,6 +186,16 @@ static bool has_costly_constants(const ir_inst *loop) {
     return false;
 }
 
+// Copies of an inner loop save next to nothing, and many of them run far slower than one where its trip count varies.
+static bool keeps_a_loop(const unroller *pass, const ir_region *region) {
+    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
+        if (inst->op == IR_LOOP && !pass->plans[inst->id].exit) return true;
+        for (uint32_t i = 0; i < ir_region_count(inst); i++)
+            if (keeps_a_loop(pass, &inst->construct->regions[i])) return true;
+    }
+    return false;
+}
+
 static int64_t plan_loop(unroller *pass, const ir_inst *loop, int64_t size) {
     plan *chosen = &pass->plans[loop->id];
     if (!pass->most.only_if || pass->most.only_if(loop)) find_trip_count(loop, pass->most.iterations, chosen);
@@ -194,6 +205,9 @@ static int64_t plan_loop(unroller *pass, const ir_inst *loop, int64_t size) {
         limit = MAX_STRIDED_SIZE;
     }
     int64_t unrolled = size * chosen->iterations;
+    if (chosen->exit && pass->most.only_innermost && !chosen->indexes && keeps_a_loop(pass, loop->construct->regions) &&
+        !gains_on_gpu(loop))
+        chosen->exit = NULL;
     if (unrolled > limit || unrolled > pass->budget) chosen->exit = NULL;
     if (!chosen->exit) return size;
     pass->budget -= unrolled;
@@ -262,8 +276,9 @@ const ir_kernel *ir_unroll_for_gang(struct arena *arena, struct arena *scratch, 
 }
 
 const ir_kernel *ir_unroll_for_wgpu(struct arena *arena, struct arena *scratch, const ir_kernel *kernel) {
-    return unroll_within(arena, scratch, kernel,
-                         (bounds){.iterations = 64, .size = 2048, .matrix_size = 1024, .from_ids = true});
+    return unroll_within(
+        arena, scratch, kernel,
+        (bounds){.iterations = 64, .size = 2048, .matrix_size = 1024, .only_innermost = true, .from_ids = true});
 }
 
 const ir_kernel *ir_unroll_for_gpu(struct arena *arena, struct arena *scratch, const ir_kernel *kernel) {

@@ -10,6 +10,7 @@ typedef struct span {
     const ir_inst *access;
     const wgsl_array *array;
     const char *condition; // NULL if it always holds
+    bool may_stray;        // it is made even where its condition fails
     const char *index;     // in elements, or NULL for none
     uint64_t first, count; // in words, from there
     const char *shift;     // in bits, from the start of the first word, or NULL for none
@@ -31,7 +32,8 @@ static span locate(wgsl_writer *writer, const ir_inst *access) {
         if (ir_is_constant(subscript)) {
             offset += ir_type_child_offset(type, subscript->bits);
         } else {
-            text_format(&index, "%s%s", index.size ? " + " : "", wgsl_value(writer, subscript));
+            text_format(&index, subscript->type == PLAIT_U32 ? "%s%s" : "%su32(%s)", index.size ? " + " : "",
+                        wgsl_value(writer, subscript));
             if (type->stride != unit) text_format(&index, " * %" PRIu32 "u", (uint32_t)(type->stride / unit));
         }
         type = ir_type_child(type, subscript->bits);
@@ -53,12 +55,18 @@ static span locate(wgsl_writer *writer, const ir_inst *access) {
 }
 
 static const char *word_of(wgsl_writer *writer, const span *at, uint64_t word) {
-    return wgsl_word_at(writer, at->array, at->index, at->first + word);
+    return wgsl_word_at(writer, at->array, at->index, at->first + word, at->may_stray);
 }
 
-// Between a 32-bit integer and the type of the array's atomics.
+// From a u32 to the type of the array's atomics, and back.
 static const char *as_element(wgsl_writer *writer, const span *at, const char *word) {
-    return at->array->is_signed ? text_of(writer->scratch, "bitcast<i32>(%s)", word) : word;
+    if (!at->array->is_signed && !at->array->is_float) return word;
+    return text_of(writer->scratch, "bitcast<%s>(%s)", at->array->is_float ? "f32" : "i32", word);
+}
+
+static const char *from_element(wgsl_writer *writer, const span *at, const char *element) {
+    return at->array->is_signed || at->array->is_float ? text_of(writer->scratch, "bitcast<u32>(%s)", element)
+                                                       : element;
 }
 
 static const char *from_words(wgsl_writer *writer, plait_scalar type, const char *const *words) {
@@ -112,31 +120,27 @@ static void define_unless_failed(wgsl_writer *writer, const span *at, const ir_v
     wgsl_define(writer, result, value);
 }
 
-// wgpu clamps every index, so a load needs no branch and can be issued early. Its value is selected afterwards.
+// An index out of range is harmless, so a load needs no branch and can be issued early. Its value is selected
+// afterwards.
 static void write_load(wgsl_writer *writer, span *at) {
     const wgsl_array *array = at->array;
+    at->may_stray = at->condition;
     // In a coarsened kernel the condition stands for a branch too, whose loads should cost no bandwidth.
     if (at->condition && at->index && writer->interface->groups_per_block > 1)
         at->index = text_of(writer->scratch, "select(0u, %s, %s)", at->index, at->condition);
     const char *words[MAX_WORDS] = {0}, *element = NULL;
-    const wgsl_merged_load *merged = &writer->merged_loads[at->access->id];
-    bool is_merged = array->merges_loads && merged->element;
-    if (is_merged && merged->first == at->access->id)
-        wgsl_line(writer, "let merged%" PRIu32 " = %s;", merged->first, merged->element);
     for (uint64_t i = 0; i < at->count; i++) {
-        if (is_merged) {
-            words[i] = text_of(writer->scratch, "merged%" PRIu32 ".%c", merged->first, "xyzw"[merged->component + i]);
-            continue;
-        }
         uint64_t component = (at->first + i) % array->width;
         if (array->width == 1 || at->count == 1) {
             words[i] = word_of(writer, at, i);
-            if (array->atomic) words[i] = text_of(writer->scratch, "u32(atomicLoad(&%s))", words[i]);
+            if (array->atomic)
+                words[i] = from_element(writer, at, text_of(writer->scratch, "atomicLoad(&%s)", words[i]));
             continue;
         }
         if (i == 0 || component == 0) {
             element = text_of(writer->scratch, "e%" PRIu32 "_%" PRIu64, at->access->id, i);
-            wgsl_line(writer, "let %s = %s;", element, wgsl_element_at(writer, array, at->index, at->first + i));
+            wgsl_line(writer, "let %s = %s;", element,
+                      wgsl_element_at(writer, array, at->index, at->first + i, at->may_stray));
         }
         words[i] = text_of(writer->scratch, "%s.%c", element, "xyzw"[component]);
     }
@@ -172,8 +176,8 @@ static void write_store(wgsl_writer *writer, const span *at) {
         } else if (count == 1) {
             wgsl_line(writer, "%s = %s;", word_of(writer, at, i), words.bytes);
         } else {
-            wgsl_line(writer, "%s = vec%" PRIu32 "u(%s);", wgsl_element_at(writer, at->array, at->index, at->first + i),
-                      count, words.bytes);
+            wgsl_line(writer, "%s = vec%" PRIu32 "u(%s);",
+                      wgsl_element_at(writer, at->array, at->index, at->first + i, false), count, words.bytes);
         }
     }
 }
@@ -219,11 +223,11 @@ static const struct atomic_spelling {
     [IR_ATOMIC_EXCHANGE] = {"atomicExchange", {0}},
 };
 
-// WebGPU has no atomic add for floats. Also, one struct may hold signed and unsigned atomics, while its array has one
-// type. Both cases take a compare-and-swap loop.
+// wgpu adds floats atomically only in buffers, and only on some devices. Also, one struct may hold atomics of several
+// types, while its array has one. These cases take a compare-and-swap loop.
 static bool is_emulated(const span *at) {
     ir_op op = at->access->op;
-    if (at->scalar == PLAIT_F32) return op == IR_ATOMIC_ADD || op == IR_ATOMIC_SUB;
+    if (at->scalar == PLAIT_F32) return (op == IR_ATOMIC_ADD || op == IR_ATOMIC_SUB) && !at->array->is_float;
     return (op == IR_ATOMIC_MIN || op == IR_ATOMIC_MAX) && at->array->is_signed && at->scalar == PLAIT_U32;
 }
 
@@ -259,20 +263,20 @@ static void write_atomic_call(wgsl_writer *writer, const span *at, const char *o
     } else {
         const char *call = text_of(writer->scratch, "%s(&%s%s%s)", atomics[access->op].function, lvalue,
                                    operand ? ", " : "", operand ? as_element(writer, at, operand) : "");
-        if (access->result_count) wgsl_line(writer, "%s = u32(%s);", old, call);
+        if (access->result_count) wgsl_line(writer, "%s = %s;", old, from_element(writer, at, call));
         if (!access->result_count) wgsl_line(writer, "%s;", call);
     }
 }
 
 // A branch around an atomic keeps the loads of later iterations from being issued early. So in workgroup memory, one
-// that is out of range goes to the word that wgpu clamps it to, and changes nothing there.
-static void write_atomic(wgsl_writer *writer, const span *at) {
+// that is out of range goes to the word that it is clamped to, and changes nothing there.
+static void write_atomic(wgsl_writer *writer, span *at) {
     const ir_inst *access = at->access;
     const char *operand = ir_ops[access->op].operands ? wgsl_word_of(writer, ir_access_data(access)[0], 0) : NULL;
     const char *no_change = is_emulated(at) ? NULL : atomics[access->op].no_change[at->scalar == PLAIT_I32];
     bool branches = at->condition && !(no_change && access->variable->space == IR_SPACE_WORKGROUP);
-    if (at->condition && !branches)
-        operand = text_of(writer->scratch, "select(%s, %s, %s)", no_change, operand, at->condition);
+    at->may_stray = at->condition && !branches;
+    if (at->may_stray) operand = text_of(writer->scratch, "select(%s, %s, %s)", no_change, operand, at->condition);
     const char *old = text_of(writer->scratch, "old%" PRIu32, access->id);
     if (access->result_count) wgsl_line(writer, "var %s = 0u;", old);
     if (branches) wgsl_line(writer, "if %s {", at->condition);

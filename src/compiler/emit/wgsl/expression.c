@@ -1,5 +1,4 @@
-// Values, pure ops and subgroup calls as WGSL expressions. None holds && or ||, whose right side wgpu evaluates when it
-// should not, and none is a constant expression that WGSL would refuse.
+// Values, pure ops and subgroup calls as WGSL expressions. None is a constant expression that WGSL would refuse.
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>

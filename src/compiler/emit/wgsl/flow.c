@@ -4,22 +4,14 @@
 // switch of one case, and a jump that goes further stores its target in the variable `leaving`, which is tested after
 // each scope on the way out.
 //
-// Mesa turns the code after a conditional jump into that condition's other arm, so a long switch or a series of early
-// returns nests as deep as it is long, and lavapipe ignores conditions past a depth of 80. Where that could happen,
-// every jump leaves by a wrapper: a loop that runs once, which no compiler can prove, so that Mesa keeps its exits as
-// jumps.
+// On lavapipe, jumps may have to leave by wrappers; see lavapipe.h.
 #include <inttypes.h>
-#include <sys/param.h>
 
 #include "compiler/emit/wgsl/writer.h"
 
 enum {
     MAX_INDENT = 16, // so that the text stays linear in the kernel's size
-    MAX_BRACES = 56, // nested in one function, with room for a few more: wgpu stops at 64
-    // On lavapipe, with room for what accesses, jumps and the driver's own unrolling add. A loop has a wrapper too.
-    MAX_CONDITIONS = 64,
-    MAX_LOOPS = 32,
-    MAX_UNWRAPPED = 40,
+    MAX_BRACES = 56, // nested in one function, well within the 127 that WGSL allows
 };
 
 // What one statement can leave: a loop, a switch, a wrapper or a function.
@@ -76,54 +68,6 @@ static bool is_deeper_than(const ir_region *region, int braces, bool has_wrapper
 
 bool wgsl_nests_deeply(const ir_kernel *kernel, bool has_wrappers) {
     return is_deeper_than(&kernel->body, MAX_BRACES - has_wrappers, has_wrappers);
-}
-
-typedef struct nesting {
-    uint32_t conditions, loops; // the deepest, with wrappers
-    uint32_t unwrapped;         // the deepest conditions, if each jump makes one of all that follows it
-    uint32_t outermost;         // one more than the id of the outermost construct that is jumped to; 0 for a return
-} nesting;
-
-// The driver inlines every call, so a call nests as its function does. `functions` has their nesting, by id.
-static nesting measure_nesting(const ir_region *region, const nesting *functions) {
-    const ir_inst *target = region->last->target;
-    nesting all = {.outermost = region->last->op == IR_RETURN ? 0 : target->id + 1};
-    uint32_t jumps = 0;
-    for (const ir_inst *inst = region->first; inst; inst = inst->next) {
-        bool escapes = false;
-        if (inst->op == IR_CALL) {
-            nesting called = functions[inst->target->id];
-            all.conditions = MAX(all.conditions, called.conditions);
-            all.loops = MAX(all.loops, called.loops + 1); // its wrapper
-            all.unwrapped = MAX(all.unwrapped, jumps + called.unwrapped);
-        }
-        for (uint32_t i = 0; i < ir_region_count(inst); i++) {
-            nesting inner = measure_nesting(&inst->construct->regions[i], functions);
-            all.conditions = MAX(all.conditions, inner.conditions + (inst->op == IR_IF));
-            all.loops = MAX(all.loops, inner.loops + (inst->op == IR_LOOP ? 2 : needs_switch(inst)));
-            all.unwrapped = MAX(all.unwrapped, jumps + inner.unwrapped + (inst->op == IR_IF));
-            all.outermost = MIN(all.outermost, inner.outermost);
-            escapes |= inner.outermost <= inst->id;
-        }
-        jumps += escapes;
-    }
-    all.unwrapped = MAX(all.unwrapped, jumps);
-    return all;
-}
-
-bool wgsl_needs_wrappers(struct arena *scratch, const ir_kernel *kernel) {
-    nesting *functions = ARENA_NEW(scratch, nesting, kernel->body.first->id);
-    for (size_t i = 0; i < kernel->functions.count; i++) {
-        const ir_inst *function = kernel->functions.items[i];
-        functions[function->id] = measure_nesting(function->construct->regions, functions);
-    }
-    nesting body = measure_nesting(&kernel->body, functions);
-    if (body.conditions <= MAX_CONDITIONS && body.loops <= 2 * MAX_LOOPS) return body.unwrapped > MAX_UNWRAPPED;
-    abandon(error_set(PLAIT_ERROR_LIMIT,
-                      "kernel '%s' is past the limit of %d nested %s, those of called functions included, beyond "
-                      "which a WebGPU driver in software gives wrong results. Fix: nest less, or use device 'cpu'.",
-                      kernel->name, body.conditions > MAX_CONDITIONS ? MAX_CONDITIONS : MAX_LOOPS,
-                      body.conditions > MAX_CONDITIONS ? "conditions" : "loops"));
 }
 
 // Scopes and jumps

@@ -91,7 +91,8 @@ static void locate_element(wgsl_writer *writer, const ir_inst *access, uint32_t 
 static void write_element(wgsl_writer *writer, const ir_inst *access, uint32_t index) {
     share own = share_moved(access);
     const wgsl_array *array = wgsl_array_of(writer, access->variable);
-    const char *word = wgsl_word_at(writer, array, "(at >> 2u)", 0), *type = array->is_signed ? "i32" : "u32";
+    const char *word = wgsl_word_at(writer, array, "(at >> 2u)", 0, access->op == IR_MATRIX_LOAD),
+               *type = array->is_signed ? "i32" : "u32";
     uint32_t mask = (uint32_t)ir_scalar_mask(own.matrix.scalar), shift = index * own.bits;
     wgsl_line(writer, "let shift = %s;", own.in_word > 1 ? "(at & 3u) * 8u" : "0u");
     if (access->op == IR_MATRIX_LOAD) {

@@ -27,7 +27,8 @@ static uint32_t add_word(wgsl_writer *writer, size_t offset, uint32_t shift) {
 
 const char *wgsl_argument(wgsl_writer *writer, size_t offset, uint32_t shift) {
     uint32_t known = writer->word_after[offset / WORD], word = (known ? known : add_word(writer, offset, shift)) - 1;
-    return text_of(writer->scratch, "given[%" PRIu32 "].%c", word / 4, "xyzw"[word % 4]);
+    return text_of(writer->scratch, writer->indexes_arguments ? "given[%" PRIu32 "].%c" : "given.q%" PRIu32 ".%c",
+                   word / 4, "xyzw"[word % 4]);
 }
 
 const char *wgsl_opaque_zero(wgsl_writer *writer) {
@@ -60,28 +61,45 @@ static const char *sum(wgsl_writer *writer, const char *index, uint64_t constant
     return text_of(writer->scratch, "%s%s%" PRIu32 "u", index ? index : "", index ? " + " : "", (uint32_t)constant);
 }
 
-const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word) {
-    return text_of(writer->scratch, "m%" PRIu32 "[%s]", array->owner->index, sum(writer, index, word / array->width));
+static uint64_t element_count(const wgsl_array *array) {
+    return (array->owner->type->size - 1) / ((uint64_t)array->width * WORD) + 1;
 }
 
-const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word) {
+// The driver keeps an access inside its buffer. Any other is clamped, by wgpu or else here.
+const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word,
+                            bool may_stray) {
+    const char *element = sum(writer, index, word / array->width);
+    if (may_stray && writer->options->is_trusted && !ir_is_binding(array->owner))
+        element = text_of(writer->scratch, "min(%s, %" PRIu64 "u)", element, element_count(array) - 1);
+    return text_of(writer->scratch, "m%" PRIu32 "[%s]", array->owner->index, element);
+}
+
+const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word,
+                         bool may_stray) {
     if (array->by_value && !index) return wgsl_argument(writer, value_offset(writer, array) + word * WORD, 0);
     if (array->by_value) {
         const char *at = sum(writer, index, array->first_word + word);
+        if (may_stray)
+            at = text_of(writer->scratch, "min(%s, %" PRIu64 "u)", at, array->first_word + element_count(array) - 1);
         return text_of(writer->scratch, "given[(%s) >> 2u][(%s) & 3u]", at, at);
     }
-    if (array->merges_loads) {
-        const char *at = sum(writer, index, word);
-        return text_of(writer->scratch, "m%" PRIu32 "[(%s) >> 2u][(%s) & 3u]", array->owner->index, at, at);
-    }
-    const char *element = wgsl_element_at(writer, array, index, word);
+    const char *element = wgsl_element_at(writer, array, index, word, may_stray);
     return array->width == 1 ? element : text_of(writer->scratch, "%s.%c", element, "xyzw"[word % array->width]);
+}
+
+static bool suits_float_atomics(const ir_inst *access, const plait_type *type) {
+    static const bool allowed[IR_OP_COUNT] = {
+        [IR_LOAD] = true,       [IR_STORE] = true,      [IR_ATOMIC_LOAD] = true,    [IR_ATOMIC_STORE] = true,
+        [IR_ATOMIC_ADD] = true, [IR_ATOMIC_SUB] = true, [IR_ATOMIC_EXCHANGE] = true};
+    return allowed[access->op] && type->scalar == PLAIT_F32;
 }
 
 static void note_access(wgsl_writer *writer, const ir_inst *access) {
     wgsl_array *array = wgsl_array_of(writer, access->variable);
     const plait_type *type = access->variable->type;
     array->owner = owner_of(writer, access->variable);
+    array->by_value =
+        ir_is_binding(array->owner) && writer->placements[slot_number(writer, array->owner)] == WGSL_BY_VALUE;
     for (uint32_t i = 0; i < access->immediate; i++) {
         const ir_value *index = ir_access_path(access)[i];
         if (!ir_is_constant(index)) array->strides |= (uint32_t)type->stride;
@@ -99,17 +117,16 @@ static void note_access(wgsl_writer *writer, const ir_inst *access) {
     array->by_bytes |= array->strides % WORD || (access->op == IR_ZERO && is_partial_word && access->immediate) ||
                        (ir_is_binding(access->variable) && access->variable->type->align < WORD);
     array->is_signed |= (access->op == IR_ATOMIC_MIN || access->op == IR_ATOMIC_MAX) && type->scalar == PLAIT_I32;
+    array->adds_floats |= (access->op == IR_ATOMIC_ADD || access->op == IR_ATOMIC_SUB) && type->scalar == PLAIT_F32;
+    array->needs_integers |= !suits_float_atomics(access, type);
 }
 
 static const char *element_type(const wgsl_array *array) {
     static const char *const by_width[WIDEST + 1] = {[1] = "u32", [2] = "vec2u", [4] = "vec4u"};
-    return !array->atomic     ? by_width[array->merges_loads ? WIDEST : array->width]
+    return !array->atomic     ? by_width[array->width]
+           : array->is_float  ? "atomic<f32>"
            : array->is_signed ? "atomic<i32>"
                               : "atomic<u32>";
-}
-
-static uint64_t element_count(const wgsl_array *array) {
-    return (array->owner->type->size - 1) / ((uint64_t)(array->merges_loads ? WIDEST : array->width) * WORD) + 1;
 }
 
 static void declare_binding(wgsl_writer *writer, wgsl_array *array) {
@@ -129,7 +146,7 @@ static void declare_binding(wgsl_writer *writer, wgsl_array *array) {
 }
 
 static void write_zero(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t element) {
-    const char *lvalue = wgsl_element_at(writer, array, index, element * array->width);
+    const char *lvalue = wgsl_element_at(writer, array, index, element * array->width, false);
     if (array->atomic) wgsl_line(writer, "atomicStore(&%s, 0);", lvalue);
     if (!array->atomic) wgsl_line(writer, "%s = %s();", lvalue, element_type(array));
 }
@@ -156,12 +173,11 @@ static void zero_workgroup_array(wgsl_writer *writer, const wgsl_array *array) {
 // an access touches is always a constant.
 static void declare(wgsl_writer *writer, wgsl_array *array) {
     const ir_variable *owner = array->owner;
-    array->by_value = ir_is_binding(owner) && writer->placements[slot_number(writer, owner)] == WGSL_BY_VALUE;
+    array->is_float =
+        writer->options->has_float_atomics && ir_is_binding(owner) && array->adds_floats && !array->needs_integers;
     bool is_narrow =
         array->atomic || array->by_value || array->by_bytes || owner->space == IR_SPACE_PRIVATE || owner->contents;
     array->width = is_narrow ? 1 : 1u << __builtin_ctz(array->widest | array->strides / WORD);
-    array->merges_loads =
-        writer->options->is_vulkan && !is_narrow && array->width == 1 && array->spared_count * 2 > array->load_count;
     if (ir_is_binding(owner)) {
         declare_binding(writer, array);
         return;
@@ -177,22 +193,27 @@ static void declare(wgsl_writer *writer, wgsl_array *array) {
         text_format(&writer->module, ");\n");
     } else {
         text_format(&writer->module, "var<workgroup> %s: %s;\n", name, type);
-        zero_workgroup_array(writer, array);
+        if (writer->needs_zeros) zero_workgroup_array(writer, array);
     }
 }
 
-void wgsl_write_arrays(wgsl_writer *writer) {
+void wgsl_choose_arrays(wgsl_writer *writer) {
     size_t count = writer->kernel->variables.count;
     writer->arrays = ARENA_NEW(writer->scratch, wgsl_array, count);
     ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
     for (size_t i = 0; i < all.count; i++)
         if (ir_op_is_access(all.items[i]->op)) note_access(writer, all.items[i]);
-    wgsl_merge_loads(writer, all);
+    for (size_t i = 0; i < count; i++)
+        writer->indexes_arguments |= writer->arrays[i].by_value && writer->arrays[i].strides;
+}
+
+void wgsl_write_arrays(wgsl_writer *writer) {
+    size_t count = writer->kernel->variables.count;
     bool shares = false;
     for (wgsl_array *array = writer->arrays; array < writer->arrays + count; array++) {
         if (!array->owner) continue;
         declare(writer, array);
         shares |= array->owner->space == IR_SPACE_WORKGROUP;
     }
-    if (shares) wgsl_line(writer, "workgroupBarrier();");
+    if (shares && writer->needs_zeros) wgsl_line(writer, "workgroupBarrier();");
 }

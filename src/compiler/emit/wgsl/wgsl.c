@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "compiler/emit/lavapipe.h"
 #include "compiler/emit/wgsl/writer.h"
 #include "compiler/passes/pipeline.h"
 
@@ -16,7 +17,7 @@ void wgsl_default_placements(const ir_signature *signature, uint8_t *out_placeme
         out_placements[i] = signature->slots[i].value_offset ? WGSL_BY_VALUE : WGSL_APART;
 }
 
-// wgpu clamps every index into workgroup memory. A driver drops the clamp only where it knows the ids' ranges.
+// A driver drops the clamp of an index into workgroup memory only where it knows the ids' ranges.
 static const char *below(wgsl_writer *writer, const char *id, uint32_t size) {
     return text_of(writer->scratch, size & (size - 1) ? "min(%s, %" PRIu32 "u)" : "%s & %" PRIu32 "u", id, size - 1);
 }
@@ -45,14 +46,19 @@ static void write_ids(wgsl_writer *writer) {
 static void write_arguments(wgsl_writer *writer, uint32_t push_constant_bytes) {
     wgsl_interface *interface = writer->interface;
     while (interface->words.count % 4) LIST_PUSH(writer->arena, &interface->words, (wgsl_word){0});
-    interface->pushed = interface->words.count * sizeof(uint32_t) <= push_constant_bytes;
-    // Vulkan wants every invocation to index push constants alike.
-    for (size_t i = 0; i < writer->kernel->variables.count; i++)
-        if (writer->arrays[i].by_value && writer->arrays[i].strides) interface->pushed = false;
-    if (!interface->words.count) return;
+    // WGSL's push constants cannot hold an array, and Vulkan wants every invocation to index them alike.
+    interface->pushed = interface->words.count * sizeof(uint32_t) <= push_constant_bytes && !writer->indexes_arguments;
+    size_t count = interface->words.count / 4;
+    if (!count) return;
+    if (writer->indexes_arguments) {
+        text_format(&writer->module, "alias Arguments = array<vec4u, %zu>;\n", count);
+    } else {
+        text_format(&writer->module, "struct Arguments {");
+        for (size_t i = 0; i < count; i++) text_format(&writer->module, " q%zu: vec4u,", i);
+        text_format(&writer->module, " }\n");
+    }
     if (!interface->pushed) text_format(&writer->module, "@group(0) @binding(%d) ", WGSL_ARGUMENTS_BINDING);
-    text_format(&writer->module, "var<%s> given: array<vec4u, %zu>;\n", interface->pushed ? "push_constant" : "uniform",
-                interface->words.count / 4);
+    text_format(&writer->module, "var<%s> given: Arguments;\n", interface->pushed ? "immediate" : "uniform");
 }
 
 // wgpu has subgroups' ids only in a workgroup of one dimension. They follow the order of the IR's.
@@ -96,11 +102,22 @@ static void append_helpers(wgsl_writer *writer) {
     }
 }
 
+static const ir_kernel *run_passes(struct arena *arena, const ir_kernel *kernel, const wgsl_options *options,
+                                   bool *out_needs_zeros, uint32_t *out_groups_per_block) {
+    kernel = ir_coarsen_if_it_pays(arena, ir_prepare_for_wgpu(arena, kernel, out_needs_zeros), out_groups_per_block);
+    if (*out_groups_per_block > 1) return kernel;
+    // Versions without checks count in 64 bits, and nest a little deeper.
+    if (options->has_int64 && !(options->is_lavapipe && lavapipe_needs_wrappers(arena, kernel)))
+        kernel = ir_remove_checks(arena, kernel);
+    return ir_shorten_loops_for_wgpu(arena, kernel, options->is_trusted);
+}
+
 emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const ir_kernel *kernel,
                           const ir_signature *signature, const wgsl_options *options, wgsl_interface *out_interface) {
     struct arena *scratch = arena_child(text_memory);
-    *out_interface = (wgsl_interface){0};
-    kernel = ir_coarsen_if_it_pays(scratch, ir_prepare_for_wgpu(scratch, kernel), &out_interface->groups_per_block);
+    *out_interface = (wgsl_interface){.is_trusted = options->is_trusted};
+    bool needs_zeros;
+    kernel = run_passes(scratch, kernel, options, &needs_zeros, &out_interface->groups_per_block);
     uint8_t defaults[IR_MAX_BINDINGS];
     wgsl_default_placements(signature, defaults);
     wgsl_writer writer = {.kernel = kernel,
@@ -115,8 +132,11 @@ emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const 
                           .hidden = wgsl_find_hidden_values(scratch, kernel),
                           .matrix_functions = {.arena = scratch},
                           .options = options,
-                          .has_wrappers = options->is_lavapipe && wgsl_needs_wrappers(scratch, kernel)};
+                          .needs_zeros = needs_zeros,
+                          .has_wrappers = options->is_lavapipe && lavapipe_needs_wrappers(scratch, kernel)};
     writer.is_deep = kernel->functions.count || wgsl_nests_deeply(kernel, writer.has_wrappers);
+    wgsl_choose_arrays(&writer);
+    if (signature->has_subgroups && options->enables_subgroups) text_format(&writer.module, WGSL_ENABLE_SUBGROUPS);
     wgsl_line(&writer, "fn invoke(local: vec3u, local_index: u32, group_id: vec3u%s) {",
               signature->has_subgroups ? ", lanes: vec4u" : "");
     write_ids(&writer);

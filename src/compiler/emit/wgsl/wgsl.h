@@ -13,6 +13,8 @@
 // subgroups.
 enum { WGSL_LEAST_SUBGROUP_SIZE = 4 };
 
+#define WGSL_ENABLE_SUBGROUPS "enable subgroups;\n"
+
 // Binding numbers, all in group 0.
 enum { WGSL_ARGUMENTS_BINDING, WGSL_FAULT_BINDING, WGSL_FIRST_BUFFER_BINDING };
 
@@ -26,9 +28,14 @@ enum {
 typedef struct wgsl_options {
     const uint8_t *placements;    // one for each slot; by default apart, or by value where the slot has room
     uint32_t push_constant_bytes; // that the device offers
-    bool is_vulkan;   // where a store to one component of a vector leaves the others alone, which WGSL does not promise
-    bool is_lavapipe; // Mesa's CPU driver, which ignores conditions that nest too deeply
-    bool is_old_lavapipe; // which ends long loops early, and whose asin() and acos() are rough
+    // wgpu will add none of its own checks: no clamp on each index, and no counter in each loop. The driver must keep
+    // accesses to buffers inside them.
+    bool is_trusted;
+    bool has_int64;
+    bool has_float_atomics; // in buffers
+    bool enables_subgroups; // by WGSL_ENABLE_SUBGROUPS
+    bool is_lavapipe;       // Mesa's CPU driver, which ignores conditions that nest too deeply
+    bool is_old_lavapipe;   // which ends long loops early, and whose asin() and acos() are rough
 } wgsl_options;
 
 // The shader's next word of arguments is the u32 at `offset` in an ir_arguments, shifted right by up to 32. Of an
@@ -46,6 +53,7 @@ typedef struct wgsl_interface {
     LIST(wgsl_buffer) buffers; // from WGSL_FIRST_BUFFER_BINDING on
     LIST(wgsl_word) words;     // a multiple of four
     bool pushed;               // the words are push constants, and not a uniform at WGSL_ARGUMENTS_BINDING
+    bool is_trusted;           // as in the options
     bool checks_loops;         // the word at WGSL_FAULT_BINDING becomes 1 if the driver ended a loop early
     uint32_t groups_per_block; // thread coarsening: each launched workgroup runs this many of the kernel's on x
 } wgsl_interface;

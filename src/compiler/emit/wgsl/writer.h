@@ -12,24 +12,18 @@
 
 // The array that holds a variable.
 typedef struct wgsl_array {
-    const ir_variable *owner;          // NULL if nothing touches it
-    uint32_t widest;                   // words that one access may move at once
-    uint32_t strides;                  // in bytes, of every index that varies, or-ed together
-    uint32_t width;                    // words in an element: 1, 2 or 4
-    bool by_bytes;                     // an access may start at any byte of a word, so indices count bytes
-    bool atomic, is_signed;            // its elements are atomics, of i32
-    bool by_value;                     // it is not an array at all, but lies among the arguments
-    uint32_t first_word;               // of those, where it is by value and has an index that varies
-    uint32_t load_count, spared_count; // in workgroup memory: the words loaded, and the loads that merging would save
-    bool merges_loads;                 // its elements are vec4u, and its indices still count words
+    const ir_variable *owner; // NULL if nothing touches it
+    uint32_t widest;          // words that one access may move at once
+    uint32_t strides;         // in bytes, of every index that varies, or-ed together
+    uint32_t width;           // words in an element: 1, 2 or 4
+    bool by_bytes;            // an access may start at any byte of a word, so indices count bytes
+    bool atomic, is_signed;   // its elements are atomics, of i32
+    bool adds_floats;         // atomically
+    bool needs_integers;      // an access is not one that an atomic<f32> allows
+    bool is_float;            // its elements are atomic<f32>
+    bool by_value;            // it is not an array at all, but lies among the arguments
+    uint32_t first_word;      // of those, where it is by value and has an index that varies
 } wgsl_array;
-
-// Where a load finds its word, in an array that merges loads.
-typedef struct wgsl_merged_load {
-    const char *element; // the vec4u that holds it; NULL if that is known only at run time
-    uint32_t component;
-    uint32_t first; // the id of the load that fetches the element
-} wgsl_merged_load;
 
 typedef struct wgsl_writer {
     const ir_kernel *kernel;
@@ -41,15 +35,16 @@ typedef struct wgsl_writer {
     text module;                   // what stands beside it
     uint32_t indent;
     bool has_loops;
+    bool needs_zeros;       // in workgroup memory, at the start
+    bool indexes_arguments; // by an index that varies, so they are an array and not a struct
 
-    wgsl_array *arrays;             // by variable index
-    wgsl_merged_load *merged_loads; // by instruction id
-    uint16_t *word_after;           // by word of the ir_arguments: one past its index among the shader's words, or 0
-    map matrix_functions;           // the names of those that the module has
-    const bool *hidden;             // by value id: the driver must not see how it was computed
+    wgsl_array *arrays;   // by variable index
+    uint16_t *word_after; // by word of the ir_arguments: one past its index among the shader's words, or 0
+    map matrix_functions; // the names of those that the module has
+    const bool *hidden;   // by value id: the driver must not see how it was computed
 
     const wgsl_options *options;
-    bool has_wrappers;          // jumps leave by wrapper loops; see flow.c
+    bool has_wrappers;          // jumps leave by wrapper loops; see lavapipe.h
     bool is_deep;               // it takes several functions, so its values are private variables
     struct wgsl_scope *scope;   // the innermost
     struct wgsl_scope **scopes; // by construct id
@@ -64,8 +59,6 @@ void wgsl_let(wgsl_writer *writer, const char *name, const char *type, const cha
 void wgsl_var(wgsl_writer *writer, const char *name, const char *type);
 void wgsl_define(wgsl_writer *writer, const ir_value *value, const char *expression);
 bool wgsl_nests_deeply(const ir_kernel *kernel, bool has_wrappers);
-// For lavapipe. Abandons with PLAIT_ERROR_LIMIT where wrappers would not be enough.
-bool wgsl_needs_wrappers(struct arena *scratch, const ir_kernel *kernel);
 void wgsl_write_body(wgsl_writer *writer);
 
 // expression.c: pieces of text, in the scratch arena.
@@ -87,18 +80,18 @@ const bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel
 const char *wgsl_argument(wgsl_writer *writer, size_t offset, uint32_t shift);
 const char *wgsl_opaque_zero(wgsl_writer *writer); // a u32 that no compiler knows to be 0
 const char *wgsl_length(wgsl_writer *writer, const ir_variable *variable);
-// Chooses and declares the arrays, and zeroes those of the workgroup.
+// The first comes before any other call here. The second declares the arrays, and zeroes those of the workgroup.
+void wgsl_choose_arrays(wgsl_writer *writer);
 void wgsl_write_arrays(wgsl_writer *writer);
 // The array that an access touches, and a word of it: `index` elements and `word` words from its start.
 wgsl_array *wgsl_array_of(const wgsl_writer *writer, const ir_variable *variable);
-const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word);
-const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word);
+// An index that `may_stray` out of range then reaches some other word of the array.
+const char *wgsl_word_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word,
+                         bool may_stray);
+const char *wgsl_element_at(wgsl_writer *writer, const wgsl_array *array, const char *index, uint64_t word,
+                            bool may_stray);
 // In elements or in bytes, or NULL for a variable that starts its array.
 const char *wgsl_start_of(wgsl_writer *writer, const ir_variable *variable);
-
-// merge_loads.c
-
-void wgsl_merge_loads(wgsl_writer *writer, ir_inst_list all);
 
 // access.c
 
