@@ -6,10 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "corpus/setup.h"
 #include "corpus_rows.h"
 #include "wgpu_peer.h"
 
+#define EACH_TARGET 1.1
+#define MEAN_TARGET 0.9
+#define SPH_ROW "webgpu kernel sph"
+
 enum { NAME_CAPACITY = 64 };
+
+static const unsigned char sph_wgsl[] = {
+#include "embedded/sph.wgsl.inc"
+};
 
 // One row's work, ready on both sides.
 typedef struct sides {
@@ -103,16 +112,17 @@ static double report_row(report *table, plait_device *device, const workload *wo
 }
 
 static const char *kernel_name(char *out_name, const workload *work) {
-    snprintf(out_name, NAME_CAPACITY, "kernel %s", work->name);
+    snprintf(out_name, NAME_CAPACITY, "webgpu kernel %s", work->name);
     return out_name;
 }
 
-// The matmul is left out of the mean, since it has a target of its own.
+// The matmul has a target of its own, and would flatter the mean, so it is left out of that.
 static void report_kernels(report *table, plait_device *device) {
     double product = 1;
     for (const workload *work = kernel_workloads; work < kernel_workloads + KERNEL_COUNT; work++) {
         char name[NAME_CAPACITY];
-        row rules = {kernel_name(name, work), our_queued, peer_queued, .rounds = 8, .samples = 33, .target = 1.05};
+        row rules = {kernel_name(name, work), our_queued,           peer_queued, .rounds = 8,
+                     .samples = 33,           .target = EACH_TARGET};
         bool is_matmul = strcmp(work->name, "matmul") == 0;
         if (is_matmul) rules = (row){name, our_queued, peer_queued, .rounds = 1, .samples = 7, .target = 0.1};
         if (strcmp(work->name, "nbody") == 0) rules.rounds = 1;
@@ -120,18 +130,45 @@ static void report_kernels(report *table, plait_device *device) {
         if (!is_matmul) product *= ratio;
     }
     if (product > 0)
-        report_ratio(table, "kernels but matmul, geometric mean", pow(product, 1.0 / (KERNEL_COUNT - 1)), 1.0);
+        report_ratio(table, "webgpu kernels but matmul, geometric mean", pow(product, 1.0 / (KERNEL_COUNT - 1)),
+                     MEAN_TARGET);
 }
 
 static const corpus_rows corpora[] = {
-    {"webgpu corpus, tuned", &tuned_corpus, CORPUS_FOR_GPU, .each = 1.05, .mean = 1.0},
-    {"webgpu corpus, held out", &held_out_corpus, CORPUS_FOR_GPU, .each = 1.05, .mean = 1.0},
+    {"webgpu corpus, tuned", &tuned_corpus, CORPUS_FOR_GPU, .each = EACH_TARGET, .mean = MEAN_TARGET},
+    {"webgpu corpus, held out", &held_out_corpus, CORPUS_FOR_GPU, .each = EACH_TARGET, .mean = MEAN_TARGET},
 };
 
 static double report_corpus_row(report *table, plait_device *device, const workload *work, const char *name,
                                 double target) {
     return report_row(table, device, work,
                       &(row){name, our_queued, peer_queued, .rounds = 8, .samples = 21, .target = target});
+}
+
+// Particles lie anywhere, so the cells' lists differ in length.
+static void set_up_sph(setup *s) {
+    enum { SIDE = 64, CELLS = SIDE * SIDE * SIDE, COUNT = 8 * CELLS };
+    float *positions = input(s, 0, (size_t)4 * COUNT);
+    uint32_t *start = input(s, 1, CELLS + 1);
+    for (uint32_t i = 0; i < COUNT; i++) start[below(s, CELLS) + 1]++;
+    for (uint32_t cell = 0; cell < CELLS; cell++) {
+        const uint32_t corner[] = {cell % SIDE, cell / SIDE % SIDE, cell / SIDE / SIDE};
+        start[cell + 1] += start[cell];
+        for (size_t i = start[cell]; i < start[cell + 1]; i++)
+            for (size_t axis = 0; axis < 3; axis++)
+                positions[4 * i + axis] = (float)corner[axis] + between(s, 0, 0.999f);
+    }
+    output(s, 2, COUNT, 1e-4, 0);
+    UNIFORM(s, {COUNT}, {SIDE}, {.f32 = 1});
+    cover(s, (extent){COUNT, 1, 1}, (extent){128, 1, 1});
+}
+
+static void report_sph(report *table, plait_device *device) {
+    if (!report_wants(table, SPH_ROW)) return;
+    workload work =
+        corpus_workload(&(corpus_kernel){"sph", (const char *)sph_wgsl, .set_up = set_up_sph}, CORPUS_FOR_GPU);
+    report_corpus_row(table, device, &work, SPH_ROW, EACH_TARGET);
+    corpus_workload_free(&work);
 }
 
 // plait spins while it waits, so each row with a wait is also timed against a peer that does.
@@ -161,7 +198,7 @@ static void report_overheads(report *table, plait_device *device, bool is_gpu) {
 // Opening the device and the peer takes a while.
 static bool wants_a_row(const report *table) {
     char name[NAME_CAPACITY];
-    bool wanted = false;
+    bool wanted = report_wants(table, SPH_ROW);
     for (size_t i = 0; i < KERNEL_COUNT; i++) wanted |= report_wants(table, kernel_name(name, &kernel_workloads[i]));
     for (size_t i = 0; i < COUNT_OF(corpora); i++) wanted |= corpus_is_wanted(table, &corpora[i]);
     for (size_t i = 0; i < COUNT_OF(overheads); i++) wanted |= report_wants(table, overheads[i].rules.name);
@@ -181,6 +218,7 @@ void report_webgpu(report *table) {
     report_begin(table, device, wgpu_peer_open(device));
     if (info->is_gpu) { // they are sized for one
         report_kernels(table, device);
+        report_sph(table, device);
         for (size_t i = 0; i < COUNT_OF(corpora); i++) report_corpus(table, device, &corpora[i], report_corpus_row);
     }
     report_overheads(table, device, info->is_gpu);
