@@ -63,8 +63,10 @@ typedef struct probe {
 } probe;
 
 static void emit_probe(void *context) {
-    static const ir_signature one_slot = {.slot_count = 1,
-                                          .arguments_size = sizeof(ir_arguments) + sizeof(ir_argument)};
+    static const ir_variable lengths = {.space = IR_SPACE_STORAGE, .written = true};
+    static ir_slot slot = {.variable = &lengths};
+    static const ir_signature one_slot = {
+        .slots = &slot, .slot_count = 1, .arguments_size = sizeof(ir_arguments) + sizeof(ir_argument)};
     probe *job = context;
     emitted module = emit_spirv_matrix_probe(&job->arena, job->target);
     job->code = (executable){FORMAT_SPIRV, .code_info = module.info, .text = module, .signature = &one_slot};

@@ -46,8 +46,10 @@ spirv_id spirv_pack_half(spirv_writer *writer, spirv_id value) {
     spirv_module *module = &writer->module;
     if (converts_exactly(writer)) {
         spirv_id half = spirv_exact(module, spirv_value(module, OpFConvert, exact_half(module), WORDS(value)));
-        return spirv_unary(module, OpUConvert, PLAIT_U32,
-                           spirv_value(module, OpBitcast, spirv_unsigned(module, 2), WORDS(half)));
+        spirv_id bits = spirv_value(module, OpBitcast, spirv_unsigned(module, 2), WORDS(half));
+        // With a hidden zero, or NVIDIA's driver would undo the rounding where the half is unpacked again.
+        return spirv_binary(module, OpBitwiseOr, PLAIT_U32, spirv_unary(module, OpUConvert, PLAIT_U32, bits),
+                            spirv_hidden_zero(writer));
     }
     spirv_id bits = spirv_bits_of(writer, PLAIT_F32, value),
              size = spirv_with_u32(module, OpBitwiseAnd, bits, INT32_MAX);

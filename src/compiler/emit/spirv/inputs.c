@@ -122,6 +122,14 @@ spirv_id spirv_never(spirv_writer *writer) {
     return spirv_binary(&writer->module, OpIEqual, PLAIT_BOOL, groups, spirv_u32(&writer->module, 0));
 }
 
+static spirv_id write_hidden_zero(spirv_writer *writer, __attribute__((unused)) uint32_t which) {
+    return spirv_bits_of(writer, PLAIT_BOOL, spirv_never(writer));
+}
+
+spirv_id spirv_hidden_zero(spirv_writer *writer) {
+    return once(writer, write_hidden_zero, 0);
+}
+
 // Vulkan wants all of a workgroup to index push constants alike.
 int spirv_push_whole(spirv_writer *writer, const ir_inst *load) {
     spirv_inputs *inputs = writer->inputs;
@@ -223,8 +231,8 @@ spirv_id spirv_invocation_id(spirv_writer *writer, ir_op op, uint32_t axis) {
 }
 
 static spirv_id write_zero_of_lane(spirv_writer *writer, __attribute__((unused)) uint32_t which) {
-    spirv_id never = spirv_never(writer), lane = spirv_invocation_id(writer, IR_SUBGROUP_LANE, 0);
-    return spirv_select(&writer->module, PLAIT_U32, never, lane, spirv_u32(&writer->module, 0));
+    spirv_id lane = spirv_invocation_id(writer, IR_SUBGROUP_LANE, 0);
+    return spirv_binary(&writer->module, OpBitwiseAnd, PLAIT_U32, lane, spirv_hidden_zero(writer));
 }
 
 spirv_id spirv_zero_of_lane(spirv_writer *writer) {

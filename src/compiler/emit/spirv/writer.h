@@ -110,7 +110,8 @@ spirv_id spirv_binding_address(spirv_writer *writer, const ir_variable *binding)
 spirv_id spirv_pushed_address(spirv_writer *writer, uint32_t which); // as in `pushed`
 // A condition that the driver cannot know to be false.
 spirv_id spirv_never(spirv_writer *writer);
-// A u32 that it cannot know to be zero, nor to be the same in all lanes.
+// A u32 that it cannot know to be zero; and one that it cannot know to be the same in all lanes either.
+spirv_id spirv_hidden_zero(spirv_writer *writer);
 spirv_id spirv_zero_of_lane(spirv_writer *writer);
 // Makes a uniform that is passed by value a run of push constants, if the load may index that and there is room.
 // Returns the index of its first word, or -1.
