@@ -5,7 +5,7 @@
 
 #include "compiler/ir/sum.h"
 
-enum { WORD = sizeof(uint32_t), WIDEST = ASSUMED_ALIGNMENT, MAX_LOOKAHEAD = 128 };
+enum { WORD = sizeof(uint32_t), WIDEST = ASSUMED_ALIGNMENT, MAX_LOOKAHEAD = 128, MAX_WORKGROUP_LOOKAHEAD = 512 };
 
 // An address, as a constant plus multiples of the indices that vary. The last of those is taken apart too.
 typedef struct address {
@@ -36,10 +36,19 @@ static address address_of(const ir_inst *access) {
     return own;
 }
 
+static bool is_array_of_scalars(const plait_type *type) {
+    while (type->kind == PLAIT_TYPE_ARRAY) type = type->element;
+    return type->kind == PLAIT_TYPE_SCALAR && type->scalar != PLAIT_BOOL;
+}
+
 static bool can_merge(const ir_signature *signature, const ir_inst *access) {
-    return (access->op == IR_LOAD || access->op == IR_STORE) && access->variable->space == IR_SPACE_STORAGE &&
-           ir_scalars[ir_access_type(access)->scalar].size == WORD &&
-           !ir_slot_may_alias(signature, ir_slot_of(signature, access->variable));
+    if (access->op != IR_LOAD && access->op != IR_STORE) return false;
+    const ir_variable *variable = access->variable;
+    bool suits =
+        variable->space == IR_SPACE_WORKGROUP
+            ? is_array_of_scalars(variable->type)
+            : variable->space == IR_SPACE_STORAGE && !ir_slot_may_alias(signature, ir_slot_of(signature, variable));
+    return suits && ir_scalars[ir_access_type(access)->scalar].size == WORD;
 }
 
 // Whether the two lie a constant apart, and are made under one condition.
@@ -55,7 +64,7 @@ static bool are_neighbours(const ir_inst *a, const address *at_a, const ir_inst 
 static bool ends_search(const ir_inst *first, const ir_inst *inst) {
     if (ir_op_is_access(inst->op))
         return inst->variable == first->variable && (inst->op != IR_LOAD || first->op != IR_LOAD);
-    return first->variable->written && ir_ops[inst->op].rule > IR_RULE_LENGTH;
+    return (first->variable->written || !ir_is_binding(first->variable)) && ir_ops[inst->op].rule > IR_RULE_LENGTH;
 }
 
 // Adds an access that starts `bytes` into the group's window, unless it leaves that or meets another member.
@@ -86,7 +95,8 @@ static bool find_group(const ir_signature *signature, const merged_access *const
     *out_group = (merged_access){.words = width / WORD, .start = -(int32_t)(at.constant & (width - 1))};
     if (at.bits & (width - 1) || !join(out_group, first, -out_group->start)) return false;
     const ir_inst *inst = first->next;
-    for (int seen = 0; inst && seen < MAX_LOOKAHEAD; inst = inst->next, seen++) {
+    int lookahead = ir_is_binding(first->variable) ? MAX_LOOKAHEAD : MAX_WORKGROUP_LOOKAHEAD;
+    for (int seen = 0; inst && seen < lookahead; inst = inst->next, seen++) {
         bool is_like = inst->op == first->op && inst->variable == first->variable && can_merge(signature, inst) &&
                        !merged[inst->id];
         address other = is_like ? address_of(inst) : at;
@@ -98,16 +108,20 @@ static bool find_group(const ir_signature *signature, const merged_access *const
 }
 
 const merged_access *const *merge_accesses(struct arena *scratch, const ir_kernel *kernel,
-                                           const ir_signature *signature, uint8_t *assumptions) {
+                                           const ir_signature *signature, uint8_t *assumptions, bool in_workgroup_too) {
     const merged_access **merged = ARENA_NEW(scratch, const merged_access *, kernel->inst_count);
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *first = all.items[i];
         if (merged[first->id] || !can_merge(signature, first)) continue;
-        uint32_t align = first->variable->type->align, width = assumptions ? WIDEST : MIN(align, WIDEST);
+        bool is_binding = ir_is_binding(first->variable);
+        if (!is_binding && !in_workgroup_too) continue;
+        uint32_t align = is_binding ? first->variable->type->align : WIDEST,
+                 width = assumptions ? WIDEST : MIN(align, WIDEST);
+        uint32_t narrowest = is_binding ? 2 * WORD : WIDEST;
         merged_access group;
-        while (width > WORD && !find_group(signature, merged, first, width, &group)) width /= 2;
-        if (width <= WORD) continue;
+        while (width >= narrowest && !find_group(signature, merged, first, width, &group)) width /= 2;
+        if (width < narrowest) continue;
         const merged_access *kept = arena_copy(scratch, &group, sizeof group);
         for (uint32_t member = 0; member < group.count; member++) merged[group.members[member]->id] = kept;
         if (assumptions && width > align) assumptions[signature->locations[first->variable->index]] |= ASSUMES_ALIGNED;

@@ -6,7 +6,7 @@
 
 #include "compiler/emit/emitted.h"
 
-// Loads, or stores, of one aligned window of storage, which are made as one.
+// Loads, or stores, of one aligned window, which are made as one.
 typedef struct merged_access {
     const ir_inst *members[IR_MAX_COMPONENTS]; // they have one condition
     uint32_t count;
@@ -16,8 +16,10 @@ typedef struct merged_access {
 } merged_access;
 
 // Gives each access's group or NULL, by instruction id. It adds to `assumptions`, or makes none if that is NULL.
+// NVRTC merges the accesses to workgroup memory itself. For a compiler that does not, this can too: four words at a
+// time, in arrays of scalars.
 const merged_access *const *merge_accesses(struct arena *scratch, const ir_kernel *kernel,
-                                           const ir_signature *signature, uint8_t *assumptions);
+                                           const ir_signature *signature, uint8_t *assumptions, bool in_workgroup_too);
 
 // A group is made where its first load or its last store stands.
 static inline bool merged_stands_at(const merged_access *group, const ir_inst *access) {

@@ -13,7 +13,7 @@ enum { IR_MAX_PROMOTED_SIZE = 1024 }; // bytes of a variable that can become val
 
 ir_pass ir_promote, ir_remove_dead_code, ir_form_fma, ir_fold, ir_unroll, ir_hoist, ir_guard;
 ir_pass ir_compute_subgroup_ids, ir_decide_comparisons, ir_prefetch;
-ir_pass ir_unroll_for_gang, ir_unroll_for_wgpu, ir_unroll_for_gpu, ir_interleave;
+ir_pass ir_unroll_for_gang, ir_unroll_for_wgpu, ir_unroll_for_gpu, ir_unroll_along_rows, ir_interleave;
 ir_pass ir_unroll_partially, ir_unroll_all_partially;
 
 // These take the result of ir_guard().

@@ -147,6 +147,8 @@ const ir_kernel *ir_make_bounds_explicit(struct arena *arena, const ir_kernel *k
 }
 
 const ir_kernel *ir_prepare_for_gpu(struct arena *arena, const ir_kernel *kernel, ir_gpu gpu, bool *out_needs_zeros) {
+    static const stage rows[] = {{"unroll", ir_unroll_along_rows, false}, {"fold", ir_fold, true}};
+    if (gpu.needs_rows_unrolled) kernel = run_stages(arena, kernel, rows, COUNT_OF(rows));
     size_t first = gpu.has_own_subgroups;
     kernel = run_stages(arena, kernel, unrolling_for_gpu + first, COUNT_OF(unrolling_for_gpu) - first);
     const ir_kernel *initialised = ir_initialise_by_stores(arena, arena, kernel);

@@ -29,6 +29,7 @@ const ir_kernel *ir_make_bounds_explicit(struct arena *arena, const ir_kernel *k
 typedef struct ir_gpu {
     uint64_t room_for_stages; // the bytes that workgroup memory may grow to; 0 where there are no asynchronous copies
     bool has_own_subgroups;   // they need not be IR_SUBGROUP_LANES neighbours
+    bool needs_rows_unrolled; // the emitter merges loads of workgroup memory, which the driver would not
 } ir_gpu;
 
 // The same, for a GPU that we compile for ourselves. It overlaps loops' loads with their other work. The result may

@@ -8,6 +8,7 @@
 // that its loads are in flight together. Its last copies keep their exit tests, which only some invocations may pass.
 // So are the rounds of work between barriers, and a few matrix products; see gains_on_gpu().
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/sum.h"
 #include "compiler/passes/induction.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/ranges.h"
@@ -172,6 +173,21 @@ static bool gains_on_gpu(const ir_inst *loop) {
     return has_matrix_product(loop) || (found.has_barrier && !found.has_storage);
 }
 
+// Whether each iteration loads the next scalar of an array in workgroup memory, so that four could load together.
+static bool reads_along_row(const ir_inst *loop) {
+    bool found = false;
+    for (const ir_inst *inst = loop->construct->regions[0].first; inst; inst = inst->next) {
+        if (inst->op == IR_BARRIER || inst->op == IR_LOOP) return false;
+        if (inst->op != IR_LOAD || inst->variable->space != IR_SPACE_WORKGROUP || !inst->immediate ||
+            ir_access_type(inst)->size != sizeof(uint32_t))
+            continue;
+        ir_sum index = ir_sum_of(ir_access_path(inst)[inst->immediate - 1]);
+        for (const ir_term *term = index.terms; term < index.terms + index.count; term++)
+            found |= term->coefficient == 1 && term->value->definition == loop;
+    }
+    return found;
+}
+
 // Whether a costly op on the counters would fold, such as the sine in a hash.
 static bool has_costly_constants(const ir_inst *loop) {
     const ir_inst *latch = ir_loop_latch(loop);
@@ -284,4 +300,8 @@ const ir_kernel *ir_unroll_for_wgpu(struct arena *arena, struct arena *scratch, 
 const ir_kernel *ir_unroll_for_gpu(struct arena *arena, struct arena *scratch, const ir_kernel *kernel) {
     return unroll_within(arena, scratch, kernel,
                          (bounds){.iterations = 12, .size = MAX_GPU_SIZE, .only_if = gains_on_gpu, .from_ids = true});
+}
+
+const ir_kernel *ir_unroll_along_rows(struct arena *arena, struct arena *scratch, const ir_kernel *kernel) {
+    return unroll_within(arena, scratch, kernel, (bounds){.iterations = 32, .size = 2048, .only_if = reads_along_row});
 }

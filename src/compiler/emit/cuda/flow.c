@@ -192,8 +192,9 @@ static bool are_barriers_uniform(const c_writer *writer) {
 
 void cuda_prepare_statements(c_writer *writer) {
     cuda_writer *own = cuda_of(writer);
-    own->merged = own->subset ? ARENA_NEW(writer->scratch, const merged_access *, writer->kernel->inst_count)
-                              : merge_accesses(writer->scratch, writer->kernel, writer->signature, own->assumptions);
+    own->merged = own->subset
+                      ? ARENA_NEW(writer->scratch, const merged_access *, writer->kernel->inst_count)
+                      : merge_accesses(writer->scratch, writer->kernel, writer->signature, own->assumptions, false);
     own->uses = cuda_find_uses(writer);
     own->is_touched = ARENA_NEW(writer->scratch, bool, writer->kernel->variables.count);
     own->barriers_are_uniform = are_barriers_uniform(writer);

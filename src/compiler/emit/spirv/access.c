@@ -1,7 +1,5 @@
 // Loads, stores and atomics. An access that may be out of range stands in an if, except for many loads of read-only
 // storage, which read zeros from a table instead, so that the driver can overlap them.
-#include <stdlib.h>
-
 #include "compiler/emit/spirv/memory.h"
 
 enum { WORD = sizeof(uint32_t), ZEROS = 256 };
@@ -22,7 +20,6 @@ static plait_scalar integer_of(uint32_t size) {
 // one. A fallback keeps its ifs too, or the driver would merge its loads with the unchecked ones.
 static bool reads_zeros_instead(const spirv_writer *writer, const ir_inst *load) {
     const ir_variable *variable = load->variable;
-    if (getenv("X_NOZEROS")) return false;
     return variable->space == IR_SPACE_STORAGE && !variable->written && !variable->atomic && !writer->is_in_fallback &&
            !ir_slot_may_alias(writer->signature, ir_slot_of(writer->signature, variable)) &&
            (!writer->loop_branches || ir_defined_by(load->operands[0], IR_AND));
@@ -143,7 +140,7 @@ static spirv_id add_float(spirv_writer *writer, const spirv_place *place, const 
 }
 
 // Gives the old bits, if the op has a result.
-static spirv_id write_atomic_op(spirv_writer *writer, const ir_inst *access, plait_scalar type) {
+static spirv_id write_atomic_op(spirv_writer *writer, const ir_inst *access, const spirv_place *place) {
     static const uint16_t ops[IR_OP_COUNT][2] = {
         [IR_ATOMIC_LOAD] = {OpAtomicLoad},
         [IR_ATOMIC_ADD] = {OpAtomicIAdd},
@@ -157,12 +154,12 @@ static spirv_id write_atomic_op(spirv_writer *writer, const ir_inst *access, pla
         [IR_ATOMIC_COMPARE_EXCHANGE] = {OpAtomicCompareExchange},
     };
     spirv_module *module = &writer->module;
-    spirv_place place = spirv_place_of(writer, access);
+    plait_scalar type = ir_access_type(access)->scalar;
     if (ir_scalar_is(type, IR_CLASS_FLOAT) && (access->op == IR_ATOMIC_ADD || access->op == IR_ATOMIC_SUB))
-        return add_float(writer, &place, access);
+        return add_float(writer, place, access);
     uint32_t size = ir_scalars[type].size, count = 3;
-    if (size > WORD) require_64_bit_atomics(writer, &place);
-    uint32_t operands[6] = {spirv_pointer_to(writer, &place, size), spirv_atomic_scope(writer, &place),
+    if (size > WORD) require_64_bit_atomics(writer, place);
+    uint32_t operands[6] = {spirv_pointer_to(writer, place, size), spirv_atomic_scope(writer, place),
                             spirv_u32(module, 0)};
     if (access->op == IR_ATOMIC_COMPARE_EXCHANGE) operands[count++] = operands[2];
     for (uint32_t i = ir_ops[access->op].operands; i--;) // SPIR-V takes the new value before the expected one
@@ -176,21 +173,35 @@ static spirv_id write_atomic_op(spirv_writer *writer, const ir_inst *access, pla
                        count);
 }
 
+// A branch around an atomic keeps the loads of later iterations from being issued early. So in workgroup memory, one
+// that is out of range goes to a spare cell instead.
+static void redirect_to_spare_cell(spirv_module *module, spirv_id condition, spirv_place *place) {
+    spirv_id element =
+        spirv_add(module, place->element, spirv_u32(module, (uint32_t)place->constant / place->leaf->unit));
+    place->element = spirv_select(module, PLAIT_U32, condition, element, spirv_u32(module, place->leaf->cell_count));
+    place->constant = 0;
+}
+
 static void write_atomic(spirv_writer *writer, const ir_inst *access) {
     spirv_module *module = &writer->module;
     plait_scalar type = ir_access_type(access)->scalar, integer = integer_of(ir_scalars[type].size);
-    spirv_if guard = spirv_begin_if(module, condition_of(writer, access));
-    spirv_id old = write_atomic_op(writer, access, type), exchanged = 0;
-    if (access->op == IR_ATOMIC_COMPARE_EXCHANGE)
-        exchanged = spirv_binary(module, OpIEqual, PLAIT_BOOL, old, spirv_id_of(writer, ir_access_data(access)[0]));
+    spirv_id condition = condition_of(writer, access), zero = spirv_constant(module, integer, 0);
+    spirv_place place = spirv_place_of(writer, access);
+    bool redirects = condition && place.leaf && place.leaf->has_spare_cell;
+    if (redirects) redirect_to_spare_cell(module, condition, &place);
+    spirv_if guard = spirv_begin_if(module, redirects ? 0 : condition);
+    spirv_id old = write_atomic_op(writer, access, &place);
     spirv_end_if(module, &guard);
     if (!old) return;
-    old = spirv_join(module, &guard, spirv_scalar(module, integer), old, spirv_constant(module, integer, 0));
-    if (exchanged)
-        spirv_define(writer, &access->results[1],
-                     spirv_join(module, &guard, spirv_scalar(module, PLAIT_BOOL), exchanged,
-                                spirv_constant(module, PLAIT_BOOL, true)));
+    old = redirects ? spirv_select(module, integer, condition, old, zero)
+                    : spirv_join(module, &guard, spirv_scalar(module, integer), old, zero);
     spirv_define(writer, access->results, spirv_from_bits(writer, type, old));
+    if (access->op != IR_ATOMIC_COMPARE_EXCHANGE) return;
+    spirv_id exchanged =
+        spirv_binary(module, OpIEqual, PLAIT_BOOL, old, spirv_id_of(writer, ir_access_data(access)[0]));
+    if (condition)
+        exchanged = spirv_select(module, PLAIT_BOOL, condition, exchanged, spirv_constant(module, PLAIT_BOOL, true));
+    spirv_define(writer, &access->results[1], exchanged);
 }
 
 // Private memory starts as zeros, so a variable's first access need not make it so again.

@@ -2,7 +2,6 @@
 // step is marked so that the driver neither fuses nor regroups it. passes/expand_math.c has replaced the ops that need
 // more than that.
 #include <math.h>
-#include <stdlib.h>
 
 #include "compiler/emit/spirv/writer.h"
 #include "compiler/ir/evaluate.h"

@@ -4,7 +4,6 @@
 // block becomes a switch of one case, and a jump that goes further stores its target in the variable `leaving`, which
 // is tested after each scope on the way out. Results and parameters pass through variables, which drivers turn into phi
 // nodes. emit/lavapipe.h explains wrappers.
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "compiler/emit/lavapipe.h"

@@ -1,7 +1,5 @@
 // Conversions between f32 and f16. Vulkan may round them toward zero and flush subnormal halves, unless the device can
 // be told otherwise. Where it cannot, they are made of integer ops.
-#include <stdlib.h>
-
 #include "compiler/emit/spirv/writer.h"
 
 enum {

@@ -6,7 +6,6 @@
 //
 // Vulkan moves a matrix whole only if it is in range and aligned. Otherwise each lane moves its own elements. It learns
 // their rows and columns by loading two matrices, with a stride of zero, from a table that counts 0, 1, 2 and so on.
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "compiler/emit/spirv/tile.h"
@@ -294,8 +293,7 @@ void spirv_write_matrix_op(spirv_writer *writer, const ir_inst *inst) {
     if (inst->op == IR_MATRIX_MULTIPLY)
         return (writer->fragments ? write_multiply : spirv_emulate_matrix_multiply)(writer, inst);
     // A subgroup's own loads and stores are ordered, though they may give an element to different lanes.
-    if (writer->variables[inst->variable->index].has_matrix_stores && ir_matrix_lanes(inst) > 1 &&
-        !getenv("X_NOSUBBAR"))
+    if (writer->variables[inst->variable->index].has_matrix_stores && ir_matrix_lanes(inst) > 1)
         spirv_write_barrier(writer, ScopeSubgroup,
                             ir_is_binding(inst->variable) ? IR_BARRIER_STORAGE : IR_BARRIER_WORKGROUP);
     (writer->fragments ? write_access : spirv_emulate_matrix_access)(writer, inst);

@@ -154,12 +154,13 @@ static uint32_t vector_width(const spirv_place *place, uint32_t count) {
     if (count == 1 || place->kind > SPIRV_IN_LEAF) return 0;
     if (!leaf) return count;
     bool fills = count == leaf->width || (count == 3 && leaf->width == 4 && !leaf->has_matrices);
-    return fills && !place->bytes ? leaf->width : 0;
+    return fills && place->align >= leaf->unit * leaf->width ? leaf->width : 0;
 }
 
 static spirv_id vector_pointer(spirv_writer *writer, const spirv_place *place, spirv_id type) {
     if (!place->leaf) return spirv_pointer_at(writer, place, type, 0);
-    return spirv_cell_pointer(writer, place->leaf, spirv_index_of(writer, place, place->leaf->element_bytes));
+    return spirv_cell_pointer(writer, place->leaf,
+                              spirv_index_of(writer, place, place->leaf->unit * place->leaf->width));
 }
 
 static spirv_id unit_type(spirv_writer *writer, const spirv_place *place, uint32_t unit) {

@@ -15,13 +15,16 @@ typedef struct spirv_leaf {
     uint32_t count;         // of its elements
     uint32_t element_bytes; // from one to the next
     uint32_t scalar_bytes;
-    bool has_narrow_stores;    // of less than whole words
+    bool has_narrow_stores; // of less than whole words
+    bool has_quads;         // some accesses to four of its scalars are merged
+    bool has_checked_atomics;
     bool has_matrices;         // subgroup matrices are loaded from it or stored to it
     bool has_smaller_elements; // some of those have, than its own scalars
 
     // The array's items are cells: vectors of `width` integers, each of `unit` bytes.
     uint32_t unit, width, cell_count, storage_class;
     spirv_id variable;
+    bool has_spare_cell;   // after the others, for an atomic that is out of range
     uint32_t interleaving; // of private memory that lies in workgroup memory: the invocations. Otherwise 0
 } spirv_leaf;
 
@@ -63,7 +66,7 @@ void spirv_declare_variables(spirv_writer *writer);
 // At the entry point's start. Workgroup memory is followed by a barrier.
 void spirv_zero_variables(spirv_writer *writer, ir_space space);
 void spirv_zero_part(spirv_writer *writer, const ir_inst *zero);
-// Where an access's path ends. Call it where its condition holds, or use only the address, which may then be anything.
+// Where an access's path ends, which may be anywhere unless its condition holds.
 spirv_place spirv_place_of(spirv_writer *writer, const ir_inst *access);
 
 // memory.c

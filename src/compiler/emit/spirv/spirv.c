@@ -1,5 +1,4 @@
 // Runs the passes for a Vulkan device, and writes the module around the kernel's functions.
-#include <stdlib.h>
 #include <string.h>
 
 #include "compiler/emit/spirv/memory.h"
@@ -26,12 +25,13 @@ static bool run_passes(spirv_writer *writer) {
     const spirv_target *device = &writer->target->spirv;
     bool needs_zeros;
     ir_gpu gpu = {.has_own_subgroups =
-                      !writer->info->needs_full_subgroups || device->subgroup_size != IR_SUBGROUP_LANES};
+                      !writer->info->needs_full_subgroups || device->subgroup_size != IR_SUBGROUP_LANES,
+                  .needs_rows_unrolled = true};
     const ir_kernel *kernel = ir_prepare_for_gpu(scratch, writer->kernel, gpu, &needs_zeros);
     kernel = ir_coarsen_if_it_pays(scratch, kernel, &writer->info->groups_per_block);
-    if (writer->info->groups_per_block == 1 && !getenv("X_CHECKS")) kernel = ir_remove_checks(scratch, kernel);
-    ir_math_needs math = {.refines =
-                              (!device->is_lavapipe || spirv_has(writer, SPIRV_FMA_F32)) && !getenv("X_NOREFINE"),
+    if (writer->info->groups_per_block == 1) kernel = ir_remove_checks(scratch, kernel);
+    kernel = ir_shorten_loops_for_wgpu(scratch, kernel, true);
+    ir_math_needs math = {.refines = !device->is_lavapipe || spirv_has(writer, SPIRV_FMA_F32),
                           .rounds_f64_wrongly = device->is_lavapipe};
     writer->kernel = ir_expand_math(scratch, kernel, math);
     return needs_zeros;
@@ -78,7 +78,7 @@ emitted emit_spirv(struct arena *arena, const ir_kernel *kernel, const ir_signat
     bool needs_zeros = run_passes(&writer);
     writer.all = ir_list_instructions(scratch, writer.kernel);
     writer.values = ARENA_NEW(scratch, spirv_id, writer.kernel->value_count);
-    writer.merged = merge_accesses(scratch, writer.kernel, signature, writer.assumptions);
+    writer.merged = merge_accesses(scratch, writer.kernel, signature, writer.assumptions, true);
     spirv_begin_module(&writer.module, scratch, kernel->line ? kernel->file : NULL);
     spirv_begin_inputs(&writer);
     spirv_declare_variables(&writer);

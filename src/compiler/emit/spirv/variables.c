@@ -72,6 +72,8 @@ static void note_access(spirv_writer *writer, const ir_inst *access) {
     leaf_path path = follow(access);
     spirv_leaf *leaf = leaf_of(writer, access, &path);
     if (access->op == IR_STORE) leaf->has_narrow_stores |= ir_access_type(access)->size % WORD != 0;
+    leaf->has_quads |= writer->merged[access->id] != NULL;
+    leaf->has_checked_atomics |= ir_ops[access->op].rule == IR_RULE_ATOMIC && !ir_is_constant(access->operands[0]);
     if (!ir_op_is_matrix(access->op)) return;
     uint32_t size = ir_scalars[ir_matrix_moved(access).scalar].size;
     leaf->has_matrices = true;
@@ -87,6 +89,7 @@ static void choose_cells(const spirv_writer *writer, spirv_leaf *leaf) {
     leaf->unit = is_narrow || (leaf->scalar_bytes > WORD && !leaf->has_matrices) ? leaf->scalar_bytes : WORD;
     leaf->width = leaf->element_bytes % leaf->unit ? 1 : leaf->element_bytes / leaf->unit;
     if (leaf->width != 2 && leaf->width != 4) leaf->width = 1;
+    if (leaf->has_quads) leaf->width = 4;
     leaf->cell_count = (leaf->count * leaf->element_bytes - 1) / (leaf->unit * leaf->width) + 1;
 }
 
@@ -112,6 +115,18 @@ static void interleave_private_memory(const spirv_writer *writer, leaf_list leav
     }
 }
 
+static void add_spare_cells(const spirv_writer *writer, leaf_list leaves) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < leaves.count; i++) {
+        const spirv_leaf *leaf = leaves.items[i];
+        if (leaf->storage_class != StorageClassWorkgroup) continue;
+        bytes += ((uint64_t)leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_checked_atomics) * leaf->width *
+                 leaf->unit;
+    }
+    for (size_t i = 0; i < leaves.count && bytes <= writer->target->limits.max_workgroup_bytes; i++)
+        leaves.items[i]->has_spare_cell = leaves.items[i]->has_checked_atomics;
+}
+
 void spirv_declare_variables(spirv_writer *writer) {
     enum { LARGEST_CELL = 32 };
     spirv_module *module = &writer->module;
@@ -125,11 +140,12 @@ void spirv_declare_variables(spirv_writer *writer) {
             LIST_PUSH(writer->scratch, &leaves, writer->variables[i].leaves.items[j]);
         }
     interleave_private_memory(writer, leaves);
+    add_spare_cells(writer, leaves);
     for (uint32_t size = LARGEST_CELL; size; size /= 2) // so that the driver needs no padding between them
         for (size_t i = 0; i < leaves.count; i++) {
             spirv_leaf *leaf = leaves.items[i];
             if (leaf->unit * leaf->width != size) continue;
-            uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1);
+            uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_spare_cell;
             leaf->variable =
                 spirv_variable(module, leaf->storage_class, spirv_array(module, spirv_cell_type(module, leaf), count));
         }
@@ -192,7 +208,7 @@ static spirv_place place_in_leaf(spirv_writer *writer, const spirv_leaf *leaf, s
                          .constant = (int64_t)constant * leaf->element_bytes,
                          .align = leaf->element_bytes & -leaf->element_bytes,
                          .is_ordered = leaf->storage_class == StorageClassWorkgroup && !leaf->interleaving};
-    if (element && leaf->element_bytes % leaf->unit) {
+    if (element && (leaf->element_bytes % leaf->unit || leaf->has_quads)) {
         place.bytes = spirv_with_u32(&writer->module, OpIMul, element, leaf->element_bytes);
         place.element = 0;
     }
