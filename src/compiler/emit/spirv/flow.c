@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "compiler/emit/lavapipe.h"
+#include "compiler/emit/odd_counters.h"
 #include "compiler/emit/spirv/writer.h"
 
 // Of constructs in one function. SPIR-V allows 1,023, and accesses add a few.
@@ -249,6 +250,22 @@ static void write_if(flow_writer *flow, const ir_inst *inst) {
     spirv_begin_block(module, end);
 }
 
+static void hide_odd_starts(flow_writer *flow, const ir_inst *loop) {
+    spirv_writer *writer = flow->writer;
+    const bool *is_odd = find_odd_counters(writer->scratch, loop);
+    for (uint32_t i = 0; i < loop->operand_count; i++) {
+        if (!is_odd[i]) continue;
+        const ir_value *start = loop->operands[i];
+        plait_scalar integer = ir_scalar_width(start->type) == 64 ? PLAIT_U64 : PLAIT_U32;
+        spirv_id zero = spirv_hidden_zero(writer),
+                 bits = spirv_bits_of(writer, start->type, spirv_id_of(writer, start));
+        if (integer == PLAIT_U64) zero = spirv_unary(flow->module, OpUConvert, integer, zero);
+        spirv_id hidden =
+            spirv_from_bits(writer, start->type, spirv_binary(flow->module, OpBitwiseXor, integer, bits, zero));
+        spirv_do(flow->module, OpStore, WORDS(flow->carriers[loop->construct->parameters[i].id], hidden));
+    }
+}
+
 static void write_loop(flow_writer *flow, const ir_inst *loop) {
     spirv_writer *writer = flow->writer;
     const ir_value *parameters = loop->construct->parameters;
@@ -259,6 +276,7 @@ static void write_loop(flow_writer *flow, const ir_inst *loop) {
         constructs += ir_is_construct(each);
     declare_carriers(flow, StorageClassFunction, parameters, loop->operand_count);
     pass_values(flow, loop);
+    hide_odd_starts(flow, loop);
     writer->is_in_loop = true;
     writer->loop_branches = constructs > 1;
     to->scopes[0] = to->scopes[1] = open_scope(flow, SCOPE_LOOP);
