@@ -181,6 +181,18 @@ TEST(a_barrier_that_not_all_reach_does_not_hang_the_reference) {
     plait_builder_free(b);
 }
 
+// wgpu gives no way to keep a subgroup together.
+TEST(a_barrier_in_wgsl_that_some_invocations_miss_does_not_hang) {
+    if (device_is("webgpu")) return;
+    plait_kernel_desc kernel = {
+        .wgsl = "@group(0) @binding(0) var<storage, read_write> out: array<u32>;"
+                "@compute @workgroup_size(64) fn main(@builtin(local_invocation_index) i: u32) {"
+                "  for (var k = 0u; k < (i + out[64]) % 4; k++) { workgroupBarrier(); out[i]++; } }"};
+    uint32_t got[65] = {0};
+    assert_ok(RUN_KERNEL(device, &kernel, plait_groups(1, 1, 1), IN_OUT("out", got, 65)));
+    for (uint32_t i = 0; i < 64; i++) assert_int_equal(got[i], i % 4);
+}
+
 TEST(the_reference_refuses_to_suspend_more_than_it_can_hold) {
     if (!device_is("reference")) return;
     plait_builder *b = new_builder(1024);
@@ -202,6 +214,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_kernel_keeps_what_was_built_when_it_was_made),
         cmocka_unit_test(a_builders_mistake_is_reported_when_the_kernel_is_made),
         cmocka_unit_test(a_barrier_that_not_all_reach_does_not_hang_the_reference),
+        cmocka_unit_test(a_barrier_in_wgsl_that_some_invocations_miss_does_not_hang),
         cmocka_unit_test(the_reference_refuses_to_suspend_more_than_it_can_hold),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);

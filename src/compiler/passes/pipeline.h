@@ -59,7 +59,7 @@ typedef struct ir_math_needs {
 // The last pass for a graphics driver, whose functions leave many cases open: it builds those from simpler ops.
 const ir_kernel *ir_expand_math(struct arena *arena, const ir_kernel *kernel, ir_math_needs needs);
 
-// For CUDA, after ir_make_bounds_explicit(): all lanes of a subgroup come to each subgroup call and barrier together.
+// For a GPU, after ir_make_bounds_explicit(): all lanes of a subgroup come to each subgroup call and barrier together.
 // Returns `kernel` itself if they already do. Otherwise the result has further private variables.
 const ir_kernel *ir_make_subgroups_converge(struct arena *arena, const ir_kernel *kernel);
 

@@ -1,4 +1,4 @@
-// Predication, for cuda: takes subgroup calls and barriers out of divergent control flow, so that a whole subgroup
+// Predication, for GPUs: takes subgroup calls and barriers out of divergent control flow, so that a whole subgroup
 // comes to each of them together. CUDA's warp calls must name their lanes, and lanes that a branch has split need not
 // reconverge by themselves.
 //

@@ -58,19 +58,6 @@ static const uint16_t instructions[IR_OP_COUNT][CLASS_COUNT] = {
     [IR_ATANH][FOR_FLOAT] = GLSL(GLSLstd450Atanh),
 };
 
-spirv_id spirv_bits_of(spirv_writer *writer, plait_scalar type, spirv_id value) {
-    spirv_module *module = &writer->module;
-    if (type == PLAIT_BOOL) return spirv_select(module, PLAIT_U32, value, spirv_u32(module, 1), spirv_u32(module, 0));
-    if (!ir_scalar_is(type, IR_CLASS_FLOAT)) return value;
-    return spirv_unary(module, OpBitcast, type == PLAIT_F64 ? PLAIT_U64 : PLAIT_U32, value);
-}
-
-spirv_id spirv_from_bits(spirv_writer *writer, plait_scalar type, spirv_id bits) {
-    spirv_module *module = &writer->module;
-    if (type == PLAIT_BOOL) return spirv_binary(module, OpINotEqual, type, bits, spirv_u32(module, 0));
-    return ir_scalar_is(type, IR_CLASS_FLOAT) ? spirv_unary(module, OpBitcast, type, bits) : bits;
-}
-
 // GLSL's may round twice, though no GPU does.
 spirv_id spirv_fma(spirv_writer *writer, plait_scalar type, spirv_id x, spirv_id y, spirv_id z) {
     spirv_module *module = &writer->module;

@@ -211,10 +211,10 @@ static spirv_id write_id(spirv_writer *writer, uint32_t which) {
     switch (which / 3) {
     case IR_LOCAL_INDEX: return local_index(writer);
     case IR_LOCAL_ID: return local_id(writer, axis);
-    case IR_WORKGROUP_COUNT: return spirv_argument(writer, offsetof(ir_arguments, groups) + axis * WORD);
+    case IR_WORKGROUP_COUNT: return spirv_argument(writer, offsetof(ir_arguments, groups) + axis * sizeof(uint32_t));
     case IR_WORKGROUP_ID:
         return spirv_add(module, on_axis(writer, BuiltInWorkgroupId, axis),
-                         spirv_argument(writer, offsetof(ir_arguments, first) + axis * WORD));
+                         spirv_argument(writer, offsetof(ir_arguments, first) + axis * sizeof(uint32_t)));
     case IR_SUBGROUP_SIZE: return lanes ? spirv_u32(module, lanes) : once(writer, write_built_in, BuiltInSubgroupSize);
     case IR_SUBGROUP_LANE: return once(writer, write_built_in, BuiltInSubgroupLocalInvocationId);
     case IR_SUBGROUP_ID: return once(writer, write_built_in, BuiltInSubgroupId);

@@ -138,7 +138,7 @@ spirv_id spirv_gather_matrix(spirv_writer *writer, ir_matrix matrix, ir_value *c
         is_intact &= words[i] == words[0] + i;
         is_zero &= ir_is_constant(words[i]) && !words[i]->bits;
     }
-    if (is_intact) return first->whole;
+    if (first && is_intact) return first->whole;
     uint32_t count = is_zero ? 1 : element_count(writer, matrix);
     spirv_id *elements = ARENA_NEW(writer->scratch, spirv_id, count);
     spirv_split_words(writer, matrix.scalar, words, count, elements);

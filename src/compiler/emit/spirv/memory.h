@@ -66,6 +66,10 @@ void spirv_declare_variables(spirv_writer *writer);
 // At the entry point's start. Workgroup memory is followed by a barrier.
 void spirv_zero_variables(spirv_writer *writer, ir_space space);
 void spirv_zero_part(spirv_writer *writer, const ir_inst *zero);
+spirv_place spirv_place_in_leaf(spirv_writer *writer, const ir_inst *access);
+
+// place.c
+
 // Where an access's path ends, which may be anywhere unless its condition holds.
 spirv_place spirv_place_of(spirv_writer *writer, const ir_inst *access);
 

@@ -121,7 +121,7 @@ void spirv_end_module(spirv_module *module, text *out) {
 spirv_id spirv_declare(spirv_module *module, uint32_t op, spirv_id type, const uint32_t *operands, size_t count) {
     uint32_t key[8] = {op, type};
     INVARIANT(count + 2 <= COUNT_OF(key));
-    for (size_t i = 0; i < count; i++) key[2 + i] = operands[i];
+    if (count) memcpy(key + 2, operands, count * sizeof *key);
     void **id = map_slot(&module->declared, key, (count + 2) * sizeof *key);
     if (!*id) {
         *id = (void *)(uintptr_t)spirv_new_id(module);

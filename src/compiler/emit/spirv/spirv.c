@@ -4,17 +4,17 @@
 #include "compiler/emit/spirv/memory.h"
 #include "compiler/passes/pipeline.h"
 
-_Noreturn void spirv_refuse(const spirv_writer *writer, const char *does, const char *fix) {
-    abandon(error_set(PLAIT_ERROR_UNSUPPORTED,
-                      "kernel '%s' %s, which device '%s' lacks. Fix: %s, or run it on cuda or cpu.",
-                      writer->kernel->name, does, writer->target->device_name, fix));
+// A GPU's barrier may count subgroups, and hang if a part of one goes elsewhere. So where a kernel may miss a barrier,
+// predication keeps each subgroup together. It serves subgroups of 32, the size of NVIDIA's, whose lanes can part.
+static bool needs_predication(const spirv_writer *writer) {
+    return writer->kernel->may_miss_barriers && writer->target->spirv.subgroup_size == IR_SUBGROUP_LANES;
 }
 
 // Vulkan fills every subgroup only in a workgroup whose x axis holds whole ones, so the three axes become one.
 static void choose_subgroups(spirv_writer *writer) {
     uint32_t invocations = spirv_invocations(writer->kernel), lanes = writer->target->spirv.subgroup_size;
-    writer->info->needs_subgroup_size = writer->signature->has_subgroups;
-    writer->is_flat = writer->signature->has_subgroups && invocations <= writer->target->limits.max_workgroup_size[0];
+    writer->info->needs_subgroup_size = writer->signature->has_subgroups || needs_predication(writer);
+    writer->is_flat = writer->info->needs_subgroup_size && invocations <= writer->target->limits.max_workgroup_size[0];
     writer->info->needs_full_subgroups =
         writer->is_flat && spirv_has(writer, SPIRV_FULL_SUBGROUPS) && lanes && invocations % lanes == 0;
 }
@@ -31,6 +31,7 @@ static bool run_passes(spirv_writer *writer) {
     kernel = ir_coarsen_if_it_pays(scratch, kernel, &writer->info->groups_per_block);
     if (writer->info->groups_per_block == 1) kernel = ir_remove_checks(scratch, kernel);
     kernel = ir_shorten_loops_for_wgpu(scratch, kernel, true);
+    if (needs_predication(writer)) kernel = ir_make_subgroups_converge(scratch, kernel);
     ir_math_needs math = {.refines = !device->is_lavapipe || spirv_has(writer, SPIRV_FMA_F32),
                           .rounds_f64_wrongly = device->is_lavapipe};
     writer->kernel = ir_expand_math(scratch, kernel, math);
@@ -43,7 +44,7 @@ static void set_modes(spirv_writer *writer) {
     if (writer->is_flat) size = flat;
     spirv_put(module, SPIRV_MODES, OpExecutionMode,
               WORDS(module->entry, ExecutionModeLocalSize, size[0], size[1], size[2]));
-    if (writer->signature->has_subgroups && spirv_has(writer, SPIRV_MAXIMAL_RECONVERGENCE))
+    if (writer->info->needs_subgroup_size && spirv_has(writer, SPIRV_MAXIMAL_RECONVERGENCE))
         spirv_set_mode(module, ExecutionModeMaximallyReconvergesKHR, 0, "SPV_KHR_maximal_reconvergence");
     for (plait_scalar type = PLAIT_F32; type <= PLAIT_F64; type += PLAIT_F64 - PLAIT_F32) {
         if (!module->scalars[type] ||

@@ -63,8 +63,25 @@ static inline uint32_t spirv_invocations(const ir_kernel *kernel) {
     return kernel->workgroup_size[0] * kernel->workgroup_size[1] * kernel->workgroup_size[2];
 }
 
-// Abandons with "kernel 'NAME' `does`, which device 'NAME' lacks".
-_Noreturn void spirv_refuse(const spirv_writer *writer, const char *does, const char *fix);
+static inline _Noreturn void spirv_refuse(const spirv_writer *writer, const char *does, const char *fix) {
+    abandon(error_set(PLAIT_ERROR_UNSUPPORTED,
+                      "kernel '%s' %s, which device '%s' lacks. Fix: %s, or run it on cuda or cpu.",
+                      writer->kernel->name, does, writer->target->device_name, fix));
+}
+
+// Between a value and the unsigned integer of its size that memory holds.
+static inline spirv_id spirv_bits_of(spirv_writer *writer, plait_scalar type, spirv_id value) {
+    spirv_module *module = &writer->module;
+    if (type == PLAIT_BOOL) return spirv_select(module, PLAIT_U32, value, spirv_u32(module, 1), spirv_u32(module, 0));
+    if (!ir_scalar_is(type, IR_CLASS_FLOAT)) return value;
+    return spirv_unary(module, OpBitcast, type == PLAIT_F64 ? PLAIT_U64 : PLAIT_U32, value);
+}
+
+static inline spirv_id spirv_from_bits(spirv_writer *writer, plait_scalar type, spirv_id bits) {
+    spirv_module *module = &writer->module;
+    if (type == PLAIT_BOOL) return spirv_binary(module, OpINotEqual, type, bits, spirv_u32(module, 0));
+    return ir_scalar_is(type, IR_CLASS_FLOAT) ? spirv_unary(module, OpBitcast, type, bits) : bits;
+}
 
 // flow.c. `start` writes what the entry point does before the kernel's body.
 void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *writer));
@@ -72,9 +89,6 @@ void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *wri
 // arithmetic.c
 spirv_id spirv_write_pure(spirv_writer *writer, const ir_inst *pure);
 spirv_id spirv_fma(spirv_writer *writer, plait_scalar type, spirv_id x, spirv_id y, spirv_id z);
-// Between a value and the unsigned integer of its size that memory holds.
-spirv_id spirv_bits_of(spirv_writer *writer, plait_scalar type, spirv_id value);
-spirv_id spirv_from_bits(spirv_writer *writer, plait_scalar type, spirv_id bits);
 
 // half.c: between an f32 and the bits of an f16 in a u32, rounding to the nearest.
 spirv_id spirv_pack_half(spirv_writer *writer, spirv_id value);
