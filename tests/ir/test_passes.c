@@ -25,7 +25,8 @@ static void run_passes(void *context) {
     kernel->signature = ir_signature_create(&arena, kernel->simplified);
     kernel->guarded = ir_make_bounds_explicit(&arena, kernel->simplified);
     kernel->coarsened = ir_coarsen_if_it_pays(&arena, kernel->guarded, &kernel->factor);
-    kernel->for_gpu = ir_remove_checks(&arena, ir_prepare_for_gpu(&arena, kernel->simplified, 0, &kernel->needs_zeros));
+    kernel->for_gpu =
+        ir_remove_checks(&arena, ir_prepare_for_gpu(&arena, kernel->simplified, (ir_gpu){0}, &kernel->needs_zeros));
 }
 
 // `t` is below 64, `u` and `s` could be anything, and `w` has 64 elements.

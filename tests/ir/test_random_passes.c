@@ -32,7 +32,8 @@ static void compile(void *context) {
     if (work->optimise) work->kernel = ir_simplify(&test_memory, work->kernel);
     work->signature = ir_signature_create(&test_memory, work->kernel);
     if (!work->optimise) return;
-    work->kernel = ir_prepare_for_gpu(&test_memory, work->kernel, 1 << 20, &(bool){0});
+    work->kernel = ir_prepare_for_gpu(&test_memory, work->kernel,
+                                      (ir_gpu){.room_for_stages = 1 << 20, .needs_rows_unrolled = true}, &(bool){0});
     work->kernel = ir_coarsen_if_it_pays(&test_memory, work->kernel, &work->factor);
     coarsened_count += work->factor > 1;
     const ir_kernel *checked = work->kernel;

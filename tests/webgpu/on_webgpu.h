@@ -7,13 +7,17 @@
 
 #include "runtime/suite.h"
 
-// A missing device is a failure, unless PLAIT_TEST_DEVICES leaves it out.
-#define RUN_ON_WEBGPU(tests, argc, argv) (choose_webgpu() ? RUN_ON_EVERY_DEVICE(tests, argc, argv) : 0)
+// `wanted` has names between commas. A missing device is a failure, unless PLAIT_TEST_DEVICES leaves it out.
+#define RUN_ON(wanted, tests, argc, argv) (choose_devices(wanted) ? RUN_ON_EVERY_DEVICE(tests, argc, argv) : 0)
+#define RUN_ON_WEBGPU(tests, argc, argv) RUN_ON("webgpu", tests, argc, argv)
 
-static inline bool choose_webgpu(void) {
+static inline bool choose_devices(const char *wanted) {
     const char *listed = getenv("PLAIT_TEST_DEVICES");
-    if (!listed || strstr(listed, "webgpu")) return setenv("PLAIT_TEST_DEVICES", "webgpu", 1) == 0;
-    print_message("PLAIT_TEST_DEVICES leaves webgpu out, so these tests do not run\n");
+    text chosen = {.arena = &test_memory};
+    for (char *rest = text_of(&test_memory, "%s", wanted), *name; (name = strsep(&rest, ","));)
+        if (!listed || strstr(listed, name)) text_format(&chosen, "%s%s", chosen.size ? "," : "", name);
+    if (chosen.size) return setenv("PLAIT_TEST_DEVICES", chosen.bytes, 1) == 0;
+    print_message("PLAIT_TEST_DEVICES leaves %s out, so these tests do not run\n", wanted);
     return false;
 }
 

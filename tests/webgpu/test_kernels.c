@@ -1,4 +1,4 @@
-// Kernels that strain wgpu-native or a driver.
+// Kernels that strain wgpu-native or a driver. They run on vulkan too, which meets the same drivers.
 #include <string.h>
 
 #include "compiler/emit/wgsl/wgsl.h"
@@ -257,5 +257,5 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_remainder_of_a_multiple_is_zero),
         cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),
     };
-    return RUN_ON_WEBGPU(tests, argc, argv);
+    return RUN_ON("webgpu,vulkan", tests, argc, argv);
 }

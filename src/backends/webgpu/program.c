@@ -37,14 +37,7 @@ typedef struct emission {
 static void emit(void *context) {
     emission *job = context;
     const ir_kernel *kernel = job->program->kernel;
-    // A driver may inline every call, and would then exhaust the host's memory.
-    if (kernel->functions.count && ir_inlined_size(&job->text_memory, kernel) > IR_MAX_INSTRUCTIONS)
-        abandon(
-            error_set(PLAIT_ERROR_LIMIT,
-                      "kernel '%s' is past the limit of 2 million instructions after inlining, and a WebGPU driver "
-                      "inlines every call. Fix: call large functions from fewer places, for example from a loop, or "
-                      "use device 'cuda' or 'cpu'.",
-                      kernel->name));
+    ir_require_inlinable(&job->text_memory, kernel);
     job->code = emit_wgsl_variant(&job->made->arena, &job->text_memory, kernel, job->program->signature, &job->options,
                                   &job->made->compiled.interface);
 }

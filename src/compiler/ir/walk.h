@@ -13,7 +13,7 @@ ir_inst_list ir_list_instructions(struct arena *arena, const ir_kernel *kernel);
 // The instructions that the kernel would have with every call inlined. It saturates at IR_HUGE_SIZE.
 uint64_t ir_inlined_size(struct arena *scratch, const ir_kernel *kernel);
 
-// For a driver that inlines every call: abandons if that would pass IR_MAX_INSTRUCTIONS.
+// For a driver that inlines every call, and would exhaust the host's memory: abandons past IR_MAX_INSTRUCTIONS.
 void ir_require_inlinable(struct arena *scratch, const ir_kernel *kernel);
 
 // The id of the last instruction inside a construct; any other instruction's own.

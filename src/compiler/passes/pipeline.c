@@ -177,8 +177,8 @@ const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kerne
     return ir_make_bounds_explicit(arena, kernel);
 }
 
-const ir_kernel *ir_shorten_loops_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool is_trusted) {
-    const stage stages[] = {{"unroll partially", is_trusted ? ir_unroll_partially : ir_unroll_all_partially, false},
+const ir_kernel *ir_shorten_loops(struct arena *arena, const ir_kernel *kernel, bool are_counted) {
+    const stage stages[] = {{"unroll partially", are_counted ? ir_unroll_all_partially : ir_unroll_partially, false},
                             {"fold", ir_fold, true},
                             {"dead code", ir_remove_dead_code, true}};
     return run_stages(arena, kernel, stages, COUNT_OF(stages));

@@ -43,8 +43,8 @@ const ir_kernel *ir_remove_checks(struct arena *arena, const ir_kernel *kernel);
 // As ir_prepare_for_gpu(), with no loads started early. It unrolls more, since wgpu may hide trip counts from a driver.
 const ir_kernel *ir_prepare_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool *out_needs_zeros);
 
-// The last step for wgpu: partial unrolling, of more loops where wgpu does not trust the shader to end.
-const ir_kernel *ir_shorten_loops_for_wgpu(struct arena *arena, const ir_kernel *kernel, bool is_trusted);
+// For a graphics driver: partial unrolling. It takes more loops where wgpu will count the iterations of each.
+const ir_kernel *ir_shorten_loops(struct arena *arena, const ir_kernel *kernel, bool are_counted);
 
 // For a GPU, once bounds are explicit: thread coarsening, if the kernel is short and memory-bound. Each workgroup then
 // does the work of `*out_factor` neighbours on the x axis; that is 1 otherwise. The kernel still sees the caller's

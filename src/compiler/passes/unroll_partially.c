@@ -1,5 +1,6 @@
-// Partial unrolling of short inner loops, for webgpu. Where a counter shows that the next few iterations will all run,
-// they run without their exit tests, so that their loads can be in flight together. The loop itself runs the rest.
+// Partial unrolling of short inner loops, for Vulkan and WebGPU. Where a counter shows that the next few iterations
+// will all run, they run without their exit tests, so that their loads can be in flight together. The loop itself runs
+// the rest.
 //
 //     loop i < n { f(i); i++; }    ->    loop n - i > 3 { f(i); ... f(i + 3); i += 4; } loop i < n { f(i); i++; }
 //

@@ -293,7 +293,8 @@ void spirv_write_matrix_op(spirv_writer *writer, const ir_inst *inst) {
     if (inst->op == IR_MATRIX_MULTIPLY)
         return (writer->fragments ? write_multiply : spirv_emulate_matrix_multiply)(writer, inst);
     // A subgroup's own loads and stores are ordered, though they may give an element to different lanes.
-    if (writer->variables[inst->variable->index].has_matrix_stores && ir_matrix_lanes(inst) > 1)
+    uint32_t start = writer->variables[inst->variable->index].matrix_stores_start;
+    if (start && (inst->op == IR_MATRIX_STORE || inst->id >= start) && ir_matrix_lanes(inst) > 1)
         spirv_write_barrier(writer, ScopeSubgroup,
                             ir_is_binding(inst->variable) ? IR_BARRIER_STORAGE : IR_BARRIER_WORKGROUP);
     (writer->fragments ? write_access : spirv_emulate_matrix_access)(writer, inst);

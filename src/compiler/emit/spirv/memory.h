@@ -31,8 +31,9 @@ typedef struct spirv_leaf {
 typedef struct spirv_variable_state {
     LIST(spirv_leaf *) leaves;
     map by_offset;
-    bool is_touched;        // an access to it has been written
-    bool has_matrix_stores; // anywhere in the kernel
+    bool is_touched; // an access to it has been written
+    // 1 more than the id of its first matrix store, or of the outermost loop around that; 0 if it has none.
+    uint32_t matrix_stores_start;
 } spirv_variable_state;
 
 typedef enum spirv_place_kind {

@@ -59,7 +59,7 @@ static spirv_place place_in_global(spirv_writer *writer, const ir_inst *access) 
         place.address = spirv_binding_address(writer, variable);
         place.is_read_only = !variable->written && !variable->atomic && !ir_slot_may_alias(writer->signature, slot);
         place.is_ordered = variable->written &&
-                           (writer->signature->has_barriers || writer->variables[variable->index].has_matrix_stores);
+                           (writer->signature->has_barriers || writer->variables[variable->index].matrix_stores_start);
     }
     add_path(writer, access, PLAIT_U64, &place.address, &place);
     return place;

@@ -1,6 +1,7 @@
 // Runs the passes for a Vulkan device, and writes the module around the kernel's functions.
 #include <string.h>
 
+#include "compiler/emit/lavapipe.h"
 #include "compiler/emit/spirv/memory.h"
 #include "compiler/passes/pipeline.h"
 
@@ -29,8 +30,10 @@ static bool run_passes(spirv_writer *writer) {
                   .needs_rows_unrolled = true};
     const ir_kernel *kernel = ir_prepare_for_gpu(scratch, writer->kernel, gpu, &needs_zeros);
     kernel = ir_coarsen_if_it_pays(scratch, kernel, &writer->info->groups_per_block);
-    if (writer->info->groups_per_block == 1) kernel = ir_remove_checks(scratch, kernel);
-    kernel = ir_shorten_loops_for_wgpu(scratch, kernel, true);
+    // Versions without checks nest a little deeper.
+    if (writer->info->groups_per_block == 1 && !(device->is_lavapipe && lavapipe_needs_wrappers(scratch, kernel)))
+        kernel = ir_remove_checks(scratch, kernel);
+    kernel = ir_shorten_loops(scratch, kernel, false);
     if (needs_predication(writer)) kernel = ir_make_subgroups_converge(scratch, kernel);
     ir_math_needs math = {.refines = !device->is_lavapipe || spirv_has(writer, SPIRV_FMA_F32),
                           .rounds_f64_wrongly = device->is_lavapipe};

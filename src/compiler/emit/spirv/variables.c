@@ -65,8 +65,11 @@ static spirv_leaf *leaf_of(spirv_writer *writer, const ir_inst *access, const le
     return leaf;
 }
 
-static void note_access(spirv_writer *writer, const ir_inst *access) {
-    writer->variables[access->variable->index].has_matrix_stores |= access->op == IR_MATRIX_STORE;
+// `loop` is the outermost one that has begun so far, or NULL.
+static void note_access(spirv_writer *writer, const ir_inst *access, const ir_inst *loop) {
+    uint32_t *start = &writer->variables[access->variable->index].matrix_stores_start;
+    if (access->op == IR_MATRIX_STORE && !*start)
+        *start = 1 + (loop && access->id <= ir_last_id(loop) ? loop : access)->id;
     if (ir_is_global(access->variable) || access->op == IR_ZERO) return;
     leaf_path path = follow(access);
     spirv_leaf *leaf = leaf_of(writer, access, &path);
@@ -130,8 +133,12 @@ void spirv_declare_variables(spirv_writer *writer) {
     enum { LARGEST_CELL = 32 };
     spirv_module *module = &writer->module;
     writer->variables = ARENA_NEW(writer->scratch, spirv_variable_state, writer->kernel->variables.count);
-    for (size_t i = 0; i < writer->all.count; i++)
-        if (ir_op_is_access(writer->all.items[i]->op)) note_access(writer, writer->all.items[i]);
+    const ir_inst *loop = NULL;
+    for (size_t i = 0; i < writer->all.count; i++) {
+        const ir_inst *inst = writer->all.items[i];
+        if (inst->op == IR_LOOP && (!loop || inst->id > ir_last_id(loop))) loop = inst;
+        if (ir_op_is_access(inst->op)) note_access(writer, inst, loop);
+    }
     leaf_list leaves = {0};
     for (size_t i = 0; i < writer->kernel->variables.count; i++)
         for (size_t j = 0; j < writer->variables[i].leaves.count; j++) {

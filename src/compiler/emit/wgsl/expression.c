@@ -54,7 +54,6 @@ enum {
     UNSIGNED = ONLY(PLAIT_U32) | ONLY(PLAIT_U64),
     SIGNED = ONLY(PLAIT_I32) | ONLY(PLAIT_I64),
     INTEGER = UNSIGNED | SIGNED,
-    WIDE_INTEGER = ONLY(PLAIT_U64) | ONLY(PLAIT_I64),
     FLOAT = ONLY(PLAIT_F32) | ONLY(PLAIT_F64),
     ANY = BOOL | INTEGER | FLOAT,
 };
@@ -71,8 +70,6 @@ static const struct spelling {
     {IR_SUB, ANY, "$0 - $1"},
     {IR_MUL, ANY, "$0 * $1"},
     {IR_DIV, ANY, "$0 / $1"},
-    {IR_REM, ONLY(PLAIT_F32), "$N_$T($0, $1)"},
-    {IR_REM, FLOAT, "$0 - $1 * trunc($0 / $1)"},
     {IR_REM, UNSIGNED, "$0 % $1"},
     // Vulkan leaves the remainder of a negative number undefined.
     {IR_REM, SIGNED, "select($0 - $0 / $1 * $1, 0$L, $1 == 0$L)"},
@@ -90,13 +87,9 @@ static const struct spelling {
     {IR_NOT, INTEGER, "~$0"},
     {IR_SHL, ANY, "$0 << ($1 & $M)"},
     {IR_SHR, ANY, "$0 >> ($1 & $M)"},
-    {IR_COUNT_ONES, WIDE_INTEGER, "$T($N_64(u64($0)))"},
     {IR_COUNT_ONES, ANY, "countOneBits($0)"},
-    {IR_LEADING_ZEROS, WIDE_INTEGER, "$T($N_64(u64($0)))"},
     {IR_LEADING_ZEROS, ANY, "$T(countLeadingZeros(u32($0)))"},
-    {IR_TRAILING_ZEROS, WIDE_INTEGER, "$T($N_64(u64($0)))"},
     {IR_TRAILING_ZEROS, ANY, "$T(countTrailingZeros(u32($0)))"},
-    {IR_REVERSE_BITS, WIDE_INTEGER, "$T($N_64(u64($0)))"},
     {IR_REVERSE_BITS, ANY, "reverseBits($0)"},
     {IR_EQ, ANY, "$0 == $1"},
     {IR_NE, FLOAT, "!($0 == $1)"}, // wgpu's != is false for a NaN
@@ -108,37 +101,23 @@ static const struct spelling {
     {IR_PACK_HALF, ANY, "pack2x16float(vec2f($0, 0f)) | $Z"}, // or NVIDIA's driver would undo it by an unpacking
     {IR_UNPACK_HALF, ANY, "unpack2x16float($0).x"},
     {IR_FMA, ANY, "$N($0, $1, $2)"},
-    {IR_LDEXP, ANY, "$N_$T($0, $1)"},
     {IR_FLOOR, ANY, "$N($0)"},
     {IR_CEIL, ANY, "$N($0)"},
     {IR_TRUNC, ANY, "$N($0)"},
     {IR_ROUND, ANY, "$N($0)"},
     {IR_SQRT, ANY, "$N($0)"},
     {IR_RSQRT, ANY, "inverseSqrt($0)"},
-    {IR_POW, ONLY(PLAIT_F32), "$N_$T($0, $1)"},
+    {IR_POW, ONLY(PLAIT_F32), "$N($0, $1)"},
     {IR_ATAN2, ONLY(PLAIT_F32), "$N($0, $1)"},
-    {IR_SIN, ONLY(PLAIT_F32), "series_near_zero($0, -1f / 6f, 1f / 120f, $N(reduced_angle($0)))"},
-    {IR_COS, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
-    {IR_TAN, ONLY(PLAIT_F32), "$N(reduced_angle($0))"},
-    {IR_SINH, ONLY(PLAIT_F32), "series_near_zero($0, 1f / 6f, 1f / 120f, $N($0))"},
-    // Some drivers divide two exponentials that overflow.
-    {IR_TANH, ONLY(PLAIT_F32), "series_near_zero($0, -1f / 3f, 2f / 15f, $N(clamp($0, -16f, 16f)))"},
-    {IR_ASINH, ONLY(PLAIT_F32), "$N_$T($0)"},
-    {IR_ACOSH, ONLY(PLAIT_F32), "$N_$T($0)"},
-    {IR_ATANH, ONLY(PLAIT_F32), "series_near_zero($0, 1f / 3f, 1f / 5f, $N($0))"},
 };
 
-// An op with no row is WGSL's function of the same name, which Vulkan has for no 64-bit type.
+// passes/expand_math.c has replaced what needs more than a row. An op with no row is WGSL's function of the same name,
+// which Vulkan has for no 64-bit type.
 static const char *pattern_of(const wgsl_writer *writer, const ir_inst *inst) {
     plait_scalar type = inst->operands[0]->type;
-    if (ir_is_approximate(inst) && inst->op >= IR_SIN && inst->op <= IR_TAN) return "$N($0)";
     if (writer->options->is_old_lavapipe && type == PLAIT_F32) {
         if (inst->op == IR_ASIN) return "atan2($0, sqrt((1f - $0) * (1f + $0)))";
         if (inst->op == IR_ACOS) return "atan2(sqrt((1f - $0) * (1f + $0)), $0)";
-    }
-    if (writer->options->is_lavapipe && type == PLAIT_F64) {
-        if (inst->op == IR_TRUNC || inst->op == IR_ROUND) return "$N_$T($0)";
-        if (inst->op == IR_REM) return "$0 - $1 * trunc_f64($0 / $1)";
     }
     for (const struct spelling *row = spellings; row < spellings + COUNT_OF(spellings); row++)
         if (row->op == inst->op && row->types & ONLY(type)) return row->pattern;

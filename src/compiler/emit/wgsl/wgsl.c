@@ -105,11 +105,13 @@ static void append_helpers(wgsl_writer *writer) {
 static const ir_kernel *run_passes(struct arena *arena, const ir_kernel *kernel, const wgsl_options *options,
                                    bool *out_needs_zeros, uint32_t *out_groups_per_block) {
     kernel = ir_coarsen_if_it_pays(arena, ir_prepare_for_wgpu(arena, kernel, out_needs_zeros), out_groups_per_block);
-    if (*out_groups_per_block > 1) return kernel;
-    // Versions without checks count in 64 bits, and nest a little deeper.
-    if (options->has_int64 && !(options->is_lavapipe && lavapipe_needs_wrappers(arena, kernel)))
-        kernel = ir_remove_checks(arena, kernel);
-    return ir_shorten_loops_for_wgpu(arena, kernel, options->is_trusted);
+    if (*out_groups_per_block == 1) {
+        // Versions without checks count in 64 bits, and nest a little deeper.
+        if (options->has_int64 && !(options->is_lavapipe && lavapipe_needs_wrappers(arena, kernel)))
+            kernel = ir_remove_checks(arena, kernel);
+        kernel = ir_shorten_loops(arena, kernel, !options->is_trusted);
+    }
+    return ir_expand_math(arena, kernel, (ir_math_needs){.rounds_f64_wrongly = options->is_lavapipe});
 }
 
 emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const ir_kernel *kernel,
