@@ -118,7 +118,7 @@ typedef struct backend_queue {
     void (*sleep_until)(backend_device *device, backend_stream *stream, backend_event *event, uint64_t deadline);
 
     // Whether all streams are one, so that a transfer on any of them waits for the kernels on all.
-    bool has_one_stream;
+    bool (*has_one_stream)(backend_device *device);
 
     // With PLAIT_FEATURE_TIMING. A timer is an event whose signal also records the device's clock. `elapsed` gives the
     // time between two timers that have completed, or 0 if they came in the other order.

@@ -1,10 +1,10 @@
 // Reads one physical device: its limits, its subgroups, and the queue families and memory types that plait will use.
 #include "backends/vulkan/adapter.h"
-#include "backends/vulkan/matrices.h"
 
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "backends/vulkan/matrices.h"
 #include "compiler/emit/spirv/spirv.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
     NVIDIA_PRIVATE_BYTES = 12 << 10, // its compiler fails on 16,000 bytes
     BLOCK_SLACK = 256,               // by which memory.c may have to align the start of a block
     LEAST_SUBGROUP_SIZE = 4,         // of a driver that does not tell
-    FIRST_SOUND_LAVAPIPE = VULKAN_VERSION(25, 1),
+    TESTED_LAVAPIPE = VULKAN_VERSION(26, 2),
 };
 
 typedef struct device_properties {
@@ -186,16 +186,6 @@ static void read_subgroups(vulkan_adapter *adapter, const device_properties *all
 
 // The whole adapter
 
-// Until Mesa 23, lavapipe gave 1 as its driverVersion.
-static plait_status check_lavapipe(const vulkan_adapter *adapter, const device_properties *all) {
-    if (!adapter->spirv.is_lavapipe || all->head.properties.driverVersion >= FIRST_SOUND_LAVAPIPE) return PLAIT_OK;
-    return error_set(PLAIT_ERROR_NO_DEVICE,
-                     "this lavapipe (%s) would give wrong results, since it ends an invocation's loops after 65,535 "
-                     "iterations in all. Fix: use one from Mesa %u.%u on, such as conda-forge's mesa-lavapipe, or "
-                     "device 'cpu'.",
-                     all->v12.driverInfo, VULKAN_MAJOR(FIRST_SOUND_LAVAPIPE), VULKAN_MINOR(FIRST_SOUND_LAVAPIPE));
-}
-
 plait_status vulkan_adapter_read(const vulkan_instance *instance, vk_PhysicalDevice handle, vulkan_adapter *out) {
     vk_PhysicalDeviceProperties basic;
     instance->vk.GetPhysicalDeviceProperties(handle, &basic);
@@ -214,10 +204,10 @@ plait_status vulkan_adapter_read(const vulkan_instance *instance, vk_PhysicalDev
     device_properties all;
     read_properties(out, &all);
     out->spirv.is_lavapipe = all.v12.driverID == vk_DRIVER_ID_MESA_LLVMPIPE;
+    out->may_truncate_loops = out->spirv.is_lavapipe && basic.driverVersion < TESTED_LAVAPIPE;
     read_limits(out, &all);
     read_float_controls(out, &all.v12);
     read_subgroups(out, &all);
     read_identity(out, &all);
-    status = vulkan_matrices_list(out);
-    return status == PLAIT_OK ? check_lavapipe(out, &all) : status;
+    return vulkan_matrices_list(out);
 }

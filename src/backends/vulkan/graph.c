@@ -18,6 +18,7 @@ typedef struct vulkan_graph {
     // When it was recorded. The runtime takes equal addresses for the same memory, but a block that has been freed and
     // allocated again has another VkBuffer.
     uint64_t blocks_freed;
+    bool names_buffers; // as copies and fills do
     uint32_t count;
     _Alignas(16) graph_node nodes[]; // and then the launches' arguments
 } vulkan_graph;
@@ -103,6 +104,7 @@ plait_status vulkan_graph_create(backend_device *opened, const graph_command *co
         if (work->kind == COMMAND_LAUNCH)
             graph->nodes[i].work.arguments = memcpy(arguments, work->arguments, work->arguments_size);
         arguments += work->arguments_size;
+        graph->names_buffers |= work->kind != COMMAND_LAUNCH;
     }
     plait_status status = record(opened, graph);
     if (status == PLAIT_OK) *out_graph = graph;
@@ -127,7 +129,7 @@ void vulkan_graph_destroy(backend_device *opened, backend_graph *made) {
 plait_status vulkan_graph_launch(vulkan_stream *stream, backend_graph *made) {
     vulkan_device *device = stream->device;
     vulkan_graph *graph = made;
-    if (graph->blocks_freed != device->memory.blocks_freed) forget_recording(device, graph);
+    if (graph->names_buffers && graph->blocks_freed != device->memory.blocks_freed) forget_recording(device, graph);
     plait_status status = graph->kept ? PLAIT_OK : record(device, graph);
     if (status == PLAIT_OK && !vulkan_stream_is_idle(stream))
         status = vulkan_batch_begin_command(stream, stream->home, stages_of_wave(graph, 0));

@@ -8,4 +8,7 @@
 // Every slot is bound to one copy of the words, with their count as its length, and they are then copied back.
 plait_status vulkan_probe(vulkan_device *device, const executable *code, uint32_t *words, uint32_t count);
 
+// Gives PLAIT_ERROR_NO_DEVICE, with the reason and the fix, for a driver that ends long loops early.
+plait_status vulkan_probe_loops(vulkan_device *device);
+
 #endif

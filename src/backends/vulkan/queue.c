@@ -32,6 +32,11 @@ static bool is_pageable(backend_device *opened, __attribute__((unused)) const vo
     return !vulkan_memory_is_unified(memory) && memory->types[USE_MAPPED].flags & vk_MEMORY_PROPERTY_HOST_CACHED_BIT;
 }
 
+static bool has_one_stream(backend_device *opened) {
+    const vulkan_device *device = opened;
+    return device->adapter->families[FAMILY_COMPUTE].queue_count == 1 && !vulkan_memory_is_unified(&device->memory);
+}
+
 static plait_status stream_create(backend_device *device, backend_stream **out_stream) {
     vulkan_stream *stream = NULL;
     plait_status status = vulkan_stream_create(device, false, &stream);
@@ -227,6 +232,7 @@ const backend_queue vulkan_queue = {
     .get_native = get_native,
     .kernels_reach_mapped = true,
     .maps_host_visible = true,
+    .has_one_stream = has_one_stream,
     .timer_create = vulkan_timer_create,
     .elapsed = vulkan_timer_elapsed,
     .is_pageable = is_pageable,

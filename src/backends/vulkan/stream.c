@@ -134,25 +134,36 @@ static vk_Result poll_timeline(vulkan_stream *stream, uint64_t number) {
     return value >= number ? vk_SUCCESS : vk_TIMEOUT;
 }
 
+static vk_Result block_on_timeline(vulkan_stream *stream, uint64_t number, uint64_t timeout_ns) {
+    vk_SemaphoreWaitInfo info = {vk_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                                 .pSemaphores = &stream->timeline, .pValues = &number};
+    return stream->device->vk.WaitSemaphores(stream->device->handle, &info, timeout_ns);
+}
+
+// What a lost device's work uses may be destroyed only after a wait for that work, which then returns soon.
+static vk_Result settle_after_loss(vulkan_stream *stream) {
+    uint64_t flushed = stream->flushed;
+    stream->device->is_lost = true;
+    if (stream->completed < flushed) block_on_timeline(stream, flushed, NS_PER_SECOND);
+    note_completed(stream, flushed);
+    return vk_ERROR_DEVICE_LOST;
+}
+
 static vk_Result wait_on_timeline(vulkan_stream *stream, uint64_t number, uint64_t deadline) {
     vulkan_device *device = stream->device;
-    if (device->is_lost) return vk_ERROR_DEVICE_LOST;
+    if (device->is_lost) return settle_after_loss(stream);
     vk_Result result = stream->completed >= number ? vk_SUCCESS : poll_timeline(stream, number);
     uint64_t start = result == vk_TIMEOUT && deadline ? clock_now() : 0;
     for (uint64_t now = start; result == vk_TIMEOUT && now < deadline; now = clock_now()) {
         if (!device->adapter->info.is_gpu || now - start >= GPU_SPIN_NS) {
-            vk_SemaphoreWaitInfo info = {vk_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
-                                         .pSemaphores = &stream->timeline, .pValues = &number};
-            result =
-                device->vk.WaitSemaphores(device->handle, &info, deadline == NO_DEADLINE ? UINT64_MAX : deadline - now);
+            result = block_on_timeline(stream, number, deadline == NO_DEADLINE ? UINT64_MAX : deadline - now);
             if (result < 0) break;
         } else if (now - start >= BUSY_SPIN_NS) {
             sched_yield();
         }
         result = poll_timeline(stream, number);
     }
-    if (result == vk_ERROR_DEVICE_LOST) device->is_lost = true;
-    return result;
+    return result == vk_ERROR_DEVICE_LOST || device->is_lost ? settle_after_loss(stream) : result;
 }
 
 // With the lock, where the stream is so far ahead that it has run out of something.

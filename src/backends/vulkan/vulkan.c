@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/flush_thread.h"
 #include "backends/vulkan/matrices.h"
+#include "backends/vulkan/probe.h"
 #include "backends/vulkan/queue.h"
 #include "backends/vulkan/timer.h"
 #include "base/memory.h"
@@ -19,15 +20,6 @@ static plait_status find_adapter(uint32_t ordinal, const vulkan_adapter **out_ad
     plait_status status = vulkan_adapters_list(out_adapter, &(uint32_t){0});
     *out_adapter += ordinal;
     return status;
-}
-
-static plait_status vulkan_describe(uint32_t ordinal, plait_device_info *out_info) {
-    const vulkan_adapter *adapter;
-    plait_status status = find_adapter(ordinal, &adapter);
-    if (status != PLAIT_OK) return status;
-    *out_info = adapter->info;
-    out_info->subgroup_matrices = adapter->products;
-    return PLAIT_OK;
 }
 
 static void describe_target(const vulkan_adapter *adapter, compiler_target *target) {
@@ -136,6 +128,23 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     device->submissions = 0; // the caller's counters leave out any probe
     if (status == PLAIT_OK) *out_device = device;
     if (status != PLAIT_OK) vulkan_close(device);
+    return status;
+}
+
+// A lavapipe that may end loops early is opened to find out, so that it is never listed as usable when it is not.
+static plait_status vulkan_describe(uint32_t ordinal, plait_device_info *out_info) {
+    static _Atomic uint32_t probed; // a bit for each ordinal that passed
+    const vulkan_adapter *adapter;
+    plait_status status = find_adapter(ordinal, &adapter);
+    if (status != PLAIT_OK) return status;
+    *out_info = adapter->info;
+    if (!adapter->may_truncate_loops || probed >> ordinal & 1) return PLAIT_OK;
+    backend_device *device = NULL;
+    status = vulkan_open(ordinal, &device);
+    if (!device) return status;
+    status = vulkan_probe_loops(device);
+    vulkan_close(device);
+    if (status == PLAIT_OK) probed |= 1u << ordinal;
     return status;
 }
 

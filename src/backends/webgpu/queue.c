@@ -229,6 +229,10 @@ static void get_native(backend_device *opened, __attribute__((unused)) backend_s
     *out_native = (plait_native){.context = device->handle, .stream = device->queue};
 }
 
+static bool has_one_stream(__attribute__((unused)) backend_device *device) {
+    return true;
+}
+
 const backend_queue webgpu_queue = {
     .allocate = allocate,
     .release = release,
@@ -239,7 +243,7 @@ const backend_queue webgpu_queue = {
     .submit = submit,
     .wait = wait_for,
     .get_native = get_native,
-    .has_one_stream = true,
+    .has_one_stream = has_one_stream,
     .timer_create = create_timer,
     .elapsed = elapsed,
     .forget = forget,

@@ -82,7 +82,9 @@ static uint64_t append_packed(packed_buffer *within, uint64_t size) {
 static plait_status send_unpacked(work_queue *queue, launch *work, uint32_t index, uint64_t deadline) {
     bound_slot *slot = &work->slots[index];
     plait_status status = launch_take_temporary(queue, work, index, ALLOCATION_IDLE, deadline);
-    if (status == PLAIT_OK && slot->given->output && queue->device->queue_ops->has_one_stream)
+    const backend_queue *ops = queue->device->queue_ops;
+    if (status == PLAIT_OK && slot->given->output && ops->has_one_stream &&
+        ops->has_one_stream(queue->device->queue_device))
         status = allocation_take(queue, ALLOCATION_MAPPED, returned_range(slot->given).size, deadline, &slot->staging);
     return status == PLAIT_OK ? transfer_initialize(queue, slot->temporary, slot->given->input) : status;
 }
