@@ -1,11 +1,18 @@
 """Each Python test runs in an empty folder, apart from the user's settings and cache."""
 
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("program")
 
 from program import BUILD, ROOT  # noqa: E402
+
+# Under the validation layer, as the C tests are: see vulkan/stand_in/controls.h.
+STAND_IN = BUILD / "tests/fake/libvulkan_stand_in.so"
+if STAND_IN.exists():
+    os.environ.setdefault("PLAIT_VULKAN", str(STAND_IN))
 
 settings.register_profile(
     "seeded",

@@ -53,7 +53,7 @@ static bool served_as_child(void) {
     assert_int_equal(stats.disk_cache.hits, hit);
     assert_int_equal(stats.disk_cache.misses, !hit);
     assert_int_equal(stats.compiles, !hit);
-    assert_int_equal(compiler_was_used(), !hit);
+    if (!device_is("vulkan")) assert_int_equal(compiler_was_used(), !hit); // there it is the driver
     return true;
 }
 
@@ -96,7 +96,7 @@ TEST(a_cut_or_altered_entry_is_built_again) {
     assert_int_equal(truncate(only_entry(), entry.st_size - 100), 0);
     EXPECT("miss");
     int file = open(only_entry(), O_WRONLY);
-    assert_int_equal(pwrite(file, "altered", 7, entry.st_size - 1000), 7);
+    assert_int_equal(pwrite(file, "altered", 7, entry.st_size - MIN(entry.st_size / 2, 1000)), 7);
     close(file);
     EXPECT("miss");
     EXPECT("hit");

@@ -48,7 +48,7 @@ static const char *start_cold_with_script(const char *commands) {
 
 // Elsewhere only loading a user's kernel shows whether the device can run it.
 static bool puts_off_users_kernels(void) {
-    return device_is("cpu") || device_is("cuda");
+    return device_is("cpu") || device_is("cuda") || device_is("vulkan");
 }
 
 // A kernel that fuses with nothing, and that is another for each size. With a size of 1, or twice over, it copies.

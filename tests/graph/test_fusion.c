@@ -218,7 +218,7 @@ TEST(temporaries_whose_lifetimes_do_not_overlap_share_memory_and_start_as_zeros)
 
 // The native address shows what a freed buffer holds, for as long as its graph keeps it.
 TEST(a_store_is_dropped_only_where_no_run_can_see_it_even_after_a_change) {
-    if (device_is("webgpu")) return; // it has no address to spy on
+    if (device_is("webgpu") || device_is("vulkan")) return; // they have no address to spy on
     for (int is_made_inside = 0; is_made_inside < 2; is_made_inside++) {
         plait_buffer x = ramp(LENGTH, 1, 0), between = ramp(LENGTH, 7, 0), out = ramp(LENGTH, 0, 0), spy;
         plait_graph graph = begin_graph();

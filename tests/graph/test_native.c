@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "backends/vulkan/adapter.h"
 #include "backends/webgpu/library.h"
 #include "graph/steps.h"
 
@@ -81,6 +82,15 @@ TEST(a_faulty_tensor_map_is_an_error) {
 // Copies its first binding to its second, in the device's own way. `user` counts the calls.
 static void copy_natively(const plait_native *native, const plait_native_memory *memory, void *user) {
     ++*(_Atomic int *)user;
+    if (native->instance) {
+        const vulkan_adapter *adapters;
+        vk_device_calls vk;
+        vulkan_adapters_list(&adapters, &(uint32_t){0});
+        vulkan_load_device_calls(adapters->instance, native->context, &vk);
+        vk.CmdCopyBuffer(native->encoder, memory[0].base, memory[1].base, 1,
+                         &(vk_BufferCopy){memory[0].offset, memory[1].offset, memory[1].size});
+        return;
+    }
     if (native->encoder) {
         wgpu.CommandEncoderCopyBufferToBuffer(native->encoder, memory[0].base, memory[0].offset, memory[1].base,
                                               memory[1].offset, memory[1].size);

@@ -276,7 +276,8 @@ TEST(attention_for_decoding_matches_plain_loops) {
     samples_seed(9);
     for (uint32_t i = 0; i < (sample_effort > 1 && !device_is("reference") ? COUNT_OF(cases) : 2); i++) {
         uint64_t heads = cases[i].heads, keys = cases[i].keys, queries = cases[i].queries, batch = 1 + i / 2 % 2;
-        bool may_not_fit = cases[i].head_dim > 128 && device_is("webgpu"); // in workgroup memory
+        bool may_not_fit =
+            cases[i].head_dim > 128 && (device_is("webgpu") || device_is("vulkan")); // in workgroup memory
         attention_case c = {.causal = i % 3, .implementation = may_not_fit ? NULL : "decode"};
         c.q = sample_random(cases[i].type, i % 3,
                             SHAPE(batch, heads * cases[i].heads_per_group, queries, cases[i].head_dim));

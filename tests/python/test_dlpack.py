@@ -221,7 +221,7 @@ def test_a_gpu_gives_the_host_a_copy_only_where_one_is_allowed(dev):
             np.from_dlpack(x, device="cpu", copy=False)
         with refused("Device.array()", kind=BufferError):
             dev.from_dlpack(np.ones(1))
-    if dev.info.backend == "webgpu":
+    if dev.info.backend in ("vulkan", "webgpu"):
         with refused("numpy()", kind=BufferError):
             x.__dlpack__()
 

@@ -61,7 +61,7 @@ def test_integer_division_rounds_as_asked_and_the_remainder_has_the_divisors_sig
 
 def test_float_division_rounds_as_asked_and_its_remainder_is_exact(dev):
     b = np.array([1, 0.1, -0.1, 7, -7, 2, 6, 3, 1e10, -3e38, 1e-20, 5.5], "f4")
-    if dev.info.backend != "webgpu":
+    if "ieee_754" in dev.info.features:
         b = np.append(b, np.array([0, np.inf, -np.inf, np.nan, 1e-42], "f4"))
     a, x, y = b[:, None], dev.array(b)[:, None], dev.array(b)
     same(x % y, a % b)

@@ -21,7 +21,7 @@ static uint64_t trimmed_heap_bytes(void) {
 
 // A driver's own pools settle at a size that depends on timing.
 static void assert_flat(uint64_t before, uint64_t after) {
-    assert_in_range(after, 0, before + (device_is("webgpu") || device_is("cuda") ? 4 << 20 : 64 << 10));
+    assert_in_range(after, 0, before + (!device_is_host() && !device_is("simulated") ? 4 << 20 : 64 << 10));
 }
 
 static void allocate_run_and_free(plait_kernel kernel, plait_buffer total, uint64_t *seed, uint32_t rounds) {

@@ -158,10 +158,10 @@ static plait_status run_fractions(float *numbers) {
     return RUN_KERNEL(device, &source, plait_groups(1, 1, 1), IN_OUT(NULL, numbers, 5));
 }
 
-// WebGPU leaves the last two open.
+// WGSL leaves the last two open.
 static void assert_fractions(const float *numbers) {
     static const float expected[] = {1.1f, 0.1f, 1e-40f, INFINITY, 0x1.4p-139f};
-    assert_memory_equal(numbers, expected, (device_is("webgpu") ? 3 : 5) * sizeof *numbers);
+    assert_memory_equal(numbers, expected, (device_is("webgpu") || device_is("vulkan") ? 3 : 5) * sizeof *numbers);
 }
 
 TEST(the_threads_floating_point_modes_change_no_result_and_are_left_as_they_were) {

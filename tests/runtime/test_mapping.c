@@ -109,7 +109,7 @@ static char *address_of(plait_buffer buffer) {
 }
 
 static bool refuses_external_memory(void) {
-    if (!device_is("webgpu")) return false;
+    if (!device_is("webgpu") && !device_is("vulkan")) return false;
     plait_buffer buffer;
     void *address;
     assert_fails(plait_buffer_create(device, &(plait_buffer_desc){.size = 8, .external = &address}, &buffer),

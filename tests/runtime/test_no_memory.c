@@ -187,9 +187,9 @@ static bool survives(const char *name, scenario *play, long allocation) {
 // There only a sample is failed. A plain build on a software Vulkan driver fails every allocation of the same code.
 static bool opens_slowly(void) {
 #ifdef __SANITIZE_ADDRESS__
-    return device_is("webgpu");
+    return device_is("webgpu") || device_is("vulkan");
 #else
-    return device_is("webgpu") && device_info->is_gpu;
+    return (device_is("webgpu") || device_is("vulkan")) && device_info->is_gpu;
 #endif
 }
 

@@ -20,8 +20,13 @@ static void order(plait_device *first, plait_device *second) {
     assert_ok(plait_event_free(second, event));
 }
 
-static bool queues_run_side_by_side(void) {
+static bool takes_callers_streams(void) {
     return device_is("cuda") || device_is("simulated");
+}
+
+// A stand-in's queues are all one, and it may hide the memory through which the host would copy by itself.
+static bool copies_overlap_kernels(void) {
+    return takes_callers_streams() || (device_is("vulkan") && !vulkan_is("least") && !vulkan_is("discrete"));
 }
 
 TEST(queues_share_buffers_and_kernels_and_events_order_them) {
@@ -54,7 +59,7 @@ TEST(a_copy_overlaps_a_kernel_and_an_event_holds_it_back) {
     assert_ok(plait_buffer_write(copies, other, 0, counted(100, 1, 1), 400));
     assert_ok(plait_buffer_read(copies, other, 0, words, 400));
     assert_counted(words, 100, 1, 1);
-    if (queues_run_side_by_side()) assert_fails(plait_wait(device, 0), PLAIT_ERROR_TIMEOUT, "still running");
+    if (copies_overlap_kernels()) assert_fails(plait_wait(device, 0), PLAIT_ERROR_TIMEOUT, "still running");
 
     assert_ok(plait_event_await(copies, ended));
     assert_ok(plait_buffer_read(copies, work->total.buffer, 0, words, 4));
@@ -152,7 +157,7 @@ TEST(two_events_tell_the_time_of_the_dispatch_between_them) {
     assert_ok(plait_dispatch(device, &work->job));
     plait_event after = record(device), later = record(device);
     if (!device_has(PLAIT_FEATURE_TIMING)) {
-        assert_true(device_is("webgpu"));
+        assert_true(device_is("webgpu") || device_is("vulkan"));
         assert_fails(plait_event_elapsed(device, before, after, &busy), PLAIT_ERROR_UNSUPPORTED, "no clock");
         return;
     }
@@ -168,7 +173,7 @@ TEST(a_queue_runs_on_the_callers_stream_or_says_that_it_cannot) {
     plait_native native, adopted;
     plait_device *guest;
     assert_ok(plait_device_get_native(device, &native));
-    if (!queues_run_side_by_side()) {
+    if (!takes_callers_streams()) {
         assert_fails(plait_queue_open(device, &(plait_queue_desc){.stream = &native}, &guest), PLAIT_ERROR_UNSUPPORTED,
                      "stream");
         return;

@@ -54,7 +54,8 @@ TEST(divisions_by_one_divisor_are_rounded_correctly_at_every_magnitude) {
     const char *body = "let q = vec3(f(t), f(t + 64), -f(t)) / f(t + 128);\n"
                        "for (var i = 0u; i < 3; i++) { out[t + 64 * i] = bitcast<u32>(q[i]); }";
     assert_true(cuda_has(body, "quotient("));
-    if (device_is("webgpu")) return; // its drivers divide within WGSL's accuracy, and no better
+    if (device_is("webgpu") || device_is("vulkan"))
+        return; // their drivers divide within WGSL's accuracy, and no better
     uint64_t seed = 1;
     for (int round = 0; round < 40; round++) {
         float x[WORDS], got[WORDS];

@@ -75,6 +75,7 @@ TEST(a_ticket_runs_in_order_with_the_queues_other_work) {
 }
 
 TEST(a_ticket_that_has_ended_is_collected_while_later_work_runs) {
+    if (vulkan_is("discrete")) skip(); // its queues only pretend to run side by side
     enum { COUNT = 300000 };
     long_work *work = long_work_create();
     int32_t *out = counted(COUNT, 9, 0);
@@ -105,7 +106,8 @@ TEST(a_warm_ticket_moves_each_byte_once_and_takes_no_more_memory) {
         stats[round] = stats_now();
     }
     assert_int_equal(stats[1].buffer_pool.misses, stats[0].buffer_pool.misses);
-    assert_int_equal(stats[1].buffer_pool.entries, device_is("webgpu") ? 3 : 2); // there the output is staged
+    assert_int_equal(stats[1].buffer_pool.entries,
+                     device_is("webgpu") || vulkan_is("least") ? 3 : 2); // there the output is staged
     assert_true(stats[1].bytes_uploaded == UINT64_C(8) * COUNT && stats[1].bytes_downloaded == UINT64_C(8) * COUNT);
     assert_int_equal(stats[1].tickets, 0);
 }

@@ -37,7 +37,7 @@ def square(prefix):
 def test_the_readmes_program_builds_with_pkg_config_and_prints_squares(square, device):
     # An installed library does not look in .deps/.
     folders = {"VIRTUAL_ENV": str(ROOT / ".deps/venv")}
-    if device.startswith("webgpu"):
+    if device.startswith(("vulkan", "webgpu")):
         folders["LD_LIBRARY_PATH"] = str(ROOT / ".deps/mesa/lib")
     result = call(square, env={"PLAIT_DEVICE": device, **folders})
     assert (result.stdout, result.stderr) == ("1 4 9 16\n", "")

@@ -15,6 +15,11 @@ bool device_is(const char *backend) {
     return strcmp(device_info->backend, backend) == 0;
 }
 
+bool vulkan_is(const char *word) {
+    const char *words = getenv("PLAIT_TEST_VULKAN");
+    return device_is("vulkan") && words && strstr(words, word);
+}
+
 // Making a CUDA context takes about a second, so one reference of ours keeps it from test to test.
 static void keep_cuda_context(void) {
     static void *context;

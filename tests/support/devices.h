@@ -10,6 +10,10 @@ extern const plait_device_info *device_info;
 
 bool device_is(const char *backend);
 
+// Whether the device is vulkan, and seems to be what that word of PLAIT_TEST_VULKAN says: see
+// tests/vulkan/stand_in/controls.h.
+bool vulkan_is(const char *word);
+
 // The devices are those that PLAIT_TEST_DEVICES lists between commas; by default reference, cpu and each GPU back end
 // that is present. One that is listed and does not open is a failure. The program's argument filters by test name.
 #define RUN_ON_EVERY_DEVICE(tests, argc, argv)                                                                         \

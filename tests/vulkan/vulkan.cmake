@@ -1,5 +1,10 @@
 # The vulkan tests, and the stand-in loader through which every test meets Vulkan. It comes last, since it changes them
 # all.
+set(own_tests vulkan_commands vulkan_memory vulkan_failures)
+foreach(program ${own_tests})
+  target_link_libraries(${program} PRIVATE runtime_support)
+endforeach()
+
 set(vulkan_tools ${PROJECT_SOURCE_DIR}/.deps/vulkan)
 find_path(VULKAN_HEADERS vulkan/vulkan_core.h HINTS ${vulkan_tools}/include $ENV{VULKAN_SDK}/include)
 if(NOT VULKAN_HEADERS)

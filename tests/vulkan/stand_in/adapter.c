@@ -23,6 +23,7 @@ static void lower_limits(VkPhysicalDeviceProperties *properties) {
 static void GetPhysicalDeviceProperties(VkPhysicalDevice adapter, VkPhysicalDeviceProperties *out) {
     real.instance.GetPhysicalDeviceProperties(adapter, out);
     if (real.is_least) lower_limits(out);
+    if (real.is_least || real.is_truncating) out->driverVersion = 1;
 }
 
 static void GetPhysicalDeviceProperties2(VkPhysicalDevice adapter, VkPhysicalDeviceProperties2 *out) {

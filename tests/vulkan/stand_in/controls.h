@@ -6,6 +6,7 @@
 //                  host cannot map, or reads only with an invalidation, or reads slowly
 //     subgroups    with `least`: it keeps its subgroups, but does not say how small they may be
 //     discrete     memory and queues as on a discrete GPU, with a family for transfers
+//     truncating   an older lavapipe, whose kernels end early
 //     unchecked    no validation layer
 //
 // A test that has loaded it can find its one variable, CONTROLS_SYMBOL, to count calls and to make them fail.

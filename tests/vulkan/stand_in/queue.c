@@ -135,7 +135,7 @@ static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32
     if (real.is_least && (x > LEAST_GROUPS || y > LEAST_GROUPS || z > LEAST_GROUPS))
         violation("a grid of %u x %u x %u is dispatched", x, y, z);
     stand_in_controls.counts.dispatches++;
-    real.device.CmdDispatch(commands, x, y, z);
+    if (!real.is_truncating) real.device.CmdDispatch(commands, x, y, z);
 }
 
 static void CmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
