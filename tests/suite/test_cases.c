@@ -138,6 +138,11 @@ static int count_wrong_words(const test_case *test, const variable *bound, plait
     return wrong;
 }
 
+// As the tests' stand-in for Vulkan's loader can make a device seem.
+static bool has_no_optional_features(void) {
+    return device_is("vulkan") && !(device_info->features & PLAIT_FEATURE_F64);
+}
+
 static void run_case(const test_case *test, bool hidden) {
     const char *source = text_of(&test_memory, "%s%s%s zero: u32;", read_source(test->path),
                                  read_source("tests/suite/cases_prelude.wgsl"),
@@ -158,7 +163,12 @@ static void run_case(const test_case *test, bool hidden) {
                      test->webgpu_refusal);
         return;
     }
-    assert_ok(plait_kernel_create(device, &desc, &dispatch.kernel));
+    plait_status status = plait_kernel_create(device, &desc, &dispatch.kernel);
+    if (status == PLAIT_ERROR_UNSUPPORTED && has_no_optional_features()) {
+        assert_contains(plait_last_error(), "which device 'vulkan' lacks");
+        return;
+    }
+    assert_ok(status);
     assert_ok(plait_kernel_get_info(device, dispatch.kernel, &info));
     for (size_t i = 0; i < test->variable_count; i++)
         bindings[i] = bind(&test->variables[i], !hidden && is_uniform(info, test->variables[i].name));

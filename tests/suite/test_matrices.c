@@ -498,6 +498,7 @@ TEST(chromiums_older_forms_mean_what_they_do_there) {
 // As on a device whose subgroups' size varies.
 TEST(lanes_beyond_those_that_hold_a_matrix_change_nothing) {
     if (!device_is("webgpu") && !device_is("vulkan")) return;
+    if (!(device_info->features & PLAIT_FEATURE_SUBGROUPS)) return;
     emulate_matrices_on(2);
     an_arrays_bytes_are_reinterpreted(NULL);
     chromiums_older_forms_mean_what_they_do_there(NULL);

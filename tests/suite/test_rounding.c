@@ -21,8 +21,9 @@ static void run(const char *statement, float *x, float *y) {
 TEST(a_quotient_or_a_root_that_is_whole_is_exact) {
     if (device_is("webgpu")) return;
     static float x[COUNT], y[COUNT];
-    run("let n = f32(i % 4096); let d = f32(i / 16 + 1) + y[i]; x[i] = n * d / d; y[i] = sqrt(n * n);", x, y);
-    for (int i = 0; i < COUNT; i++) assert_true(x[i] == (float)(i % 4096) && y[i] == x[i]);
+    run("let n = f32(i % 4096); let d = f32(i / 16 + 1); x[i] = n * d / d; y[i] = sqrt(n * n);", x, y);
+    for (int i = 0; i < COUNT; i++)
+        if (x[i] != (float)(i % 4096) || y[i] != x[i]) fail_msg("%d gave %a and %a", i % 4096, x[i], y[i]);
 }
 
 TEST(nearly_every_quotient_and_root_is_the_nearest_float) {
