@@ -117,6 +117,18 @@ TEST(a_long_queued_read_keeps_its_place_between_kernels) {
     if (!device_info->is_gpu) assert_int_equal(counts->transfer_submissions, vulkan_is("discrete"));
 }
 
+TEST(a_long_copy_goes_to_a_transfer_queue_only_if_it_crosses_the_bus) {
+    enum { COUNT = 1 << 19, SIZE = 4 * COUNT };
+    plait_buffer pinned, first = counted_buffer(COUNT, 1, 1), second = zeroed_buffer(SIZE), third = zeroed_buffer(SIZE);
+    assert_ok(plait_buffer_create(device, &(plait_buffer_desc){SIZE, .memory = PLAIT_MEMORY_PINNED}, &pinned));
+    const vulkan_counts *counts = start_counting();
+    assert_ok(plait_buffer_copy(device, pinned, 0, first, 0, SIZE));
+    assert_ok(plait_buffer_copy(device, second, 0, pinned, 0, SIZE));
+    assert_ok(plait_buffer_copy(device, third, 0, second, 0, SIZE));
+    assert_int_equal(counts->transfer_submissions, vulkan_is("discrete") ? 2 : 0);
+    assert_buffer_counted(third, COUNT, 1, 1);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_buffers_than_vulkan_has_allocations_take_a_few_and_give_them_back),
@@ -125,6 +137,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_host_visible_buffer_is_mapped_and_never_copied),
         cmocka_unit_test(a_long_transfer_takes_the_way_that_suits_the_devices_memory_and_queues),
         cmocka_unit_test(a_long_queued_read_keeps_its_place_between_kernels),
+        cmocka_unit_test(a_long_copy_goes_to_a_transfer_queue_only_if_it_crosses_the_bus),
     };
     return RUN_ON_VULKAN(tests, argc, argv);
 }

@@ -127,9 +127,11 @@ static void read_limits(vulkan_adapter *adapter, const device_properties *all) {
     adapter->instance->vk.GetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
     vulkan_adapter_choose_memory(adapter, USE_DEVICE, UINT32_MAX, &own);
     info->memory_bytes = adapter->memory.memoryHeaps[adapter->memory.memoryTypes[own.index].heapIndex].size;
-    uint64_t block_bytes = MIN(info->memory_bytes, all->v11.maxMemoryAllocationSize);
-    if (all->maintenance4.maxBufferSize) block_bytes = MIN(block_bytes, all->maintenance4.maxBufferSize);
+    // An allocation past maxMemoryAllocationSize is valid, and may fail. On NVIDIA's driver it does not.
     bool is_nvidias = all->v12.driverID == vk_DRIVER_ID_NVIDIA_PROPRIETARY;
+    uint64_t block_bytes = MIN(info->memory_bytes, is_nvidias ? UINT64_MAX : all->v11.maxMemoryAllocationSize);
+    uint64_t buffer_bytes = all->maintenance4.maxBufferSize;
+    block_bytes = MIN(block_bytes, buffer_bytes ? buffer_bytes : all->v11.maxMemoryAllocationSize);
     info->limits = (plait_limits){.max_buffer_bytes = (block_bytes / BLOCK_SLACK - 1) * BLOCK_SLACK,
                                   .max_workgroup_bytes = limits->maxComputeSharedMemorySize,
                                   .max_private_bytes = is_nvidias ? NVIDIA_PRIVATE_BYTES : MAX_PRIVATE_BYTES,

@@ -80,12 +80,6 @@ static plait_status launch(vulkan_stream *stream, const command *work) {
     return status;
 }
 
-static plait_status copy_or_fill(vulkan_stream *stream, const command *work) {
-    plait_status status = vulkan_batch_begin_command(stream, stream->home, vulkan_stage_of(work));
-    if (status == PLAIT_OK) vulkan_encode_transfer(&stream->open.encoder, work);
-    return status;
-}
-
 static plait_native native_of(const vulkan_stream *stream) {
     const vulkan_adapter *adapter = stream->device->adapter;
     return (plait_native){.context = stream->device->handle,
@@ -152,7 +146,7 @@ static plait_status submit(backend_device *opened, backend_stream *on, const com
     switch (work->kind) {
     case COMMAND_LAUNCH: status = launch(stream, work); break;
     case COMMAND_COPY:
-    case COMMAND_FILL: status = copy_or_fill(stream, work); break;
+    case COMMAND_FILL: status = vulkan_copy_or_fill(stream, work); break;
     case COMMAND_SIGNAL: status = signal_event(stream, work); break;
     case COMMAND_AWAIT: vulkan_batch_await(stream, awaited); break;
     case COMMAND_CALLBACK: status = call_back(stream, work); break;

@@ -12,10 +12,26 @@ enum {
 };
 
 // Uploads and downloads have a transfer queue each where there are two, so that they overlap each other too.
-static hardware_queue *queue_for(const vulkan_stream *stream, const command *work) {
+static hardware_queue *queue_for(const vulkan_stream *stream, bool is_download, uint64_t size) {
     uint32_t count = stream->device->adapter->families[FAMILY_TRANSFER].queue_count;
-    if (!count || work->size < LONG_TRANSFER || stream->home->is_exposed) return stream->home;
-    return &stream->device->transfer_queues[work->kind == COMMAND_DOWNLOAD ? count - 1 : 0];
+    if (!count || size < LONG_TRANSFER || stream->home->is_exposed) return stream->home;
+    return &stream->device->transfer_queues[is_download ? count - 1 : 0];
+}
+
+static plait_status add_on(vulkan_stream *stream, hardware_queue *queue, const command *work) {
+    plait_status status = vulkan_batch_begin_command(stream, queue, vk_PIPELINE_STAGE_TRANSFER_BIT);
+    if (status == PLAIT_OK) vulkan_encode_transfer(&stream->open.encoder, work);
+    if (queue != stream->home) vulkan_batch_flush(stream, NULL);
+    return status;
+}
+
+// A copy to or from a pinned buffer crosses the bus as a transfer does. Within the device's own memory, its
+// multiprocessors are quicker than its DMA engines.
+plait_status vulkan_copy_or_fill(vulkan_stream *stream, const command *work) {
+    if (work->kind == COMMAND_FILL || work->size < LONG_TRANSFER) return add_on(stream, stream->home, work);
+    bool to_host = vulkan_locate(stream->device, work->to).host,
+         from_host = vulkan_locate(stream->device, work->from).host;
+    return add_on(stream, to_host == from_host ? stream->home : queue_for(stream, to_host, work->size), work);
 }
 
 // Queues a part of the transfer, whose host side is at `mapped`, and gives the number of its batch.
@@ -27,11 +43,9 @@ static plait_status queue_copy(vulkan_stream *stream, const command *work, uint6
                     .from = is_upload ? mapped : work->from + offset,
                     .size = size};
     pthread_mutex_lock(&stream->lock);
-    hardware_queue *queue = queue_for(stream, work);
-    plait_status status = vulkan_batch_begin_command(stream, queue, vk_PIPELINE_STAGE_TRANSFER_BIT);
-    if (status == PLAIT_OK) vulkan_encode_transfer(&stream->open.encoder, &copy);
+    plait_status status = add_on(stream, queue_for(stream, !is_upload, work->size), &copy);
+    if (size < work->size) vulkan_batch_flush(stream, NULL);
     *out_batch = vulkan_batch_last(stream);
-    if (queue != stream->home || size < work->size) vulkan_batch_flush(stream, NULL);
     pthread_mutex_unlock(&stream->lock);
     return status;
 }
