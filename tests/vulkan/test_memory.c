@@ -1,4 +1,5 @@
 // Sub-allocation, and the ways that bytes take between the host and the device.
+#include "backends/vulkan/adapter.h"
 #include "vulkan/on_vulkan.h"
 
 static plait_buffer filled_buffer(uint64_t size, uint8_t byte) {
@@ -48,6 +49,31 @@ TEST(buffers_that_come_and_go_never_overlap_and_reuse_the_gaps) {
         buffers[at] = filled_buffer(sizes[at], at);
     }
     assert_in_range(controls()->allocated_bytes, 1, LIVE * LARGEST);
+}
+
+// Only the words around the seams between its allocations are touched.
+TEST(a_buffer_past_the_largest_allocation_works_where_the_driver_binds_sparsely) {
+    const vulkan_adapter *adapter;
+    assert_ok(vulkan_adapters_list(&adapter, &(uint32_t){0}));
+    uint64_t size = adapter->max_allocation_bytes + (1 << 20);
+    plait_buffer buffer;
+    plait_buffer_desc desc = {size, .uninitialized = true};
+    if (size > device_info->limits.max_buffer_bytes) {
+        assert_int_equal(adapter->max_sparse_bytes, 0);
+        return assert_fails(plait_buffer_create(device, &desc, &buffer), PLAIT_ERROR_LIMIT, "max_buffer_bytes");
+    }
+    assert_ok(plait_buffer_create(device, &desc, &buffer));
+    plait_kernel increment = kernel_of("increment");
+    for (uint64_t seam = 1 << 30; seam < size; seam += 1 << 30) {
+        int32_t words[4];
+        assert_ok(plait_buffer_write(device, buffer, seam - 8, counted(4, 5, 1), 16));
+        assert_ok(plait_dispatch(
+            device, JOB(.kernel = increment, BINDINGS({.buffer = buffer, .range = plait_bytes(seam - 8, 16)}))));
+        assert_ok(plait_buffer_read(device, buffer, seam - 8, words, 16));
+        assert_counted(words, 4, 6, 1);
+    }
+    desc.memory = PLAIT_MEMORY_PINNED;
+    assert_fails(plait_buffer_create(device, &desc, &buffer), PLAIT_ERROR_LIMIT, "maxMemoryAllocationSize");
 }
 
 TEST(fills_and_copies_of_every_alignment_are_exact) {
@@ -133,6 +159,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_buffers_than_vulkan_has_allocations_take_a_few_and_give_them_back),
         cmocka_unit_test(buffers_that_come_and_go_never_overlap_and_reuse_the_gaps),
+        cmocka_unit_test(a_buffer_past_the_largest_allocation_works_where_the_driver_binds_sparsely),
         cmocka_unit_test(fills_and_copies_of_every_alignment_are_exact),
         cmocka_unit_test(a_host_visible_buffer_is_mapped_and_never_copied),
         cmocka_unit_test(a_long_transfer_takes_the_way_that_suits_the_devices_memory_and_queues),

@@ -77,6 +77,8 @@ static plait_status choose_families(vulkan_adapter *adapter) {
         return error_set(PLAIT_ERROR_NO_DEVICE, "%s has no queue for compute work. Fix: use another device.",
                          adapter->info.description);
     adapter->families[FAMILY_COMPUTE] = (queue_family){compute, MIN(families[compute].queueCount, MAX_COMPUTE_QUEUES)};
+    if (!(families[compute].queueFlags & vk_QUEUE_SPARSE_BINDING_BIT))
+        adapter->enabled.head.features.sparseBinding = false;
     adapter->timestamp_bits = families[compute].timestampValidBits;
     uint32_t transfer =
         find_family(families, count, vk_QUEUE_TRANSFER_BIT, ~(vk_QUEUE_TRANSFER_BIT | vk_QUEUE_SPARSE_BINDING_BIT));
@@ -127,11 +129,13 @@ static void read_limits(vulkan_adapter *adapter, const device_properties *all) {
     adapter->instance->vk.GetPhysicalDeviceMemoryProperties(adapter->handle, &adapter->memory);
     vulkan_adapter_choose_memory(adapter, USE_DEVICE, UINT32_MAX, &own);
     info->memory_bytes = adapter->memory.memoryHeaps[adapter->memory.memoryTypes[own.index].heapIndex].size;
-    // An allocation past maxMemoryAllocationSize is valid, and may fail. On NVIDIA's driver it does not.
     bool is_nvidias = all->v12.driverID == vk_DRIVER_ID_NVIDIA_PROPRIETARY;
-    uint64_t block_bytes = MIN(info->memory_bytes, is_nvidias ? UINT64_MAX : all->v11.maxMemoryAllocationSize);
-    uint64_t buffer_bytes = all->maintenance4.maxBufferSize;
-    block_bytes = MIN(block_bytes, buffer_bytes ? buffer_bytes : all->v11.maxMemoryAllocationSize);
+    adapter->max_allocation_bytes = all->v11.maxMemoryAllocationSize;
+    uint64_t buffer_bytes =
+        all->maintenance4.maxBufferSize ? all->maintenance4.maxBufferSize : adapter->max_allocation_bytes;
+    if (adapter->enabled.head.features.sparseBinding) adapter->max_sparse_bytes = limits->sparseAddressSpaceSize;
+    uint64_t bound_bytes = MAX(adapter->max_allocation_bytes, adapter->max_sparse_bytes);
+    uint64_t block_bytes = MIN(info->memory_bytes, MIN(buffer_bytes, bound_bytes));
     info->limits = (plait_limits){.max_buffer_bytes = (block_bytes / BLOCK_SLACK - 1) * BLOCK_SLACK,
                                   .max_workgroup_bytes = limits->maxComputeSharedMemorySize,
                                   .max_private_bytes = is_nvidias ? NVIDIA_PRIVATE_BYTES : MAX_PRIVATE_BYTES,

@@ -73,6 +73,8 @@ typedef struct vulkan_adapter {
     queue_family families[FAMILY_COUNT];
     uint32_t max_groups[3];
     uint32_t max_allocations;
+    uint64_t max_allocation_bytes;
+    uint64_t max_sparse_bytes; // of all the buffers that are larger than that; 0 where there can be none
     uint32_t timestamp_bits;
     float ns_per_tick;
     vk_PhysicalDeviceMemoryProperties memory;

@@ -57,6 +57,7 @@ static const struct {
     {{AT(fma.shaderFmaFloat32)}, SPIRV_FMA_F32},
     {{AT(fma.shaderFmaFloat64)}, SPIRV_FMA_F64},
     {{AT(head.features.shaderFloat64)}, 0},
+    {{AT(head.features.sparseBinding)}, 0},
     {{AT(v12.shaderSubgroupExtendedTypes)}, 0},
     {{AT(v12.vulkanMemoryModelDeviceScope)}, 0},
     {{AT(size_control.subgroupSizeControl)}, 0},

@@ -27,38 +27,40 @@ typedef void (*vk_function)(void);
 #define VULKAN_CONSTANTS(X) \
     X(ACCESS_HOST_READ_BIT, 0x2000) X(ACCESS_HOST_WRITE_BIT, 0x4000) X(ACCESS_MEMORY_READ_BIT, 0x8000) \
     X(ACCESS_MEMORY_WRITE_BIT, 0x10000) X(ACCESS_SHADER_READ_BIT, 0x20) X(ACCESS_SHADER_WRITE_BIT, 0x40) \
-    X(ACCESS_TRANSFER_READ_BIT, 0x800) X(ACCESS_TRANSFER_WRITE_BIT, 0x1000) \
+    X(ACCESS_TRANSFER_READ_BIT, 0x800) X(ACCESS_TRANSFER_WRITE_BIT, 0x1000) X(BUFFER_CREATE_SPARSE_BINDING_BIT, 0x1) \
     X(BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT, 0x20000) X(BUFFER_USAGE_STORAGE_BUFFER_BIT, 0x20) \
     X(BUFFER_USAGE_TRANSFER_DST_BIT, 0x2) X(BUFFER_USAGE_TRANSFER_SRC_BIT, 0x1) \
     X(COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, 0x1) X(COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, 0x4) \
-    X(COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, 0x2) X(COMPONENT_TYPE_FLOAT16_KHR, 0) \
-    X(COMPONENT_TYPE_FLOAT32_KHR, 1) X(COMPONENT_TYPE_SINT32_KHR, 5) X(COMPONENT_TYPE_SINT8_KHR, 3) \
-    X(COMPONENT_TYPE_UINT32_KHR, 9) X(COMPONENT_TYPE_UINT8_KHR, 7) X(DRIVER_ID_MESA_LLVMPIPE, 13) \
-    X(DRIVER_ID_NVIDIA_PROPRIETARY, 4) X(INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR, 0x1) \
-    X(MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, 0x2) X(MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0x1) \
-    X(MEMORY_PROPERTY_HOST_CACHED_BIT, 0x8) X(MEMORY_PROPERTY_HOST_COHERENT_BIT, 0x4) \
-    X(MEMORY_PROPERTY_HOST_VISIBLE_BIT, 0x2) X(PHYSICAL_DEVICE_TYPE_CPU, 4) X(PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, 2) \
-    X(PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, 1) X(PIPELINE_BIND_POINT_COMPUTE, 1) \
-    X(PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT, 0x2) X(PIPELINE_STAGE_ALL_COMMANDS_BIT, 0x10000) \
-    X(PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0x2000) X(PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0x800) \
-    X(PIPELINE_STAGE_HOST_BIT, 0x4000) X(PIPELINE_STAGE_TRANSFER_BIT, 0x1000) X(QUERY_RESULT_64_BIT, 0x1) \
-    X(QUERY_RESULT_WAIT_BIT, 0x2) X(QUERY_TYPE_TIMESTAMP, 2) X(QUEUE_COMPUTE_BIT, 0x2) X(QUEUE_GRAPHICS_BIT, 0x1) \
-    X(QUEUE_SPARSE_BINDING_BIT, 0x8) X(QUEUE_TRANSFER_BIT, 0x4) X(SCOPE_SUBGROUP_KHR, 3) \
-    X(SEMAPHORE_TYPE_TIMELINE, 1) X(SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL, 1) X(SHADER_STAGE_COMPUTE_BIT, 0x20) \
-    X(SHARING_MODE_CONCURRENT, 1) X(SHARING_MODE_EXCLUSIVE, 0) X(STRUCTURE_TYPE_APPLICATION_INFO, 0) \
+    X(COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, 0x2) X(COMPONENT_TYPE_BFLOAT16_KHR, 1000141000) \
+    X(COMPONENT_TYPE_FLOAT16_KHR, 0) X(COMPONENT_TYPE_FLOAT32_KHR, 1) X(COMPONENT_TYPE_SINT32_KHR, 5) \
+    X(COMPONENT_TYPE_SINT8_KHR, 3) X(COMPONENT_TYPE_UINT32_KHR, 9) X(COMPONENT_TYPE_UINT8_KHR, 7) \
+    X(DRIVER_ID_MESA_LLVMPIPE, 13) X(DRIVER_ID_NVIDIA_PROPRIETARY, 4) \
+    X(INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR, 0x1) X(MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT, 0x2) \
+    X(MEMORY_PROPERTY_DEVICE_LOCAL_BIT, 0x1) X(MEMORY_PROPERTY_HOST_CACHED_BIT, 0x8) \
+    X(MEMORY_PROPERTY_HOST_COHERENT_BIT, 0x4) X(MEMORY_PROPERTY_HOST_VISIBLE_BIT, 0x2) X(PHYSICAL_DEVICE_TYPE_CPU, 4) \
+    X(PHYSICAL_DEVICE_TYPE_DISCRETE_GPU, 2) X(PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, 1) \
+    X(PIPELINE_BIND_POINT_COMPUTE, 1) X(PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT, 0x2) \
+    X(PIPELINE_STAGE_ALL_COMMANDS_BIT, 0x10000) X(PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0x2000) \
+    X(PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0x800) X(PIPELINE_STAGE_HOST_BIT, 0x4000) \
+    X(PIPELINE_STAGE_TRANSFER_BIT, 0x1000) X(QUERY_RESULT_64_BIT, 0x1) X(QUERY_RESULT_WAIT_BIT, 0x2) \
+    X(QUERY_TYPE_TIMESTAMP, 2) X(QUEUE_COMPUTE_BIT, 0x2) X(QUEUE_GRAPHICS_BIT, 0x1) X(QUEUE_SPARSE_BINDING_BIT, 0x8) \
+    X(QUEUE_TRANSFER_BIT, 0x4) X(SCOPE_SUBGROUP_KHR, 3) X(SEMAPHORE_TYPE_TIMELINE, 1) \
+    X(SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL, 1) X(SHADER_STAGE_COMPUTE_BIT, 0x20) X(SHARING_MODE_CONCURRENT, 1) \
+    X(SHARING_MODE_EXCLUSIVE, 0) X(STRUCTURE_TYPE_APPLICATION_INFO, 0) X(STRUCTURE_TYPE_BIND_SPARSE_INFO, 7) \
     X(STRUCTURE_TYPE_BUFFER_CREATE_INFO, 12) X(STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, 1000244001) \
     X(STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, 40) X(STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, 42) \
     X(STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, 39) X(STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, 29) \
     X(STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR, 1000506001) X(STRUCTURE_TYPE_DEVICE_CREATE_INFO, 3) \
-    X(STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, 2) X(STRUCTURE_TYPE_INSTANCE_CREATE_INFO, 1) \
-    X(STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, 6) X(STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, 1000060000) \
-    X(STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, 5) X(STRUCTURE_TYPE_MEMORY_BARRIER, 46) \
+    X(STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, 2) X(STRUCTURE_TYPE_FENCE_CREATE_INFO, 8) \
+    X(STRUCTURE_TYPE_INSTANCE_CREATE_INFO, 1) X(STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, 6) \
+    X(STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, 1000060000) X(STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, 5) \
+    X(STRUCTURE_TYPE_MEMORY_BARRIER, 46) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, 1000506000) \
-    X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, 1000141000) X(COMPONENT_TYPE_BFLOAT16_KHR, 1000141000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, 1000059000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, 1000413001) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, 1000059001) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT, 1000260000) \
+    X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR, 1000141000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR, 1000579000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR, 1000434000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES, 1000225002) \
@@ -92,9 +94,10 @@ typedef void (*vk_function)(void);
       M(const char *const *, ppEnabledLayerNames) M(uint32_t, enabledExtensionCount) \
       M(const char *const *, ppEnabledExtensionNames)) \
     S(PhysicalDeviceLimits, GAP(0, 32) M(uint32_t, maxPushConstantsSize) M(uint32_t, maxMemoryAllocationCount) \
-      GAP(40, 216) M(uint32_t, maxComputeSharedMemorySize) A(uint32_t, maxComputeWorkGroupCount, 3) \
-      M(uint32_t, maxComputeWorkGroupInvocations) A(uint32_t, maxComputeWorkGroupSize, 3) GAP(248, 424) \
-      M(float, timestampPeriod) GAP(428, 496) M(uint64_t, nonCoherentAtomSize)) \
+      GAP(40, 56) M(uint64_t, sparseAddressSpaceSize) GAP(64, 216) M(uint32_t, maxComputeSharedMemorySize) \
+      A(uint32_t, maxComputeWorkGroupCount, 3) M(uint32_t, maxComputeWorkGroupInvocations) \
+      A(uint32_t, maxComputeWorkGroupSize, 3) GAP(248, 424) M(float, timestampPeriod) GAP(428, 496) \
+      M(uint64_t, nonCoherentAtomSize)) \
     S(MemoryType, M(uint32_t, propertyFlags) M(uint32_t, heapIndex)) \
     S(MemoryHeap, M(uint64_t, size) M(uint32_t, flags)) \
     S(PhysicalDeviceMemoryProperties, M(uint32_t, memoryTypeCount) A(vk_MemoryType, memoryTypes, 32) \
@@ -111,7 +114,7 @@ typedef void (*vk_function)(void);
     S(DeviceQueueCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags) \
       M(uint32_t, queueFamilyIndex) M(uint32_t, queueCount) M(const float *, pQueuePriorities)) \
     S(PhysicalDeviceFeatures, GAP(0, 156) M(uint32_t, shaderFloat64) M(uint32_t, shaderInt64) \
-      M(uint32_t, shaderInt16) GAP(168, 220)) \
+      M(uint32_t, shaderInt16) GAP(168, 176) M(uint32_t, sparseBinding) GAP(180, 220)) \
     S(DeviceCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags) \
       M(uint32_t, queueCreateInfoCount) M(const vk_DeviceQueueCreateInfo *, pQueueCreateInfos) \
       M(uint32_t, enabledLayerCount) M(const char *const *, ppEnabledLayerNames) M(uint32_t, enabledExtensionCount) \
@@ -126,6 +129,14 @@ typedef void (*vk_function)(void);
     S(MemoryAllocateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint64_t, allocationSize) \
       M(uint32_t, memoryTypeIndex)) \
     S(MemoryRequirements, M(uint64_t, size) M(uint64_t, alignment) M(uint32_t, memoryTypeBits)) \
+    S(SparseMemoryBind, M(uint64_t, resourceOffset) M(uint64_t, size) M(vk_DeviceMemory, memory) \
+      M(uint64_t, memoryOffset) M(uint32_t, flags)) \
+    S(SparseBufferMemoryBindInfo, M(vk_Buffer, buffer) M(uint32_t, bindCount) M(const vk_SparseMemoryBind *, pBinds)) \
+    S(BindSparseInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, waitSemaphoreCount) \
+      M(const vk_Semaphore *, pWaitSemaphores) M(uint32_t, bufferBindCount) \
+      M(const vk_SparseBufferMemoryBindInfo *, pBufferBinds) GAP(48, 80) M(uint32_t, signalSemaphoreCount) \
+      M(const vk_Semaphore *, pSignalSemaphores)) \
+    S(FenceCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags)) \
     S(SemaphoreCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags)) \
     S(QueryPoolCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags) M(uint32_t, queryType) \
       M(uint32_t, queryCount) M(uint32_t, pipelineStatistics)) \
@@ -186,13 +197,13 @@ typedef void (*vk_function)(void);
       M(uint32_t, maxSubgroupSize) M(uint32_t, maxComputeWorkgroupSubgroups) M(uint32_t, requiredSubgroupSizeStages)) \
     S(PipelineShaderStageRequiredSubgroupSizeCreateInfo, M(uint32_t, sType) M(const void *, pNext) \
       M(uint32_t, requiredSubgroupSize)) \
+    S(PhysicalDeviceShaderBfloat16FeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, shaderBFloat16Type) \
+      M(uint32_t, shaderBFloat16DotProduct) M(uint32_t, shaderBFloat16CooperativeMatrix)) \
     S(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, M(uint32_t, sType) M(void *, pNext) \
       M(uint32_t, shaderMaximalReconvergence)) \
     S(CooperativeMatrixPropertiesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, MSize) M(uint32_t, NSize) \
       M(uint32_t, KSize) M(uint32_t, AType) M(uint32_t, BType) M(uint32_t, CType) M(uint32_t, ResultType) \
       M(uint32_t, saturatingAccumulation) M(uint32_t, scope)) \
-    S(PhysicalDeviceShaderBfloat16FeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, shaderBFloat16Type) \
-      M(uint32_t, shaderBFloat16DotProduct) M(uint32_t, shaderBFloat16CooperativeMatrix)) \
     S(PhysicalDeviceCooperativeMatrixFeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, cooperativeMatrix) \
       M(uint32_t, cooperativeMatrixRobustBufferAccess)) \
     S(PhysicalDeviceShaderFmaFeaturesKHR, M(uint32_t, sType) M(void *, pNext) M(uint32_t, shaderFmaFloat16) \
@@ -233,6 +244,10 @@ typedef void (*vk_function)(void);
     X(vk_Result, InvalidateMappedMemoryRanges, vk_Device, uint32_t, const vk_MappedMemoryRange *) \
     X(vk_Result, BindBufferMemory, vk_Device, vk_Buffer, vk_DeviceMemory, uint64_t) \
     X(void, GetBufferMemoryRequirements, vk_Device, vk_Buffer, vk_MemoryRequirements *) \
+    X(vk_Result, QueueBindSparse, vk_Queue, uint32_t, const vk_BindSparseInfo *, vk_Fence) \
+    X(vk_Result, CreateFence, vk_Device, const vk_FenceCreateInfo *, const vk_AllocationCallbacks *, vk_Fence *) \
+    X(void, DestroyFence, vk_Device, vk_Fence, const vk_AllocationCallbacks *) \
+    X(vk_Result, WaitForFences, vk_Device, uint32_t, const vk_Fence *, uint32_t, uint64_t) \
     X(vk_Result, CreateSemaphore, vk_Device, const vk_SemaphoreCreateInfo *, const vk_AllocationCallbacks *, \
       vk_Semaphore *) \
     X(void, DestroySemaphore, vk_Device, vk_Semaphore, const vk_AllocationCallbacks *) \

@@ -1,10 +1,9 @@
-// The blocks of device memory, and a segregated-fit allocator over them. A block is a chain of spans, each in use or
-// free. Free neighbours merge, and a block goes back to the driver with its last span in use.
-#include <inttypes.h>
+// A segregated-fit allocator over blocks. A block is a chain of spans, each in use or free. Free neighbours merge, and
+// a block goes back to the driver with its last span in use.
 #include <string.h>
 #include <sys/param.h>
 
-#include "backends/vulkan/device.h"
+#include "backends/vulkan/block.h"
 #include "base/memory.h"
 
 enum {
@@ -16,14 +15,6 @@ enum {
     SPANS_TRIED = 8, // in the class whose spans may or may not be large enough
 };
 
-typedef struct memory_block {
-    vk_DeviceMemory memory;
-    vk_Buffer buffer;
-    uint64_t address, size;
-    char *host;
-    memory_use use;
-} memory_block;
-
 typedef struct memory_span {
     memory_block *block;
     uint64_t offset, size;
@@ -32,55 +23,6 @@ typedef struct memory_span {
 } memory_span;
 
 // Blocks
-
-static vk_Result create_buffer(vulkan_device *device, uint64_t size, vk_Buffer *out_buffer,
-                               vk_MemoryRequirements *out_needs) {
-    const queue_family *families = device->adapter->families;
-    bool is_shared = families[FAMILY_TRANSFER].queue_count;
-    vk_BufferCreateInfo info = {vk_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-                                .size = size,
-                                .usage = vk_BUFFER_USAGE_TRANSFER_SRC_BIT | vk_BUFFER_USAGE_TRANSFER_DST_BIT |
-                                         vk_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
-                                .sharingMode = is_shared ? vk_SHARING_MODE_CONCURRENT : vk_SHARING_MODE_EXCLUSIVE,
-                                .queueFamilyIndexCount = is_shared ? FAMILY_COUNT : 0,
-                                .pQueueFamilyIndices =
-                                    (uint32_t[]){families[FAMILY_COMPUTE].index, families[FAMILY_TRANSFER].index}};
-    vk_Result result = device->vk.CreateBuffer(device->handle, &info, NULL, out_buffer);
-    if (result) *out_buffer = NULL;
-    if (!result) device->vk.GetBufferMemoryRequirements(device->handle, *out_buffer, out_needs);
-    return result;
-}
-
-static void close_block(vulkan_device *device, memory_block *block) {
-    device->vk.DestroyBuffer(device->handle, block->buffer, NULL);
-    device->vk.FreeMemory(device->handle, block->memory, NULL);
-    device->memory.allocation_count--;
-}
-
-static vk_Result open_block(vulkan_device *device, memory_use use, uint64_t size, memory_block *out) {
-    const vk_device_calls *vk = &device->vk;
-    const vulkan_adapter *adapter = device->adapter;
-    memory_type type = device->memory.types[use];
-    *out = (memory_block){.size = size, .use = use};
-    vk_MemoryRequirements needs = {0};
-    vk_Result result = device->memory.allocation_count++ < adapter->max_allocations
-                           ? create_buffer(device, size, &out->buffer, &needs)
-                           : vk_ERROR_TOO_MANY_OBJECTS;
-    if (needs.size > adapter->memory.memoryHeaps[adapter->memory.memoryTypes[type.index].heapIndex].size)
-        result = vk_ERROR_OUT_OF_DEVICE_MEMORY;
-    vk_MemoryAllocateFlagsInfo flags = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
-                                        .flags = vk_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    vk_MemoryAllocateInfo info = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type.index};
-    if (!result) result = vk->AllocateMemory(device->handle, &info, NULL, &out->memory);
-    if (result) out->memory = NULL;
-    if (!result) result = vk->BindBufferMemory(device->handle, out->buffer, out->memory, 0);
-    if (!result && type.flags & vk_MEMORY_PROPERTY_HOST_VISIBLE_BIT)
-        result = vk->MapMemory(device->handle, out->memory, 0, size, 0, (void **)&out->host);
-    if (result) return close_block(device, out), result;
-    vk_BufferDeviceAddressInfo of_buffer = {vk_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, .buffer = out->buffer};
-    out->address = vk->GetBufferDeviceAddress(device->handle, &of_buffer);
-    return vk_SUCCESS;
-}
 
 // How many blocks start at or below the address.
 static uint32_t count_up_to(const vulkan_memory *memory, uint64_t address) {
@@ -169,27 +111,24 @@ static plait_status add_block(vulkan_device *device, memory_use use, uint64_t si
     uint64_t usual = MIN(MAX(memory->bytes[use], SMALLEST_BLOCK), LARGEST_BLOCK), least = size + SPAN_ALIGNMENT;
     uint64_t wanted = size > usual / 2 ? least : usual;
     pthread_mutex_unlock(&memory->lock);
-    memory_block *block = host_allocate(sizeof *block);
-    memory_span *span = block ? host_allocate(sizeof *span) : NULL;
-    vk_Result result = span ? open_block(device, use, wanted, block) : vk_SUCCESS;
-    if (result && wanted > least) result = open_block(device, use, least, block);
+    memory_block *block = NULL;
+    memory_span *span = host_allocate(sizeof *span);
+    plait_status status =
+        span ? vulkan_block_create(device, use, wanted, size, &block) : error_host_memory(sizeof *span);
+    if (status == PLAIT_ERROR_DEVICE_MEMORY && wanted > least)
+        status = vulkan_block_create(device, use, least, size, &block);
     pthread_mutex_lock(&memory->lock);
-    if (span && !result && list_block(memory, block)) {
+    if (block && list_block(memory, block)) {
         // Only staging memory is flushed, and only the other kinds need aligned addresses.
         uint64_t start = use == USE_STAGING ? 0 : ir_round_up(block->address, SPAN_ALIGNMENT) - block->address;
         *span = (memory_span){block, start, .size = block->size - SPAN_ALIGNMENT};
-        return *out_span = span, PLAIT_OK;
+        *out_span = span;
+        return PLAIT_OK;
     }
-    if (span && !result) close_block(device, block);
     host_free(span);
-    host_free(block);
-    if (!result) return error_host_memory(sizeof *block);
-    // The runtime answers a lack of device memory by emptying its pools, which helps here whichever memory ran out.
-    if (result == vk_ERROR_OUT_OF_HOST_MEMORY || result == vk_ERROR_MEMORY_MAP_FAILED)
-        result = vk_ERROR_OUT_OF_DEVICE_MEMORY;
-    return vulkan_device_error(device, result,
-                               vulkan_error(result, "allocate %" PRIu64 " bytes%s", size,
-                                            use == USE_DEVICE ? "" : " that the host can reach"));
+    if (!block) return status;
+    vulkan_block_destroy(device, block);
+    return error_host_memory(memory->block_capacity * sizeof(void *));
 }
 
 plait_status vulkan_allocate(vulkan_device *device, memory_use use, uint64_t size, device_memory *out_memory) {
@@ -227,8 +166,7 @@ void vulkan_release(vulkan_device *device, device_memory *released) {
     is_whole ? unlist_block(memory, span->block) : mark_free(memory, span);
     pthread_mutex_unlock(&memory->lock);
     if (!is_whole) return;
-    close_block(device, span->block);
-    host_free(span->block);
+    vulkan_block_destroy(device, span->block);
     host_free(span);
 }
 
@@ -266,7 +204,7 @@ static plait_status maintain_caches(vulkan_device *device, device_memory memory,
                                     vk_Result (*call)(vk_Device, uint32_t, const vk_MappedMemoryRange *)) {
     if (device->memory.types[USE_STAGING].flags & vk_MEMORY_PROPERTY_HOST_COHERENT_BIT) return PLAIT_OK;
     const memory_span *span = memory.owner;
-    vk_MappedMemoryRange range = {vk_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = span->block->memory,
+    vk_MappedMemoryRange range = {vk_STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, .memory = span->block->allocations[0],
                                   .offset = span->offset, .size = ir_round_up(size, SPAN_ALIGNMENT)};
     return vulkan_check(device, call(device->handle, 1, &range), "stage a transfer");
 }
@@ -277,24 +215,6 @@ plait_status vulkan_flush_staging(vulkan_device *device, device_memory memory, u
 
 plait_status vulkan_invalidate_staging(vulkan_device *device, device_memory memory, uint64_t size) {
     return maintain_caches(device, memory, size, device->vk.InvalidateMappedMemoryRanges);
-}
-
-// The whole
-
-// All buffers of one usage allow the same memory types, whatever their size.
-plait_status vulkan_memory_init(vulkan_device *device) {
-    vk_Buffer sample;
-    vk_MemoryRequirements needs;
-    vk_Result result = create_buffer(device, SPAN_ALIGNMENT, &sample, &needs);
-    if (result) return vulkan_check(device, result, "create a buffer");
-    device->vk.DestroyBuffer(device->handle, sample, NULL);
-    for (memory_use use = 0; use < MEMORY_USE_COUNT; use++)
-        if (!vulkan_adapter_choose_memory(device->adapter, use, needs.memoryTypeBits, &device->memory.types[use]))
-            return error_set(PLAIT_ERROR_NO_DEVICE,
-                             "the driver of %s lacks a memory type that Vulkan promises for buffers. Fix: install a "
-                             "newer driver, or use device 'webgpu'.",
-                             device->adapter->info.description);
-    return PLAIT_OK;
 }
 
 void vulkan_memory_destroy(vulkan_device *device) {

@@ -1,5 +1,5 @@
 // Sub-allocation. Vulkan may allow only 4,096 allocations, and each is slow to make, so plait cuts its memory from a
-// few large *blocks*. A block is one VkDeviceMemory under one VkBuffer. All of this is safe from any thread.
+// few large blocks (block.h). All of this is safe from any thread.
 #ifndef PLAIT_BACKENDS_VULKAN_MEMORY_H
 #define PLAIT_BACKENDS_VULKAN_MEMORY_H
 
@@ -11,10 +11,11 @@
 enum { SPAN_CLASSES = 64 };
 
 typedef struct vulkan_memory {
-    pthread_mutex_t lock;         // never held over a call of the driver's
+    pthread_mutex_t lock;         // not held while the driver allocates
     struct memory_block **blocks; // in the order of their addresses
     uint32_t block_count, block_capacity;
     _Atomic uint32_t allocation_count; // with those that are being made
+    _Atomic uint64_t sparse_bytes;     // likewise
     _Atomic uint64_t blocks_freed;     // after which a command buffer that names one is invalid
     memory_type types[MEMORY_USE_COUNT];
     uint64_t bytes[MEMORY_USE_COUNT];                               // of all blocks
@@ -30,7 +31,6 @@ typedef struct buffer_position {
 
 typedef struct vulkan_device vulkan_device;
 
-plait_status vulkan_memory_init(vulkan_device *device);
 void vulkan_memory_destroy(vulkan_device *device); // once all has been released
 
 // The size is rounded up, so that a kernel may touch the whole word around any byte.

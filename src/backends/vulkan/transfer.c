@@ -106,21 +106,20 @@ static bool is_idle(vulkan_stream *stream) {
     return idle;
 }
 
-static void copy_on_host(vulkan_device *device, const command *work) {
-    if (work->kind == COMMAND_UPLOAD) memcpy(vulkan_locate(device, work->to).host, work->host, work->size);
-    if (work->kind == COMMAND_DOWNLOAD) memcpy(work->host, vulkan_locate(device, work->from).host, work->size);
-}
-
 // A long transfer of mapped memory must not hold up its caller, so the host leaves it to the device.
 plait_status vulkan_transfer(vulkan_stream *stream, const command *work) {
     vulkan_device *device = stream->device;
-    if (vulkan_memory_is_unified(&device->memory) && (!work->mapped || work->size < LONG_TRANSFER)) {
-        bool must_wait = work->kind == COMMAND_DOWNLOAD && !work->mapped;
-        plait_status status = must_wait ? vulkan_stream_finish(stream) : PLAIT_OK;
+    bool is_upload = work->kind == COMMAND_UPLOAD;
+    void *bytes = vulkan_memory_is_unified(&device->memory)
+                      ? vulkan_locate(device, is_upload ? work->to : work->from).host
+                      : NULL;
+    if (bytes && (!work->mapped || work->size < LONG_TRANSFER)) {
+        plait_status status = is_upload || work->mapped ? PLAIT_OK : vulkan_stream_finish(stream);
         if (status != PLAIT_OK) return status;
-        if (is_idle(stream)) return copy_on_host(device, work), PLAIT_OK;
+        if (is_idle(stream))
+            return memcpy(is_upload ? bytes : work->host, is_upload ? work->host : bytes, work->size), PLAIT_OK;
     }
     if (work->mapped)
         return queue_copy(stream, work, 0, work->size, vulkan_address_of_mapped(device, work->host), &(uint64_t){0});
-    return work->kind == COMMAND_UPLOAD ? upload_staged(stream, work) : download_staged(stream, work);
+    return is_upload ? upload_staged(stream, work) : download_staged(stream, work);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "backends/vulkan/block.h"
 #include "backends/vulkan/flush_thread.h"
 #include "backends/vulkan/matrices.h"
 #include "backends/vulkan/probe.h"
@@ -120,7 +121,7 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     describe_target(adapter, &device->target);
     status = create_device(device);
     if (status != PLAIT_OK) return host_free(device), status;
-    status = vulkan_memory_init(device);
+    status = vulkan_blocks_choose_types(device);
     if (status == PLAIT_OK) status = create_shared_objects(device);
     if (status == PLAIT_OK) status = vulkan_stream_create(device, true, &device->setup_stream);
     if (status == PLAIT_OK) status = vulkan_flush_thread_start(device);

@@ -28,13 +28,13 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice adapter, VkPhysicalDevi
 
 static void GetPhysicalDeviceProperties2(VkPhysicalDevice adapter, VkPhysicalDeviceProperties2 *out) {
     real.instance.GetPhysicalDeviceProperties2(adapter, out);
-    if (!real.is_least) return;
-    lower_limits(&out->properties);
     VkPhysicalDeviceVulkan11Properties *v11 =
         find_in_chain(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     VkPhysicalDeviceVulkan12Properties *v12 =
         find_in_chain(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
-    v11->maxMemoryAllocationSize = 1 << 30;
+    v11->maxMemoryAllocationSize = LEAST_ALLOCATION_BYTES;
+    if (!real.is_least) return;
+    lower_limits(&out->properties);
     if (!real.keeps_subgroups) v11->subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT;
     v12->denormBehaviorIndependence = v12->roundingModeIndependence = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     VkBool32 *first = &v12->shaderSignedZeroInfNanPreserveFloat16, *last = &v12->shaderRoundingModeRTZFloat64;

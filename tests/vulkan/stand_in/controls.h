@@ -1,6 +1,7 @@
 // A stand-in for the Vulkan loader, which the tests name in PLAIT_VULKAN. It passes each call on to the real loader,
 // under Khronos's validation layer with its synchronisation checks, and aborts the process on any message of that
-// layer's. PLAIT_TEST_VULKAN holds words, between commas, that make the device seem to be another:
+// layer's. An allocation may have only 1 GiB, so that a larger buffer is sparse. PLAIT_TEST_VULKAN holds words, between
+// commas, that make the device seem to be another:
 //
 //     least        Vulkan 1.2 with nothing optional, the least limits, 64 allocations, one queue, and memory that the
 //                  host cannot map, or reads only with an invalidation, or reads slowly

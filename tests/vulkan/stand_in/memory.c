@@ -30,7 +30,7 @@ static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info
                                VkDeviceMemory *out_memory) {
     vulkan_controls *controls = &stand_in_controls;
     int64_t size = (int64_t)info->allocationSize;
-    if (real.is_least && (controls->allocations >= LEAST_ALLOCATIONS || size > 1 << 30))
+    if ((real.is_least && controls->allocations >= LEAST_ALLOCATIONS) || size > LEAST_ALLOCATION_BYTES)
         violation("allocation %lld, of %lld bytes, is past a limit", (long long)controls->allocations, (long long)size);
     VkResult result = injected_failure();
     if (result) return result;
@@ -118,6 +118,17 @@ static VkResult BindBufferMemory(VkDevice device, VkBuffer buffer, VkDeviceMemor
     return failure ? failure : real.device.BindBufferMemory(device, buffer, ((allocation *)memory)->memory, offset);
 }
 
+// A device with pretended queues has no sparse binding.
+static VkResult QueueBindSparse(VkQueue queue, uint32_t count, const VkBindSparseInfo *info, VkFence fence) {
+    if (count != 1 || info->bufferBindCount != 1 || info->pBufferBinds->bindCount != 1)
+        violation("the stand-in binds only one piece at a time");
+    VkSparseMemoryBind piece = *info->pBufferBinds->pBinds;
+    piece.memory = ((allocation *)piece.memory)->memory;
+    VkBindSparseInfo changed = *info;
+    changed.pBufferBinds = &(VkSparseBufferMemoryBindInfo){info->pBufferBinds->buffer, 1, &piece};
+    return real.device.QueueBindSparse(queue, 1, &changed, fence);
+}
+
 const replacement memory_replacements[] = {REPLACE(AllocateMemory),
                                            REPLACE(FreeMemory),
                                            REPLACE(MapMemory),
@@ -126,4 +137,5 @@ const replacement memory_replacements[] = {REPLACE(AllocateMemory),
                                            REPLACE(CreateBuffer),
                                            REPLACE(GetBufferMemoryRequirements),
                                            REPLACE(BindBufferMemory),
+                                           REPLACE(QueueBindSparse),
                                            {0}};

@@ -17,9 +17,9 @@
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define CREATED(X) X(Semaphore) X(QueryPool) X(ShaderModule) X(PipelineLayout)
+#define CREATED(X) X(Semaphore) X(Fence) X(QueryPool) X(ShaderModule) X(PipelineLayout)
 #define DESTROYED(X)                                                                                                   \
-    X(Buffer) X(CommandPool) X(QueryPool) X(ShaderModule) X(PipelineLayout) X(PipelineCache) X(Pipeline)
+    X(Buffer) X(Fence) X(CommandPool) X(QueryPool) X(ShaderModule) X(PipelineLayout) X(PipelineCache) X(Pipeline)
 CREATED(CREATE)
 DESTROYED(DESTROY)
 

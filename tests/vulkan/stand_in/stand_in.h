@@ -13,6 +13,7 @@
 // The memory types and the queue families of a device that seems to be another.
 enum { TYPE_LOCAL, TYPE_COHERENT, TYPE_CACHED, TYPE_COUNT };
 enum { COMPUTE_FAMILY, TRANSFER_FAMILY, COMPUTE_QUEUES = 3, TRANSFER_QUEUES = 2 };
+enum { LEAST_ALLOCATION_BYTES = 1 << 30 };
 enum { LEAST_ALLOCATIONS = 64, LEAST_GROUPS = 65535, LEAST_PUSHED_BYTES = 128, LARGEST_ATOM = 256 };
 
 typedef struct stand_in_state {
