@@ -1,7 +1,7 @@
 """Installs what a goal of the Makefile needs and this machine lacks.
 
-Python packages and lavapipe go into .deps/. System packages come from Debian, if we are root or sudo asks for no
-password; otherwise this prints the line to run. With nothing missing it is quick and uses no network.
+Python packages, lavapipe and the Vulkan tools go into .deps/. System packages come from Debian, if we are root or sudo
+asks for no password; otherwise this prints the line to run. With nothing missing it is quick and uses no network.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".deps" / "venv"
 MESA = ROOT / ".deps" / "mesa"
+VULKAN = ROOT / ".deps" / "vulkan"
 NVRTC = ROOT / ".deps" / "nvrtc"
 ZIG = ROOT / ".deps" / "zig"
 
@@ -32,6 +33,9 @@ NVRTC_RELEASES = {"oldest": "nvidia-cuda-nvrtc-cu12==12.0.76", "newest": "nvidia
 TEST_WHEELS = ("pytest>=8", "numpy>=1.24", "ml_dtypes", "pillow", "hypothesis>=6", "mpi4py>=4.1", WGPU)
 PICTURE_PACKAGES = ("libgif-dev", "libpng-dev")
 MPICH_PACKAGES = ("mpich", "libmpich-dev")  # Debian ranks them below Open MPI, which keeps `mpicc` and `mpirun`
+# The validation layer, spirv-val, Khronos's headers, and glslang for the benchmarks' peer.
+CONDA_VULKAN_TOOLS = ("vulkan-validation-layers", "spirv-tools", "libvulkan-headers", "spirv-headers", "glslang")
+DEBIAN_VULKAN_TOOLS = ("vulkan-validationlayers", "spirv-tools", "libvulkan-dev", "spirv-headers", "glslang-tools")
 PYTHON_PACKAGES = ("python3-dev", "python3-venv")
 LONG_TEST_WHEELS = ("torch", "transformers", "huggingface_hub", "safetensors", "tokenizers", "jinja2")
 ZIG_WHEEL = "ziglang==0.17.1"  # pinned, since each release brings a Clang with new warnings
@@ -69,6 +73,7 @@ def has_libfuzzer() -> bool:
 
 # How to see that a package's contents are here, however they came. One that is not listed is named after its program.
 PROBES: dict[str, Callable[[], bool]] = {
+    "glslang-tools": lambda: bool(shutil.which("glslangValidator")),
     "libc6-arm64-cross": lambda: Path("/usr/aarch64-linux-gnu/lib/ld-linux-aarch64.so.1").exists(),
     "libclang-rt-dev": has_libfuzzer,
     "libcmocka-dev": lambda: has_header("cmocka.h") or (ROOT / ".deps/cmocka/include/cmocka.h").exists(),
@@ -78,6 +83,7 @@ PROBES: dict[str, Callable[[], bool]] = {
     "libmpich-dev": lambda: succeeds("pkg-config", "--exists", "mpich"),
     "libopenmpi-dev": lambda: bool(shutil.which("mpirun")) and has_header("mpi.h", "mpicc"),
     "libpng-dev": lambda: has_header("png.h"),
+    "libvulkan-dev": lambda: has_header("vulkan/vulkan_core.h"),
     "mesa-vulkan-drivers": has_lavapipe,
     "mpich": lambda: bool(shutil.which("mpirun.mpich")),
     "musl": lambda: Path("/lib/ld-musl-x86_64.so.1").exists(),
@@ -85,6 +91,9 @@ PROBES: dict[str, Callable[[], bool]] = {
     "python3-dev": lambda: Path(sysconfig.get_path("include"), "Python.h").exists(),
     "python3-venv": lambda: (VENV / "bin/pip").exists() or bool(importlib.util.find_spec("ensurepip")),
     "qemu-user": lambda: bool(shutil.which("qemu-aarch64")),
+    "spirv-headers": lambda: has_header("spirv/unified1/spirv.h"),
+    "spirv-tools": lambda: bool(shutil.which("spirv-val")),
+    "vulkan-validationlayers": lambda: bool(ctypes.util.find_library("VkLayer_khronos_validation")),
 }
 
 
@@ -135,6 +144,21 @@ def provide_lavapipe() -> None:
         provide_system("mesa-vulkan-drivers")
 
 
+def provide_vulkan_tools() -> None:
+    """Prefers conda-forge's, since Debian 12's are older than cooperative matrices."""
+    if all(any(VULKAN.glob(f"conda-meta/{name}-[0-9]*.json")) for name in CONDA_VULKAN_TOOLS):
+        return
+    if shutil.which("micromamba"):
+        run("micromamba", "create", "-qy", "-p", VULKAN, "-c", "conda-forge", *CONDA_VULKAN_TOOLS)
+    else:
+        provide_system(*DEBIAN_VULKAN_TOOLS)
+
+
+def prepare_bench() -> None:
+    provide_system("libopenblas0-pthread")  # the peer of cpu's matmul
+    provide_vulkan_tools()
+
+
 def wheels_for_gpu(devices: Sequence[dict[str, object]], missing: Sequence[dict[str, str]]) -> list[str]:
     """What would open a GPU that `plait devices --json` does not list yet."""
     reasons = {entry["backend"]: entry["reason"] for entry in missing}
@@ -155,7 +179,7 @@ def prepare_gpu() -> None:
 
 def prepare_tests() -> None:
     libraries = ("libcmocka-dev", "libopenmpi-dev", *MPICH_PACKAGES, *PICTURE_PACKAGES)
-    provide_system("cmake", "pkg-config", *libraries, *PYTHON_PACKAGES)
+    provide_system("cmake", "pkg-config", "spirv-cross", *libraries, *PYTHON_PACKAGES)
     # With no GPU the tests still compile for one, and hold our declarations against NVIDIA's headers.
     toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
     has_toolkit = (toolkit / "include/nvrtc.h").exists() and any(toolkit.glob("lib*/libnvrtc.so.13"))
@@ -163,6 +187,7 @@ def prepare_tests() -> None:
     for name, requirement in NVRTC_RELEASES.items():
         provide_wheel_apart(NVRTC / name, requirement)
     provide_lavapipe()
+    provide_vulkan_tools()
 
 
 def prepare_long_tests() -> None:
@@ -183,7 +208,7 @@ def prepare_lint() -> None:
 GOALS: dict[str, Callable[[], None]] = {
     "build": lambda: provide_system("cmake"),
     "demo": lambda: provide_system("cmake", *PICTURE_PACKAGES),
-    "bench": lambda: provide_system("libopenblas0-pthread"),  # the peer of cpu's matmul
+    "bench": prepare_bench,
     "gpu": prepare_gpu,
     "tests": prepare_tests,
     "long-tests": prepare_long_tests,

@@ -72,6 +72,18 @@ def test_lavapipe_comes_from_conda_forge_or_else_from_debian(machine, monkeypatc
     assert package in line.split()
 
 
+@pytest.mark.parametrize(
+    ("programs", "package"), [({"micromamba": 0}, "vulkan-validation-layers"), ({}, "vulkan-validationlayers")]
+)
+def test_the_vulkan_tools_come_from_conda_forge_or_else_from_debian(machine, monkeypatch, programs, package):
+    machine(0, apt_get=0, cc=1, **programs)
+    monkeypatch.setattr(prepare, "VULKAN", Path("vulkan"))
+    monkeypatch.setitem(prepare.PROBES, "vulkan-validationlayers", lambda: False)
+    prepare.provide_vulkan_tools()
+    (line,) = installs()
+    assert {package, "spirv-tools", "spirv-headers"} <= set(line.split())
+
+
 @pytest.mark.parametrize("wheel", ["nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc>=13.4"])
 def test_a_gpu_gets_the_nvrtc_that_the_library_asks_for(wheel):
     reason = f"NVRTC is missing. Fix: `pip install {shlex.quote(wheel)}` in the active virtual environment."
