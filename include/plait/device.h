@@ -16,7 +16,7 @@ typedef struct plait_limits {
     uint32_t max_workgroup_size[3];
     uint32_t max_workgroup_invocations;
     uint32_t max_bindings;  // that one kernel uses
-    uint32_t subgroup_size; // on webgpu, 0 until the device is open
+    uint32_t subgroup_size; // 0 where the driver may vary it; on webgpu, also until the device is open
     uint64_t reserved[8];
 } plait_limits;
 
@@ -54,14 +54,14 @@ typedef struct plait_device_info {
 } plait_device_info;
 
 typedef struct plait_missing_backend {
-    const char *backend;
-    const char *reason; // ends in a "Fix:" sentence
+    const char *backend; // or the name of one device that cannot be used, such as "vulkan:1"
+    const char *reason;  // ends in a "Fix:" sentence
 } plait_missing_backend;
 
 typedef struct plait_device_list {
     const plait_device_info *const *devices; // the best first
     size_t device_count;
-    const plait_missing_backend *const *missing; // the back ends that have no device here
+    const plait_missing_backend *const *missing; // the back ends that have no device here, and unusable devices
     size_t missing_count;
 } plait_device_list;
 

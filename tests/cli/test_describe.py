@@ -15,7 +15,7 @@ def test_devices_lists_each_back_end_as_present_or_as_missing_with_a_fix():
     listed = json.loads(plait("devices --json").stdout)
     shown = plait("devices").stdout
     present = {device["backend"] for device in listed["devices"]}
-    missing = {entry["backend"] for entry in listed["missing"]}
+    missing = {entry["backend"] for entry in listed["missing"] if ":" not in entry["backend"]}
     assert present >= {name.split(":")[0] for name in devices()}
     assert present ^ missing == {folder.name for folder in (ROOT / "src/backends").iterdir() if folder.is_dir()}
     for device in listed["devices"]:

@@ -36,7 +36,9 @@ def test_a_missing_loader_names_its_package(tmp_path):
     for file in [BUILD / "plait", *BUILD.glob("libplait.so*")]:
         shutil.copy(file, folder)
     (folder / "libvulkan.so.1").write_text("it hides the system's")
-    text = reason(program=folder / "plait", LD_LIBRARY_PATH=str(folder), PLAIT_VULKAN="", VULKAN_SDK="", CONDA_PREFIX="")
+    text = reason(
+        program=folder / "plait", LD_LIBRARY_PATH=str(folder), PLAIT_VULKAN="", VULKAN_SDK="", CONDA_PREFIX=""
+    )
     assert "the Vulkan loader is not installed" in text
     assert "libvulkan1" in text
 
@@ -60,6 +62,15 @@ def test_a_lavapipe_that_ends_loops_early_is_refused_by_name():
         pytest.skip("lavapipe is not the first device here")
     assert "this lavapipe (Vulkan" in reason(PLAIT_TEST_VULKAN="truncating")
     refused(f"{SQUARES} vulkan", "would give wrong results", env={"PLAIT_TEST_VULKAN": "truncating"})
+
+
+def test_a_device_that_cannot_be_used_is_explained_beside_one_that_can():
+    found = listed(PLAIT_TEST_VULKAN="second")
+    usable = [device["name"] for device in found["devices"] if device["backend"] == "vulkan"]
+    (entry,) = [entry for entry in found["missing"] if "an old GPU" in entry["reason"]]
+    assert usable[0] == "vulkan"
+    assert entry["backend"] not in usable
+    refused(f"{SQUARES} {entry['backend']}", "offers Vulkan 1.1", env={"PLAIT_TEST_VULKAN": "second"})
 
 
 def test_a_driver_in_software_is_marked_and_opens_only_by_name():

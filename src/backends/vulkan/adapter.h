@@ -60,6 +60,7 @@ typedef struct vulkan_adapter {
     vk_PhysicalDevice handle;
     uint32_t type; // a vk_PHYSICAL_DEVICE_TYPE_
     plait_device_info info;
+    char refusal[512];  // why plait cannot use it, with the fix; or empty
     char identity[192]; // what decides whether the driver can use a pipeline cache's data
 
     uint32_t listed_extensions, core_extensions; // 1 << vulkan_extension
@@ -72,16 +73,16 @@ typedef struct vulkan_adapter {
 
     queue_family families[FAMILY_COUNT];
     uint32_t max_groups[3];
-    uint32_t max_allocations;
     uint64_t max_allocation_bytes;
     uint64_t max_sparse_bytes; // of all the buffers that are larger than that; 0 where there can be none
+    uint32_t max_allocations;
     uint32_t timestamp_bits;
     float ns_per_tick;
     vk_PhysicalDeviceMemoryProperties memory;
 } vulkan_adapter;
 
-// The usable ones, the best first. They last as long as the process. With none it gives PLAIT_ERROR_NO_DEVICE, with
-// the reason for each that the loader found.
+// The best come first, and those with a refusal last. They last as long as the process. With none it gives
+// PLAIT_ERROR_NO_DEVICE.
 plait_status vulkan_adapters_list(const vulkan_adapter **out_adapters, uint32_t *out_count);
 
 // Gives PLAIT_ERROR_NO_DEVICE, with the reason and the fix, for a device that plait cannot use.

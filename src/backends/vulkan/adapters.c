@@ -1,7 +1,6 @@
-// Lists the adapters that plait can use, once for the process.
+// Lists the adapters, once for the process.
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "backends/vulkan/adapter.h"
 
@@ -24,6 +23,7 @@ __attribute__((constructor)) static void watch_for_forks(void) {
 }
 
 static int preference_of(const vulkan_adapter *adapter) {
+    if (*adapter->refusal) return -1;
     if (adapter->type == vk_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return 3;
     return adapter->type == vk_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ? 2 : adapter->info.is_gpu;
 }
@@ -35,15 +35,6 @@ static void insert_in_order(const vulkan_adapter *adapter) {
     adapters[at] = *adapter;
 }
 
-// A GPU that is refused must not hide behind a driver in software, so that one tells of it.
-static void note_refusal(const char *reasons) {
-    if (!*reasons || adapters->info.is_gpu) return;
-    char *version = adapters->info.version;
-    size_t size = strlen(version);
-    snprintf(version + size, sizeof adapters->info.version - size, "; not listed: %.*s", (int)strcspn(reasons, "\n"),
-             reasons);
-}
-
 static plait_status find_adapters(void) {
     plait_status status = instance.handle ? PLAIT_OK : vulkan_instance_create(&instance);
     if (status != PLAIT_OK) return instance.handle = NULL, status;
@@ -51,18 +42,13 @@ static plait_status find_adapters(void) {
     uint32_t count = COUNT_OF(handles);
     if (instance.vk.EnumeratePhysicalDevices(instance.handle, &count, handles) < 0 || !count)
         return vulkan_explain_no_driver();
-    char reasons[ERROR_CAPACITY / 4] = "";
     for (uint32_t i = 0; i < count; i++) {
         vulkan_adapter adapter;
         status = vulkan_adapter_read(&instance, handles[i], &adapter);
         if (status == PLAIT_ERROR_HOST_MEMORY) return adapter_count = 0, status;
-        size_t size = strlen(reasons);
-        if (status == PLAIT_OK) insert_in_order(&adapter);
-        if (status != PLAIT_OK)
-            snprintf(reasons + size, sizeof reasons - size, "%s%s", size ? "\n" : "", plait_last_error());
+        if (status != PLAIT_OK) snprintf(adapter.refusal, sizeof adapter.refusal, "%s", plait_last_error());
+        insert_in_order(&adapter);
     }
-    if (!adapter_count) return error_set(PLAIT_ERROR_NO_DEVICE, "%s", reasons);
-    note_refusal(reasons);
     return PLAIT_OK;
 }
 

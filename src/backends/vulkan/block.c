@@ -2,6 +2,7 @@
 #include "backends/vulkan/block.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -96,7 +97,8 @@ plait_status vulkan_block_create(vulkan_device *device, memory_use use, uint64_t
     block->size = size;
     block->use = use;
     vk_MemoryRequirements needs = {0};
-    bool has_room = !is_sparse || (device->memory.sparse_bytes += size) <= device->adapter->max_sparse_bytes;
+    bool has_room =
+        !is_sparse || atomic_fetch_add(&device->memory.sparse_bytes, size) + size <= device->adapter->max_sparse_bytes;
     vk_Result result =
         has_room ? create_buffer(device, size, is_sparse, &block->buffer, &needs) : vk_ERROR_OUT_OF_DEVICE_MEMORY;
     if (!result) result = is_sparse ? bind_in_pieces(device, block, &needs) : bind_whole(device, block, &needs);

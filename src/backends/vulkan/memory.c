@@ -118,7 +118,7 @@ static plait_status add_block(vulkan_device *device, memory_use use, uint64_t si
     if (status == PLAIT_ERROR_DEVICE_MEMORY && wanted > least)
         status = vulkan_block_create(device, use, least, size, &block);
     pthread_mutex_lock(&memory->lock);
-    if (block && list_block(memory, block)) {
+    if (span && block && list_block(memory, block)) {
         // Only staging memory is flushed, and only the other kinds need aligned addresses.
         uint64_t start = use == USE_STAGING ? 0 : ir_round_up(block->address, SPAN_ALIGNMENT) - block->address;
         *span = (memory_span){block, start, .size = block->size - SPAN_ALIGNMENT};

@@ -36,8 +36,8 @@ void vulkan_memory_destroy(vulkan_device *device); // once all has been released
 // The size is rounded up, so that a kernel may touch the whole word around any byte.
 plait_status vulkan_allocate(vulkan_device *device, memory_use use, uint64_t size, device_memory *out_memory);
 
-// Leaves *memory as zeros, and does nothing if it is.
-void vulkan_release(vulkan_device *device, device_memory *memory);
+// Leaves *released as zeros, and does nothing if it is.
+void vulkan_release(vulkan_device *device, device_memory *released);
 
 // Zeros for an address that is in no block.
 buffer_position vulkan_locate(vulkan_device *device, uint64_t address);

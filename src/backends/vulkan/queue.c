@@ -109,12 +109,9 @@ static plait_status call_back(vulkan_stream *stream, const command *work) {
 static plait_status signal_event(vulkan_stream *stream, const command *work) {
     vulkan_event *event = work->event;
     plait_status status = event->ticks ? vulkan_timer_write(stream, event) : PLAIT_OK;
+    if (status == PLAIT_OK && stream->home->is_exposed) status = vulkan_batch_begin_command(stream, stream->home, 0);
     if (status != PLAIT_OK) return status;
-    if (stream->home->is_exposed) {
-        vulkan_batch_flush_always(stream);
-    } else if (!work->continues) {
-        vulkan_batch_flush(stream, NULL);
-    }
+    if (!work->continues) vulkan_batch_flush(stream, NULL);
     pthread_mutex_lock(&stream->device->lock);
     event->point = (stream_point){stream, vulkan_batch_last(stream)};
     pthread_mutex_unlock(&stream->device->lock);
@@ -178,8 +175,10 @@ static plait_status wait_with_native_work(vulkan_stream *stream, bool block) {
     plait_status status = block ? PLAIT_OK : vulkan_point_wait(end, 0);
     if (status != PLAIT_OK) return status;
     pthread_mutex_lock(&stream->lock);
-    vulkan_batch_flush_always(stream);
+    status = vulkan_batch_begin_command(stream, stream->home, 0);
+    vulkan_batch_flush(stream, NULL);
     pthread_mutex_unlock(&stream->lock);
+    if (status != PLAIT_OK) return status;
     return vulkan_point_wait(end, block ? NO_DEADLINE : deadline_after(NATIVE_POLL_NS));
 }
 

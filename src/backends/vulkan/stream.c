@@ -270,7 +270,10 @@ static vk_Result end_commands(vulkan_stream *stream) {
                                                    vk_QUERY_RESULT_64_BIT | vk_QUERY_RESULT_WAIT_BIT);
         open->encoder.host_sources |= vk_PIPELINE_STAGE_TRANSFER_BIT;
     }
-    if (stream->queue->is_exposed) vulkan_encode_barrier(&open->encoder, vk_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+    if (stream->queue->is_exposed) { // the caller's work may come before this batch, and after it
+        vulkan_encode_barrier(&open->encoder, vk_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+        open->encoder.host_sources = vk_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+    }
     return vulkan_encode_end(&open->encoder);
 }
 
@@ -315,8 +318,10 @@ static void drop_batch(vulkan_stream *stream, const flushed_batch *batch, vk_Res
     stream->open.encoder.stages = vk_PIPELINE_STAGE_ALL_COMMANDS_BIT;
 }
 
-static void flush(vulkan_stream *stream, kept_commands *kept) {
+void vulkan_batch_flush(vulkan_stream *stream, kept_commands *kept) {
     open_batch *open = &stream->open;
+    drop_passed_points(open);
+    if (!kept && vulkan_batch_last(stream) == stream->flushed) return;
     if (kept) kept->references++;
     if (kept) stream->queue = stream->home;
     flushed_batch batch = {open->encoder.commands, kept, stream->arguments_end, stream->queue->family};
@@ -338,17 +343,6 @@ static void flush(vulkan_stream *stream, kept_commands *kept) {
     open->command_count = open->timer_count = 0;
     open->is_unfinished = open->was_polled = false;
     atomic_store_explicit(&stream->lingering, 0, memory_order_relaxed);
-}
-
-void vulkan_batch_flush(vulkan_stream *stream, kept_commands *kept) {
-    drop_passed_points(&stream->open);
-    if (kept || vulkan_batch_last(stream) > stream->flushed) flush(stream, kept);
-}
-
-void vulkan_batch_flush_always(vulkan_stream *stream) {
-    if (stream->queue != stream->home) vulkan_batch_flush(stream, NULL);
-    stream->queue = stream->home;
-    flush(stream, NULL);
 }
 
 // Waiting

@@ -98,7 +98,7 @@ void vulkan_streams_destroy(vulkan_device *device);
 // With the stream's lock
 
 // Makes sure that a batch is open on that queue, and that its next commands, in those stages, follow all before them.
-// With no stages it adds no barrier.
+// With no stages it adds no barrier. On a queue that is exposed, even such a batch follows the caller's work.
 plait_status vulkan_batch_begin_command(vulkan_stream *stream, hardware_queue *queue, uint32_t stages);
 
 // Gives the offset of that many bytes in `argument_ring`. It may flush, so it comes before the command begins.
@@ -109,9 +109,6 @@ void vulkan_batch_await(vulkan_stream *stream, stream_point point);
 // Submits the open batch, if it has commands or waits, and then `kept`, if that is given. A failure is kept for the
 // next wait.
 void vulkan_batch_flush(vulkan_stream *stream, kept_commands *kept);
-
-// Submits a batch, even an empty one, whose number is signalled after all the earlier work of its queue.
-void vulkan_batch_flush_always(vulkan_stream *stream);
 
 // The number that is signalled once all the work so far has run.
 static inline uint64_t vulkan_batch_last(const vulkan_stream *stream) {

@@ -20,6 +20,8 @@ static plait_status vulkan_count(uint32_t *out_count) {
 static plait_status find_adapter(uint32_t ordinal, const vulkan_adapter **out_adapter) {
     plait_status status = vulkan_adapters_list(out_adapter, &(uint32_t){0});
     *out_adapter += ordinal;
+    if (status == PLAIT_OK && *(*out_adapter)->refusal)
+        return error_set(PLAIT_ERROR_NO_DEVICE, "%s", (*out_adapter)->refusal);
     return status;
 }
 
@@ -139,6 +141,7 @@ static plait_status vulkan_describe(uint32_t ordinal, plait_device_info *out_inf
     plait_status status = find_adapter(ordinal, &adapter);
     if (status != PLAIT_OK) return status;
     *out_info = adapter->info;
+    out_info->subgroup_matrices = adapter->products;
     if (!adapter->may_truncate_loops || probed >> ordinal & 1) return PLAIT_OK;
     backend_device *device = NULL;
     status = vulkan_open(ordinal, &device);

@@ -14,22 +14,26 @@ typedef struct listing {
     owned_list *result;
 } listing;
 
+static void list_missing(listing *found, const char *name, plait_status status) {
+    if (status == PLAIT_ERROR_HOST_MEMORY) abandon(status);
+    plait_missing_backend *missing = ARENA_NEW(&found->arena, plait_missing_backend, 1);
+    *missing = (plait_missing_backend){name, arena_copy_string(&found->arena, plait_last_error())};
+    LIST_PUSH(&found->arena, &found->missing, missing);
+}
+
 static void list_backend(listing *found, const backend *back_end) {
-    bool has_device = false;
     uint32_t count = 0;
     plait_status status = back_end->count(&count);
-    for (uint32_t ordinal = 0; ordinal < count && status != PLAIT_ERROR_HOST_MEMORY; ordinal++) {
+    if (status != PLAIT_OK) return list_missing(found, back_end->name, status);
+    for (uint32_t ordinal = 0; ordinal < count; ordinal++) {
         plait_device_info *info = ARENA_NEW(&found->arena, plait_device_info, 1);
         status = device_describe(back_end, ordinal, info);
-        if (status != PLAIT_OK) continue;
-        has_device = true;
-        LIST_PUSH(&found->arena, back_end->queue && !info->is_gpu ? &found->software_gpus : &found->devices, info);
+        if (status != PLAIT_OK) {
+            list_missing(found, info->name, status);
+        } else {
+            LIST_PUSH(&found->arena, back_end->queue && !info->is_gpu ? &found->software_gpus : &found->devices, info);
+        }
     }
-    if (status == PLAIT_ERROR_HOST_MEMORY) abandon(status);
-    if (has_device) return;
-    plait_missing_backend *missing = ARENA_NEW(&found->arena, plait_missing_backend, 1);
-    *missing = (plait_missing_backend){back_end->name, arena_copy_string(&found->arena, plait_last_error())};
-    LIST_PUSH(&found->arena, &found->missing, missing);
 }
 
 static void list_backends(void *context) {

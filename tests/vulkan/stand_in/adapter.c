@@ -20,7 +20,19 @@ static void lower_limits(VkPhysicalDeviceProperties *properties) {
     for (int axis = 0; axis < 3; axis++) limits->maxComputeWorkGroupCount[axis] = LEAST_GROUPS;
 }
 
+static VkPhysicalDeviceProperties second_device = {VK_API_VERSION_1_1, .deviceName = "an old GPU"};
+
+// The second device comes first, so that plait must put it last.
+static VkResult EnumeratePhysicalDevices(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
+    *count -= real.has_second;
+    *out = (VkPhysicalDevice)&second_device;
+    VkResult result = real.instance.EnumeratePhysicalDevices(instance, count, out + real.has_second);
+    *count += real.has_second;
+    return result;
+}
+
 static void GetPhysicalDeviceProperties(VkPhysicalDevice adapter, VkPhysicalDeviceProperties *out) {
+    if (adapter == (VkPhysicalDevice)&second_device) return (void)(*out = second_device);
     real.instance.GetPhysicalDeviceProperties(adapter, out);
     if (real.is_least) lower_limits(out);
     if (real.is_least || real.is_truncating) out->driverVersion = 1;
@@ -90,7 +102,8 @@ static VkResult CreateDevice(VkPhysicalDevice adapter, const VkDeviceCreateInfo 
     return real.instance.CreateDevice(adapter, &changed, heap, out_device);
 }
 
-const replacement adapter_replacements[] = {REPLACE(GetPhysicalDeviceProperties),
+const replacement adapter_replacements[] = {REPLACE(EnumeratePhysicalDevices),
+                                            REPLACE(GetPhysicalDeviceProperties),
                                             REPLACE(GetPhysicalDeviceProperties2),
                                             REPLACE(GetPhysicalDeviceFeatures2),
                                             REPLACE(EnumerateDeviceExtensionProperties),

@@ -8,6 +8,7 @@
 //     subgroups    with `least`: it keeps its subgroups, but does not say how small they may be
 //     discrete     memory and queues as on a discrete GPU, with a family for transfers
 //     truncating   an older lavapipe, whose kernels end early
+//     second       a second device, whose driver has only Vulkan 1.1
 //     unchecked    no validation layer
 //
 // A test that has loaded it can find its one variable, CONTROLS_SYMBOL, to count calls and to make them fail.

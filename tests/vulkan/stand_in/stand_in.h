@@ -17,7 +17,7 @@ enum { LEAST_ALLOCATION_BYTES = 1 << 30 };
 enum { LEAST_ALLOCATIONS = 64, LEAST_GROUPS = 65535, LEAST_PUSHED_BYTES = 128, LARGEST_ATOM = 256 };
 
 typedef struct stand_in_state {
-    bool is_least, keeps_subgroups, is_discrete, is_truncating;
+    bool is_least, keeps_subgroups, is_discrete, is_truncating, has_second;
     VkPhysicalDevice adapter; // of the last device that was created
     // The real functions. Those of devices are the loader's, which serve any device.
     vk_instance_calls instance;
