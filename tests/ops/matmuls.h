@@ -278,6 +278,7 @@ TEST(attention_for_decoding_matches_plain_loops) {
         uint64_t heads = cases[i].heads, keys = cases[i].keys, queries = cases[i].queries, batch = 1 + i / 2 % 2;
         bool may_not_fit =
             cases[i].head_dim > 128 && (device_is("webgpu") || device_is("vulkan")); // in workgroup memory
+        may_not_fit |= device_info->limits.subgroup_size < 8 || device_info->limits.max_workgroup_bytes <= 16 << 10;
         attention_case c = {.causal = i % 3, .implementation = may_not_fit ? NULL : "decode"};
         c.q = sample_random(cases[i].type, i % 3,
                             SHAPE(batch, heads * cases[i].heads_per_group, queries, cases[i].head_dim));

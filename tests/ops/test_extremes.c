@@ -131,7 +131,7 @@ static void check_small_attention(plait_scalar type) {
 
 // The runtime refuses a kernel that is past the limit which the device reports.
 TEST(each_op_fits_webgpus_default_workgroup_memory) {
-    if (!device_is("webgpu")) skip();
+    if (!device_is("webgpu") && !device_is("vulkan")) skip();
     plait_limits limits = device_info->limits;
     limits.max_workgroup_bytes = 16 << 10;
     restrict_device(device_info->features, limits);

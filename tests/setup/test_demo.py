@@ -10,7 +10,11 @@ from program import BUILD, call, devices
 
 on_fast_devices = pytest.mark.parametrize(
     "device",
-    [pytest.param(name, marks=[pytest.mark.long] * (name in ("vulkan", "webgpu"))) for name in devices() if name != "reference"],
+    [
+        pytest.param(name, marks=[pytest.mark.long] * (name in ("vulkan", "webgpu")))
+        for name in devices()
+        if name != "reference"
+    ],
 )
 
 

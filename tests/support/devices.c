@@ -84,8 +84,11 @@ int run_on_every_device(const struct CMUnitTest *tests, size_t count, const char
             (struct CMUnitTest){tests[i].name, tests[i].test_func, open_device, close_device, tests[i].initial_state};
     cmocka_set_test_filter(filter);
     int failures = 0;
+    const char *only = getenv("PLAIT_TEST_ONLY");
+    if (only && !strstr(names, only)) print_message("%s is not among the devices, so no test runs\n", only);
     char *rest = names;
     while ((device_name = strsep(&rest, ","))) {
+        if (only && strcmp(device_name, only) != 0) continue;
         print_message("device: %s\n", device_name);
         failures += _cmocka_run_group_tests(device_name, framed, count, NULL, NULL) != 0;
     }

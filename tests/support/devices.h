@@ -16,6 +16,7 @@ bool vulkan_is(const char *word);
 
 // The devices are those that PLAIT_TEST_DEVICES lists between commas; by default reference, cpu and each GPU back end
 // that is present. One that is listed and does not open is a failure. The program's argument filters by test name.
+// PLAIT_TEST_ONLY keeps just that one of them, if it is there.
 #define RUN_ON_EVERY_DEVICE(tests, argc, argv)                                                                         \
     run_on_every_device(tests, COUNT_OF(tests), (argc) > 1 ? (argv)[1] : NULL)
 // The same, and a test fails if the reference device has a finding about any kernel that it ran.

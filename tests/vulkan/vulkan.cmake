@@ -32,5 +32,31 @@ target_compile_definitions(vulkan_stand_in PRIVATE LAYER_MANIFESTS="${manifests}
 target_link_libraries(vulkan_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(test_support vulkan_stand_in)
 
+# The same programs on devices that seem to be others. These are the ones that reach code which differs there.
+function(add_vulkan_variant suffix settings)
+  foreach(name ${ARGN})
+    add_test(NAME ${name}_vulkan_${suffix} COMMAND ${name})
+    get_test_property(${name} ENVIRONMENT environment)
+    list(FILTER environment EXCLUDE REGEX "^PLAIT_TEST_GPU_SOURCES=")
+    get_test_property(${name} LABELS labels)
+    set_tests_properties(${name}_vulkan_${suffix} PROPERTIES TIMEOUT 600 LABELS "${labels}"
+                         ENVIRONMENT "${environment};${settings};PLAIT_TEST_ONLY=vulkan")
+  endforeach()
+endfunction()
+
+set(transfers runtime_buffers runtime_guest runtime_memory runtime_queues runtime_run runtime_tickets)
+add_vulkan_variant(discrete PLAIT_TEST_VULKAN=discrete ${own_tests} ${transfers} runtime_trace graph_recording)
+set(least ${own_tests} ${transfers})
+if(NOT PLAIT_SANITIZE) # which would only see the same code again
+  get_directory_property(least TESTS)
+  list(FILTER least INCLUDE REGEX "^(conform_devices|(graph|ops|runtime|suite)_[a-z_]*)$")
+  list(FILTER least EXCLUDE REGEX "_long_|_clang$|cpu_|cublaslt|tuned|no_memory|_(hooks|views|cases)$")
+  list(APPEND least ${own_tests})
+  set(subgroup_tests suite_subgroups suite_matrices ops_rows)
+  add_vulkan_variant(4_lanes "PLAIT_TEST_VULKAN=least,subgroups;LP_NATIVE_VECTOR_WIDTH=128" ${subgroup_tests})
+  add_vulkan_variant(16_lanes LP_NATIVE_VECTOR_WIDTH=512 ${subgroup_tests})
+endif()
+add_vulkan_variant(least PLAIT_TEST_VULKAN=least ${least})
+
 get_directory_property(all_tests TESTS)
 set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT PLAIT_VULKAN=$<TARGET_FILE:vulkan_stand_in>)
