@@ -49,8 +49,9 @@ static void print_quoted(FILE *stream, const char *word) {
 // The settings are those that decide what code runs. A line that names its device needs no PLAIT_DEVICE, and the cache
 // changes no result.
 text *shell_line_begin(const char *command_name) {
-    static const char *const settings[] = {"PLAIT_CC",    "PLAIT_CPU", "PLAIT_VECTOR_BITS", "PLAIT_THREADS",
-                                           "PLAIT_NVRTC", "PLAIT_OPS", "PLAIT_WGPU",        "VK_ICD_FILENAMES"};
+    static const char *const settings[] = {"PLAIT_CC",      "PLAIT_CPU",   "PLAIT_VECTOR_BITS",
+                                           "PLAIT_THREADS", "PLAIT_NVRTC", "PLAIT_OPS",
+                                           "PLAIT_VULKAN",  "PLAIT_WGPU",  "VK_ICD_FILENAMES"};
     text *line = text_begin();
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *value = getenv(settings[i]);

@@ -226,7 +226,7 @@ const command run_command = {
             "  --entry NAME          the entry point, where there are several\n"
             "  --groups X[,Y[,Z]]    the number of workgroups; by default enough that more would change nothing,\n"
             "                        where the kernel's guards and the arrays' lengths show how many that is\n"
-            "  --device D            cuda, cuda:1, webgpu, webgpu:1, cpu, reference, gpu or auto (the default,\n"
+            "  --device D            cuda, cuda:1, vulkan, webgpu, cpu, reference, gpu or auto (the default,\n"
             "                        which $PLAIT_DEVICE replaces)\n"
             "  --repeat N            dispatch N times on the same buffers, and print the median time\n"
             "  --timeout SECONDS     fail if the dispatches take longer than this\n"

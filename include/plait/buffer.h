@@ -15,7 +15,8 @@ typedef struct plait_buffer {
 // On cpu and reference the three are the same memory.
 typedef enum plait_memory {
     PLAIT_MEMORY_DEVICE = 0,
-    // The device's memory, which can be mapped. On a GPU, mapping and unmapping copy through pinned memory.
+    // The device's memory, which can be mapped. On cuda and webgpu, mapping and unmapping copy through pinned memory.
+    // On vulkan it is pinned memory itself, and nothing is copied.
     PLAIT_MEMORY_HOST_VISIBLE = 1,
     // The host's pinned memory, which can be mapped with no copy. Kernels reach it across the bus, and
     // plait_buffer_copy() moves it at the bus's speed with no wait. On webgpu it is host-visible memory.
@@ -109,7 +110,7 @@ PLAIT_API plait_status plait_buffer_map(plait_device *device, plait_buffer buffe
 PLAIT_API plait_status plait_buffer_unmap(plait_device *device, plait_buffer buffer);
 
 // The buffer's address for native code, which must order its own work with plait's: a device pointer on cuda, a host
-// pointer on cpu and reference. It holds until the buffer is freed. PLAIT_ERROR_UNSUPPORTED on webgpu.
+// pointer on cpu and reference. It holds until the buffer is freed. PLAIT_ERROR_UNSUPPORTED on vulkan and webgpu.
 PLAIT_API plait_status plait_buffer_get_native(plait_device *device, plait_buffer buffer, void **out_pointer);
 
 #endif

@@ -126,7 +126,7 @@ typedef struct plait_conform_report {
     uint32_t cases_run, cases_skipped;
     uint64_t values_compared;
     uint64_t values_changed;        // by the kernel on `reference`; with none, agreement says little
-    uint64_t values_open;           // that differ where WGSL lets a WebGPU driver choose
+    uint64_t values_open;           // that differ where WGSL lets a driver choose
     double worst_ulps;              // among the floats that agree
     const plait_mismatch *mismatch; // the first, which ends the run; NULL if the device agrees
     const char *hazard; // the first race or missed barrier, as a finding's text, or NULL. With one, agreement is luck
@@ -161,7 +161,7 @@ typedef struct plait_check {
     plait_verdict verdict;
     const char *detail; // the first wrong value with its operands, or the device's error; empty if it passed
     uint64_t values_compared;
-    uint64_t values_open; // that differ where WGSL lets a WebGPU driver choose; they count for neither of the next two
+    uint64_t values_open; // that differ where WGSL lets a driver choose; they count for neither of the next two
     double worst_ulps;    // of a float result; infinite if only one side was finite
     double worst_share;   // the largest error, as a part of what is allowed there: above 1 it fails
 } plait_check;

@@ -54,7 +54,7 @@ typedef struct plait_callback_binding {
 } plait_callback_binding;
 
 typedef struct plait_native_memory {
-    void *base;      // a device pointer on cuda, a host pointer on cpu and reference, a WGPUBuffer on webgpu
+    void *base;      // a device pointer on cuda, a host pointer on cpu and reference, a VkBuffer or a WGPUBuffer
     uint64_t offset; // of the range within it
     uint64_t size;
     uint64_t reserved;
@@ -62,8 +62,9 @@ typedef struct plait_native_memory {
 
 // `memory` has an item for each binding. Neither outlives the call, and it must not call plait.
 //
-// On cuda it adds work to `native->stream`, with the context current, and on webgpu to `native->encoder`; there it is
-// called when the step is queued, at each replay too. On cpu and reference it does the work itself, when its turn
+// On cuda it adds work to `native->stream`, with the context current, and on vulkan and webgpu to `native->encoder`;
+// there it is called when the step is queued, at each replay too. On vulkan, barriers stand before and after its
+// commands, and it must leave the command buffer recording. On cpu and reference it does the work itself, when its turn
 // comes, on any thread.
 typedef void plait_callback(const plait_native *native, const plait_native_memory *memory, void *user);
 

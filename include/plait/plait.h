@@ -1,4 +1,4 @@
-// plait: write a kernel once, and run it on CUDA, WebGPU or the CPU with the same answer.
+// plait: write a kernel once, and run it on CUDA, Vulkan, WebGPU or the CPU with the same answer.
 // This header includes the rest.
 //
 // What holds for every call:

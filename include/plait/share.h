@@ -8,7 +8,7 @@
 
 #include "plait/buffer.h"
 
-// The buffer is shared until it has been unshared as often, or is freed. PLAIT_ERROR_UNSUPPORTED on webgpu.
+// The buffer is shared until it has been unshared as often, or is freed. PLAIT_ERROR_UNSUPPORTED on vulkan and webgpu.
 PLAIT_API plait_status plait_buffer_share(plait_device *device, plait_buffer buffer);
 
 // Later work on the buffer, or on its memory once it is freed, follows what the other library has queued so far.

@@ -35,7 +35,7 @@ typedef struct plait_stats {
     plait_cache_stats bind_group_cache; // an entry for each kernel and set of buffers that it ran on
     uint64_t bind_group_links;          // from buffers to those entries, by which freeing a buffer evicts them
     plait_cache_stats staging_pool;
-    uint64_t submissions; // to wgpu-native's queue, each of as many commands as could be gathered
+    uint64_t submissions; // to the driver, on vulkan too; each of as many commands as could be gathered
     uint64_t reserved[49];
 } plait_stats;
 

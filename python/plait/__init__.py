@@ -1,4 +1,4 @@
-"""A GPU compute runtime: write a kernel once, and run it on CUDA, WebGPU or the CPU with the same answer.
+"""A GPU compute runtime: write a kernel once, and run it on CUDA, Vulkan, WebGPU or the CPU with the same answer.
 
     dev = plait.open()            # the best device here
     x = dev.array([1.0, 2.0])

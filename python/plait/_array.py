@@ -67,7 +67,7 @@ class Array(_core.Array):
 
     @property
     def address(self) -> int:
-        """The address of the first item, for native code, which must order its own work. webgpu has none."""
+        """The address of the first item, for native code, which orders its own work. Not on vulkan or webgpu."""
         return _core.array_address(self) + self._offset
 
     @property

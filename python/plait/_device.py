@@ -41,7 +41,7 @@ class Limits(NamedTuple):
     max_workgroup_invocations: int
     max_bindings: int
     subgroup_size: int
-    """On webgpu, 0 until the device is open."""
+    """0 where the driver may vary it; on webgpu, also until the device is open."""
 
 
 class DeviceInfo(NamedTuple):
@@ -109,7 +109,7 @@ def warn_of_fallback(asked: object, opened: Device) -> None:
 
 
 def open(name: str = "auto") -> Device:
-    """Opens "cuda", "cuda:1", "webgpu", "cpu" or "reference"; "gpu", the best real GPU; or "auto", the best of all."""
+    """Opens "cuda", "cuda:1", "vulkan", "webgpu", "cpu" or "reference"; "gpu", the best GPU; or "auto", the best."""
     device = _core.device_open(Device, name)._describe()
     _debug.listen(device, _debug.listener_of(device))
     warn_of_fallback(name, device)
@@ -260,12 +260,12 @@ class Device(_core.Queue):
 
     @property
     def context(self) -> int:
-        """The CUcontext or the WGPUDevice, or else 0."""
+        """The CUcontext, the VkDevice or the WGPUDevice, or else 0."""
         return _core.device_native(self)[0]
 
     @property
     def stream(self) -> int:
-        """The CUstream or the WGPUQueue, or else 0."""
+        """The CUstream, the VkQueue or the WGPUQueue, or else 0."""
         return _core.device_native(self)[1]
 
     # Debugging
