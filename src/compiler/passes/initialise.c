@@ -7,6 +7,7 @@
 //     if x < width { tile[i] = a[x]; } barrier;    ->    tile[i] = 0; if x < width { tile[i] = a[x]; } barrier;
 #include <sys/param.h>
 
+#include "compiler/ir/matrix.h"
 #include "compiler/passes/each_invocation.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewrite.h"
@@ -118,10 +119,20 @@ static bool reads_only_what_is_written(initialiser *pass, const ir_inst *barrier
     return true;
 }
 
+// A subgroup matrix takes an array's bytes as they lie, with the padding of each vec3, which no store covers.
+static bool reads_padding(const initialiser *pass) {
+    for (size_t i = 0; i < pass->all.count; i++) {
+        const ir_inst *inst = pass->all.items[i];
+        if (inst->op != IR_MATRIX_LOAD || !touches(pass, inst)) continue;
+        if (ir_access_type(inst)->size < ir_matrix_array(inst)->stride) return true;
+    }
+    return false;
+}
+
 static bool needs_no_zeros(initialiser *pass, const ir_uniformity *uniformity) {
     ir_evaluator *each = &pass->evaluator;
     const ir_inst *barrier = find_first_phase(pass);
-    if (!barrier || !ir_is_converged(uniformity, barrier)) return false;
+    if (!barrier || !ir_is_converged(uniformity, barrier) || reads_padding(pass)) return false;
     pass->writers = ARENA_NEW(pass->base.scratch, uint16_t, pass->variable->type->size);
     for (each->invocation = 0; each->invocation < each->invocation_count; each->invocation++)
         if (!claim_certain_stores(pass)) return false;
