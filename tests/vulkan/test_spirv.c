@@ -123,6 +123,43 @@ TEST(what_a_device_lacks_is_refused_by_name) {
     assert_fails(attempt(emit, &function), PLAIT_ERROR_UNSUPPORTED, "exp() of an f64");
 }
 
+// The instruction with that op whose first operand is the id, or for one that starts with a type, whose second is.
+static const uint32_t *definition(const emitted *code, SpvOp op, uint32_t id) {
+    const uint32_t *at = NULL;
+    do at = find(code, op, at);
+    while (at && at[op == SpvOpConstant ? 2 : 1] != id);
+    return at;
+}
+
+static size_t workgroup_bytes(const emitted *code) {
+    size_t bytes = 0;
+    for (const uint32_t *at = NULL; (at = find(code, SpvOpVariable, at));) {
+        if (at[3] != SpvStorageClassWorkgroup) continue;
+        const uint32_t *array = definition(code, SpvOpTypeArray, definition(code, SpvOpTypePointer, at[1])[3]);
+        const uint32_t *vector = definition(code, SpvOpTypeVector, array[2]);
+        size_t width = definition(code, SpvOpTypeInt, vector ? vector[2] : array[2])[2];
+        bytes += width / 8 * (vector ? vector[3] : 1) * definition(code, SpvOpConstant, array[3])[3];
+    }
+    return bytes;
+}
+
+TEST(a_module_never_takes_more_workgroup_memory_than_the_device_has) {
+    static const char quads[] =
+        OUT "array<u32>; var<workgroup> a: array<u32, 4093>; var<workgroup> b: array<u32, 3>;" //
+        MAIN "{ a[i] = out[i]; b[i] = i; workgroupBarrier();"
+            "out[i] = a[4 * i] + a[4 * i + 1] + a[4 * i + 2] + a[4 * i + 3] + b[i % 3]; }";
+    static const char halves[] = "enable f16;" OUT "array<f16>; struct Halves { a: vec3h, b: f16 }"
+                                 "var<workgroup> all: array<Halves, 2047>; var<workgroup> one: Halves;" MAIN
+                                 "{ all[i].b = out[i]; one.b = 1; workgroupBarrier();"
+                                 "out[i] = all[i].a[i] + all[i + 1].b + one.a[i] + one.b; }";
+    emitted code = module_for(MODEL_LEAST, quads);
+    assert_int_equal(workgroup_bytes(&code), 16 << 10);
+    code = module_for(MODEL_APPLE, halves);
+    assert_int_equal(workgroup_bytes(&code), 16 << 10);
+    emission in_words = {halves, .model = MODEL_LEAST};
+    assert_fails(attempt(emit, &in_words), PLAIT_ERROR_LIMIT, "16392 bytes of workgroup memory");
+}
+
 #define GEMM                                                                                                           \
     "enable f16, subgroup_matrix;" OUT "array<f32>; var<workgroup> tile: array<vec4u, 32>;" MAIN "{"                   \
     "tile[i] = vec4u(i); workgroupBarrier(); var sum: subgroup_matrix_result<f32, 16, 16>;"                            \
@@ -158,6 +195,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(arguments_come_from_memory_only_where_push_constants_cannot_serve),
         cmocka_unit_test(a_device_with_no_optional_feature_is_asked_for_none),
         cmocka_unit_test(what_a_device_lacks_is_refused_by_name),
+        cmocka_unit_test(a_module_never_takes_more_workgroup_memory_than_the_device_has),
         cmocka_unit_test(a_sum_stays_one_cooperative_matrix_round_a_loop),
         cmocka_unit_test(spirv_is_not_handed_over_as_text),
     };

@@ -41,6 +41,17 @@ static bool run_passes(spirv_writer *writer) {
     return needs_zeros;
 }
 
+// An array of workgroup memory whose accesses are merged grows to a whole number of quads.
+static bool has_room_for_quads(const spirv_writer *writer) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < writer->kernel->variables.count; i++) {
+        const ir_variable *variable = writer->kernel->variables.items[i];
+        if (variable->space == IR_SPACE_WORKGROUP && variable->used)
+            bytes += ir_round_up(variable->type->size, 4 * sizeof(uint32_t));
+    }
+    return bytes <= writer->target->limits.max_workgroup_bytes;
+}
+
 static void set_modes(spirv_writer *writer) {
     spirv_module *module = &writer->module;
     const uint32_t *size = writer->kernel->workgroup_size, flat[] = {spirv_invocations(writer->kernel), 1, 1};
@@ -82,7 +93,7 @@ emitted emit_spirv(struct arena *arena, const ir_kernel *kernel, const ir_signat
     bool needs_zeros = run_passes(&writer);
     writer.all = ir_list_instructions(scratch, writer.kernel);
     writer.values = ARENA_NEW(scratch, spirv_id, writer.kernel->value_count);
-    writer.merged = merge_accesses(scratch, writer.kernel, signature, writer.assumptions, true);
+    writer.merged = merge_accesses(scratch, writer.kernel, signature, writer.assumptions, has_room_for_quads(&writer));
     spirv_begin_module(&writer.module, scratch, kernel->line ? kernel->file : NULL);
     spirv_begin_inputs(&writer);
     spirv_declare_variables(&writer);

@@ -1,4 +1,5 @@
 // The kernel's variables in workgroup and private memory: their leaves, and their zeroing.
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "compiler/emit/spirv/memory.h"
@@ -85,7 +86,7 @@ static void note_access(spirv_writer *writer, const ir_inst *access, const ir_in
 
 static void choose_cells(const spirv_writer *writer, spirv_leaf *leaf) {
     bool is_narrow = leaf->scalar_bytes < WORD && leaf->storage_class == StorageClassWorkgroup &&
-                     (leaf->has_narrow_stores || leaf->element_bytes < WORD) &&
+                     (leaf->has_narrow_stores || leaf->element_bytes % WORD) &&
                      spirv_has(writer, leaf->scalar_bytes == 1 ? SPIRV_8_BIT : SPIRV_16_BIT);
     is_narrow &= !leaf->has_smaller_elements; // only a word can be read or changed in part
     leaf->unit = is_narrow || (leaf->scalar_bytes > WORD && !leaf->has_matrices) ? leaf->scalar_bytes : WORD;
@@ -117,16 +118,30 @@ static void interleave_private_memory(const spirv_writer *writer, leaf_list leav
     }
 }
 
-static void add_spare_cells(const spirv_writer *writer, leaf_list leaves) {
+static uint64_t workgroup_bytes(leaf_list leaves, bool counts_spare_cells) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < leaves.count; i++) {
         const spirv_leaf *leaf = leaves.items[i];
-        if (leaf->storage_class != StorageClassWorkgroup) continue;
-        bytes += ((uint64_t)leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_checked_atomics) * leaf->width *
-                 leaf->unit;
+        uint64_t cells = (uint64_t)leaf->cell_count * MAX(leaf->interleaving, 1);
+        if (counts_spare_cells) cells += leaf->has_checked_atomics;
+        if (leaf->storage_class == StorageClassWorkgroup) bytes += cells * leaf->width * leaf->unit;
     }
-    for (size_t i = 0; i < leaves.count && bytes <= writer->target->limits.max_workgroup_bytes; i++)
-        leaves.items[i]->has_spare_cell = leaves.items[i]->has_checked_atomics;
+    return bytes;
+}
+
+// A leaf takes whole cells, so narrow ones whose cells are words may outgrow variables that fit.
+static void check_room(const spirv_writer *writer, leaf_list leaves) {
+    uint64_t bytes = workgroup_bytes(leaves, false), limit = writer->target->limits.max_workgroup_bytes;
+    if (bytes <= limit || writer->signature->workgroup_bytes > limit) return; // check_target.c refuses the latter
+    abandon(error_set(PLAIT_ERROR_LIMIT,
+                      "kernel '%s' needs %" PRIu64 " bytes of workgroup memory on device '%s', which rounds each 8-bit "
+                      "or 16-bit member up to whole words, and has %" PRIu64 ". Fix: use smaller workgroup arrays.",
+                      writer->kernel->name, bytes, writer->target->device_name, limit));
+}
+
+static void add_spare_cells(const spirv_writer *writer, leaf_list leaves) {
+    if (workgroup_bytes(leaves, true) > writer->target->limits.max_workgroup_bytes) return;
+    for (size_t i = 0; i < leaves.count; i++) leaves.items[i]->has_spare_cell = leaves.items[i]->has_checked_atomics;
 }
 
 void spirv_declare_variables(spirv_writer *writer) {
@@ -145,6 +160,7 @@ void spirv_declare_variables(spirv_writer *writer) {
             choose_cells(writer, writer->variables[i].leaves.items[j]);
             LIST_PUSH(writer->scratch, &leaves, writer->variables[i].leaves.items[j]);
         }
+    check_room(writer, leaves);
     interleave_private_memory(writer, leaves);
     add_spare_cells(writer, leaves);
     for (uint32_t size = LARGEST_CELL; size; size /= 2) // so that the driver needs no padding between them
