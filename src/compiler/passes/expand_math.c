@@ -55,7 +55,7 @@ static ir_value *divide(expander *pass, ir_value *x, ir_value *y) {
     return is_known && fabs(frexp(divisor, &exponent)) == 0.5 ? guess : refine(out, guess, x, y, reciprocal);
 }
 
-// Likewise. Zero and infinity are their own roots, and would give a NaN here.
+// One step of Newton's method from x * rsqrt(x). Zero and infinity are their own roots, and would give a NaN here.
 static ir_value *square_root(ir_builder *out, ir_value *x) {
     ir_value *is_ordinary = ir_binary(out, IR_AND, with(out, IR_NE, x, 0), with(out, IR_NE, x, INFINITY));
     ir_value *inverse = ir_unary(out, IR_RSQRT, x), *guess = ir_binary(out, IR_MUL, x, inverse);
@@ -92,8 +92,8 @@ static ir_value *remainder_of(expander *pass, ir_value *x, ir_value *y) {
 
 // Powers
 
-// Three factors, each a normal number, reach any exponent that matters. The smallest comes last, so that a subnormal
-// result is rounded once.
+// ldexp(). Three factors, each a normal number, reach any exponent that matters. The smallest comes last, so that a
+// subnormal result is rounded once.
 static ir_value *scale(ir_builder *out, ir_value *x, ir_value *exponent) {
     bool is_wide = x->type == PLAIT_F64;
     int bias = is_wide ? 1023 : 127;
@@ -111,7 +111,7 @@ static ir_value *is_whole(ir_builder *out, ir_value *x) {
     return ir_binary(out, IR_EQ, ir_unary(out, IR_TRUNC, x), x);
 }
 
-// The driver's leaves out a base that is zero or negative.
+// A driver's pow() is undefined for a base that is zero or negative.
 static ir_value *power(ir_builder *out, ir_value *x, ir_value *y) {
     ir_value *of_zero =
         choose(out, exceeds(out, y, 0), ir_number(out, PLAIT_F32, 0), ir_number(out, PLAIT_F32, INFINITY));

@@ -58,7 +58,7 @@ static const uint16_t instructions[IR_OP_COUNT][CLASS_COUNT] = {
     [IR_ATANH][FOR_FLOAT] = GLSL(GLSLstd450Atanh),
 };
 
-// GLSL's may round twice, though no GPU does.
+// Without SPV_KHR_fma this takes GLSL's Fma, which Vulkan allows to round twice, though no GPU does.
 spirv_id spirv_fma(spirv_writer *writer, plait_scalar type, spirv_id x, spirv_id y, spirv_id z) {
     spirv_module *module = &writer->module;
     if (!spirv_has(writer, type == PLAIT_F32 ? SPIRV_FMA_F32 : SPIRV_FMA_F64))
@@ -93,7 +93,7 @@ static spirv_id divide_integers(spirv_writer *writer, const ir_inst *pure, spirv
     return spirv_binary(module, OpISub, type, x, spirv_binary(module, OpIMul, type, quotient, y));
 }
 
-// Both of GLSL's functions give -1 for a zero.
+// GLSL's FindUMsb and FindILsb give -1 for a zero.
 static spirv_id count_zeros(spirv_module *module, ir_op op, spirv_id x) {
     spirv_id type = spirv_scalar(module, PLAIT_U32);
     if (op == IR_LEADING_ZEROS)

@@ -21,6 +21,7 @@ typedef struct scope {
     struct scope *outer;
     spirv_id header, latch, merge;
     uint32_t depth;
+    // A jump is *noted* if it goes further than one branch can, and so is stored in `leaving`.
     uint32_t reach; // the least depth that a noted jump from inside goes to
     bool noted[2];  // a break, or a continue, is on its way here
 } scope;
@@ -138,6 +139,7 @@ static scope *next_stop(const flow_writer *flow, const scope *target) {
     return loop->kind == SCOPE_SWITCH ? flow->scope : loop;
 }
 
+// What `leaving` holds during a jump to the target. 0 stands for no jump.
 static uint32_t code_of(const scope *target, bool continues) {
     return 2 * target->depth + 1 + continues;
 }

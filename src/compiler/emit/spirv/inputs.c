@@ -29,7 +29,7 @@ void spirv_forget_inputs(spirv_writer *writer) {
     writer->inputs->in_prologue = (map){.arena = writer->scratch};
 }
 
-// Their array's length is known only now.
+// Declares the push constants, whose number is known only now.
 void spirv_end_inputs(spirv_writer *writer) {
     spirv_module *module = &writer->module;
     if (!writer->info->pushed_count) return;
@@ -130,7 +130,7 @@ spirv_id spirv_hidden_zero(spirv_writer *writer) {
     return once(writer, write_hidden_zero, 0);
 }
 
-// Vulkan wants all of a workgroup to index push constants alike.
+// Vulkan allows only a dynamically uniform index into push constants: one that a whole workgroup shares.
 int spirv_push_whole(spirv_writer *writer, const ir_inst *load) {
     spirv_inputs *inputs = writer->inputs;
     if (!inputs->uniformity.varies) inputs->uniformity = ir_find_uniformity(writer->scratch, writer->kernel);

@@ -42,7 +42,7 @@ static bool keep_together(spirv_writer *writer, ir_matrix matrix, ir_value *cons
     return true;
 }
 
-// Whether it found any more.
+// Does so for each matrix that the instruction takes. Returns whether that marked any new words.
 static bool keep_operands_together(spirv_writer *writer, const ir_inst *inst) {
     if (inst->op == IR_MATRIX_STORE)
         return keep_together(writer, ir_matrix_moved(inst), ir_access_data(inst) + IR_MATRIX_WORDS);

@@ -15,11 +15,11 @@ typedef struct spirv_leaf {
     uint32_t count;         // of its elements
     uint32_t element_bytes; // from one to the next
     uint32_t scalar_bytes;
-    bool has_narrow_stores; // of less than whole words
-    bool has_quads;         // some accesses to four of its scalars are merged
-    bool has_checked_atomics;
+    bool has_narrow_stores;    // of less than whole words
+    bool has_quads;            // some accesses to four of its scalars are merged
+    bool has_checked_atomics;  // the index of some atomic may be out of range
     bool has_matrices;         // subgroup matrices are loaded from it or stored to it
-    bool has_smaller_elements; // some of those have, than its own scalars
+    bool has_smaller_elements; // one of those has elements that are smaller than the leaf's scalars
 
     // The array's items are cells: vectors of `width` integers, each of `unit` bytes.
     uint32_t unit, width, cell_count, storage_class;
