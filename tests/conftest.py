@@ -1,5 +1,6 @@
 """Each Python test runs in an empty folder, apart from the user's settings and cache."""
 
+import ctypes
 import os
 
 import pytest
@@ -13,6 +14,11 @@ from program import BUILD, ROOT  # noqa: E402
 STAND_IN = BUILD / "tests/fake/libvulkan_stand_in.so"
 if STAND_IN.exists():
     os.environ.setdefault("PLAIT_VULKAN", str(STAND_IN))
+# conda-forge's layer needs its own C++ library, and NumPy would load the system's older one first.
+NEWER_LIBRARY = BUILD / "tests/layers/libstdc++.so.6"
+if NEWER_LIBRARY.exists():
+    ctypes.CDLL(str(NEWER_LIBRARY))
+    os.environ["LD_LIBRARY_PATH"] = ":".join(filter(None, [str(NEWER_LIBRARY.parent), os.getenv("LD_LIBRARY_PATH")]))
 
 settings.register_profile(
     "seeded",

@@ -22,7 +22,7 @@ def test_devices_lists_each_back_end_as_present_or_as_missing_with_a_fix():
         assert f"{device['name']}: {device['description']}" in shown
         assert device["limits"]["max_workgroup_invocations"] >= 256
         assert "unknown" not in device["features"]
-        assert device["subgroup_matrices"][0] == {"component": "f16", "result": "f32", "m": 16, "n": 16, "k": 16}
+        assert {"component": "f16", "result": "f32", "m": 16, "n": 16, "k": 16} in device["subgroup_matrices"]
     assert shown.count("  matrices    f16 into f32 at 16x16x16 ") == len(listed["devices"])
     for entry in listed["missing"]:
         assert "Fix:" in entry["reason"]

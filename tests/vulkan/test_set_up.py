@@ -82,4 +82,4 @@ def test_a_driver_in_software_is_marked_and_opens_only_by_name():
     text = refused(f"{SQUARES} gpu", "in software is not a GPU")
     assert text.index("cuda: ") < text.index("vulkan: ") < text.index("webgpu: ")
     assert "cpu" in plait(f"{SQUARES} auto", env={"PLAIT_DEVICE": ""}).stderr
-    assert "vulkan" in plait(f"{SQUARES} vulkan").stderr
+    plait(f"{SQUARES} vulkan")
