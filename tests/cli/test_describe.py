@@ -23,7 +23,7 @@ def test_devices_lists_each_back_end_as_present_or_as_missing_with_a_fix():
         assert device["limits"]["max_workgroup_invocations"] >= 256
         assert "unknown" not in device["features"]
         assert {"component": "f16", "result": "f32", "m": 16, "n": 16, "k": 16} in device["subgroup_matrices"]
-    assert shown.count("  matrices    f16 into f32 at 16x16x16 ") == len(listed["devices"])
+    assert shown.count("  matrices    f16 into f32 at ") == len(listed["devices"])
     for entry in listed["missing"]:
         assert "Fix:" in entry["reason"]
         assert f"{entry['backend']}: missing\n  {entry['reason']}" in shown

@@ -58,7 +58,7 @@ def test_the_version_is_the_headers():
         ("check absent.wgsl -x", "no option -x"),
         ("check absent.wgsl -é", "no option -é"),
         ("check absent.wgsl --json=yes", "--json takes no value"),
-        ("emit absent.wgsl", "--to takes ir, cuda, c or wgsl, and is required"),
+        ("emit absent.wgsl", "--to takes ir, cuda, c, wgsl or spirv, and is required"),
         ("emit absent.wgsl --to ptx", "not 'ptx'"),
         ("emit absent.wgsl --to", "nothing follows it"),
         ("run absent.wgsl --fast", "no option --fast"),

@@ -61,7 +61,7 @@ def test_the_names_have_the_headers_numbers(prefix, table):
 
 
 def test_subgroup_matrices_multiply(dev):
-    assert dev.info.subgroup_matrices[0] == (np.float16, np.float32, 16, 16, 16)
+    assert (np.float16, np.float32, 16, 16, 16) in dev.info.subgroup_matrices
     assert all(dev.empty(1, dtype).dtype == dtype for product in dev.info.subgroup_matrices for dtype in product[:2])
     left, right = builder.MatrixType("left", "f16", 16, 8), builder.MatrixType("right", np.float16, 8, 8)
     result = builder.MatrixType("result", "f32", 16, 8)

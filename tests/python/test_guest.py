@@ -311,6 +311,7 @@ def test_the_extension_reaches_all_of_the_c_api():
     own = "run status_name tensor_create tensor_wrap tensor_slice tensor_transpose tensor_permute"
     own += " fill embedding gather scatter"  # as a copy of a number, and as plait_index()
     own += " wait_for_room event_wait ticket_wait"  # by their forms that take a plait_gives_up
+    own += " source_emit"  # by its form that gives bytes
     for_native_code = " fail"
     headers = "".join(header.read_text() for header in (ROOT / "include/plait").glob("*.h"))
     declared = set(re.findall(r"^PLAIT_API [^(]*?plait_(\w+)\(", headers, re.MULTILINE))

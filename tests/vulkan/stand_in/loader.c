@@ -27,6 +27,9 @@ VkResult injected_failure(void) {
 }
 
 static bool is_asked(const char *word) {
+#ifdef __SANITIZE_THREAD__ // the layer's locks would order our threads, and so hide their races
+    if (strcmp(word, "unchecked") == 0) return true;
+#endif
     const char *words = getenv("PLAIT_TEST_VULKAN");
     return words && strstr(words, word);
 }
