@@ -53,5 +53,6 @@ bool lavapipe_needs_wrappers(struct arena *scratch, const ir_kernel *kernel) {
                       "kernel '%s' is past the limit of %d nested %s, those of called functions included, beyond "
                       "which this driver in software gives wrong results. Fix: nest less, or use device 'cpu'.",
                       kernel->name, body.conditions > MAX_CONDITIONS ? MAX_CONDITIONS : MAX_LOOPS,
-                      body.conditions > MAX_CONDITIONS ? "conditions" : "loops"));
+                      body.conditions > MAX_CONDITIONS ? "conditions"
+                                                       : "loops (a switch or a `continue` counts as half a loop)"));
 }

@@ -55,12 +55,14 @@ static ir_value *divide(expander *pass, ir_value *x, ir_value *y) {
     return is_known && fabs(frexp(divisor, &exponent)) == 0.5 ? guess : refine(out, guess, x, y, reciprocal);
 }
 
-// One step of Newton's method from x * rsqrt(x). Zero and infinity are their own roots, and would give a NaN here.
+// A step of the same method. Zero and infinity would give a NaN in it, and are their own roots. A subnormal number
+// counts as zero.
 static ir_value *square_root(ir_builder *out, ir_value *x) {
-    ir_value *is_ordinary = ir_binary(out, IR_AND, with(out, IR_NE, x, 0), with(out, IR_NE, x, INFINITY));
+    ir_value *is_tiny = with(out, IR_LT, ir_unary(out, IR_ABS, x), 0x1p-126);
+    ir_value *stays = ir_binary(out, IR_OR, is_tiny, with(out, IR_EQ, x, INFINITY));
     ir_value *inverse = ir_unary(out, IR_RSQRT, x), *guess = ir_binary(out, IR_MUL, x, inverse);
     ir_value *error = ir_ternary(out, IR_FMA, ir_unary(out, IR_NEG, guess), guess, x);
-    return choose(out, is_ordinary, ir_ternary(out, IR_FMA, error, with(out, IR_MUL, inverse, 0.5), guess), x);
+    return choose(out, stays, x, ir_ternary(out, IR_FMA, error, with(out, IR_MUL, inverse, 0.5), guess));
 }
 
 // Rounding

@@ -42,8 +42,11 @@ spirv_id spirv_address_of(spirv_writer *writer, const spirv_place *place) {
 // SPIRV-Cross, which is how Vulkan runs on Metal, orders the accesses through a pointer only if that is from a
 // variable.
 static spirv_id through_variable(spirv_module *module, spirv_id type, spirv_id pointer) {
-    spirv_id variable = spirv_variable(module, StorageClassFunction, type);
-    spirv_put(module, SPIRV_DECORATIONS, OpDecorate, WORDS(variable, DecorationAliasedPointer));
+    const uint32_t key[] = {OpVariable, module->function, type};
+    void **known = map_slot(&module->declared, key, sizeof key);
+    spirv_id variable = *known ? (spirv_id)(uintptr_t)*known : spirv_variable(module, StorageClassFunction, type);
+    if (!*known) spirv_put(module, SPIRV_DECORATIONS, OpDecorate, WORDS(variable, DecorationAliasedPointer));
+    *known = (void *)(uintptr_t)variable;
     spirv_do(module, OpStore, WORDS(variable, pointer));
     return spirv_value(module, OpLoad, type, WORDS(variable));
 }

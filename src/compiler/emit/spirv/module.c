@@ -192,7 +192,7 @@ void spirv_begin_function(spirv_module *module, spirv_id function) {
     spirv_words *functions = &module->sections[SPIRV_FUNCTIONS];
     spirv_id nothing = spirv_declare(module, OpTypeVoid, 0, NULL, 0);
     spirv_id type = spirv_declare(module, OpTypeFunction, 0, WORDS(nothing));
-    encode(module, functions, OpFunction, nothing, function, WORDS(0, type));
+    encode(module, functions, OpFunction, nothing, module->function = function, WORDS(0, type));
     encode(module, functions, OpLabel, 0, module->block = spirv_new_id(module), NULL, 0);
     module->locals.count = module->prologue.count = module->body.count = 0;
     module->code = &module->body;

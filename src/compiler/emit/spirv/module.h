@@ -31,6 +31,7 @@ typedef struct spirv_module {
     spirv_id bound, glsl, entry, scalars[IR_SCALAR_COUNT];
 
     // The function that is being written. Its prologue defines values that all of its body may use.
+    spirv_id function;
     spirv_words locals, prologue, body;
     spirv_words *code; // one of the last two
     spirv_id block;    // the label of the body's current one
