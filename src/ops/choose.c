@@ -8,6 +8,7 @@
 #include "ops/cuda/problems.h"
 #include "ops/portable/attention.h"
 #include "ops/portable/matmul.h"
+#include "ops/portable/matmul_matrices.h"
 #include "os/environment.h"
 #include "runtime/queue/queue.h"
 
@@ -33,7 +34,9 @@ static const op_implementation implementations[] = {
     {PROBLEM_GEMM, "tuned", {.formats = CUBIN}, gemm_tuned_takes, gemm_tuned},
     {PROBLEM_GEMM, "streamed", {.formats = HOST_LIBRARY}, gemm_streamed_takes, gemm_streamed},
     {PROBLEM_GEMM, "packed", {.formats = HOST_LIBRARY}, gemm_packed_takes, gemm_packed},
+    {PROBLEM_GEMM, "matrices", {.formats = ANY_FORMAT}, gemm_matrices_wins, gemm_matrices},
     {PROBLEM_GEMM, "portable", {.formats = ANY_FORMAT}, NULL, gemm_portable},
+    {PROBLEM_GEMM, "matrices", {.formats = ANY_FORMAT}, gemm_matrices_takes, gemm_matrices},
     {PROBLEM_GEMM, "cublaslt", {.formats = CUBIN}, gemm_cublaslt_takes, gemm_cublaslt},
     {PROBLEM_QUANTIZED, "tuned", {.formats = CUBIN}, gemm_tuned_takes, gemm_tuned},
     {PROBLEM_QUANTIZED, "streamed", {.formats = HOST_LIBRARY}, NULL, quantized_streamed},

@@ -36,7 +36,7 @@ TEST(gemm_matches_plain_loops) {
     }
     if (device_is("reference")) return; // the largest tiles would take it minutes
     const char *own = device_is("cpu") ? "packed" : "portable";
-    check_gemm((gemm_case){2, 1028, 900, 12, PLAIT_F32, .implementation = own}, 0);
+    check_gemm((gemm_case){3, 1028, 900, 12, PLAIT_F32, .implementation = own}, 0);
     check_gemm((gemm_case){1, 131, 150, 301, PLAIT_F32, .implementation = own}, 0);
 }
 

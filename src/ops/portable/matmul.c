@@ -2,6 +2,7 @@
 #include "ops/portable/matmul.h"
 
 #include "base/error.h"
+#include "ops/portable/pack.h"
 
 static const unsigned char gemm_wgsl[] = {
 #include "embedded/gemm.wgsl.inc"
@@ -14,6 +15,9 @@ static const unsigned char conv2d_wgsl[] = {
 };
 static const unsigned char matmul_tiled_wgsl[] = {
 #include "embedded/matmul_tiled.wgsl.inc"
+};
+static const unsigned char tile_order_wgsl[] = {
+#include "embedded/tile_order.wgsl.inc"
 };
 static const unsigned char gemv_wgsl[] = {
 #include "embedded/gemv.wgsl.inc"
@@ -83,12 +87,17 @@ uint64_t matmul_count_tiles(const matmul_launch *matmul, uint32_t tile) {
     return divide_up(size.m, tile) * divide_up(size.n, tile) * size.batches;
 }
 
+bool matmul_suits_tile(const matmul_launch *matmul, uint32_t tile, uint32_t least_count) {
+    matmul_size size = matmul->params.size;
+    return MIN(size.m, size.n) > tile / 2 && matmul_count_tiles(matmul, tile) >= least_count;
+}
+
 // Any matmul can take a fused epilogue. A GEMV can also take a prologue, on its small operand.
 static fusion_traits fusion_traits_of(const portable_launch *launch, matmul_size size) {
     uint32_t output = 0, input = launch->files[0] == gemm_wgsl && size.n < size.m;
     while (!launch->operands[output].written) output++;
     fusion_traits traits = {FUSION_ROLE_MATMUL, op_fusion_output(launch->operands[output].tensor, output),
-                            .is_tiled = launch->files[1] == matmul_tiled_wgsl};
+                            .is_tiled = launch->files[3] == tile_order_wgsl};
     if (matmul_is_gemv(size.m, size.n)) traits.input = (fusion_operand){launch->operands[input].tensor->type, input};
     return traits;
 }
@@ -103,6 +112,14 @@ void matmul_run(op_call *call, matmul_launch *matmul, const unsigned char *algor
     portable_run(call, launch);
 }
 
+void matmul_run_tiles(op_call *call, matmul_launch *matmul, const unsigned char *algorithm, uint32_t tile,
+                      uint32_t tile_k, uint32_t chunk_k) {
+    matmul_define(matmul, "TILE", tile);
+    matmul_define(matmul, "TILE_K", tile_k);
+    matmul->launch.files[3] = tile_order_wgsl;
+    matmul_run(call, matmul, algorithm, matmul_count_tiles(matmul, tile), chunk_k);
+}
+
 // With many results and operands that are not contiguous along k, one invocation for each result coalesces best.
 static void run_gemv(op_call *call, matmul_launch *matmul, bool is_contiguous_along_k) {
     enum { MANY_RESULTS = 1024, CHUNK_QUADS = 64 }; // the second is for each invocation
@@ -114,17 +131,22 @@ static void run_gemv(op_call *call, matmul_launch *matmul, bool is_contiguous_al
     matmul_run(call, matmul, gemv_wgsl, portable_reduction_workgroups(width, results), CHUNK_QUADS * 4 * width);
 }
 
+// A large GPU is kept busy by about two of the largest tiles on each multiprocessor. A problem with few tiles waits for
+// each k-tile's loads, so the smaller tiles are deeper.
 static void run_tiled(op_call *call, matmul_launch *matmul) {
-    enum { GROUPS_TO_FILL_A_GPU = 128 };
-    enum { PADDED_BYTES = 17 << 10 };               // with no padding, the kernel fits WebGPU's default of 16 KiB
+    enum { LEAST_LARGE_TILES = 200, LEAST_MIDDLE_TILES = 128 };
+    enum { PADDED_BYTES = 18 << 10 };               // with no padding, the kernel fits WebGPU's default of 16 KiB
     enum { CHUNK_K = 128, KAHAN_K = 32 * CHUNK_K }; // 128 + 32 plain additions in a row, of the 167 that are safe
-    matmul_size size = matmul->params.size;
-    uint32_t least = MIN(size.m, size.n);
-    uint32_t tile = least > 64 && matmul_count_tiles(matmul, 128) >= GROUPS_TO_FILL_A_GPU ? 128 : least > 32 ? 64 : 32;
-    matmul_define(matmul, "TILE", tile);
-    matmul_define(matmul, "KAHAN_K", size.k > KAHAN_K ? KAHAN_K : 0);
+    bool is_gpu = call->info->is_gpu;
+    uint32_t k = matmul->params.size.k, tile = 32, tile_k = is_gpu && k > CHUNK_K ? 32 : 8;
+    if (matmul_suits_tile(matmul, 128, LEAST_LARGE_TILES))
+        tile = 128, tile_k = 8;
+    else if (matmul_suits_tile(matmul, 64, is_gpu ? LEAST_MIDDLE_TILES : 1))
+        tile = 64, tile_k = 16;
+    matmul_define(matmul, "KAHAN_K", k > KAHAN_K ? KAHAN_K : 0);
+    matmul_define(matmul, "PIPELINES", is_gpu);
     matmul_define(matmul, "PADS", call->info->limits.max_workgroup_bytes >= PADDED_BYTES);
-    matmul_run(call, matmul, matmul_tiled_wgsl, matmul_count_tiles(matmul, tile), CHUNK_K);
+    matmul_run_tiles(call, matmul, matmul_tiled_wgsl, tile, tile_k, CHUNK_K);
 }
 
 static void multiply(op_call *call, matmul_launch *matmul, bool is_contiguous_along_k) {
@@ -134,12 +156,21 @@ static void multiply(op_call *call, matmul_launch *matmul, bool is_contiguous_al
         run_tiled(call, matmul);
 }
 
+// Loads of single elements make a tiled matmul a sixth slower. That is more than the copies cost, where each element
+// is used often.
+static bool packing_pays(op_call *call, const gemm_problem *problem) {
+    enum { MIN_SIDE = 1024, MIN_K = 256 };
+    return call->info->is_gpu && MIN(problem->m, problem->n) >= MIN_SIDE && problem->k >= MIN_K &&
+           gemm_can_pack(call, problem);
+}
+
 void gemm_portable(op_call *call, const void *given) {
-    const gemm_problem *problem = given;
-    bool is_gemv = matmul_is_gemv(problem->m, problem->n);
+    gemm_problem problem = *(const gemm_problem *)given;
+    bool is_gemv = matmul_is_gemv(problem.m, problem.n);
+    bool a_k_major = is_gemv || gemm_a_is_k_major(&problem), b_k_major = is_gemv || gemm_b_is_k_major(&problem);
+    if (packing_pays(call, &problem) && !gemm_pack(call, &problem, a_k_major, b_k_major)) return;
     matmul_launch matmul;
-    matmul_begin_gemm(call, problem, is_gemv || gemm_a_is_k_major(problem), is_gemv || gemm_b_is_k_major(problem),
-                      &matmul);
+    matmul_begin_gemm(call, &problem, a_k_major, b_k_major, &matmul);
     multiply(call, &matmul, matmul.params.a[1] == 1 && matmul.params.b[0] == 1);
 }
 

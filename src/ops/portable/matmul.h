@@ -72,8 +72,15 @@ void matmul_define(matmul_launch *matmul, const char *name, uint32_t value);
 // Over all the batches.
 uint64_t matmul_count_tiles(const matmul_launch *matmul, uint32_t tile);
 
+// Whether the result fills more than half of each side of such a tile, and has at least that many tiles.
+bool matmul_suits_tile(const matmul_launch *matmul, uint32_t tile, uint32_t least_count);
+
 // `chunk_k` is the longest k that the algorithm may sum with no compensation; see kernels/summation.wgsl.
 void matmul_run(op_call *call, matmul_launch *matmul, const unsigned char *algorithm, uint64_t workgroups,
                 uint32_t chunk_k);
+
+// The same for an algorithm that gives each workgroup a tile by kernels/tile_order.wgsl.
+void matmul_run_tiles(op_call *call, matmul_launch *matmul, const unsigned char *algorithm, uint32_t tile,
+                      uint32_t tile_k, uint32_t chunk_k);
 
 #endif

@@ -24,6 +24,9 @@ static const unsigned char read_wgsl[] = {
 static const unsigned char read_wide_wgsl[] = {
 #include "embedded/read_wide.wgsl.inc"
 };
+static const unsigned char read_chunks_wgsl[] = {
+#include "embedded/read_chunks.wgsl.inc"
+};
 static const unsigned char write_wgsl[] = {
 #include "embedded/write.wgsl.inc"
 };
@@ -163,7 +166,17 @@ static void declare_words(text *out, const portable_operand *operand) {
     if (operand->written) append_with(out, write_narrowed_wgsl, "NAME", name);
 }
 
+static void declare_chunks(text *out, const portable_operand *operand, uint32_t binding) {
+    const char *name = operand->name;
+    text_format(out, "alias %s_element = %s;\nalias %s_value = u32;\n", name, plait_scalar_name(type_of(operand)),
+                name);
+    text_format(out, "@group(0) @binding(%u) var<storage> %s_data: array<vec4u>;\n", binding, name);
+    append_with(out, read_chunks_wgsl, "NAME", name);
+}
+
 static void declare_operand(text *out, const portable_operand *operand, uint32_t binding) {
+    text_format(out, "const %s_wide = %s;\n", operand->name, operand->wide ? "true" : "false");
+    if (operand->as_chunks) return declare_chunks(out, operand, binding);
     const char *name = operand->name, *value = value_name(type_of(operand));
     text_format(out, "const %s_given = %s;\n", name, is_given(operand) ? "true" : "false");
     text_format(out, "alias %s_value = %s;\n", name, value);
@@ -191,6 +204,7 @@ static const char *file_defining(struct arena *arena, const portable_library *li
 static plait_kernel_desc describe(struct arena *arena, const void *context) {
     const portable_launch *launch = context;
     text source = {.arena = arena};
+    if (launch->has_matrices) text_format(&source, "enable subgroup_matrix;\n");
     text_format(&source, "%sconst RANK = %uu;\nconst INNER_RANK = %uu;\n", (const char *)common_wgsl, rank_of(launch),
                 inner_rank_of(launch));
     if (launch->has_reduction_groups)

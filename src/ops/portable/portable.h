@@ -7,7 +7,7 @@
 
 #include "ops/common/call.h"
 
-enum { PORTABLE_FILES = 4, PORTABLE_OPERANDS = 6, PORTABLE_CONSTANTS = 8, WALK_OPERANDS = 4 };
+enum { PORTABLE_FILES = 4, PORTABLE_OPERANDS = 6, PORTABLE_CONSTANTS = 10, WALK_OPERANDS = 4 };
 
 // Compensated summation, for the `files` of any kernel whose sums can be long.
 extern const unsigned char summation_wgsl[];
@@ -28,6 +28,7 @@ typedef struct portable_operand {
     // It also gets NAME_load64 and NAME_store64 (kernels/as_words.wgsl). A kernel needs them to write 64-bit integers,
     // or to read them whole: NAME_load clamps them to 32 bits.
     bool as_words;
+    bool as_chunks; // it has only the accessor of kernels/read_chunks.wgsl, and its stored type is NAME_element
 } portable_operand;
 
 typedef struct portable_axis {
@@ -54,6 +55,7 @@ typedef struct portable_launch {
     const char *name;                           // for messages
     const unsigned char *files[PORTABLE_FILES]; // after common.wgsl
     bool has_reduction_groups;                  // and reduction_group.wgsl, which needs REDUCTION_WIDTH
+    bool has_matrices;                          // it uses subgroup matrices
     const char *function;                       // static text that replaces FUNCTION in the files
     const portable_library *library;            // defines that function; `files` must decide which
     portable_constant constants[PORTABLE_CONSTANTS];
