@@ -18,6 +18,16 @@ typedef struct matmul_table {
 
 #define CUBE(side, of) side, side, side, .type = of
 
+// Shapes that no tuning has looked at. Each is long enough that the host's time for a call of cuBLASLt does not show.
+// clang-format off
+#define HELD_OUT(of) \
+    {3000, 5000, 2000, .type = (of)}, \
+    {2001, 3003, 5005, .type = (of), .transposes_a = true, .transposes_b = true}, \
+    {32768, 1024, 768, .type = (of), .transposes_b = true}, \
+    {40, 28672, 8192, .type = (of), .transposes_b = true}, \
+    {384, 384, 65536, .type = (of), .transposes_a = true}
+// clang-format on
+
 static const matmul_table tables[] = {
     {"cpu",
      "cpu gemm",
@@ -51,6 +61,7 @@ static const matmul_table tables[] = {
       {CUBE(4096, PLAIT_F16), .transposes_a = true},
       {CUBE(4001, PLAIT_F16)},
       {CUBE(4096, PLAIT_BF16)}}},
+    {"vulkan", "vulkan matmul, held out", &cublas_peer, INFINITY, {HELD_OUT(PLAIT_F32), HELD_OUT(PLAIT_F16)}},
 };
 
 static const char *row_name(char *out_name, const matmul_table *plan, const matmul_case *row) {

@@ -1,6 +1,6 @@
 #version 460
-// c = a times the transpose of b, for 4096 by 4096 matrices of f16, on cooperative matrices; groups (32, 32). It has the
-// tiling of tensor_cores.cu, and fetches the next tile into registers, since Vulkan has no asynchronous copies.
+// c = a times the transpose of b, for 4096 by 4096 matrices of f16, on cooperative matrices; groups (32, 32). It has
+// the tiling of tensor_cores.cu, and fetches the next tile into registers, since Vulkan has no asynchronous copies.
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
