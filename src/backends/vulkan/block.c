@@ -29,11 +29,16 @@ static vk_Result create_buffer(vulkan_device *device, uint64_t size, bool is_spa
 }
 
 // Vulkan leaves the count of allocations, and the size of a heap, for its caller to keep to.
-static vk_Result add_allocation(vulkan_device *device, memory_block *block, uint64_t size, memory_type type) {
+//
+// `owner` is the buffer that takes the whole allocation, or NULL. Unless it is told so, NVIDIA's driver gives memory in
+// which random accesses to more than a few MiB take twice as long.
+static vk_Result add_allocation(vulkan_device *device, memory_block *block, uint64_t size, memory_type type,
+                                vk_Buffer owner) {
     const vulkan_adapter *adapter = device->adapter;
     if (size > adapter->memory.memoryHeaps[adapter->memory.memoryTypes[type.index].heapIndex].size)
         return vk_ERROR_OUT_OF_DEVICE_MEMORY;
-    vk_MemoryAllocateFlagsInfo flags = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+    vk_MemoryDedicatedAllocateInfo dedicated = {vk_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, .buffer = owner};
+    vk_MemoryAllocateFlagsInfo flags = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, &dedicated,
                                         .flags = vk_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     vk_MemoryAllocateInfo info = {vk_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, size, type.index};
     vk_Result result = vk_ERROR_TOO_MANY_OBJECTS;
@@ -46,7 +51,7 @@ static vk_Result add_allocation(vulkan_device *device, memory_block *block, uint
 
 static vk_Result bind_whole(vulkan_device *device, memory_block *block, const vk_MemoryRequirements *needs) {
     memory_type type = device->memory.types[block->use];
-    vk_Result result = add_allocation(device, block, needs->size, type);
+    vk_Result result = add_allocation(device, block, needs->size, type, block->buffer);
     if (!result) result = device->vk.BindBufferMemory(device->handle, block->buffer, block->allocations[0], 0);
     if (result || !(type.flags & vk_MEMORY_PROPERTY_HOST_VISIBLE_BIT)) return result;
     return device->vk.MapMemory(device->handle, block->allocations[0], 0, block->size, 0, (void **)&block->host);
@@ -76,7 +81,7 @@ static vk_Result bind_in_pieces(vulkan_device *device, memory_block *block, cons
     vk_Result result = vk_SUCCESS;
     for (uint64_t offset = 0; !result && offset < block->size; offset += PIECE_BYTES) {
         vk_SparseMemoryBind piece = {offset, .size = MIN(needs->size - offset, PIECE_BYTES)};
-        result = add_allocation(device, block, piece.size, type);
+        result = add_allocation(device, block, piece.size, type, NULL);
         if (!result) piece.memory = block->allocations[block->allocation_count - 1];
         if (!result) result = bind_piece(device, block->buffer, &piece);
     }

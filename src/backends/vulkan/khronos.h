@@ -14,6 +14,7 @@ typedef void (*vk_function)(void);
 
 // clang-format off
 #define VULKAN_HANDLES(X) \
+    X(Image) \
     X(Buffer) X(CommandBuffer) X(CommandPool) X(DescriptorSetLayout) X(Device) X(DeviceMemory) X(Fence) X(Instance) \
     X(PhysicalDevice) X(Pipeline) X(PipelineCache) X(PipelineLayout) X(QueryPool) X(Queue) X(Semaphore) \
     X(ShaderModule)
@@ -54,6 +55,7 @@ typedef void (*vk_function)(void);
     X(STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, 2) X(STRUCTURE_TYPE_FENCE_CREATE_INFO, 8) \
     X(STRUCTURE_TYPE_INSTANCE_CREATE_INFO, 1) X(STRUCTURE_TYPE_MAPPED_MEMORY_RANGE, 6) \
     X(STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO, 1000060000) X(STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, 5) \
+    X(STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO, 1000127001) \
     X(STRUCTURE_TYPE_MEMORY_BARRIER, 46) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR, 1000506000) \
     X(STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, 1000059000) \
@@ -163,6 +165,7 @@ typedef void (*vk_function)(void);
     S(PipelineLayoutCreateInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags) \
       M(uint32_t, setLayoutCount) M(const vk_DescriptorSetLayout *, pSetLayouts) M(uint32_t, pushConstantRangeCount) \
       M(const vk_PushConstantRange *, pPushConstantRanges)) \
+    S(MemoryDedicatedAllocateInfo, M(uint32_t, sType) M(const void *, pNext) M(vk_Image, image) M(vk_Buffer, buffer)) \
     S(MemoryAllocateFlagsInfo, M(uint32_t, sType) M(const void *, pNext) M(uint32_t, flags) M(uint32_t, deviceMask)) \
     S(PhysicalDeviceFeatures2, M(uint32_t, sType) M(void *, pNext) M(vk_PhysicalDeviceFeatures, features)) \
     S(PhysicalDeviceProperties2, M(uint32_t, sType) M(void *, pNext) M(vk_PhysicalDeviceProperties, properties)) \
