@@ -134,14 +134,14 @@ static void run_gemv(op_call *call, matmul_launch *matmul, bool is_contiguous_al
 // A large GPU is kept busy by about two of the largest tiles on each multiprocessor. A problem with few tiles waits for
 // each k-tile's loads, so the smaller tiles are deeper.
 static void run_tiled(op_call *call, matmul_launch *matmul) {
-    enum { LEAST_LARGE_TILES = 200, LEAST_MIDDLE_TILES = 128 };
+    enum { LEAST_LARGE_TILES = 200 };
     enum { PADDED_BYTES = 18 << 10 };               // with no padding, the kernel fits WebGPU's default of 16 KiB
     enum { CHUNK_K = 128, KAHAN_K = 32 * CHUNK_K }; // 128 + 32 plain additions in a row, of the 167 that are safe
     bool is_gpu = call->info->is_gpu;
     uint32_t k = matmul->params.size.k, tile = 32, tile_k = is_gpu && k > CHUNK_K ? 32 : 8;
     if (matmul_suits_tile(matmul, 128, LEAST_LARGE_TILES))
         tile = 128, tile_k = 8;
-    else if (matmul_suits_tile(matmul, 64, is_gpu ? LEAST_MIDDLE_TILES : 1))
+    else if (matmul_suits_tile(matmul, 64, is_gpu ? MATMUL_LEAST_TILES : 1))
         tile = 64, tile_k = 16;
     matmul_define(matmul, "KAHAN_K", k > KAHAN_K ? KAHAN_K : 0);
     matmul_define(matmul, "PIPELINES", is_gpu);

@@ -72,6 +72,9 @@ void matmul_define(matmul_launch *matmul, const char *name, uint32_t value);
 // Over all the batches.
 uint64_t matmul_count_tiles(const matmul_launch *matmul, uint32_t tile);
 
+// With fewer tiles than this, about half of a large GPU would be idle, and smaller tiles are faster.
+enum { MATMUL_LEAST_TILES = 72 };
+
 // Whether the result fills more than half of each side of such a tile, and has at least that many tiles.
 bool matmul_suits_tile(const matmul_launch *matmul, uint32_t tile, uint32_t least_count);
 

@@ -39,11 +39,10 @@ static tiling shortened(const plait_limits *limits, tiling tile, uint32_t k) {
 
 // A problem with few tiles waits for each k-tile's loads, so the smaller tiles are deeper. The last runs anywhere.
 static tiling choose_tiling(const op_call *call, const matmul_launch *matmul) {
-    enum { LEAST_TILES = 72 }; // about one for every second multiprocessor of a large GPU
     static const tiling tilings[] = {{128, 64}, {64, 128}, {32, 128}};
     for (size_t i = 0;; i++) {
         tiling tile = shortened(&call->info->limits, tilings[i], matmul->params.size.k);
-        bool suits = fits(&call->info->limits, tile) && matmul_suits_tile(matmul, tile.side, LEAST_TILES);
+        bool suits = fits(&call->info->limits, tile) && matmul_suits_tile(matmul, tile.side, MATMUL_LEAST_TILES);
         if (suits || i + 1 == COUNT_OF(tilings)) return tile;
     }
 }
