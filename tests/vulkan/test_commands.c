@@ -271,7 +271,7 @@ static void fill_part_of_a_word(const plait_native *native, const plait_native_m
 }
 
 static void assert_aborts(const char *test, plait_callback *misuse, const char *message) {
-    if (vulkan_is("unchecked")) skip();
+    if (!controls()->is_checked) skip();
     if (is_child()) {
         load_calls(&(plait_native){0});
         return call_back(misuse, NULL, zeroed_buffer(4));

@@ -13,22 +13,24 @@ if(NOT VULKAN_HEADERS)
 endif()
 target_include_directories(vulkan_headers SYSTEM PRIVATE ${VULKAN_HEADERS})
 
-# conda-forge's manifest names the layer's library without its folder, which only conda's own loader would search.
+# conda-forge's manifest names the layer's library without its folder, which only conda's own loader would search. And
+# the layer needs conda's C++ library, even where another library has asked for the system's first.
 set(manifests ${CMAKE_CURRENT_BINARY_DIR}/layers)
 set(manifest ${vulkan_tools}/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json)
 if(EXISTS ${manifest})
   file(READ ${manifest} text)
   string(REPLACE "\"libVkLayer_" "\"${vulkan_tools}/lib/libVkLayer_" text "${text}")
   file(WRITE ${manifests}/validation.json "${text}")
-  file(CREATE_LINK ${vulkan_tools}/lib/libstdc++.so.6 ${manifests}/libstdc++.so.6 SYMBOLIC) # see ../conftest.py
+  file(CREATE_LINK ${vulkan_tools}/lib/libstdc++.so.6 ${manifests}/libstdc++.so.6 SYMBOLIC)
 endif()
 
+string(COMPARE NOTEQUAL "${PLAIT_SANITIZE}" "" is_sanitized)
 file(GLOB stand_in_sources CONFIGURE_DEPENDS vulkan/stand_in/*.c)
 add_library(vulkan_stand_in MODULE EXCLUDE_FROM_ALL ${stand_in_sources})
 set_target_properties(vulkan_stand_in PROPERTIES C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY fake)
 target_include_directories(vulkan_stand_in PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(vulkan_stand_in SYSTEM PRIVATE ${VULKAN_HEADERS})
-target_compile_definitions(vulkan_stand_in PRIVATE LAYER_MANIFESTS="${manifests}"
+target_compile_definitions(vulkan_stand_in PRIVATE LAYER_MANIFESTS="${manifests}" IS_SANITIZED=${is_sanitized}
                                                    MESA_PREFIX="${PROJECT_SOURCE_DIR}/.deps/mesa")
 target_link_libraries(vulkan_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(test_support vulkan_stand_in)
@@ -61,3 +63,4 @@ add_vulkan_variant(least PLAIT_TEST_VULKAN=least ${least})
 
 get_directory_property(all_tests TESTS)
 set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT PLAIT_VULKAN=$<TARGET_FILE:vulkan_stand_in>)
+set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${manifests})

@@ -9,7 +9,7 @@
 //     discrete     memory and queues as on a discrete GPU, with a family for transfers
 //     truncating   an older lavapipe, whose kernels end early
 //     second       a second device, whose driver has only Vulkan 1.1
-//     unchecked    no validation layer
+//     unchecked    no validation layer, as in a build with sanitizers, where its locks would hide our races
 //
 // A test that has loaded it can find its one variable, CONTROLS_SYMBOL, to count calls and to make them fail.
 #ifndef PLAIT_TESTS_VULKAN_STAND_IN_CONTROLS_H
@@ -31,6 +31,7 @@ typedef struct vulkan_counts {
 } vulkan_counts;
 
 typedef struct vulkan_controls {
+    bool is_checked; // by the validation layer
     vulkan_counts counts;
     _Atomic int64_t allocations, allocated_bytes; // now
     _Atomic int64_t objects;                      // that were created on a device and not destroyed

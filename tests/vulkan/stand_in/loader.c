@@ -27,9 +27,6 @@ VkResult injected_failure(void) {
 }
 
 static bool is_asked(const char *word) {
-#ifdef __SANITIZE_THREAD__ // the layer's locks would order our threads, and so hide their races
-    if (strcmp(word, "unchecked") == 0) return true;
-#endif
     const char *words = getenv("PLAIT_TEST_VULKAN");
     return words && strstr(words, word);
 }
@@ -60,7 +57,8 @@ static VkResult create_checked(PFN_vkCreateInstance create, VkInstanceCreateInfo
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = (const char *[]){"VK_LAYER_KHRONOS_validation"};
     VkResult result = create(&info, NULL, out_instance);
-    if (result == VK_ERROR_LAYER_NOT_PRESENT) violation("there is no validation layer. Fix: `make test` installs it.");
+    if (result == VK_ERROR_LAYER_NOT_PRESENT)
+        violation("the validation layer does not load. Fix: `make test` installs it; VK_LOADER_DEBUG=error says more.");
     if (result) return result;
     VkDebugUtilsMessengerEXT messenger;
     return ((PFN_vkCreateDebugUtilsMessengerEXT)find_real(*out_instance, "vkCreateDebugUtilsMessengerEXT"))(
@@ -79,8 +77,9 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocat
     VkInstanceCreateInfo changed = *info;
     changed.pApplicationInfo = &application;
     PFN_vkCreateInstance create = (PFN_vkCreateInstance)find_real(NULL, "vkCreateInstance");
-    VkResult result =
-        is_asked("unchecked") ? create(&changed, heap, out_instance) : create_checked(create, changed, out_instance);
+    stand_in_controls.is_checked = !IS_SANITIZED && !is_asked("unchecked");
+    VkResult result = stand_in_controls.is_checked ? create_checked(create, changed, out_instance)
+                                                   : create(&changed, heap, out_instance);
     if (result) return result;
 #define FIND(result, name, ...) TABLE.name = (__typeof__(TABLE.name))find_real(*out_instance, "vk" #name);
 #define TABLE real.instance
