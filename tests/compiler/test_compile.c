@@ -57,7 +57,7 @@ TEST(with_no_compiler_each_compilers_entry_is_tried_until_one_loads) {
     disk_cache disk;
     disk_cache_init(&disk);
     int refusals = 0;
-    compile_options options = {&disk, load_after_refusals, &refusals};
+    compile_options options = {&disk, load_after_refusals, .context = &refusals};
     compiler_target target;
     executable code;
     for (int i = 0; i < 2; i++) {
