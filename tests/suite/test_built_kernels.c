@@ -95,6 +95,7 @@ TEST(built_vectors_work_component_by_component) {
 }
 
 TEST(a_64_bit_index_is_not_cut_to_32) {
+    if (!(device_info->features & PLAIT_FEATURE_F64)) skip();
     plait_builder *b = new_builder(4);
     plait_place indices = BINDING(.name = "indices", .type = PLAIT_I64);
     plait_place data = BINDING(.name = "data", .type = PLAIT_F64, .binding = 1, .access = PLAIT_READ_WRITE);

@@ -42,6 +42,7 @@ function(add_vulkan_variant suffix settings)
     get_test_property(${name} ENVIRONMENT environment)
     list(FILTER environment EXCLUDE REGEX "^PLAIT_TEST_GPU_SOURCES=")
     get_test_property(${name} LABELS labels)
+    list(REMOVE_ITEM labels NOTFOUND)
     set_tests_properties(${name}_vulkan_${suffix} PROPERTIES TIMEOUT 600 LABELS "${labels}"
                          ENVIRONMENT "${environment};${settings};PLAIT_TEST_ONLY=vulkan")
   endforeach()
