@@ -142,23 +142,44 @@ TEST(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_cha
     assert_buffer_counted(sum, 1, 2 * 64 * 55, 0);
 }
 
-// The plan's cache keeps the command buffer, and the driver may give the new block the old one's address.
-TEST(a_recording_that_is_made_again_works_after_its_memory_was_freed) {
-    enum { SIZE = 8 << 20 };
-    for (uint8_t round = 1; round <= 4; round++) {
-        plait_buffer from = zeroed_buffer(SIZE), to = zeroed_buffer(SIZE);
-        plait_graph graph;
-        assert_ok(plait_graph_begin(device, &graph));
-        assert_ok(plait_buffer_fill(device, from, 0, round, SIZE));
-        assert_ok(plait_buffer_copy(device, to, 0, from, 0, SIZE));
-        assert_ok(plait_graph_end(device, graph));
+static plait_graph record_fill_and_copy(plait_buffer from, plait_buffer to) {
+    plait_graph graph;
+    assert_ok(plait_graph_begin(device, &graph));
+    assert_ok(plait_buffer_fill(device, from, 0, 1, 4));
+    assert_ok(plait_buffer_copy(device, to, 0, from, 0, 4));
+    assert_ok(plait_graph_end(device, graph));
+    return graph;
+}
+
+// The plan cache keeps a command buffer past its buffers' end, and a later block may have the address of a freed one.
+TEST(a_recording_that_names_buffers_is_recorded_again_once_a_block_has_been_freed) {
+    plait_buffer to = zeroed_buffer(4), large = zeroed_buffer(8 << 20);
+    plait_graph graph = record_fill_and_copy(zeroed_buffer(4), to);
+    for (uint64_t has_freed = 0; has_freed < 2; has_freed++) {
+        if (has_freed) assert_ok(plait_buffer_free(device, large));
+        assert_ok(plait_wait(device, PLAIT_FOREVER));
+        if (has_freed) assert_ok(plait_trim(device));
+        const vulkan_counts *counts = start_counting();
         assert_ok(plait_graph_replay(device, graph));
-        assert_buffer_counted(to, 4, round * 0x01010101, 0);
-        assert_ok(plait_graph_free(device, graph));
-        assert_ok(plait_buffer_free(device, to));
-        assert_ok(plait_buffer_free(device, from));
-        assert_ok(plait_trim(device));
+        assert_int_equal(counts->recordings, has_freed);
     }
+    assert_buffer_counted(to, 1, 0x01010101, 0);
+}
+
+// The validation layer sees the hazards between these fills and copies, so it would object to a missing barrier.
+TEST(each_submission_and_each_replay_follows_the_unfinished_one_before_it) {
+    long_work *work = long_work_create();
+    plait_buffer from = zeroed_buffer(4), to = zeroed_buffer(4);
+    plait_graph graph = record_fill_and_copy(from, to);
+    plait_event ends_batch;
+    assert_ok(plait_dispatch(device, &work->job));
+    for (uint8_t byte = 2; byte < 4; byte++) {
+        assert_ok(plait_buffer_fill(device, from, 0, byte, 4));
+        assert_ok(plait_event_record(device, &ends_batch));
+    }
+    for (int i = 0; i < 2; i++) assert_ok(plait_graph_replay(device, graph));
+    assert_ok(plait_buffer_fill(device, to, 0, 5, 1));
+    assert_buffer_counted(to, 1, 0x01010105, 0);
 }
 
 // Arguments
@@ -304,7 +325,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_timed_wait_sleeps_on_the_semaphore),
         cmocka_unit_test(a_recording_is_one_command_buffer_recorded_once_with_barriers_only_between_steps_that_depend),
         cmocka_unit_test(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_changed_or_freed),
-        cmocka_unit_test(a_recording_that_is_made_again_works_after_its_memory_was_freed),
+        cmocka_unit_test(a_recording_that_names_buffers_is_recorded_again_once_a_block_has_been_freed),
+        cmocka_unit_test(each_submission_and_each_replay_follows_the_unfinished_one_before_it),
         cmocka_unit_test(arguments_that_are_not_pushed_last_until_their_launch_has_run),
         cmocka_unit_test(a_grid_past_the_drivers_limit_on_any_axis_runs_in_parts_recorded_or_not),
         cmocka_unit_test(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables),
