@@ -24,7 +24,7 @@ def fault_of(module):
 def main():
     modules = sorted(Path(os.environ["PLAIT_TEST_GPU_SOURCES"]).glob("*.spv"))
     for_metal = [module for module in modules if module.name.endswith(".metal.spv")]
-    assert for_metal and len(for_metal) < len(modules), "the other tests left no modules"
+    assert 0 < len(for_metal) < len(modules), "the other tests left no modules"
     with tempfile.NamedTemporaryFile(suffix=".spv") as cut:
         Path(cut.name).write_bytes(modules[0].read_bytes()[:-4])
         assert fault_of(Path(cut.name)), "a module with no end passed"

@@ -195,7 +195,7 @@ static void read_subgroups(vulkan_adapter *adapter, const device_properties *all
 plait_status vulkan_adapter_read(const vulkan_instance *instance, vk_PhysicalDevice handle, vulkan_adapter *out) {
     vk_PhysicalDeviceProperties basic;
     instance->vk.GetPhysicalDeviceProperties(handle, &basic);
-    *out = (vulkan_adapter){instance, handle, basic.deviceType,
+    *out = (vulkan_adapter){instance, handle, .type = basic.deviceType,
                             .info.is_gpu = basic.deviceType != vk_PHYSICAL_DEVICE_TYPE_CPU};
     snprintf(out->info.description, sizeof out->info.description, "%.200s%s", basic.deviceName,
              out->info.is_gpu ? "" : ", in software");

@@ -58,7 +58,6 @@ typedef struct queue_family {
 typedef struct vulkan_adapter {
     const vulkan_instance *instance;
     vk_PhysicalDevice handle;
-    uint32_t type; // a vk_PHYSICAL_DEVICE_TYPE_
     plait_device_info info;
     char refusal[512];  // why plait cannot use it, with the fix; or empty
     char identity[192]; // what decides whether the driver can use a pipeline cache's data
@@ -78,6 +77,7 @@ typedef struct vulkan_adapter {
     uint32_t max_allocations;
     uint32_t timestamp_bits;
     float ns_per_tick;
+    uint32_t type; // a vk_PHYSICAL_DEVICE_TYPE_
     vk_PhysicalDeviceMemoryProperties memory;
 } vulkan_adapter;
 
