@@ -166,12 +166,12 @@ TEST(a_recording_that_names_buffers_is_recorded_again_once_a_block_has_been_free
     assert_buffer_counted(to, 1, 0x01010101, 0);
 }
 
-// The validation layer sees the hazards between these fills and copies, so it would object to a missing barrier.
 TEST(each_submission_and_each_replay_follows_the_unfinished_one_before_it) {
     long_work *work = long_work_create();
     plait_buffer from = zeroed_buffer(4), to = zeroed_buffer(4);
     plait_graph graph = record_fill_and_copy(from, to);
     plait_event ends_batch;
+    const vulkan_counts *counts = start_counting();
     assert_ok(plait_dispatch(device, &work->job));
     for (uint8_t byte = 2; byte < 4; byte++) {
         assert_ok(plait_buffer_fill(device, from, 0, byte, 4));
@@ -179,6 +179,7 @@ TEST(each_submission_and_each_replay_follows_the_unfinished_one_before_it) {
     }
     for (int i = 0; i < 2; i++) assert_ok(plait_graph_replay(device, graph));
     assert_ok(plait_buffer_fill(device, to, 0, 5, 1));
+    assert_int_equal(counts->barriers, 5);
     assert_buffer_counted(to, 1, 0x01010105, 0);
 }
 
