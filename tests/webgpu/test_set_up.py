@@ -36,7 +36,7 @@ def stranger(tmp_path):
     for file in [BUILD / "plait", *BUILD.glob("libplait.so*")]:
         shutil.copy(file, folder)
     settings = {"LD_LIBRARY_PATH": str(folder), "VIRTUAL_ENV": "", "CONDA_PREFIX": "", "PLAIT_WGPU": ""}
-    return {"program": folder / "plait", **settings}
+    return {"program": folder / "plait", "PLAIT_VULKAN": "", **settings}
 
 
 def real_wgpu():
