@@ -74,8 +74,9 @@ cross:
 	$(if $(findstring linux,$(TARGET)),cd build-$(TARGET) && ctest -j $(JOBS) --output-on-failure --no-tests=error -L cross)
 
 # Without a peer, its rows are reported as absent. Status 2 says that the filter matches none of a program's rows.
-bench: all
+bench:
 	-@$(PREPARE) bench
+	@$(MAKE) all
 	build/plait-bench '$(FILTER)'; native=$$?; python3 bench/ops.py build/libplait.so '$(FILTER)'; ops=$$?; \
 	PYTHONPATH=build/python:examples python3 bench/python_rows.py '$(FILTER)'; python=$$?; \
 	python3 bench/ranks.py build '$(FILTER)'; \

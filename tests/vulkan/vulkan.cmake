@@ -54,7 +54,7 @@ set(least ${own_tests} ${transfers})
 if(NOT PLAIT_SANITIZE) # which would only see the same code again
   get_directory_property(least TESTS)
   list(FILTER least INCLUDE REGEX "^(conform_devices|(graph|ops|runtime|suite)_[a-z_]*)$")
-  list(FILTER least EXCLUDE REGEX "_long_|_vulkan_|_clang$|cpu_|cublaslt|tuned|no_memory|_(hooks|views|cases)$")
+  list(FILTER least EXCLUDE REGEX "_long_|_vulkan_|_clang$|cpu_|cublaslt|tuned|no_memory|_(hooks|views)$")
   list(APPEND least ${own_tests})
   set(subgroup_tests suite_subgroups suite_matrices ops_rows)
   add_vulkan_variant(4_lanes "PLAIT_TEST_VULKAN=least,subgroups;LP_NATIVE_VECTOR_WIDTH=128" ${subgroup_tests})
