@@ -6,6 +6,10 @@
 #define ROWS UINT64_C(65537)
 #define COLUMNS UINT64_C(32771)
 
+static bool takes_huge_tensors(void) {
+    return device_is("cpu") || (device_info->is_gpu && device_info->limits.max_buffer_bytes > UINT64_C(16) << 30);
+}
+
 static uint32_t read_word(plait_tensor tensor, uint64_t index) {
     uint32_t word;
     assert_ok(plait_buffer_read(device, tensor.buffer, index * sizeof word, &word, sizeof word));
@@ -14,7 +18,7 @@ static uint32_t read_word(plait_tensor tensor, uint64_t index) {
 }
 
 TEST(the_last_of_more_than_two_billion_elements_counts) {
-    if (!device_is("cpu") && !device_is("cuda")) skip();
+    if (!takes_huge_tensors()) skip();
     plait_tensor bytes, corner, index = {0}, most = {.type = PLAIT_U32}, rows = {0};
     assert_ok(plait_tensor_create(
         device, &(plait_buffer_desc){.type = PLAIT_U8, .rank = 2, .shape = (uint64_t[]){ROWS, COLUMNS}}, &bytes));
@@ -58,7 +62,7 @@ static float last_of(plait_tensor tensor) {
 }
 
 TEST(sums_and_running_sums_keep_five_digits_however_many_columns_there_are) {
-    if (!device_is("cpu") && !device_is("cuda")) skip();
+    if (!takes_huge_tensors()) skip();
     const float small = 0.99F * 0x1p-26F; // four of them are just under half an ULP of 1
     plait_tensor x = fading_columns(800, 1 << 17, small), running = {0}, sums = {0};
     assert_ok(plait_cumsum(device, &x, 0, &running));
