@@ -1,7 +1,7 @@
 // A driver that runs out of memory, fails a call or loses its device.
 #include <stdatomic.h>
 
-#include "backends/vulkan/khronos.h"
+#include "backends/vulkan/adapter.h"
 #include "vulkan/on_vulkan.h"
 
 #define TRY(call)                                                                                                      \
@@ -83,6 +83,74 @@ TEST(work_that_could_not_be_submitted_is_reported_once) {
     assert_buffer_counted(count, 1, 2, 0);
 }
 
+// What long work adds to, where the host can watch it without a wait.
+static const uint32_t *watch_total(long_work *work) {
+    plait_mapping mapping;
+    plait_buffer_desc pinned = {4, .memory = PLAIT_MEMORY_PINNED};
+    assert_ok(plait_buffer_create(device, &pinned, &work->total.buffer));
+    assert_ok(plait_buffer_map(device, work->total.buffer, PLAIT_MAP_READ, &mapping));
+    assert_ok(plait_buffer_unmap(device, work->total.buffer));
+    return mapping.data;
+}
+
+static void fail_call(int64_t call) {
+    controls()->failure = vk_ERROR_OUT_OF_HOST_MEMORY;
+    controls()->until_failure = call;
+}
+
+TEST(a_wait_that_the_driver_has_no_memory_for_is_tried_again) {
+    long_work *work = long_work_create();
+    const uint32_t *total = watch_total(work);
+    assert_ok(plait_dispatch(device, &work->job));
+    controls()->failure = vk_ERROR_OUT_OF_HOST_MEMORY;
+    controls()->failing_waits = 3;
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    assert_int_equal(*total, work->job.grid.x);
+}
+
+TEST(a_device_whose_waits_keep_failing_is_lost) {
+    const vulkan_adapter *adapters;
+    plait_native native;
+    vk_device_calls vk;
+    assert_ok(plait_device_get_native(device, &native));
+    assert_ok(vulkan_adapters_list(&adapters, &(uint32_t){0}));
+    vulkan_load_device_calls(adapters->instance, native.context, &vk);
+    controls()->failure = vk_ERROR_OUT_OF_HOST_MEMORY;
+    controls()->failing_waits = INT64_MAX;
+    plait_status status = plait_wait(device, PLAIT_FOREVER);
+    controls()->failing_waits = 0;
+    assert_false(vk.DeviceWaitIdle(native.context)); // or the validation layer would object to the closing
+    assert_fails(status, PLAIT_ERROR_DEVICE_LOST, "open it again");
+    reopen_device();
+}
+
+TEST(a_wait_that_cannot_cover_the_callers_work_still_covers_ours) {
+    long_work *work = long_work_create();
+    const uint32_t *total = watch_total(work);
+    assert_ok(plait_device_get_native(device, &(plait_native){0}));
+    assert_ok(plait_dispatch(device, &work->job));
+    fail_call(1);
+    assert_fails(plait_wait(device, PLAIT_FOREVER), PLAIT_ERROR_HOST_MEMORY, "begin a command buffer");
+    assert_int_equal(*total, work->job.grid.x);
+    reopen_device();
+}
+
+// On one queue, the transfer's first chunk is behind the long work.
+TEST(a_transfer_that_fails_half_way_leaves_no_copy_running) {
+    if (!vulkan_is("least")) skip();
+    long_work *work = long_work_create();
+    const uint32_t *total = watch_total(work);
+    plait_buffer_desc desc = {COUNT * sizeof(int32_t), .data = counted(COUNT, 0, 1)};
+    plait_buffer buffer;
+    assert_ok(plait_buffer_create(device, &desc, &buffer));
+    assert_ok(plait_buffer_free(device, buffer));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    assert_ok(plait_dispatch(device, &work->job));
+    fail_call(5); // after a flush of the chunk, and beginning, ending and submitting its command buffer
+    assert_fails(plait_buffer_create(device, &desc, &buffer), PLAIT_ERROR_HOST_MEMORY, "stage a transfer");
+    assert_int_equal(*total, work->job.grid.x);
+}
+
 TEST(when_memory_runs_out_smaller_blocks_and_the_pool_are_tried_before_the_error) {
     enum { MIB = 1 << 20 };
     plait_buffer buffer, pooled = zeroed_buffer(UINT64_C(16) * MIB);
@@ -94,6 +162,19 @@ TEST(when_memory_runs_out_smaller_blocks_and_the_pool_are_tried_before_the_error
     controls()->byte_limit = 0;
     assert_fails(status, PLAIT_ERROR_DEVICE_MEMORY, "allocate 10485760 bytes");
     assert_buffer_counted(small, 4, 1, 1);
+}
+
+TEST(arguments_go_to_mapped_memory_when_the_devices_own_is_full) {
+    reopen_device(); // so that no arguments have a block yet
+    plait_buffer sum = zeroed_buffer(4);
+    int32_t *ones = counted(64, 1, 0);
+    plait_dispatch_desc job = {
+        .kernel = own_kernel("pick"), BINDINGS(INPUT(NULL, ones, 64), {.buffer = sum}), .grid = plait_groups(5, 1, 1)};
+    controls()->byte_limit = controls()->allocated_bytes;
+    plait_status status = plait_dispatch(device, &job);
+    controls()->byte_limit = 0;
+    assert_ok(status);
+    assert_buffer_counted(sum, 1, 5, 0);
 }
 
 TEST(a_kernel_that_the_driver_cannot_compile_is_an_error) {
@@ -143,7 +224,12 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_call_of_the_drivers_that_fails_is_an_error_with_no_leak_and_no_wrong_result),
         cmocka_unit_test(work_that_could_not_be_submitted_is_reported_once),
+        cmocka_unit_test(a_wait_that_the_driver_has_no_memory_for_is_tried_again),
+        cmocka_unit_test(a_device_whose_waits_keep_failing_is_lost),
+        cmocka_unit_test(a_wait_that_cannot_cover_the_callers_work_still_covers_ours),
+        cmocka_unit_test(a_transfer_that_fails_half_way_leaves_no_copy_running),
         cmocka_unit_test(when_memory_runs_out_smaller_blocks_and_the_pool_are_tried_before_the_error),
+        cmocka_unit_test(arguments_go_to_mapped_memory_when_the_devices_own_is_full),
         cmocka_unit_test(a_kernel_that_the_driver_cannot_compile_is_an_error),
         cmocka_unit_test(a_device_that_is_lost_under_a_kernel_says_so_and_opens_again),
         cmocka_unit_test(a_device_that_is_found_lost_by_a_submission_gives_no_results),

@@ -139,6 +139,11 @@ plait_status vulkan_allocate(vulkan_device *device, memory_use use, uint64_t siz
     pthread_mutex_lock(&memory->lock);
     memory_span *span = take_free_span(memory, use, size);
     plait_status status = span ? PLAIT_OK : add_block(device, use, size, &span);
+    // The device's memory that the host can reach may be 256 MiB for all processes. Mapped memory is only slower.
+    if (status == PLAIT_ERROR_DEVICE_MEMORY && use == USE_ARGUMENTS) {
+        span = take_free_span(memory, USE_MAPPED, size);
+        if (!span) status = add_block(device, USE_MAPPED, size, &span);
+    }
     if (span) shorten(memory, span, size, rest);
     pthread_mutex_unlock(&memory->lock);
     if (!span) return host_free(rest), status;

@@ -136,6 +136,7 @@ static plait_status submit(backend_device *opened, backend_stream *on, const com
     vulkan_stream *stream = on;
     if (device->is_lost) return vulkan_check(device, vk_ERROR_DEVICE_LOST, "queue some work");
     plait_status status = PLAIT_OK;
+    uint64_t flushed = stream->flushed;
     stream_point awaited = {0};
     if (work->kind == COMMAND_AWAIT) awaited = vulkan_point_flush(point_of(device, work->event));
     if (work->kind == COMMAND_UPLOAD || work->kind == COMMAND_DOWNLOAD) status = vulkan_transfer(stream, work);
@@ -154,6 +155,9 @@ static plait_status submit(backend_device *opened, backend_stream *on, const com
     if (work->kind == COMMAND_AWAIT && stream->home->is_exposed) vulkan_batch_flush(stream, NULL);
     flush_or_gather(stream, work);
     pthread_mutex_unlock(&stream->lock);
+    // The runtime takes it that nothing of a failed command runs, so any part that was submitted must end first.
+    if (status != PLAIT_OK && stream->flushed != flushed)
+        vulkan_point_sleep((stream_point){stream, UINT64_MAX}, NO_DEADLINE);
     return status;
 }
 
@@ -178,8 +182,8 @@ static plait_status wait_with_native_work(vulkan_stream *stream, bool block) {
     status = vulkan_batch_begin_command(stream, stream->home, 0);
     vulkan_batch_flush(stream, NULL);
     pthread_mutex_unlock(&stream->lock);
-    if (status != PLAIT_OK) return status;
-    return vulkan_point_wait(end, block ? NO_DEADLINE : deadline_after(NATIVE_POLL_NS));
+    plait_status ended = vulkan_point_wait(end, block ? NO_DEADLINE : deadline_after(NATIVE_POLL_NS));
+    return ended == PLAIT_OK ? status : ended;
 }
 
 static plait_status wait_for(backend_device *device, backend_stream *on, backend_event *event, bool block) {

@@ -14,6 +14,8 @@ enum {
     // flat out, and then yielding. A driver in software needs the processor for itself.
     BUSY_SPIN_NS = 50000,
     GPU_SPIN_NS = 2000000,
+    WAIT_RETRIES = 100,
+    RETRY_PAUSE_NS = 1000000,
 };
 
 // Life
@@ -149,9 +151,8 @@ static vk_Result settle_after_loss(vulkan_stream *stream) {
     return vk_ERROR_DEVICE_LOST;
 }
 
-static vk_Result wait_on_timeline(vulkan_stream *stream, uint64_t number, uint64_t deadline) {
-    vulkan_device *device = stream->device;
-    if (device->is_lost) return settle_after_loss(stream);
+static vk_Result spin_then_block(vulkan_stream *stream, uint64_t number, uint64_t deadline) {
+    const vulkan_device *device = stream->device;
     vk_Result result = stream->completed >= number ? vk_SUCCESS : poll_timeline(stream, number);
     uint64_t start = result == vk_TIMEOUT && deadline ? clock_now() : 0;
     for (uint64_t now = start; result == vk_TIMEOUT && now < deadline; now = clock_now()) {
@@ -163,7 +164,18 @@ static vk_Result wait_on_timeline(vulkan_stream *stream, uint64_t number, uint64
         }
         result = poll_timeline(stream, number);
     }
-    return result == vk_ERROR_DEVICE_LOST || device->is_lost ? settle_after_loss(stream) : result;
+    return result;
+}
+
+// A driver may lack the memory for a wait. The work then runs on, but the runtime takes any error for its end and
+// reuses its memory. So the wait is tried again, and a device that cannot be waited for counts as lost.
+static vk_Result wait_on_timeline(vulkan_stream *stream, uint64_t number, uint64_t deadline) {
+    vk_Result result = stream->device->is_lost ? vk_ERROR_DEVICE_LOST : spin_then_block(stream, number, deadline);
+    for (int retries = 0; result < 0 && result != vk_ERROR_DEVICE_LOST && retries < WAIT_RETRIES; retries++) {
+        clock_sleep(RETRY_PAUSE_NS);
+        result = spin_then_block(stream, number, deadline);
+    }
+    return result < 0 || stream->device->is_lost ? settle_after_loss(stream) : result;
 }
 
 // With the lock, where the stream is so far ahead that it has run out of something.

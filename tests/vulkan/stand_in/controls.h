@@ -28,6 +28,7 @@ typedef struct vulkan_counts {
     _Atomic uint64_t flushes, invalidations;
     _Atomic uint64_t seeded_caches; // pipeline caches that were made with data
     _Atomic uint64_t timed_waits;
+    _Atomic uint64_t allocations;
 } vulkan_counts;
 
 typedef struct vulkan_controls {
@@ -40,7 +41,8 @@ typedef struct vulkan_controls {
     // If this is not 0, it counts down the calls that can fail, and the one that takes it to 0 gives `failure`.
     _Atomic int64_t until_failure;
     _Atomic int failure;
-    _Atomic bool is_lost; // every submission and wait says so
+    _Atomic bool is_lost;          // every submission and wait says so
+    _Atomic int64_t failing_waits; // so many of the next waits and polls give `failure` at once
 } vulkan_controls;
 
 #endif

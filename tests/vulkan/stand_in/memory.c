@@ -44,6 +44,7 @@ static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info
     result = real.device.AllocateMemory(device, &changed, heap, &made->memory);
     if (result) return free(made), result;
     controls->allocations++;
+    controls->counts.allocations++;
     controls->allocated_bytes += size;
     *out_memory = (VkDeviceMemory)made;
     return VK_SUCCESS;

@@ -81,7 +81,12 @@ static VkResult report_loss(VkDevice device) {
     return VK_ERROR_DEVICE_LOST;
 }
 
+static bool wait_fails(void) {
+    return stand_in_controls.failing_waits > 0 && stand_in_controls.failing_waits-- > 0;
+}
+
 static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline, uint64_t *out_value) {
+    if (wait_fails()) return (VkResult)stand_in_controls.failure;
     if (stand_in_controls.is_lost) return report_loss(device);
     VkResult result = real.device.GetSemaphoreCounterValue(device, timeline, out_value);
     if (!real.is_discrete) return result;
@@ -93,6 +98,7 @@ static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore timeline, 
 }
 
 static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout) {
+    if (wait_fails()) return (VkResult)stand_in_controls.failure;
     stand_in_controls.counts.timed_waits += timeout != UINT64_MAX;
     return stand_in_controls.is_lost ? report_loss(device) : real.device.WaitSemaphores(device, info, timeout);
 }
