@@ -1,6 +1,7 @@
 // What reaches the driver: submissions, command buffers and barriers; and the caller's own work among them.
 #include <signal.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "backends/vulkan/adapter.h"
 #include "os/clock.h"
@@ -125,14 +126,19 @@ TEST(a_recording_is_one_command_buffer_recorded_once_with_barriers_only_between_
     for (int i = 0; i < CHAINS; i++) assert_buffer_counted(sums[i], 1, (2 + i) * STEPS * REPLAYS, 0);
 }
 
-TEST(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_changed_or_freed) {
-    long_work *work = long_work_create();
-    plait_buffer sum = zeroed_buffer(4);
+static plait_graph record_two_picks(plait_buffer sum) {
     plait_dispatch_desc *job = pick_job(own_kernel("pick"), counted(64, 0, 0), sum, plait_groups(64, 1, 1));
     plait_graph graph;
     assert_ok(plait_graph_begin(device, &graph));
     for (int i = 0; i < 2; i++) assert_ok(plait_dispatch(device, job));
     assert_ok(plait_graph_end(device, graph));
+    return graph;
+}
+
+TEST(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_changed_or_freed) {
+    long_work *work = long_work_create();
+    plait_buffer sum = zeroed_buffer(4);
+    plait_graph graph = record_two_picks(sum);
     assert_ok(plait_dispatch(device, &work->job));
     for (int32_t value = 1; value <= 10; value++) {
         assert_ok(plait_graph_set_input(device, graph, 1, "words", counted(64, value, 0), 256));
@@ -140,6 +146,21 @@ TEST(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_cha
     }
     assert_ok(plait_graph_free(device, graph));
     assert_buffer_counted(sum, 1, 2 * 64 * 55, 0);
+}
+
+TEST(changing_a_recording_between_replays_allocates_nothing_from_the_driver) {
+    reopen_device(); // so that no other arguments hold their block
+    plait_buffer sum = zeroed_buffer(4);
+    plait_graph graph = record_two_picks(sum);
+    assert_ok(plait_graph_replay(device, graph));
+    const vulkan_counts *counts = start_counting();
+    for (int32_t value = 1; value <= 3; value++) {
+        assert_ok(plait_graph_set_input(device, graph, 1, "words", counted(64, value, 0), 256));
+        assert_ok(plait_graph_replay(device, graph));
+        assert_ok(plait_wait(device, PLAIT_FOREVER));
+    }
+    assert_int_equal(counts->allocations, 0);
+    assert_buffer_counted(sum, 1, 64 * 6, 0);
 }
 
 static plait_graph record_fill_and_copy(plait_buffer from, plait_buffer to) {
@@ -152,16 +173,19 @@ static plait_graph record_fill_and_copy(plait_buffer from, plait_buffer to) {
 }
 
 // The plan cache keeps a command buffer past its buffers' end, and a later block may have the address of a freed one.
-TEST(a_recording_that_names_buffers_is_recorded_again_once_a_block_has_been_freed) {
+TEST(a_recording_is_recorded_again_once_a_block_has_been_freed) {
     plait_buffer to = zeroed_buffer(4), large = zeroed_buffer(8 << 20);
-    plait_graph graph = record_fill_and_copy(zeroed_buffer(4), to);
+    plait_graph graphs[] = {record_fill_and_copy(zeroed_buffer(4), to), record_two_picks(zeroed_buffer(4))};
     for (uint64_t has_freed = 0; has_freed < 2; has_freed++) {
         if (has_freed) assert_ok(plait_buffer_free(device, large));
         assert_ok(plait_wait(device, PLAIT_FOREVER));
         if (has_freed) assert_ok(plait_trim(device));
         const vulkan_counts *counts = start_counting();
-        assert_ok(plait_graph_replay(device, graph));
-        assert_int_equal(counts->recordings, has_freed);
+        for (uint64_t i = 0; i < 2; i++) {
+            assert_ok(plait_graph_replay(device, graphs[i]));
+            assert_ok(plait_wait(device, PLAIT_FOREVER));
+            assert_int_equal(counts->recordings, has_freed * (i + 1));
+        }
     }
     assert_buffer_counted(to, 1, 0x01010101, 0);
 }
@@ -282,6 +306,23 @@ TEST(the_callers_submissions_come_in_order_with_ours_and_a_wait_covers_them) {
     vk.DestroyCommandPool(native.context, pool, NULL);
 }
 
+static void exit_after_a_while(__attribute__((unused)) const plait_native *native,
+                               __attribute__((unused)) const plait_native_memory *memory,
+                               __attribute__((unused)) void *user) {
+    clock_sleep(UINT64_C(200) * MILLISECOND); // for the flush thread to come for the open batch
+    alarm(30);
+    exit(0);
+}
+
+TEST(a_callback_may_end_the_process) {
+    if (is_child()) return call_back(exit_after_a_while, NULL, zeroed_buffer(4));
+    child started = child_start(__func__);
+    int ending = 0;
+    waitpid(started.id, &ending, 0);
+    fclose(started.output);
+    assert_true(WIFEXITED(ending)); // and not by the alarm
+}
+
 static void fill_twice(const plait_native *native, const plait_native_memory *memory,
                        __attribute__((unused)) void *user) {
     for (int i = 0; i < 2; i++) vk.CmdFillBuffer(native->encoder, memory->base, memory->offset, 4, 1);
@@ -326,12 +367,14 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_timed_wait_sleeps_on_the_semaphore),
         cmocka_unit_test(a_recording_is_one_command_buffer_recorded_once_with_barriers_only_between_steps_that_depend),
         cmocka_unit_test(a_replay_that_is_still_queued_keeps_its_arguments_when_its_recording_is_changed_or_freed),
-        cmocka_unit_test(a_recording_that_names_buffers_is_recorded_again_once_a_block_has_been_freed),
+        cmocka_unit_test(changing_a_recording_between_replays_allocates_nothing_from_the_driver),
+        cmocka_unit_test(a_recording_is_recorded_again_once_a_block_has_been_freed),
         cmocka_unit_test(each_submission_and_each_replay_follows_the_unfinished_one_before_it),
         cmocka_unit_test(arguments_that_are_not_pushed_last_until_their_launch_has_run),
         cmocka_unit_test(a_grid_past_the_drivers_limit_on_any_axis_runs_in_parts_recorded_or_not),
         cmocka_unit_test(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables),
         cmocka_unit_test(the_callers_submissions_come_in_order_with_ours_and_a_wait_covers_them),
+        cmocka_unit_test(a_callback_may_end_the_process),
         cmocka_unit_test(a_missing_barrier_fails_a_test),
         cmocka_unit_test(an_invalid_call_fails_a_test),
     };

@@ -8,11 +8,14 @@
 
 enum { TICK_NS = 200000, TICKS_BEFORE_PARKING = 50 };
 
+// A stream that is locked is left for the next tick. Its lock may be held by a callback, or over a wait for a kernel,
+// and neither the other streams nor the process's exit should wait for those.
 static void flush_if_still_open(vulkan_stream *stream, uint64_t number) {
     if (!exit_guard_enter()) return;
-    pthread_mutex_lock(&stream->lock);
-    if (stream->lingering == number && !stream->open.is_unfinished) vulkan_batch_flush(stream, NULL);
-    pthread_mutex_unlock(&stream->lock);
+    if (pthread_mutex_trylock(&stream->lock) == 0) {
+        if (stream->lingering == number && !stream->open.is_unfinished) vulkan_batch_flush(stream, NULL);
+        pthread_mutex_unlock(&stream->lock);
+    }
     exit_guard_leave();
 }
 

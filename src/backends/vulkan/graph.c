@@ -14,11 +14,11 @@ typedef struct graph_node {
 } graph_node;
 
 typedef struct vulkan_graph {
-    kept_commands *kept; // NULL once it is out of date
+    kept_commands *kept;
     // When it was recorded. The runtime takes equal addresses for the same memory, but a block that has been freed and
-    // allocated again has another VkBuffer.
+    // allocated again has another VkBuffer. It may also be mapped now, so that a write needs a barrier for the host.
     uint64_t blocks_freed;
-    bool names_buffers; // as copies and fills do
+    bool has_changed; // since then
     uint32_t count;
     _Alignas(16) graph_node nodes[]; // and then the launches' arguments
 } vulkan_graph;
@@ -61,6 +61,7 @@ static vk_Result encode_graph(vulkan_device *device, const vulkan_graph *graph, 
     return vulkan_encode_end(&encoder);
 }
 
+// The old command buffer goes only after the new one is made, so that the block of their arguments stays.
 static plait_status record(vulkan_device *device, vulkan_graph *graph) {
     uint64_t argument_bytes = 0;
     for (const graph_node *node = graph->nodes; node < graph->nodes + graph->count; node++)
@@ -75,14 +76,10 @@ static plait_status record(vulkan_device *device, vulkan_graph *graph) {
     pthread_mutex_lock(&device->graph_lock);
     if (status == PLAIT_OK) status = vulkan_check(device, encode_graph(device, graph, kept), "record a command buffer");
     pthread_mutex_unlock(&device->graph_lock);
+    vulkan_kept_commands_release(device, status == PLAIT_OK ? graph->kept : kept);
     if (status == PLAIT_OK) graph->kept = kept;
-    if (status != PLAIT_OK) vulkan_kept_commands_release(device, kept);
+    graph->has_changed = status != PLAIT_OK;
     return status;
-}
-
-static void forget_recording(vulkan_device *device, vulkan_graph *graph) {
-    vulkan_kept_commands_release(device, graph->kept);
-    graph->kept = NULL;
 }
 
 plait_status vulkan_graph_create(backend_device *opened, const graph_command *commands, uint32_t count,
@@ -104,7 +101,6 @@ plait_status vulkan_graph_create(backend_device *opened, const graph_command *co
         if (work->kind == COMMAND_LAUNCH)
             graph->nodes[i].work.arguments = memcpy(arguments, work->arguments, work->arguments_size);
         arguments += work->arguments_size;
-        graph->names_buffers |= work->kind != COMMAND_LAUNCH;
     }
     plait_status status = record(opened, graph);
     if (status == PLAIT_OK) *out_graph = graph;
@@ -116,12 +112,12 @@ bool vulkan_graph_update(backend_device *opened, backend_graph *made, uint32_t i
     vulkan_graph *graph = made;
     if (vulkan_count_parts(opened, work) > MAX_PARTS) return false;
     memcpy((void *)graph->nodes[index].work.arguments, work->arguments, work->arguments_size);
-    forget_recording(opened, graph);
+    graph->has_changed = true;
     return true;
 }
 
 void vulkan_graph_destroy(backend_device *opened, backend_graph *made) {
-    forget_recording(opened, made);
+    vulkan_kept_commands_release(opened, ((vulkan_graph *)made)->kept);
     host_free(made);
 }
 
@@ -129,8 +125,8 @@ void vulkan_graph_destroy(backend_device *opened, backend_graph *made) {
 plait_status vulkan_graph_launch(vulkan_stream *stream, backend_graph *made) {
     vulkan_device *device = stream->device;
     vulkan_graph *graph = made;
-    if (graph->names_buffers && graph->blocks_freed != device->memory.blocks_freed) forget_recording(device, graph);
-    plait_status status = graph->kept ? PLAIT_OK : record(device, graph);
+    bool is_current = !graph->has_changed && graph->blocks_freed == device->memory.blocks_freed;
+    plait_status status = is_current ? PLAIT_OK : record(device, graph);
     if (status == PLAIT_OK && !vulkan_stream_is_idle(stream))
         status = vulkan_batch_begin_command(stream, stream->home, stages_of_wave(graph, 0));
     if (status != PLAIT_OK) return status;
