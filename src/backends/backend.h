@@ -117,6 +117,10 @@ typedef struct backend_queue {
     // its polls, in place of sleeps of its own.
     void (*sleep_until)(backend_device *device, backend_stream *stream, backend_event *event, uint64_t deadline);
 
+    // Reports, once, work that failed after its submit had returned. The runtime asks after each wait that succeeds,
+    // under its lock, so that every thread which was waiting hears of it.
+    plait_status (*take_failure)(backend_device *device, backend_stream *stream);
+
     // Whether all streams are one, so that a transfer on any of them waits for the kernels on all.
     bool (*has_one_stream)(backend_device *device);
 

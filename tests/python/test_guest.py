@@ -147,6 +147,7 @@ def test_devices_tell_their_limits(dev):
 def test_auto_warns_where_it_falls_to_the_interpreter_unasked(tmp_path):
     script = "import plait; print(plait.open().name)"
     bare = {"PLAIT_CC": "/no/such/cc", "PLAIT_NVRTC": "/no/such/nvrtc", "PLAIT_WGPU": "/no/such/wgpu"}
+    bare["PLAIT_VULKAN"] = "/no/such/loader"
     bare["PLAIT_CACHE_DIR"] = str(tmp_path / "empty")  # a warm cache would serve cpu with no compiler
     fallen = python(script, env={**bare, "PLAIT_DEVICE": ""})
     assert fallen.stdout == "reference\n"

@@ -117,6 +117,7 @@ def test_a_stray_entry_of_a_better_level_does_not_hide_a_warm_cache(warm, tmp_pa
 def test_auto_takes_a_device_with_no_compiler_only_from_a_folder_that_was_named(warm, tmp_path):
     shutil.copytree(warm, tmp_path / "plait")
     settings = fake_driver() | NO_COMPILER | {"PLAIT_DEVICE": "", "PLAIT_WGPU": "/nowhere", "XDG_CACHE_HOME": tmp_path}
+    settings["PLAIT_VULKAN"] = "/nowhere"
     for folder, expected in [("", "reference"), (warm, "cuda")]:
         opened = python("import plait; print(plait.open('auto').name)", env=settings | {"PLAIT_CACHE_DIR": folder})
         assert opened.stdout.strip() == expected

@@ -176,22 +176,26 @@ static bool is_first_poll_of_open_batch(vulkan_stream *stream) {
 // Vulkan cannot say whether a queue is idle. So once our own work has ended, an empty batch follows the caller's.
 static plait_status wait_with_native_work(vulkan_stream *stream, bool block) {
     stream_point end = {stream, UINT64_MAX};
-    plait_status status = block ? PLAIT_OK : vulkan_point_wait(end, 0);
+    plait_status status = block ? PLAIT_OK : vulkan_point_reach(end, 0);
     if (status != PLAIT_OK) return status;
     pthread_mutex_lock(&stream->lock);
     status = vulkan_batch_begin_command(stream, stream->home, 0);
     vulkan_batch_flush(stream, NULL);
     pthread_mutex_unlock(&stream->lock);
-    plait_status ended = vulkan_point_wait(end, block ? NO_DEADLINE : deadline_after(NATIVE_POLL_NS));
+    plait_status ended = vulkan_point_reach(end, block ? NO_DEADLINE : deadline_after(NATIVE_POLL_NS));
     return ended == PLAIT_OK ? status : ended;
 }
 
 static plait_status wait_for(backend_device *device, backend_stream *on, backend_event *event, bool block) {
     vulkan_stream *stream = on;
-    if (event) return vulkan_point_wait(point_of(device, event), block ? NO_DEADLINE : 0);
+    if (event) return vulkan_point_reach(point_of(device, event), block ? NO_DEADLINE : 0);
     if (stream->is_exposed) return wait_with_native_work(stream, block);
     if (!block && is_first_poll_of_open_batch(stream)) return PLAIT_ERROR_TIMEOUT;
-    return vulkan_point_wait((stream_point){stream, UINT64_MAX}, block ? NO_DEADLINE : 0);
+    return vulkan_point_reach((stream_point){stream, UINT64_MAX}, block ? NO_DEADLINE : 0);
+}
+
+static plait_status take_failure(__attribute__((unused)) backend_device *device, backend_stream *stream) {
+    return vulkan_stream_take_failure(stream);
 }
 
 static void sleep_until(backend_device *device, backend_stream *stream, backend_event *event, uint64_t deadline) {
@@ -225,6 +229,7 @@ const backend_queue vulkan_queue = {
     .event_destroy = event_destroy,
     .submit = submit,
     .wait = wait_for,
+    .take_failure = take_failure,
     .sleep_until = sleep_until,
     .get_native = get_native,
     .kernels_reach_mapped = true,

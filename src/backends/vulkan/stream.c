@@ -375,18 +375,28 @@ void vulkan_point_sleep(stream_point point, uint64_t deadline) {
     if (point.stream) wait_on_timeline(point.stream, point.batch, deadline);
 }
 
-plait_status vulkan_point_wait(stream_point point, uint64_t deadline) {
+plait_status vulkan_point_reach(stream_point point, uint64_t deadline) {
     vulkan_stream *stream = point.stream;
     if (!stream) return PLAIT_OK;
     vk_Result result = wait_on_timeline(stream, vulkan_point_flush(point).batch, deadline);
     if (result == vk_TIMEOUT) return PLAIT_ERROR_TIMEOUT;
     pthread_mutex_lock(&stream->lock);
     retire_up_to(stream, stream->completed);
+    pthread_mutex_unlock(&stream->lock);
+    return vulkan_check(stream->device, result, "finish the queued work");
+}
+
+plait_status vulkan_stream_take_failure(vulkan_stream *stream) {
+    pthread_mutex_lock(&stream->lock);
     vk_Result failure = stream->failure;
     stream->failure = vk_SUCCESS;
     pthread_mutex_unlock(&stream->lock);
-    return result ? vulkan_check(stream->device, result, "finish the queued work")
-                  : vulkan_check(stream->device, failure, "submit some work, which has not run");
+    return vulkan_check(stream->device, failure, "submit some work, which has not run");
+}
+
+plait_status vulkan_point_wait(stream_point point, uint64_t deadline) {
+    plait_status status = vulkan_point_reach(point, deadline);
+    return status == PLAIT_OK && point.stream ? vulkan_stream_take_failure(point.stream) : status;
 }
 
 plait_status vulkan_stream_finish(vulkan_stream *stream) {

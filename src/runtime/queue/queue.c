@@ -156,6 +156,7 @@ bool queue_observe(work_queue *queue, backend_event *event, uint64_t seqno, bool
     plait_status status = device->queue_ops->wait(device->queue_device, stream, event, blocking);
     if (blocking) device_lock(device);
     if (status == PLAIT_ERROR_TIMEOUT) return false;
+    if (status == PLAIT_OK) status = stream_take_failure(device, stream);
     if (status != PLAIT_OK) keep_failure(queue, status);
     take_posted(queue);
     queue_advance(queue, seqno);

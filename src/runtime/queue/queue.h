@@ -150,4 +150,9 @@ plait_status queue_report(work_queue *queue);
 // The same, or else a failure that another thread's call has reported since `reports` was read from the queue.
 plait_status queue_report_since(work_queue *queue, uint64_t reports);
 
+// Follows each of a back end's waits on the stream that succeeds.
+static inline plait_status stream_take_failure(const device_state *device, backend_stream *stream) {
+    return device->queue_ops->take_failure ? device->queue_ops->take_failure(device->queue_device, stream) : PLAIT_OK;
+}
+
 #endif

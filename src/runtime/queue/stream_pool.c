@@ -72,6 +72,7 @@ plait_status side_stream_wait(device_state *device, const side_stream *side, uin
     bool timed = deadline != NO_DEADLINE;
     for (uint64_t start = timed ? clock_now() : 0;;) {
         plait_status status = device->queue_ops->wait(device->queue_device, side->stream->handle, NULL, !timed);
+        if (status == PLAIT_OK) status = stream_take_failure(device, side->stream->handle);
         if (status == PLAIT_OK && trace_is_on(&device->trace))
             trace_note_stream_ended(&device->trace, side->stream->handle);
         if (status != PLAIT_ERROR_TIMEOUT || clock_now() >= deadline) return status;
