@@ -2,6 +2,7 @@
 language, as MoltenVK would. The folder is PLAIT_TEST_GPU_SOURCES, and both tools must be on the PATH."""
 
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,8 @@ def fault_of(module):
 
 
 def main():
+    # Until August 2025, SPIRV-Cross recursed for each if in a row. The library gives a driver's compiler such room too.
+    resource.setrlimit(resource.RLIMIT_STACK, (256 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]))
     modules = sorted(Path(os.environ["PLAIT_TEST_GPU_SOURCES"]).glob("*.spv"))
     for_metal = [module for module in modules if module.name.endswith(".metal.spv")]
     assert 0 < len(for_metal) < len(modules), "the other tests left no modules"

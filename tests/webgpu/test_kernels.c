@@ -4,6 +4,7 @@
 #include "compiler/emit/wgsl/wgsl.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/source.h"
+#include "os/thread.h"
 #include "support/building.h"
 #include "webgpu/on_webgpu.h"
 
@@ -222,6 +223,28 @@ TEST(only_sums_that_could_cancel_pay_for_keeping_their_rounding) {
             strstr(printed_wgsl(text_of(&test_memory, "bench/kernels/%s.wgsl", plain[i]), (wgsl_options){0}), hiding));
 }
 
+// Each access stands in an if, and each depends on the one before.
+static void *run_long_chain(void *out_is_right) {
+    enum { LINKS = 3000 };
+    text wgsl = {.arena = &test_memory};
+    text_format(&wgsl, "@group(0) @binding(0) var<storage, read_write> a: array<u32>;"
+                       "@compute @workgroup_size(1) fn main() { var x = 0u;");
+    for (int i = 0; i < LINKS; i++) text_format(&wgsl, "x = (x ^ a[x & 1]) * 3 + %d;", i);
+    text_format(&wgsl, "a[0] = x; }");
+    uint32_t words[2] = {0}, expected = 0;
+    for (uint32_t i = 0; i < LINKS; i++) expected = expected * 3 + i;
+    plait_status status =
+        RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = wgsl.bytes}, plait_groups(1, 1, 1), IN_OUT("a", words, 2));
+    *(bool *)out_is_right = status == PLAIT_OK && words[0] == expected;
+    return NULL;
+}
+
+TEST(a_drivers_compiler_does_not_overflow_the_callers_stack) {
+    bool is_right = false;
+    assert_true(thread_run_with_stack("small", 128 << 10, run_long_chain, &is_right));
+    assert_true(is_right);
+}
+
 TEST(the_remainder_of_a_multiple_is_zero) {
     enum { COUNT = 4096 };
     float *values = ARENA_NEW(&test_memory, float, COUNT);
@@ -254,6 +277,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_index_far_outside_any_kind_of_memory_reads_zero),
         cmocka_unit_test(floats_are_added_by_the_devices_own_atomics_where_wgpu_allows_and_are_right_everywhere),
         cmocka_unit_test(only_sums_that_could_cancel_pay_for_keeping_their_rounding),
+        cmocka_unit_test(a_drivers_compiler_does_not_overflow_the_callers_stack),
         cmocka_unit_test(the_remainder_of_a_multiple_is_zero),
         cmocka_unit_test(what_vulkan_cannot_compute_is_refused_by_name),
     };

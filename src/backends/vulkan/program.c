@@ -3,6 +3,7 @@
 
 #include "backends/vulkan/transfer.h"
 #include "base/memory.h"
+#include "os/stack.h"
 
 static vk_Result create_pipeline(vulkan_device *device, vulkan_program *program, vk_ShaderModule module) {
     vk_PipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
@@ -19,20 +20,36 @@ static vk_Result create_pipeline(vulkan_device *device, vulkan_program *program,
     return device->vk.CreateComputePipelines(device->handle, program->cache, 1, &info, NULL, &program->pipeline);
 }
 
-static plait_status compile(vulkan_device *device, vulkan_program *program, const executable *code) {
-    const vk_device_calls *vk = &device->vk;
+typedef struct compilation {
+    vulkan_device *device;
+    vulkan_program *program;
+    const executable *code;
+    vk_Result result;
+} compilation;
+
+static void *call_driver(void *context) {
+    compilation *job = context;
+    vulkan_device *device = job->device;
+    vulkan_program *program = job->program;
     vk_PipelineCacheCreateInfo cache_info = {vk_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
-                                             .initialDataSize = code->size, .pInitialData = code->bytes};
-    if (vk->CreatePipelineCache(device->handle, &cache_info, NULL, &program->cache)) program->cache = NULL;
+                                             .initialDataSize = job->code->size, .pInitialData = job->code->bytes};
+    if (device->vk.CreatePipelineCache(device->handle, &cache_info, NULL, &program->cache)) program->cache = NULL;
     vk_ShaderModuleCreateInfo module_info = {vk_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                              .codeSize = program->info.module_size,
-                                             .pCode = (const uint32_t *)code->text.source};
+                                             .pCode = (const uint32_t *)job->code->text.source};
     vk_ShaderModule module;
-    vk_Result result = vk->CreateShaderModule(device->handle, &module_info, NULL, &module);
-    if (!result) {
-        result = create_pipeline(device, program, module);
-        vk->DestroyShaderModule(device->handle, module, NULL);
-    }
+    job->result = device->vk.CreateShaderModule(device->handle, &module_info, NULL, &module);
+    if (job->result) return NULL;
+    job->result = create_pipeline(device, program, module);
+    device->vk.DestroyShaderModule(device->handle, module, NULL);
+    return NULL;
+}
+
+static plait_status compile(vulkan_device *device, vulkan_program *program, const executable *code) {
+    compilation job = {device, program, .code = code};
+    uint64_t stack_bytes = stack_for_compiler(program->info.module_size);
+    if (!call_with_stack(stack_bytes, call_driver, &job)) return error_host_memory(stack_bytes);
+    vk_Result result = job.result;
     if (result) program->pipeline = NULL;
     plait_status status = vulkan_check(device, result, "compile a kernel");
     if (status != PLAIT_ERROR_DEVICE) return status;

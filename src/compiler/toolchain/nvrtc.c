@@ -121,12 +121,6 @@ static void *call_compiler(void *context) {
     return NULL;
 }
 
-// NVRTC recurses along a chain of dependent values, by about 1.4 KiB for each, and a value takes 20 bytes of source.
-static uint64_t stack_for(const char *source) {
-    enum { LEAST = 2 << 20, FOR_EACH_BYTE = 72, MOST = 1 << 30 };
-    return MIN(LEAST + (uint64_t)strlen(source) * FOR_EACH_BYTE, MOST);
-}
-
 static plait_status build(const loaded_nvrtc *compiler, nv_program program, cuda_origin origin, uint64_t stack_bytes,
                           void **out_image, size_t *out_size) {
     // The suffix "a" adds an architecture's own instructions, such as Hopper's wgmma, which no later one runs.
@@ -165,7 +159,7 @@ plait_status nvrtc_compile(const compiler_target *target, const emitted *code, v
     nv_program program = NULL;
     nvrtc_result result = compiler.calls.create(&program, code->source, "kernel.cu", 0, NULL, NULL);
     if (result) return report_failure(&compiler, NULL, origin == CUDA_NATIVE, result);
-    status = build(&compiler, program, origin, stack_for(code->source), out_binary, out_size);
+    status = build(&compiler, program, origin, stack_for_compiler(strlen(code->source)), out_binary, out_size);
     compiler.calls.destroy(&program);
     return status;
 }
