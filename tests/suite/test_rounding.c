@@ -6,7 +6,10 @@
 
 enum { COUNT = 1 << 16 };
 
-static void run(const char *statement, float *x, float *y) {
+static float x[COUNT], y[COUNT];
+
+// The statement reads and writes those two.
+static void run(const char *statement) {
     plait_kernel_desc kernel = {.wgsl =
                                     text_of(&test_memory,
                                             "@group(0) @binding(0) var<storage, read_write> x: array<f32>;"
@@ -20,15 +23,14 @@ static void run(const char *statement, float *x, float *y) {
 
 TEST(a_quotient_or_a_root_that_is_whole_is_exact) {
     if (device_is("webgpu")) return;
-    static float x[COUNT], y[COUNT];
-    run("let n = f32(i % 4096); let d = f32(i / 16 + 1); x[i] = n * d / d; y[i] = sqrt(n * n);", x, y);
+    run("let n = f32(i % 4096); let d = f32(i / 16 + 1); x[i] = n * d / d; y[i] = sqrt(n * n);");
     for (int i = 0; i < COUNT; i++)
         if (x[i] != (float)(i % 4096) || y[i] != x[i]) fail_msg("%d gave %a and %a", i % 4096, x[i], y[i]);
 }
 
 TEST(nearly_every_quotient_and_root_is_the_nearest_float) {
     if (device_is("webgpu")) return;
-    static float x[COUNT], y[COUNT], quotients[COUNT], roots[COUNT];
+    static float quotients[COUNT], roots[COUNT];
     uint64_t seed = 1;
     for (int i = 0; i < COUNT; i++) {
         x[i] = random_float(&seed, -1000, 1000);
@@ -36,7 +38,7 @@ TEST(nearly_every_quotient_and_root_is_the_nearest_float) {
         quotients[i] = x[i] / y[i];
         roots[i] = sqrtf(y[i]);
     }
-    run("x[i] /= y[i]; y[i] = sqrt(y[i]);", x, y);
+    run("x[i] /= y[i]; y[i] = sqrt(y[i]);");
     int others = 0;
     for (int i = 0; i < COUNT; i++) {
         assert_true(is_close(x[i], quotients[i], 0x1p-23, 0) && is_close(y[i], roots[i], 0x1p-23, 0));
@@ -48,7 +50,7 @@ TEST(nearly_every_quotient_and_root_is_the_nearest_float) {
 // Each finite half, and the floats at and beside the midpoint to the next.
 TEST(every_half_converts_exactly_and_a_tie_rounds_to_even) {
     if (device_is("webgpu")) return;
-    static float given[COUNT], x[COUNT], y[COUNT];
+    static float given[COUNT];
     for (int side = -1; side <= 1; side++) {
         for (uint32_t i = 0; i < COUNT; i++) {
             uint32_t half = (i & 0x8000) | (i & 0x7FFF) % 0x7C00;
@@ -56,7 +58,7 @@ TEST(every_half_converts_exactly_and_a_tie_rounds_to_even) {
             float middle = (float)((unpack_half(half) + next) / 2);
             x[i] = given[i] = side ? nextafterf(middle, (float)side * INFINITY) : middle;
         }
-        run("x[i] = f32(pack2x16float(vec2f(x[i], 0))); y[i] = unpack2x16float(i).x;", x, y);
+        run("x[i] = f32(pack2x16float(vec2f(x[i], 0))); y[i] = unpack2x16float(i).x;");
         for (uint32_t i = 0; i < COUNT; i++) {
             assert_int_equal((uint32_t)x[i], pack_half(given[i]));
             assert_true(y[i] == unpack_half(i) || (isnan(y[i]) && isnan(unpack_half(i))));
