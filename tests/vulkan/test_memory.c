@@ -34,6 +34,23 @@ TEST(more_buffers_than_vulkan_has_allocations_take_a_few_and_give_them_back) {
     assert_int_equal(controls()->allocations, before);
 }
 
+TEST(trimming_gives_back_the_command_buffers_of_a_queue_only_when_it_is_idle) {
+    plait_buffer buffer = filled_buffer(4096, 1);
+    trim();
+    int64_t idle = controls()->objects;
+    assert_ok(plait_buffer_fill(device, buffer, 0, 2, 4096));
+    assert_ok(plait_trim(device));
+    assert_ok(plait_buffer_fill(device, buffer, 0, 3, 2048));
+    assert_ok(plait_wait(device, PLAIT_FOREVER));
+    assert_true(controls()->objects > idle);
+    trim();
+    assert_int_equal(controls()->objects, idle);
+    assert_ends_hold(buffer, 2048, 3);
+    uint8_t last;
+    assert_ok(plait_buffer_read(device, buffer, 4095, &last, 1));
+    assert_int_equal(last, 2);
+}
+
 TEST(buffers_that_come_and_go_never_overlap_and_reuse_the_gaps) {
     enum { LIVE = 40, LARGEST = 1 << 19 };
     plait_buffer buffers[LIVE] = {0};
@@ -158,6 +175,7 @@ TEST(a_long_copy_goes_to_a_transfer_queue_only_if_it_crosses_the_bus) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_buffers_than_vulkan_has_allocations_take_a_few_and_give_them_back),
+        cmocka_unit_test(trimming_gives_back_the_command_buffers_of_a_queue_only_when_it_is_idle),
         cmocka_unit_test(buffers_that_come_and_go_never_overlap_and_reuse_the_gaps),
         cmocka_unit_test(a_buffer_past_the_largest_allocation_works_where_the_driver_binds_sparsely),
         cmocka_unit_test(fills_and_copies_of_every_alignment_are_exact),

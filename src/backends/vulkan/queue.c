@@ -241,5 +241,6 @@ const backend_queue vulkan_queue = {
     .graph_create = vulkan_graph_create,
     .graph_update = vulkan_graph_update,
     .graph_destroy = vulkan_graph_destroy,
+    .trim = vulkan_streams_trim,
     .get_stats = get_stats,
 };

@@ -44,6 +44,8 @@ static plait_status add_stream(vulkan_device *device, vulkan_stream **out_stream
 }
 
 plait_status vulkan_stream_create(vulkan_device *device, bool is_own, vulkan_stream **out_stream) {
+    batch_store *store = host_allocate(sizeof *store);
+    if (!store) return error_host_memory(sizeof *store);
     pthread_mutex_lock(&device->lock);
     vulkan_stream *stream = device->streams;
     while (stream && stream->is_in_use) stream = stream->next;
@@ -52,8 +54,9 @@ plait_status vulkan_stream_create(vulkan_device *device, bool is_own, vulkan_str
     hardware_queue *home = is_own ? last : choose_home(device);
     if (stream) stream->is_in_use = true, home->stream_count += !is_own;
     pthread_mutex_unlock(&device->lock);
-    if (!stream) return status;
+    if (!stream) return host_free(store), status;
     pthread_mutex_lock(&stream->lock);
+    stream->store = store;
     stream->home = stream->queue = stream->last_queue = home;
     pthread_mutex_unlock(&stream->lock);
     *out_stream = stream;
@@ -70,16 +73,25 @@ void vulkan_kept_commands_release(vulkan_device *device, kept_commands *kept) {
 }
 
 static void retire_batch(vulkan_stream *stream, const flushed_batch *batch) {
-    command_pool *pool = &stream->pools[batch->family];
+    command_pool *pool = &stream->store->pools[batch->family];
     if (batch->commands) pool->spare[pool->spare_count++] = batch->commands;
     vulkan_kept_commands_release(stream->device, batch->kept);
 }
 
 static void retire_up_to(vulkan_stream *stream, uint64_t number) {
     while (stream->retired < number) {
-        const flushed_batch *batch = &stream->batches[++stream->retired % MAX_BATCHES];
+        const flushed_batch *batch = &stream->store->batches[++stream->retired % MAX_BATCHES];
         retire_batch(stream, batch);
         stream->arguments_begin = batch->arguments_end;
+    }
+}
+
+static void destroy_pools(vulkan_stream *stream) {
+    if (!stream->store) return;
+    for (command_pool *pool = stream->store->pools; pool < stream->store->pools + FAMILY_COUNT; pool++) {
+        stream->device->vk.DestroyCommandPool(stream->device->handle, pool->handle, NULL);
+        pool->handle = NULL;
+        pool->spare_count = 0;
     }
 }
 
@@ -88,11 +100,9 @@ static void empty_stream(vulkan_stream *stream) {
     vulkan_device *device = stream->device;
     pthread_mutex_lock(&stream->lock);
     retire_up_to(stream, stream->flushed);
-    for (command_pool *pool = stream->pools; pool < stream->pools + FAMILY_COUNT; pool++) {
-        device->vk.DestroyCommandPool(device->handle, pool->handle, NULL);
-        pool->handle = NULL;
-        pool->spare_count = 0;
-    }
+    destroy_pools(stream);
+    host_free(stream->store);
+    stream->store = NULL;
     stream->open = (open_batch){.encoder.device = device};
     stream->lingering = 0;
     stream->is_exposed = false;
@@ -108,6 +118,16 @@ void vulkan_stream_release(vulkan_stream *stream) {
     stream->is_in_use = false;
     stream->home->stream_count--;
     pthread_mutex_unlock(&stream->device->lock);
+}
+
+// A stream keeps as many command buffers as it ever had in flight.
+void vulkan_streams_trim(backend_device *opened) {
+    for (vulkan_stream *stream = ((vulkan_device *)opened)->streams; stream; stream = stream->next) {
+        if (pthread_mutex_trylock(&stream->lock) != 0) continue;
+        retire_up_to(stream, stream->completed);
+        if (stream->retired == stream->flushed && !stream->open.encoder.commands) destroy_pools(stream);
+        pthread_mutex_unlock(&stream->lock);
+    }
 }
 
 void vulkan_streams_destroy(vulkan_device *device) {
@@ -200,7 +220,7 @@ bool vulkan_stream_is_idle(vulkan_stream *stream) {
 
 static vk_Result take_command_buffer(vulkan_stream *stream, int family, vk_CommandBuffer *out_commands) {
     vulkan_device *device = stream->device;
-    command_pool *pool = &stream->pools[family];
+    command_pool *pool = &stream->store->pools[family];
     if (!pool->spare_count && stream->retired < stream->flushed) poll_timeline(stream, 0);
     retire_up_to(stream, stream->completed);
     if (pool->spare_count) return *out_commands = pool->spare[--pool->spare_count], vk_SUCCESS;
@@ -323,7 +343,7 @@ static void drop_batch(vulkan_stream *stream, const flushed_batch *batch, vk_Res
     vulkan_device *device = stream->device;
     if (result == vk_ERROR_DEVICE_LOST) device->is_lost = true;
     if (batch->commands)
-        device->vk.FreeCommandBuffers(device->handle, stream->pools[batch->family].handle, 1, &batch->commands);
+        device->vk.FreeCommandBuffers(device->handle, stream->store->pools[batch->family].handle, 1, &batch->commands);
     vulkan_kept_commands_release(device, batch->kept);
     stream->failure = result;
     stream->queue = stream->last_queue;
@@ -344,7 +364,7 @@ void vulkan_batch_flush(vulkan_stream *stream, kept_commands *kept) {
     if (result) {
         drop_batch(stream, &batch, result);
     } else {
-        stream->batches[(stream->flushed + 1) % MAX_BATCHES] = batch;
+        stream->store->batches[(stream->flushed + 1) % MAX_BATCHES] = batch;
         stream->flushed++;
         stream->last_queue = stream->queue;
         open->awaited_count = 0;

@@ -63,6 +63,12 @@ typedef struct command_pool {
     uint32_t spare_count;
 } command_pool;
 
+// Most of a stream's memory, which it has only while it is in use.
+typedef struct batch_store {
+    flushed_batch batches[MAX_BATCHES];
+    command_pool pools[FAMILY_COUNT];
+} batch_store;
+
 struct vulkan_stream {
     vulkan_device *device;
     vulkan_stream *next;
@@ -80,8 +86,7 @@ struct vulkan_stream {
     open_batch open;
     vk_Result failure; // for which a batch was dropped; the next wait reports it
     uint64_t retired;
-    flushed_batch batches[MAX_BATCHES];
-    command_pool pools[FAMILY_COUNT];
+    batch_store *store;
     device_memory argument_ring;
     uint64_t arguments_begin, arguments_end; // bytes of it that were ever retired, and taken
 
@@ -93,6 +98,7 @@ struct vulkan_stream {
 // With `is_own`, for the back end's rare work, it does not count as a user of its queue.
 plait_status vulkan_stream_create(vulkan_device *device, bool is_own, vulkan_stream **out_stream);
 void vulkan_stream_release(vulkan_stream *stream);
+void vulkan_streams_trim(backend_device *opened);
 void vulkan_streams_destroy(vulkan_device *device);
 
 // With the stream's lock
