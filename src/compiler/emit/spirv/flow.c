@@ -6,8 +6,8 @@
 // nodes. emit/lavapipe.h explains wrappers.
 #include <sys/param.h>
 
+#include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/lavapipe.h"
-#include "compiler/emit/odd_counters.h"
 #include "compiler/emit/spirv/writer.h"
 
 // Of constructs in one function. SPIR-V allows 1,023, and accesses add a few.
@@ -252,11 +252,11 @@ static void write_if(flow_writer *flow, const ir_inst *inst) {
     spirv_begin_block(module, end);
 }
 
-static void hide_odd_starts(flow_writer *flow, const ir_inst *loop) {
+static void hide_irregular_starts(flow_writer *flow, const ir_inst *loop) {
     spirv_writer *writer = flow->writer;
-    const bool *is_odd = find_odd_counters(writer->scratch, loop);
+    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
     for (uint32_t i = 0; i < loop->operand_count; i++) {
-        if (!is_odd[i]) continue;
+        if (!is_irregular[i]) continue;
         const ir_value *start = loop->operands[i];
         plait_scalar integer = ir_scalar_width(start->type) == 64 ? PLAIT_U64 : PLAIT_U32;
         spirv_id zero = spirv_hidden_zero(writer),
@@ -278,7 +278,7 @@ static void write_loop(flow_writer *flow, const ir_inst *loop) {
         constructs += ir_is_construct(each);
     declare_carriers(flow, StorageClassFunction, parameters, loop->operand_count);
     pass_values(flow, loop);
-    hide_odd_starts(flow, loop);
+    hide_irregular_starts(flow, loop);
     writer->is_in_loop = true;
     writer->loop_branches = constructs > 1;
     to->scopes[0] = to->scopes[1] = open_scope(flow, SCOPE_LOOP);

@@ -7,7 +7,7 @@
 // On lavapipe, jumps may have to leave by wrappers; see lavapipe.h.
 #include <inttypes.h>
 
-#include "compiler/emit/odd_counters.h"
+#include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/wgsl/writer.h"
 
 enum {
@@ -238,12 +238,12 @@ static void write_if(wgsl_writer *writer, const ir_inst *inst) {
 
 static void write_loop(wgsl_writer *writer, const ir_inst *loop) {
     const ir_value *parameters = loop->construct->parameters;
-    const bool *is_odd = find_odd_counters(writer->scratch, loop);
+    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
     for (uint32_t i = 0; i < loop->operand_count; i++) {
         const char *start = wgsl_value(writer, loop->operands[i]);
         wgsl_var(writer, receiver(writer, loop, true, i), ir_scalars[parameters[i].type].name);
         wgsl_line(writer, "%s = %s;", receiver(writer, loop, true, i),
-                  is_odd[i] ? wgsl_hide(writer, parameters[i].type, start) : start);
+                  is_irregular[i] ? wgsl_hide(writer, parameters[i].type, start) : start);
     }
     writer->has_loops = true;
     wgsl_line(writer, "loop {");

@@ -3,12 +3,12 @@
 // float, which is rounded at each step. An emitter hides such a counter's start from the driver.
 //
 //     for (var i = 0xfffffff9u; i > 6; i += 2)    runs four times, and not five
-#ifndef PLAIT_COMPILER_EMIT_ODD_COUNTERS_H
-#define PLAIT_COMPILER_EMIT_ODD_COUNTERS_H
+#ifndef PLAIT_COMPILER_EMIT_IRREGULAR_COUNTERS_H
+#define PLAIT_COMPILER_EMIT_IRREGULAR_COUNTERS_H
 
 #include "compiler/ir/ir.h"
 
 // For each of the loop's parameters, whether it is one.
-const bool *find_odd_counters(struct arena *scratch, const ir_inst *loop);
+const bool *find_irregular_counters(struct arena *scratch, const ir_inst *loop);
 
 #endif
