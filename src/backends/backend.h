@@ -29,6 +29,9 @@ typedef enum memory_kind {
     MEMORY_MAPPED, // pinned on the host, so transfers need no staging; see `kernels_reach_mapped`
 } memory_kind;
 
+// How long a wait for a GPU spins before it sleeps, since waking takes longer than a short kernel.
+enum { GPU_SPIN_NS = 2000000 };
+
 typedef struct device_memory {
     // What kernels and commands take, aligned to at least 64 bytes. A device with no real addresses may make them up,
     // so long as those of two live allocations never overlap.

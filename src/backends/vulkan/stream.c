@@ -13,7 +13,6 @@ enum {
     // Waking from a blocking wait takes longer than a short kernel, so a wait for a GPU first spins: for a moment
     // flat out, and then yielding. A driver in software needs the processor for itself.
     BUSY_SPIN_NS = 50000,
-    GPU_SPIN_NS = 2000000,
     WAIT_RETRIES = 100,
     RETRY_PAUSE_NS = 1000000,
 };

@@ -13,7 +13,6 @@ enum {
     FULL_STAGED_BYTES = 4 << 20,
     // A wait spins, and then sleeps for a fraction of the time that it has taken so far. A software device needs the
     // processor.
-    GPU_SPIN_NS = 2000000,
     SOFTWARE_SPIN_NS = 100000,
     SLEEP_DIVISOR = 64,
     LONGEST_SLEEP_NS = 1000000,

@@ -7,7 +7,7 @@
 #include "os/deadline.h"
 #include "runtime/queue/fence.h"
 
-enum { SPIN_NS = 200000, GPU_SPIN_NS = 2000000, LONGEST_SLEEP_NS = 1000000 };
+enum { SPIN_NS = 200000, LONGEST_SLEEP_NS = 1000000 };
 
 plait_status queue_create(device_state *device) {
     work_queue *queue = &device->queues[device->queue_count];
