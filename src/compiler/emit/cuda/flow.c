@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "compiler/emit/cuda/writer.h"
+#include "compiler/emit/irregular_counters.h"
 #include "compiler/ir/evaluate.h"
 #include "compiler/passes/uniformity.h"
 
@@ -112,6 +113,13 @@ static void write_if(c_writer *writer, const ir_inst *inst) {
     if (!empty[1]) write_region(writer, &arms[1], inst);
 }
 
+static bool ends_by_wrapping(const c_writer *writer, const ir_inst *loop) {
+    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
+    for (uint32_t i = 0; i < loop->operand_count; i++)
+        if (is_irregular[i] && ir_scalar_is(loop->operands[i]->type, IR_CLASS_INTEGER)) return true;
+    return false;
+}
+
 static void write_loop(c_writer *writer, const ir_inst *inst) {
     for (uint32_t i = 0; i < inst->operand_count; i++) {
         c_line(writer, "%s = %s;", c_definition(writer, &inst->construct->parameters[i]),
@@ -124,7 +132,7 @@ static void write_loop(c_writer *writer, const ir_inst *inst) {
         constructs += ir_is_construct(each);
     cuda_of(writer)->loop = inst;
     cuda_of(writer)->loop_branches = constructs > 1;
-    if (cuda_of(writer)->is_in_fallback) c_line(writer, "#pragma unroll 1");
+    if (cuda_of(writer)->is_in_fallback || ends_by_wrapping(writer, inst)) c_line(writer, "#pragma unroll 1");
     c_line(writer, "for (;;) {");
     if (!ir_loop_latch(inst)) c_line(writer, "again%" PRIu32 ":;", inst->id);
     write_region(writer, &inst->construct->regions[0], inst);

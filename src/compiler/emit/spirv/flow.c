@@ -252,19 +252,17 @@ static void write_if(flow_writer *flow, const ir_inst *inst) {
     spirv_begin_block(module, end);
 }
 
-static void hide_irregular_starts(flow_writer *flow, const ir_inst *loop) {
-    spirv_writer *writer = flow->writer;
+static void hide_irregular_counters(spirv_writer *writer, const ir_inst *loop) {
     const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
     for (uint32_t i = 0; i < loop->operand_count; i++) {
         if (!is_irregular[i]) continue;
-        const ir_value *start = loop->operands[i];
-        plait_scalar integer = ir_scalar_width(start->type) == 64 ? PLAIT_U64 : PLAIT_U32;
+        const ir_value *counter = &loop->construct->parameters[i];
+        plait_scalar integer = ir_scalar_width(counter->type) == 64 ? PLAIT_U64 : PLAIT_U32;
         spirv_id zero = spirv_hidden_zero(writer),
-                 bits = spirv_bits_of(writer, start->type, spirv_id_of(writer, start));
-        if (integer == PLAIT_U64) zero = spirv_unary(flow->module, OpUConvert, integer, zero);
-        spirv_id hidden =
-            spirv_from_bits(writer, start->type, spirv_binary(flow->module, OpBitwiseXor, integer, bits, zero));
-        spirv_do(flow->module, OpStore, WORDS(flow->carriers[loop->construct->parameters[i].id], hidden));
+                 bits = spirv_bits_of(writer, counter->type, spirv_id_of(writer, counter));
+        if (integer == PLAIT_U64) zero = spirv_unary(&writer->module, OpUConvert, integer, zero);
+        bits = spirv_binary(&writer->module, OpBitwiseXor, integer, bits, zero);
+        spirv_define(writer, counter, spirv_from_bits(writer, counter->type, bits));
     }
 }
 
@@ -278,11 +276,11 @@ static void write_loop(flow_writer *flow, const ir_inst *loop) {
         constructs += ir_is_construct(each);
     declare_carriers(flow, StorageClassFunction, parameters, loop->operand_count);
     pass_values(flow, loop);
-    hide_irregular_starts(flow, loop);
     writer->is_in_loop = true;
     writer->loop_branches = constructs > 1;
     to->scopes[0] = to->scopes[1] = open_scope(flow, SCOPE_LOOP);
     receive_values(flow, parameters, parameters, loop->operand_count);
+    hide_irregular_counters(writer, loop);
     if (flow->has_wrappers) to->scopes[1] = open_scope(flow, SCOPE_WRAPPER);
     write_region(flow, loop->construct->regions, loop, true);
     if (flow->has_wrappers) close_scope(flow);
