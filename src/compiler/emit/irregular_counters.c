@@ -69,15 +69,16 @@ static void note_steps(const loop_analysis *job, const ir_inst *next_iteration) 
     }
 }
 
+static bool leaves_loop(const loop_analysis *job, const ir_inst *branch, uint32_t arm) {
+    const ir_construct *parts = branch->construct;
+    const ir_inst *jump = (ir_falls_through(branch, arm) ? parts->outer : &parts->regions[arm])->last;
+    return jump->op == IR_RETURN || jump->target->id < job->loop->id + (jump->op == IR_BREAK);
+}
+
 static void check_exit(const loop_analysis *job, const ir_inst *branch) {
-    bool ends_in_continue = job->loop->construct->regions[0].last->op == IR_CONTINUE;
-    for (int arm = 0; arm < 2; arm++) {
-        const ir_inst *jump = branch->construct->regions[arm].last;
-        if (jump->op == IR_RETURN || jump->target->id < job->loop->id + (jump->op == IR_BREAK))
-            check_condition(job, branch->operands[0], arm == 1, MAX_DEPTH);
-        if (jump->op == IR_CONTINUE && jump->target == job->loop && !ends_in_continue)
-            check_condition(job, branch->operands[0], arm == 0, MAX_DEPTH);
-    }
+    bool leaves_if_false = leaves_loop(job, branch, 1);
+    if (leaves_loop(job, branch, 0) != leaves_if_false)
+        check_condition(job, branch->operands[0], leaves_if_false, MAX_DEPTH);
 }
 
 static void visit_each(const loop_analysis *job, const ir_region *region, int nesting, ir_op op,
