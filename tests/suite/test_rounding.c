@@ -47,6 +47,18 @@ TEST(nearly_every_quotient_and_root_is_the_nearest_float) {
     assert_in_range(others, 0, COUNT / 10000);
 }
 
+TEST(an_integer_over_a_constant_is_the_nearest_float) {
+    if (device_is("webgpu")) return;
+    static const float divisors[] = {255, -127, 65535, 3, 1000, 0.75f};
+    for (const float *divisor = divisors; divisor < divisors + COUNT_OF(divisors); divisor++) {
+        run(text_of(&test_memory, "x[i] = f32(i) / %a; y[i] = f32(i32(i * 2654435761u)) / %a;", *divisor, *divisor));
+        for (uint32_t i = 0; i < COUNT; i++) {
+            const float expected[] = {(float)i / *divisor, (float)(int32_t)(i * 2654435761u) / *divisor};
+            assert_memory_equal(((float[]){x[i], y[i]}), expected, sizeof expected);
+        }
+    }
+}
+
 // Each finite half, and the floats at and beside the midpoint to the next.
 TEST(every_half_converts_exactly_and_a_tie_rounds_to_even) {
     if (device_is("webgpu")) return;
@@ -70,6 +82,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_quotient_or_a_root_that_is_whole_is_exact),
         cmocka_unit_test(nearly_every_quotient_and_root_is_the_nearest_float),
+        cmocka_unit_test(an_integer_over_a_constant_is_the_nearest_float),
         cmocka_unit_test(every_half_converts_exactly_and_a_tie_rounds_to_even),
     };
     return RUN_ON_EVERY_DEVICE(tests, argc, argv);

@@ -150,6 +150,15 @@ static double evaluate_float(ir_op op, plait_scalar type, double x, double y, do
     }
 }
 
+bool ir_split_reciprocal(double divisor, float *out_high, float *out_low) {
+    if (!(fabs(divisor) >= 0x1p-60 && fabs(divisor) <= 0x1p60)) return false;
+    double whole = 1 / divisor;
+    float nearest = (float)whole;
+    *out_high = fabsf(nearest) > fabs(whole) ? nextafterf(nearest, 0) : nearest;
+    *out_low = (float)(whole - *out_high);
+    return *out_low != 0;
+}
+
 uint64_t ir_identity(ir_op op, plait_scalar type) {
     uint64_t ones = ir_scalar_mask(type), largest = ones >> ir_scalar_is(type, IR_CLASS_SIGNED);
     if (ir_scalar_is(type, IR_CLASS_FLOAT))

@@ -16,6 +16,11 @@ uint64_t ir_float_to_bits(plait_scalar type, double value);
 // The largest value of an integer type that a float type holds exactly. Conversions from that float saturate there.
 uint64_t ir_conversion_ceiling(plait_scalar from, plait_scalar to);
 
+// 1 / divisor as the sum of two f32 of one sign. `fma(x, high, x * low)` is then x / divisor to 46 bits before it is
+// rounded (Brisebarre, Muller and Raina, "Accelerating correctly rounded floating-point division when the divisor is
+// known in advance", 2004). False for a power of two, and for a divisor so large or small that a part might be lost.
+bool ir_split_reciprocal(double divisor, float *out_high, float *out_low);
+
 // The identity element of a reduction by `op`.
 uint64_t ir_identity(ir_op op, plait_scalar type);
 

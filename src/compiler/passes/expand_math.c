@@ -47,6 +47,9 @@ static ir_value *divide(expander *pass, ir_value *x, ir_value *y) {
     ir_builder *out = &pass->base.out;
     if (!pass->needs.refines || x->type != PLAIT_F32) return ir_binary(out, IR_DIV, x, y);
     double divisor = ir_is_constant(y) ? ir_bits_to_float(PLAIT_F32, y->bits) : 0;
+    float high, low;
+    if (ir_split_reciprocal(divisor, &high, &low))
+        return ir_ternary(out, IR_FMA, x, ir_number(out, PLAIT_F32, high), with(out, IR_MUL, x, low));
     bool is_known = fabs(divisor) >= 0x1p-126 && fabs(divisor) <= 0x1p126;
     ir_value *reciprocal =
         is_known ? ir_number(out, PLAIT_F32, 1 / divisor) : ir_binary(out, IR_DIV, ir_number(out, PLAIT_F32, 1), y);
@@ -138,14 +141,14 @@ static ir_value *bits_of_turn(ir_builder *out, ir_value *position) {
     return ir_binary(out, IR_OR, ir_binary(out, IR_SHL, words[0], shift), low);
 }
 
-// Drivers reduce an angle in f32, which loses as many bits as its whole part has. From 128 on, this does it instead, by
+// Drivers reduce an angle in f32, which loses as many bits as its whole part has. Past 128, this does it instead, by
 // the method of Payne and Hanek: it multiplies the significand by just those 64 bits of 1 / (2 pi) that decide the
 // fraction of a turn.
 static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
+    ir_inst *choice = ir_begin_construct(out, IR_IF, (ir_value *[]){exceeds(out, ir_unary(out, IR_ABS, x), 128)}, 1, 1);
+    choice->results->type = PLAIT_F32;
     ir_value *bits = ir_bitcast(out, PLAIT_U32, x);
     ir_value *position = with(out, IR_SUB, with(out, IR_AND, with(out, IR_SHR, bits, 23), 255), 134);
-    ir_inst *choice = ir_begin_construct(out, IR_IF, (ir_value *[]){with(out, IR_LE, position, 120)}, 1, 1);
-    choice->results->type = PLAIT_F32;
     ir_value *significand = with(out, IR_OR, with(out, IR_AND, bits, 0x7FFFFF), 0x800000);
     ir_value *low = ir_convert(out, PLAIT_F32, bits_of_turn(out, with(out, IR_ADD, position, 32)));
     ir_value *carry = with(out, IR_MUL, ir_binary(out, IR_MUL, ir_convert(out, PLAIT_F32, significand), low), 0x1p-32);
@@ -153,7 +156,8 @@ static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
                                    ir_convert(out, PLAIT_U32, carry));
     ir_value *angle =
         with(out, IR_MUL, ir_convert(out, PLAIT_F32, ir_bitcast(out, PLAIT_I32, fraction)), M_PI * 0x1p-31);
-    ir_jump(out, IR_BREAK, choice, (ir_value *[]){with_sign_of(out, x, angle)}, 1);
+    ir_value *is_finite = with(out, IR_LE, position, 120);
+    ir_jump(out, IR_BREAK, choice, (ir_value *[]){choose(out, is_finite, with_sign_of(out, x, angle), x)}, 1);
     ir_begin_else(out);
     ir_jump(out, IR_BREAK, choice, &x, 1);
     ir_end(out);

@@ -97,6 +97,21 @@ static void write_divisions(c_writer *writer, const ir_inst *first) {
     c_line(writer, "if (__builtin_expect(%s, 0)) {%s }", test.bytes, again.bytes);
 }
 
+// An integer over a constant of few bits, as in `f32(byte) / 255`. No step can underflow, and the quotient is further
+// from a tie than the error of ir_split_reciprocal(), so the result is exact. NULL for any other division.
+static const char *quotient_of_integer(c_writer *writer, const ir_inst *division) {
+    enum { LOW_BITS = 0xFF }; // of the divisor's significand, which must be zeros
+    const ir_inst *source = ir_defined_by(division->operands[0], IR_CONVERT);
+    const ir_value *divisor = division->operands[1];
+    float high, low;
+    if (!source || !ranges_cover(source->operands[0]->type) || !ir_is_constant(divisor) || divisor->bits & LOW_BITS ||
+        !ir_split_reciprocal(ir_bits_to_float(PLAIT_F32, divisor->bits), &high, &low))
+        return NULL;
+    const char *x = c_value(writer, source->results);
+    return text_of(writer->scratch, "fmaf(%s, f32_of_bits(%" PRIu64 "u), %s * f32_of_bits(%" PRIu64 "u))", x,
+                   ir_float_to_bits(PLAIT_F32, high), x, ir_float_to_bits(PLAIT_F32, low));
+}
+
 // Tests of coordinates
 
 typedef struct chain {
@@ -183,8 +198,10 @@ static const char *expression(c_writer *writer, const ir_inst *pure) {
         return text_of(writer->scratch, "rsqrt_of_normal(%s)", c_value(writer, x));
     if (pure->op == IR_CONVERT && x->type == PLAIT_F32 && ranges_cover(pure->results->type))
         return text_of(writer->scratch, "%s_of_f32(%s)", ir_scalars[pure->results->type].name, c_value(writer, x));
-    const char *of_halves = pure->op == IR_PACK_HALF ? half_arithmetic(writer, x->definition) : NULL;
-    return of_halves ? of_halves : c_expression(writer, pure);
+    const char *quicker = pure->op == IR_PACK_HALF ? half_arithmetic(writer, x->definition)
+                          : is_exact(pure, IR_DIV) ? quotient_of_integer(writer, pure)
+                                                   : NULL;
+    return quicker ? quicker : c_expression(writer, pure);
 }
 
 void cuda_write_pure(c_writer *writer, const ir_inst *pure) {
