@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/reference/interpreter.h"
+#include "compiler/emit/irregular_counters.h"
 #include "compiler/ir/walk.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/wgsl/wgsl.h"
@@ -285,8 +286,37 @@ TEST(a_loop_checks_only_the_indices_that_do_not_move_evenly) {
     assert_int_equal(on_gpu("for (var i = a[t]; i < a[t + 1]; i++) { sum += a[i] * a[i + 1]; }").looped_checks, 0);
     assert_int_equal(on_gpu("for (var i = s; i > 0 && a[i * s] > 0; i -= 2) { sum++; }").looped_checks, 0);
     assert_int_equal(on_gpu("for (var i = t; i < u; i++) { sum += a[i / 4] >> (i % 4 * 8); }").looped_checks, 0);
+    assert_int_equal(on_gpu("for (var i = t; i < u; i += 4) { sum += a[i / 4] ^ a[i / 4 + 1]; }").looped_checks, 0);
     assert_int_equal(on_gpu("for (var i = t; i + 1 < u; i++) { sum += a[i] * a[i + 1]; }").looped_checks, 0);
     assert_int_equal(on_gpu("for (var i = t; i < u; i += given.w) { sum += a[a[i]]; }").looped_checks, 1);
+}
+
+TEST(a_field_of_bits_that_is_known_to_fit_is_not_cut) {
+    assert_int_equal(count(compile("out[t] = extractBits(u, t % 4 * 8, 8);").for_gpu, IR_MIN), 0);
+    assert_int_equal(count(compile("out[t] = extractBits(u, t % 4 * 9, 8);").for_gpu, IR_MIN), 1);
+}
+
+static bool has_irregular_counter(const char *loop) {
+    ir_inst_list all =
+        ir_list_instructions(&arena, compile(text_of(&arena, "var sum = 0u; %s out[t] = sum;", loop)).guarded);
+    for (size_t i = 0; i < all.count; i++)
+        for (uint32_t j = 0; all.items[i]->op == IR_LOOP && j < all.items[i]->operand_count; j++)
+            if (find_irregular_counters(&arena, all.items[i])[j]) return true;
+    return false;
+}
+
+TEST(a_counter_is_irregular_only_if_it_is_a_float_or_moves_away_from_its_bound) {
+    assert_true(has_irregular_counter("for (var i = s; i < 5; i--) { sum++; }"));
+    assert_true(has_irregular_counter("for (var i = u; i32(2 * i + 1) >= s && a[i] > 0; i += 3) { sum++; }"));
+    assert_true(has_irregular_counter("for (var i = i64(s); i < 5; i += -1) { sum++; }"));
+    assert_true(has_irregular_counter("var i = s; loop { sum++; i--; if i < 5 { continue; } break; }"));
+    assert_true(has_irregular_counter("var i = s; var goes = true; while goes { sum++; i--; goes = i < 5; }"));
+    assert_true(has_irregular_counter("var i = s; while i < 5 { i--; if a[i] > 0 { continue; } sum++; }"));
+    assert_true(has_irregular_counter("for (var x = 0f; x <= 1; x += 0.001) { sum++; }"));
+    assert_false(has_irregular_counter("for (var i = s; i > 5; i--) { sum += a[i]; }"));
+    assert_false(has_irregular_counter("for (var i = i64(s); i < 5; i++) { sum++; }"));
+    assert_false(has_irregular_counter("var j = u; for (var i = t; i < j; i++) { j--; sum += a[j]; }"));
+    assert_false(has_irregular_counter("for (var i = t; i < u; i++) { if i > 5 { sum += a[i]; } }"));
 }
 
 TEST(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends) {
@@ -339,6 +369,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(only_short_kernels_of_independent_invocations_are_coarsened),
         cmocka_unit_test(a_loops_bound_is_loaded_once_unless_the_kernel_writes_it),
         cmocka_unit_test(a_loop_checks_only_the_indices_that_do_not_move_evenly),
+        cmocka_unit_test(a_field_of_bits_that_is_known_to_fit_is_not_cut),
+        cmocka_unit_test(a_counter_is_irregular_only_if_it_is_a_float_or_moves_away_from_its_bound),
         cmocka_unit_test(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends),
         cmocka_unit_test(loads_that_do_not_depend_on_each_other_share_one_check),
         cmocka_unit_test(a_short_loop_from_a_local_id_and_the_rounds_of_a_sort_are_unrolled_with_no_checks),

@@ -6,27 +6,29 @@
 // Further apart, an access that is in range says little of its neighbour.
 enum { MAX_DISTANCE = 1 << 20 };
 
-const ir_value *ir_checked_index(const ir_inst *check, uint32_t *out_divisor) {
-    const ir_inst *inst = check->operands[0]->definition;
+const ir_value *ir_dividend_of(const ir_value *index, uint32_t *out_divisor) {
+    const ir_inst *inst = index->definition;
     bool divides = inst && (inst->op == IR_DIV || inst->op == IR_SHR) && ir_is_constant(inst->operands[1]) &&
                    inst->operands[1]->bits - 1 < 31;
     *out_divisor = !divides             ? 1
                    : inst->op == IR_DIV ? (uint32_t)inst->operands[1]->bits
                                         : 1u << inst->operands[1]->bits;
-    return divides ? inst->operands[0] : check->operands[0];
+    return divides ? inst->operands[0] : index;
 }
 
-ir_grouped_check ir_group_check(ir_check_groups *groups, const ir_inst *check) {
-    ir_check_group own = {.bound = check->operands[1]};
-    own.index = ir_checked_index(check, &own.divisor);
+ir_grouped_check ir_group_run(ir_check_groups *groups, const ir_value *index, uint32_t further, const ir_value *bound) {
+    ir_check_group own = {.bound = bound};
+    own.index = ir_dividend_of(index, &own.divisor);
     own.sum = ir_sum_of(own.index);
+    if ((uint64_t)further * own.divisor > MAX_DISTANCE) return (ir_grouped_check){0};
+    own.high = (int32_t)(further * own.divisor);
     for (ir_check_group *group = groups->items; group < groups->items + groups->count; group++) {
         int64_t distance = (int64_t)own.sum.constant - group->sum.constant;
         if (!ir_is_same(group->bound, own.bound) || group->divisor != own.divisor ||
             !ir_have_same_terms(&group->sum, &own.sum) || MAX(distance, -distance) > MAX_DISTANCE)
             continue;
         group->low = MIN(group->low, (int32_t)distance);
-        group->high = MAX(group->high, (int32_t)distance);
+        group->high = MAX(group->high, (int32_t)distance + own.high);
         return (ir_grouped_check){group, (int32_t)distance};
     }
     if (groups->count == IR_MAX_CHECK_GROUPS) return (ir_grouped_check){0};

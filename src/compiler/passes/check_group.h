@@ -10,7 +10,7 @@
 enum { IR_MAX_CHECK_GROUPS = 16 };
 
 typedef struct ir_check_group {
-    const ir_value *index, *bound; // of its first check; see ir_checked_index()
+    const ir_value *index, *bound; // of its first check; see ir_dividend_of()
     uint32_t divisor;
     ir_sum sum;        // that index
     int32_t low, high; // the others' least and greatest distances from it
@@ -27,10 +27,17 @@ typedef struct ir_grouped_check {
     int32_t distance;            // from that group's first
 } ir_grouped_check;
 
-// These take a comparison `index < bound` of u32, as guard.c makes them. One of `i / 4 < bound`, as for bytes that are
-// packed in words, counts as one of `i`, with a divisor.
-const ir_value *ir_checked_index(const ir_inst *check, uint32_t *out_divisor);
-ir_grouped_check ir_group_check(ir_check_groups *groups, const ir_inst *check);
+// A check of `i / 4`, as for bytes that are packed in words, counts as one of `i`, with a divisor. Any other index is
+// its own dividend.
+const ir_value *ir_dividend_of(const ir_value *index, uint32_t *out_divisor);
+
+// Adds the checks that a u32, and the `further` numbers after it, are below the bound.
+ir_grouped_check ir_group_run(ir_check_groups *groups, const ir_value *index, uint32_t further, const ir_value *bound);
+
+// Adds a comparison `index < bound` of u32, as guard.c makes them.
+static inline ir_grouped_check ir_group_check(ir_check_groups *groups, const ir_inst *check) {
+    return ir_group_run(groups, check->operands[0], 0, check->operands[1]);
+}
 
 // These take a group's first index and its bound in the new code. All its checks pass if the lowest is below the limit.
 ir_value *ir_lowest_index(ir_builder *out, const ir_check_group *group, ir_value *index);

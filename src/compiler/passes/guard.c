@@ -4,7 +4,7 @@
 //     load a[i]; load tile[i % 16]    ->    load a[i] if i < length(a); load tile[i % 16]
 //
 // plait proves what it can itself, since checks that are left in keep a tiled matmul out of registers. The same walk
-// decides the kernel's own comparisons where their ranges allow, and can be run for that alone.
+// decides the kernel's own comparisons, min() and max() where their ranges allow, and can be run for that alone.
 #include "compiler/ir/matrix.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/ranges.h"
@@ -98,12 +98,21 @@ static void guard_construct(guarder *pass, const ir_inst *inst) {
     ranges_leave(pass->known, inst);
 }
 
+// Comparisons, min() and max().
+static bool compares_integers(const ir_inst *inst) {
+    bool compares = ir_ops[inst->op].rule == IR_RULE_COMPARE || inst->op == IR_MIN || inst->op == IR_MAX;
+    return compares && ranges_cover(inst->operands[0]->type);
+}
+
 static void decide_comparison(guarder *pass, const ir_inst *inst) {
     range x = ranges_get(pass->known, inst->operands[0]), y = ranges_get(pass->known, inst->operands[1]);
-    int gap = inst->op == IR_LT;
-    bool always = x.high + gap <= y.low, never = x.low + gap > y.high;
-    if (!always && !never) return rewrite_copy(&pass->base, inst);
-    pass->base.values[inst->results->id] = ir_bool(&pass->base.out, always);
+    bool chooses = inst->op == IR_MIN || inst->op == IR_MAX, equates = inst->op == IR_EQ || inst->op == IR_NE;
+    bool is_below = x.high + (equates || inst->op == IR_LT) <= y.low;
+    bool is_above = x.low >= y.high + (equates || inst->op == IR_LE);
+    if (!is_below && !is_above) return rewrite_copy(&pass->base, inst);
+    pass->base.values[inst->results->id] =
+        chooses ? rewrite_value(&pass->base, inst->operands[is_below == (inst->op == IR_MAX)])
+                : ir_bool(&pass->base.out, equates ? inst->op == IR_NE : is_below);
 }
 
 static void guard(rewriter *base, const ir_inst *inst) {
@@ -112,7 +121,7 @@ static void guard(rewriter *base, const ir_inst *inst) {
     if (inst->op == IR_BREAK) ranges_break(pass->known, inst);
     if (ir_op_is_access(inst->op) && pass->guards) {
         guard_access(pass, inst);
-    } else if ((inst->op == IR_LT || inst->op == IR_LE) && ranges_cover(inst->operands[0]->type) && !pass->guards) {
+    } else if (compares_integers(inst) && !pass->guards) {
         decide_comparison(pass, inst);
     } else if (ir_is_construct(inst)) {
         guard_construct(pass, inst);

@@ -56,9 +56,20 @@ static bool is_affine(const candidate *found, const ir_value *value, int depth) 
            (adds ? is_affine(found, inst->operands[1], depth - 1) : ir_is_invariant(loop, inst->operands[!is_swapped]));
 }
 
-static bool moves_evenly(const candidate *found, const ir_inst *check) {
-    return check->operands[0]->type == PLAIT_U32 && ir_is_invariant(found->loop, check->operands[1]) &&
-           is_affine(found, ir_checked_index(check, &(uint32_t){0}), MAX_DEPTH);
+static bool moves_evenly(const candidate *found, const ir_value *index) {
+    return is_affine(found, ir_dividend_of(index, &(uint32_t){0}), MAX_DEPTH);
+}
+
+// `i / 4 + 1`, the second word of a value that is not aligned, is in range if the run from `i / 4` to there is.
+static ir_grouped_check group_if_even(candidate *found, const ir_inst *check) {
+    const ir_value *index = check->operands[0], *bound = check->operands[1];
+    if (index->type != PLAIT_U32 || !ir_is_invariant(found->loop, bound)) return (ir_grouped_check){0};
+    if (moves_evenly(found, index)) return ir_group_check(&found->groups, check);
+    const ir_inst *sum = ir_defined_by(index, IR_ADD);
+    if (!sum || !ir_is_constant(sum->operands[1]) || !moves_evenly(found, sum->operands[0]) ||
+        is_affine(found, sum->operands[0], MAX_DEPTH))
+        return (ir_grouped_check){0};
+    return ir_group_run(&found->groups, sum->operands[0], (uint32_t)sum->operands[1]->bits, bound);
 }
 
 static bool is_within_bound(const ir_induction *counted, const ir_inst *inst) {
@@ -73,8 +84,8 @@ static void cover_condition(versioner *pass, candidate *found, const ir_value *c
     for (uint32_t i = 0; inst->op == IR_AND && i < 2; i++) cover_condition(pass, found, inst->operands[i], depth - 1);
     ir_grouped_check *own = &pass->covered[inst->id];
     if (own->group) found->worth += SIZE_FOR_ACCESS;
-    if (inst->op != IR_LT || own->group || !moves_evenly(found, inst)) return;
-    *own = ir_group_check(&found->groups, inst);
+    if (inst->op != IR_LT || own->group) return;
+    *own = group_if_even(found, inst);
     if (own->group) found->worth += SIZE_FOR_CHECK;
 }
 
@@ -131,6 +142,22 @@ static ir_value *count_moves(const ir_induction *counted, ir_iteration *first) {
     return counted->stride ? ir_binary(out, IR_DIV, span, ir_u32(out, counted->stride)) : span;
 }
 
+// Whether the index is the counter plus an invariant.
+static bool follows_counter(const candidate *found, const ir_sum *index) {
+    ir_sum counter = ir_sum_of(found->counted.counter), moving = {0};
+    for (const ir_term *term = index->terms; term < index->terms + index->count; term++)
+        if (!ir_is_invariant(found->loop, term->value)) moving.terms[moving.count++] = *term;
+    return ir_have_same_terms(&moving, &counter);
+}
+
+// Such an index moves no further than the counter, so 32 bits hold its test, which a short loop notices.
+static ir_value *follower_fits(ir_builder *out, const ir_induction *counted, ir_value *start, ir_value *limit,
+                               ir_value *move_count) {
+    ir_value *moved = ir_binary(out, IR_MUL, move_count, ir_u32(out, counted->stride ? counted->stride : 1));
+    return counted->descends ? ir_binary(out, IR_LE, moved, start)
+                             : ir_binary(out, IR_LT, moved, ir_binary(out, IR_SUB, limit, start));
+}
+
 static ir_value *group_fits(candidate *found, uint32_t number, ir_iteration *first, ir_value *move_count) {
     ir_builder *out = &first->base->out;
     const ir_check_group *group = &found->groups.items[number];
@@ -139,10 +166,12 @@ static ir_value *group_fits(candidate *found, uint32_t number, ir_iteration *fir
     ir_value *move = ir_convert(out, PLAIT_I64, ir_bitcast(out, PLAIT_I32, move_of(found, first, group->index)));
     found->starts[number] = ir_convert(out, PLAIT_U64, start);
     found->moves[number] = ir_bitcast(out, PLAIT_U64, move);
+    ir_value *first_fits = ir_binary(out, IR_LT, start, limit);
+    if (follows_counter(found, &group->sum))
+        return ir_binary(out, IR_AND, first_fits, follower_fits(out, &found->counted, start, limit, move_count));
     ir_value *last = ir_binary(out, IR_MUL, found->moves[number], ir_convert(out, PLAIT_U64, move_count));
     last = ir_binary(out, IR_ADD, last, found->starts[number]);
-    return ir_binary(out, IR_AND, ir_binary(out, IR_LT, start, limit),
-                     ir_binary(out, IR_LT, last, ir_convert(out, PLAIT_U64, limit)));
+    return ir_binary(out, IR_AND, first_fits, ir_binary(out, IR_LT, last, ir_convert(out, PLAIT_U64, limit)));
 }
 
 // A loop that runs no iteration takes the unchecked version, as its neighbours in the subgroup probably do.
