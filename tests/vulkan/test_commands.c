@@ -250,6 +250,15 @@ TEST(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables) {
     restore_environment(NULL);
 }
 
+TEST(making_a_kernel_with_tables_submits_nothing_that_could_wait_behind_another) {
+    const vulkan_counts *counts = start_counting();
+    plait_kernel kernel = own_kernel("look_up");
+    assert_int_equal(counts->submissions, 0);
+    int32_t words[] = {7, 3};
+    assert_ok(plait_run(device, JOB(.kernel = kernel, BINDINGS(IN_OUT(NULL, words, 2)))));
+    assert_int_equal(words[0], 49);
+}
+
 // Native work
 
 static vk_device_calls vk;
@@ -373,6 +382,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(arguments_that_are_not_pushed_last_until_their_launch_has_run),
         cmocka_unit_test(a_grid_past_the_drivers_limit_on_any_axis_runs_in_parts_recorded_or_not),
         cmocka_unit_test(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables),
+        cmocka_unit_test(making_a_kernel_with_tables_submits_nothing_that_could_wait_behind_another),
         cmocka_unit_test(the_callers_submissions_come_in_order_with_ours_and_a_wait_covers_them),
         cmocka_unit_test(a_callback_may_end_the_process),
         cmocka_unit_test(a_missing_barrier_fails_a_test),

@@ -1,7 +1,8 @@
 // Makes a pipeline of a SPIR-V module. Each has a VkPipelineCache to itself, whose data is one entry of the disk cache.
 #include "backends/vulkan/program.h"
 
-#include "backends/vulkan/transfer.h"
+#include <string.h>
+
 #include "base/memory.h"
 #include "os/stack.h"
 
@@ -59,20 +60,13 @@ static plait_status compile(vulkan_device *device, vulkan_program *program, cons
                      device->adapter->info.version, result);
 }
 
-static plait_status upload_tables(vulkan_device *device, vulkan_program *program, const emitted *code) {
+// The host writes them itself, since a transfer could wait behind any kernel that is running.
+static plait_status write_tables(vulkan_device *device, vulkan_program *program, const emitted *code) {
     size_t size = code->source_size - program->info.module_size;
     if (!size) return PLAIT_OK;
-    plait_status status = vulkan_allocate(device, USE_DEVICE, size, &program->tables);
-    if (status != PLAIT_OK) return status;
-    command upload = {.kind = COMMAND_UPLOAD,
-                      .to = program->tables.address,
-                      .size = size,
-                      .host = (void *)(code->source + program->info.module_size)};
-    pthread_mutex_lock(&device->setup_lock);
-    status = vulkan_transfer(device->setup_stream, &upload);
-    plait_status ended = vulkan_stream_finish(device->setup_stream);
-    pthread_mutex_unlock(&device->setup_lock);
-    return status == PLAIT_OK ? ended : status;
+    plait_status status = vulkan_allocate(device, USE_ARGUMENTS, size, &program->tables);
+    if (status == PLAIT_OK) memcpy(program->tables.host, code->source + program->info.module_size, size);
+    return status;
 }
 
 static void drop_cache(vulkan_device *device, vulkan_program *program) {
@@ -86,7 +80,7 @@ plait_status vulkan_program_load(backend_device *opened, const executable *code,
     *program = (vulkan_program){.signature = code->signature, .info = *(const spirv_code_info *)code->code_info};
     plait_status status = compile(opened, program, code);
     if (code->bytes) drop_cache(opened, program);
-    if (status == PLAIT_OK) status = upload_tables(opened, program, &code->text);
+    if (status == PLAIT_OK) status = write_tables(opened, program, &code->text);
     if (status == PLAIT_OK) *out_program = program;
     if (status != PLAIT_OK) vulkan_program_unload(opened, program);
     return status;
