@@ -6,11 +6,12 @@
 //     program.h    pipelines                    transfer.h  uploads and downloads
 //     probe.h      testing the driver at open   graph.h     recordings;  timer.h  timestamps
 //
-// Locks are taken in this order: `setup_lock`, a stream's, `graph_lock`, and then any one of the others.
+// Locks are taken in this order: a stream's, `graph_lock`, and then any one of the others.
 #ifndef PLAIT_BACKENDS_VULKAN_DEVICE_H
 #define PLAIT_BACKENDS_VULKAN_DEVICE_H
 
 #include "backends/vulkan/memory.h"
+#include "os/ticker.h"
 
 // A VkQueue, which several streams may share.
 typedef struct hardware_queue {
@@ -20,13 +21,6 @@ typedef struct hardware_queue {
     uint32_t stream_count;   // under the device's `lock`
     _Atomic bool is_exposed; // the caller has the handle, and may submit work of their own
 } hardware_queue;
-
-typedef struct flush_thread {
-    pthread_t thread;
-    pthread_cond_t wakes; // with the device's `lock`
-    bool is_running;
-    _Atomic bool is_parked, must_stop;
-} flush_thread;
 
 struct vulkan_device {
     const vulkan_adapter *adapter;
@@ -45,10 +39,7 @@ struct vulkan_device {
     struct vulkan_stream *_Atomic streams; // all that were ever made; it only grows, so it is read without the lock
     struct timer_page *timer_pages;
     struct vulkan_event *spare_timers;
-    flush_thread flusher;
-
-    pthread_mutex_t setup_lock;
-    struct vulkan_stream *setup_stream; // for the back end's own work: modules' tables and probes
+    ticker flusher;
 
     pthread_mutex_t graph_lock; // of the pool, while any of its command buffers is made, recorded or freed
     vk_CommandPool graph_pool;

@@ -4,8 +4,8 @@
 
 #include "backends/vulkan/stream.h"
 
+// ticker_stop() of the device's `flusher` ends it.
 plait_status vulkan_flush_thread_start(vulkan_device *device);
-void vulkan_flush_thread_stop(vulkan_device *device);
 
 // With the stream's lock: has its open batch flushed within about half a millisecond.
 void vulkan_flush_soon(vulkan_stream *stream);

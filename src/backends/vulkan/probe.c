@@ -1,4 +1,4 @@
-// Runs a probe on the device's setup stream, in mapped memory; and the probe for loops that end early.
+// Runs a probe on a stream of its own, in mapped memory; and the probe for loops that end early.
 #include "backends/vulkan/probe.h"
 
 #include <string.h>
@@ -17,10 +17,11 @@ static plait_status run(vulkan_device *device, vulkan_program *program, uint64_t
                       .program = program,
                       .arguments = arguments,
                       .arguments_size = program->signature->arguments_size};
-    pthread_mutex_lock(&device->setup_lock);
-    plait_status status = vulkan_queue.submit(device, device->setup_stream, &launch);
-    if (status == PLAIT_OK) status = vulkan_stream_finish(device->setup_stream);
-    pthread_mutex_unlock(&device->setup_lock);
+    vulkan_stream *stream = NULL;
+    plait_status status = vulkan_stream_create(device, &stream);
+    if (status == PLAIT_OK) status = vulkan_queue.submit(device, stream, &launch);
+    if (status == PLAIT_OK) status = vulkan_stream_finish(stream);
+    if (stream) vulkan_stream_release(stream);
     return status;
 }
 

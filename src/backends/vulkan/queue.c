@@ -39,7 +39,7 @@ static bool has_one_stream(backend_device *opened) {
 
 static plait_status stream_create(backend_device *device, backend_stream **out_stream) {
     vulkan_stream *stream = NULL;
-    plait_status status = vulkan_stream_create(device, false, &stream);
+    plait_status status = vulkan_stream_create(device, &stream);
     *out_stream = stream;
     return status;
 }

@@ -42,16 +42,15 @@ static plait_status add_stream(vulkan_device *device, vulkan_stream **out_stream
     return PLAIT_OK;
 }
 
-plait_status vulkan_stream_create(vulkan_device *device, bool is_own, vulkan_stream **out_stream) {
+plait_status vulkan_stream_create(vulkan_device *device, vulkan_stream **out_stream) {
     batch_store *store = host_allocate(sizeof *store);
     if (!store) return error_host_memory(sizeof *store);
     pthread_mutex_lock(&device->lock);
     vulkan_stream *stream = device->streams;
     while (stream && stream->is_in_use) stream = stream->next;
     plait_status status = stream ? PLAIT_OK : add_stream(device, &stream);
-    hardware_queue *last = &device->compute_queues[device->adapter->families[FAMILY_COMPUTE].queue_count - 1];
-    hardware_queue *home = is_own ? last : choose_home(device);
-    if (stream) stream->is_in_use = true, home->stream_count += !is_own;
+    hardware_queue *home = choose_home(device);
+    if (stream) stream->is_in_use = true, home->stream_count++;
     pthread_mutex_unlock(&device->lock);
     if (!stream) return host_free(store), status;
     pthread_mutex_lock(&stream->lock);

@@ -95,8 +95,7 @@ struct vulkan_stream {
     uint64_t staging_busy_until[STAGING_CHUNKS];
 };
 
-// With `is_own`, for the back end's rare work, it does not count as a user of its queue.
-plait_status vulkan_stream_create(vulkan_device *device, bool is_own, vulkan_stream **out_stream);
+plait_status vulkan_stream_create(vulkan_device *device, vulkan_stream **out_stream);
 void vulkan_stream_release(vulkan_stream *stream);
 void vulkan_streams_trim(backend_device *opened);
 void vulkan_streams_destroy(vulkan_device *device);

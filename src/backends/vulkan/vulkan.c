@@ -98,7 +98,7 @@ static plait_status create_shared_objects(vulkan_device *device) {
 
 static void vulkan_close(backend_device *opened) {
     vulkan_device *device = opened;
-    vulkan_flush_thread_stop(device);
+    ticker_stop(&device->flusher);
     device->vk.DeviceWaitIdle(device->handle);
     vulkan_streams_destroy(device);
     vulkan_timers_destroy(device);
@@ -117,15 +117,12 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     vulkan_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
-    device->lock = device->setup_lock = device->graph_lock = device->memory.lock =
-        (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    device->flusher.wakes = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    device->lock = device->graph_lock = device->memory.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     describe_target(adapter, &device->target);
     status = create_device(device);
     if (status != PLAIT_OK) return host_free(device), status;
     status = vulkan_blocks_choose_types(device);
     if (status == PLAIT_OK) status = create_shared_objects(device);
-    if (status == PLAIT_OK) status = vulkan_stream_create(device, true, &device->setup_stream);
     if (status == PLAIT_OK) status = vulkan_flush_thread_start(device);
     if (status == PLAIT_OK) status = vulkan_matrices_confirm(device);
     device->submissions = 0; // the caller's counters leave out any probe

@@ -17,6 +17,7 @@
 #include "backends/webgpu/errors.h"
 #include "base/cache.h"
 #include "compiler/emit/wgsl/wgsl.h"
+#include "os/ticker.h"
 
 enum {
     WORD = sizeof(uint32_t),
@@ -129,12 +130,9 @@ typedef struct webgpu_device {
     struct chunk *first_busy, *last_busy; // in the order in which they were taken
     struct chunk *first_unflushed;        // of those, the first that is in the open submission
 
-    struct flush_thread {
-        pthread_t thread;
-        pthread_cond_t wakes;
-        bool is_running, is_parked;
-        _Atomic bool has_work, must_stop;
-    } flusher;
+    ticker flusher;
+    _Atomic uint64_t lingering; // the open submission's serial, if it has commands; else 0
+    uint64_t seen_lingering;    // by the flush thread, at its last tick
 } webgpu_device;
 
 static inline uint64_t open_serial(const webgpu_device *device) {
@@ -206,10 +204,9 @@ bool native_queue_is_empty(webgpu_device *device);
 // Until that submission has completed or the device is lost. May flush, and may unlock.
 plait_status submission_await(webgpu_device *device, uint64_t serial);
 
-// flush_thread.c: both are called without the lock.
+// flush_thread.c: called without the lock. ticker_stop() of the device's `flusher` ends the thread.
 
 plait_status flush_thread_start(webgpu_device *device);
-void flush_thread_stop(webgpu_device *device);
 
 // staging.c
 

@@ -26,8 +26,8 @@ static void count_command(webgpu_device *device) {
     errors_catch();
     open->encoder = wgpu.DeviceCreateCommandEncoder(device->handle, NULL);
     errors_caught(&device->errors, "begin a submission"); // a bad encoder fails again when it is finished
-    device->flusher.has_work = true;
-    if (device->flusher.is_parked) pthread_cond_signal(&device->flusher.wakes);
+    device->lingering = open_serial(device);
+    ticker_wake(&device->flusher);
 }
 
 static void end_pass(submission *open) {
@@ -112,7 +112,7 @@ void submission_flush(webgpu_device *device) {
     }
     open->encoder = NULL;
     open->command_count = open->staged_bytes = open->ring_used = open->timer_count = 0;
-    device->flusher.has_work = false;
+    device->lingering = 0;
     device->flushed++;
 }
 

@@ -84,7 +84,7 @@ static plait_status request_device(webgpu_device *device) {
 // Releasing a device polls it, which aborts the process once it is lost. So a lost one is left as it is.
 static void webgpu_close(backend_device *opened) {
     webgpu_device *device = opened;
-    flush_thread_stop(device);
+    ticker_stop(&device->flusher);
     pthread_mutex_lock(&device->lock);
     plait_status status = device->handle ? submission_await(device, last_serial(device)) : PLAIT_OK;
     pipeline_destroy(device, &device->bytes_pipeline);
@@ -108,7 +108,6 @@ static plait_status webgpu_open(uint32_t ordinal, backend_device **out_device) {
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
     device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    device->flusher.wakes = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     bind_groups_init(device);
     staging_create(device);
     status = request_device(device);
