@@ -253,14 +253,48 @@ static void median_filter(setup *s) {
     cover(s, (extent){width, height, 1}, (extent){32, 4, 1});
 }
 
+static void murmur_strings(setup *s) {
+    uint32_t strings = by_size(s, 300, 300000, 6000000);
+    const uint32_t *offsets = random_offsets(s, 0, strings, 3, 60);
+    random_bits(s, 1, offsets[strings] / 4 + 2);
+    output(s, 2, strings, 0, 0);
+    UNIFORM(s, {strings}, {42});
+    cover(s, (extent){strings, 1, 1}, (extent){256, 1, 1});
+}
+
+static void separable_blur(setup *s) {
+    uint32_t width = by_size(s, 24, 1024, 3840), height = by_size(s, 18, 384, 2160), radius = by_size(s, 3, 9, 9);
+    random_bits(s, 0, (size_t)width * height);
+    float *weights = input(s, 1, radius + 1), total = -1;
+    for (uint32_t i = 0; i <= radius; i++) {
+        weights[i] = expf(-3 * (float)(i * i) / (float)(radius * radius));
+        total += 2 * weights[i];
+    }
+    for (uint32_t i = 0; i <= radius; i++) weights[i] /= total;
+    output(s, 2, (size_t)width * height, 0, 0.005); // a last bit decides which way a channel rounds
+    UNIFORM(s, {width}, {height}, {0}, {1}, {radius});
+    cover(s, (extent){width, height, 1}, (extent){16, 16, 1});
+}
+
+static void lanczos_resize(setup *s) {
+    uint32_t width = by_size(s, 18, 256, 1280), height = by_size(s, 10, 144, 720);
+    uint32_t source_width = width / 2 * 3, source_height = height / 2 * 3;
+    random_image(s, 0, source_width, source_height, 4);
+    output(s, 1, (size_t)width * height * 4, 1e-3, 0);
+    UNIFORM(s, {source_width}, {source_height}, {width}, {height}, {.f32 = 3});
+    cover(s, (extent){width, height, 1}, (extent){16, 8, 1});
+}
+
 static const corpus_kernel kernels[] = {
-    {KERNEL(sph_forces), .is_math_heavy = true},     {KERNEL(md_forces), .is_math_heavy = true},
-    {KERNEL(dust_advect), .is_math_heavy = true},    {KERNEL(csr_residual), .is_math_heavy = false},
-    {KERNEL(csr_spmm), .is_math_heavy = false},      {KERNEL(sssp_relax), .is_math_heavy = false},
-    {KERNEL(wave3d), .is_math_heavy = false},        {KERNEL(stencil27), .is_math_heavy = false},
-    {KERNEL(volume_render), .is_math_heavy = true},  {KERNEL(bvh_trace), .is_math_heavy = false},
-    {KERNEL(hash_probe), .is_math_heavy = false},    {KERNEL(sha256), .is_math_heavy = false},
-    {KERNEL(bitonic_tiles), .is_math_heavy = false}, {KERNEL(merge_path), .is_math_heavy = false},
-    {KERNEL(bilateral), .is_math_heavy = true},      {KERNEL(median_filter), .is_math_heavy = false},
+    {KERNEL(sph_forces), .is_math_heavy = true},      {KERNEL(md_forces), .is_math_heavy = true},
+    {KERNEL(dust_advect), .is_math_heavy = true},     {KERNEL(csr_residual), .is_math_heavy = false},
+    {KERNEL(csr_spmm), .is_math_heavy = false},       {KERNEL(sssp_relax), .is_math_heavy = false},
+    {KERNEL(wave3d), .is_math_heavy = false},         {KERNEL(stencil27), .is_math_heavy = false},
+    {KERNEL(volume_render), .is_math_heavy = true},   {KERNEL(bvh_trace), .is_math_heavy = false},
+    {KERNEL(hash_probe), .is_math_heavy = false},     {KERNEL(sha256), .is_math_heavy = false},
+    {KERNEL(bitonic_tiles), .is_math_heavy = false},  {KERNEL(merge_path), .is_math_heavy = false},
+    {KERNEL(bilateral), .is_math_heavy = true},       {KERNEL(median_filter), .is_math_heavy = false},
+    {KERNEL(murmur_strings), .is_math_heavy = false}, {KERNEL(separable_blur), .is_math_heavy = false},
+    {KERNEL(lanczos_resize), .is_math_heavy = true},
 };
 const corpus_set tuned_corpus = {kernels, COUNT_OF(kernels)};
