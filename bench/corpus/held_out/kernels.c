@@ -1,4 +1,7 @@
 // The data and sizes of the kernels that are held out from tuning.
+#include <math.h>
+#include <string.h>
+
 #include "../setup.h"
 #include "held_out_sources.inc"
 
@@ -74,9 +77,76 @@ static void radix_scatter(setup *s) {
     cover(s, (extent){count, 1, 1}, (extent){256, 1, 1});
 }
 
+// Short pieces of DNA.
+static void edit_distance(setup *s) {
+    uint32_t pairs = by_size(s, 150, 30000, 400000);
+    uint32_t letters = random_offsets(s, 0, 2 * pairs, 8, 24)[2 * (size_t)pairs];
+    char *text = input(s, 1, (letters + 3) / 4);
+    for (uint32_t i = 0; i < letters; i++) text[i] = "ACGT"[below(s, 4)];
+    output(s, 2, pairs, 0, 0);
+    UNIFORM(s, {pairs});
+    cover(s, (extent){pairs, 1, 1}, (extent){128, 1, 1});
+}
+
+static void asian_options(setup *s) {
+    uint32_t options = by_size(s, 6, 64, 2000), paths = by_size(s, 200, 1024, 1024), dates = by_size(s, 8, 52, 52);
+    float *next = input(s, 0, (size_t)options * 4);
+    for (uint32_t i = 0; i < options; i++) {
+        float spot = between(s, 50, 150);
+        *next++ = spot;
+        *next++ = spot * between(s, 0.8f, 1.1f);
+        *next++ = between(s, 0.1f, 0.5f);
+        *next++ = between(s, 0.25f, 2);
+    }
+    output(s, 1, options, 1e-3, 0);
+    UNIFORM(s, {paths}, {dates / 2}, {2024}, {.f32 = 0.03f});
+    cover(s, (extent){options * 128, 1, 1}, (extent){128, 1, 1});
+}
+
+typedef struct skin_vertex {
+    float position[3];
+    uint8_t joints[4];
+    float normal[3];
+    uint8_t weights[4];
+} skin_vertex;
+
+// A tube around a chain of bones. Each vertex follows its own bone and up to three that are near it.
+static void skin_crowd(setup *s) {
+    uint32_t vertices = by_size(s, 150, 16000, 16000), characters = by_size(s, 3, 24, 500);
+    uint32_t bones = by_size(s, 10, 64, 64);
+    skin_vertex *mesh = input(s, 0, (size_t)vertices * 8);
+    for (uint32_t i = 0; i < vertices; i++) {
+        float angle = between(s, -3.14f, 3.14f), x = cosf(angle), z = sinf(angle);
+        float height = 2 * (float)i / (float)vertices;
+        mesh[i] = (skin_vertex){{0.2f * x, height, 0.2f * z}, .normal = {x, 0, z}, .weights = {255}};
+        uint32_t own = i * bones / vertices, others = below(s, 4);
+        mesh[i].joints[0] = (uint8_t)own;
+        for (uint32_t k = 1; k <= others; k++) {
+            mesh[i].joints[k] = (uint8_t)((own + 2 * k - below(s, 2)) % bones);
+            mesh[i].weights[k] = (uint8_t)(1 + below(s, 60));
+            mesh[i].weights[0] -= mesh[i].weights[k];
+        }
+    }
+    float *next = input(s, 1, (size_t)characters * bones * 16);
+    for (uint32_t i = 0; i < characters * bones; i++, next += 16) {
+        float yaw = between(s, -0.7f, 0.7f), pitch = between(s, -0.7f, 0.7f);
+        float columns[4][4] = {{cosf(yaw), 0, -sinf(yaw), 0},
+                               {sinf(yaw) * sinf(pitch), cosf(pitch), cosf(yaw) * sinf(pitch), 0},
+                               {sinf(yaw) * cosf(pitch), -sinf(pitch), cosf(yaw) * cosf(pitch), 0},
+                               {0, 0, 0, 1}};
+        fill_between(s, columns[3], 3, -1, 1);
+        memcpy(next, columns, sizeof columns);
+    }
+    output(s, 2, (size_t)characters * vertices * 4, 1e-4, 0);
+    output(s, 3, (size_t)characters * vertices, 0, 0.005); // a last bit decides which way a component rounds
+    UNIFORM(s, {vertices}, {bones});
+    cover(s, (extent){vertices, characters, 1}, (extent){128, 1, 1});
+}
+
 static const corpus_kernel kernels[] = {
     {KERNEL(charge_deposit), .is_math_heavy = false}, {KERNEL(csr_vector), .is_math_heavy = false},
     {KERNEL(lbm_d2q9), .is_math_heavy = false},       {KERNEL(sdf_scene), .is_math_heavy = true},
-    {KERNEL(radix_scatter), .is_math_heavy = false},
+    {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(edit_distance), .is_math_heavy = false},
+    {KERNEL(asian_options), .is_math_heavy = true},   {KERNEL(skin_crowd), .is_math_heavy = false},
 };
 const corpus_set held_out_corpus = {kernels, COUNT_OF(kernels)};
