@@ -129,6 +129,8 @@ static ir_value *power(ir_builder *out, ir_value *x, ir_value *y) {
 
 // Angles and hyperbolic functions
 
+enum { LARGE_ANGLE = 128 };
+
 // 32 bits of 1 / (2 pi), from `position` on, where the first 16 are zeros.
 static ir_value *bits_of_turn(ir_builder *out, ir_value *position) {
     static const uint32_t table[] = {0x000028BE, 0x60DB9391, 0x054A7F09, 0xD5F47D4D, 0x377036D8, 0xA5664F10};
@@ -141,11 +143,12 @@ static ir_value *bits_of_turn(ir_builder *out, ir_value *position) {
     return ir_binary(out, IR_OR, ir_binary(out, IR_SHL, words[0], shift), low);
 }
 
-// Drivers reduce an angle in f32, which loses as many bits as its whole part has. Past 128, this does it instead, by
-// the method of Payne and Hanek: it multiplies the significand by just those 64 bits of 1 / (2 pi) that decide the
-// fraction of a turn.
+// Drivers reduce an angle in f32, which loses as many bits as its whole part has. Past LARGE_ANGLE, this does it
+// instead, by the method of Payne and Hanek: it multiplies the significand by just those 64 bits of 1 / (2 pi) that
+// decide the fraction of a turn.
 static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
-    ir_inst *choice = ir_begin_construct(out, IR_IF, (ir_value *[]){exceeds(out, ir_unary(out, IR_ABS, x), 128)}, 1, 1);
+    ir_inst *choice =
+        ir_begin_construct(out, IR_IF, (ir_value *[]){exceeds(out, ir_unary(out, IR_ABS, x), LARGE_ANGLE)}, 1, 1);
     choice->results->type = PLAIT_F32;
     ir_value *bits = ir_bitcast(out, PLAIT_U32, x);
     ir_value *position = with(out, IR_SUB, with(out, IR_AND, with(out, IR_SHR, bits, 23), 255), 134);
@@ -164,6 +167,8 @@ static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
     return choice->results;
 }
 
+#define NEAR_ZERO 0.0625
+
 // Near zero a driver's odd functions are right only to about 1e-7, which may be more than the result.
 static ir_value *series_near_zero(ir_builder *out, ir_value *x, double of_cube, double of_fifth_power,
                                   ir_value *elsewhere) {
@@ -171,7 +176,21 @@ static ir_value *series_near_zero(ir_builder *out, ir_value *x, double of_cube, 
     ir_value *factor =
         ir_ternary(out, IR_FMA, square, ir_number(out, PLAIT_F32, of_fifth_power), ir_number(out, PLAIT_F32, of_cube));
     ir_value *sum = ir_ternary(out, IR_FMA, ir_binary(out, IR_MUL, x, square), factor, x);
-    return choose(out, with(out, IR_LT, ir_unary(out, IR_ABS, x), 0.0625), sum, elsewhere);
+    return choose(out, with(out, IR_LT, ir_unary(out, IR_ABS, x), NEAR_ZERO), sum, elsewhere);
+}
+
+// One branch takes the usual angles past both corrections.
+static ir_value *sine(ir_builder *out, ir_value *x) {
+    ir_value *size = ir_unary(out, IR_ABS, x);
+    ir_value *is_rare = ir_binary(out, IR_OR, with(out, IR_LT, size, NEAR_ZERO), exceeds(out, size, LARGE_ANGLE));
+    ir_inst *choice = ir_begin_construct(out, IR_IF, &is_rare, 1, 1);
+    choice->results->type = PLAIT_F32;
+    ir_value *corrected = series_near_zero(out, x, -1. / 6, 1. / 120, ir_unary(out, IR_SIN, reduce_angle(out, x)));
+    ir_jump(out, IR_BREAK, choice, &corrected, 1);
+    ir_begin_else(out);
+    ir_jump(out, IR_BREAK, choice, (ir_value *[]){ir_unary(out, IR_SIN, x)}, 1);
+    ir_end(out);
+    return choice->results;
 }
 
 // The usual formulas for asinh() and acosh() overflow from 2^64 on.
@@ -184,7 +203,7 @@ static ir_value *expand_function(ir_builder *out, ir_op op, ir_value *const *ope
     ir_value *x = operands[0];
     switch (op) {
     case IR_POW: return power(out, x, operands[1]);
-    case IR_SIN: return series_near_zero(out, x, -1. / 6, 1. / 120, ir_unary(out, op, reduce_angle(out, x)));
+    case IR_SIN: return sine(out, x);
     case IR_COS:
     case IR_TAN: return ir_unary(out, op, reduce_angle(out, x));
     case IR_SINH: return series_near_zero(out, x, 1. / 6, 1. / 120, ir_unary(out, op, x));
