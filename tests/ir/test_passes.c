@@ -297,24 +297,31 @@ TEST(a_field_of_bits_that_is_known_to_fit_is_not_cut) {
 }
 
 static bool has_irregular_counter(const char *loop) {
-    ir_inst_list all =
-        ir_list_instructions(&arena, compile(text_of(&arena, "var sum = 0u; %s out[t] = sum;", loop)).guarded);
-    for (size_t i = 0; i < all.count; i++)
-        for (uint32_t j = 0; all.items[i]->op == IR_LOOP && j < all.items[i]->operand_count; j++)
-            if (find_irregular_counters(&arena, all.items[i])[j]) return true;
-    return false;
+    const ir_kernel *kernel = compile(text_of(&arena, "var sum = 0u; %s out[t] = sum;", loop)).guarded;
+    return memchr(find_irregular_counters(&arena, kernel), true, kernel->value_count);
 }
 
-TEST(a_counter_is_irregular_only_if_it_is_a_float_or_moves_away_from_its_bound) {
-    assert_true(has_irregular_counter("for (var i = s; i < 5; i--) { sum++; }"));
-    assert_true(has_irregular_counter("for (var i = u; i32(2 * i + 1) >= s && a[i] > 0; i += 3) { sum++; }"));
-    assert_true(has_irregular_counter("for (var i = i64(s); i < 5; i += -1) { sum++; }"));
-    assert_true(has_irregular_counter("var i = s; loop { sum++; i--; if i < 5 { continue; } break; }"));
-    assert_true(has_irregular_counter("var i = s; var goes = true; while goes { sum++; i--; goes = i < 5; }"));
-    assert_true(has_irregular_counter("var i = s; while i < 5 { i--; if a[i] > 0 { continue; } sum++; }"));
-    assert_true(has_irregular_counter("for (var x = 0f; x <= 1; x += 0.001) { sum++; }"));
-    assert_false(has_irregular_counter("for (var i = s; i > 5; i--) { sum += a[i]; }"));
-    assert_false(has_irregular_counter("for (var i = i64(s); i < 5; i++) { sum++; }"));
+TEST(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow) {
+    static const char *const irregular[] = {
+        "for (var i = u; i < 5; i--) { sum++; }",
+        "for (var i = u; 2 * i + 1 >= t && a[i] > 0; i += 3) { sum++; }",
+        "for (var i = u64(u); i < 5; i--) { sum++; }",
+        "var i = u; loop { sum++; i--; if i < 5 { continue; } break; }",
+        "var i = u; var goes = true; while goes { sum++; i--; goes = i < 5; }",
+        "var i = u; while i < 5 { i--; if a[i] > 0 { continue; } sum++; }",
+        "for (var i = -s; i <= s; i++) { sum++; }",
+        "for (var i = 0; i < s; i += 3) { sum++; }",
+        "for (var i = t; i < u; i += 3) { sum++; }",
+        "var i = 1; loop { sum++; i++; if i >= s { break; } }",
+        "for (var x = 0f; x <= 1; x += 0.001) { sum++; }",
+    };
+    for (size_t i = 0; i < COUNT_OF(irregular); i++)
+        if (!has_irregular_counter(irregular[i])) fail_msg("%s", irregular[i]);
+    assert_false(has_irregular_counter("for (var i = 0; i < s; i++) { sum += a[i]; }"));
+    assert_false(has_irregular_counter("for (var i = s; i > 0; i -= 4) { sum += a[i]; }"));
+    assert_false(has_irregular_counter("for (var i = i32(t); i < 5000; i += 64) { sum += a[i]; }"));
+    assert_false(has_irregular_counter("for (var i = t; i <= u; i += 64) { sum++; }"));
+    assert_false(has_irregular_counter("for (var i = t; i < u % 999; i += 3) { sum++; }"));
     assert_false(has_irregular_counter("var j = u; for (var i = t; i < j; i++) { j--; sum += a[j]; }"));
     assert_false(has_irregular_counter("for (var i = t; i < u; i++) { if i > 5 { sum += a[i]; } }"));
 }
@@ -370,7 +377,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_loops_bound_is_loaded_once_unless_the_kernel_writes_it),
         cmocka_unit_test(a_loop_checks_only_the_indices_that_do_not_move_evenly),
         cmocka_unit_test(a_field_of_bits_that_is_known_to_fit_is_not_cut),
-        cmocka_unit_test(a_counter_is_irregular_only_if_it_is_a_float_or_moves_away_from_its_bound),
+        cmocka_unit_test(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow),
         cmocka_unit_test(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends),
         cmocka_unit_test(loads_that_do_not_depend_on_each_other_share_one_check),
         cmocka_unit_test(a_short_loop_from_a_local_id_and_the_rounds_of_a_sort_are_unrolled_with_no_checks),

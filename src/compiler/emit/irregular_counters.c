@@ -1,11 +1,12 @@
 // A counter is a loop's parameter that changes by a constant. This follows each exit's condition back to its
-// comparisons, and checks that the counters in them bring the exit nearer.
+// comparisons, and checks how the counters in them move.
 #include "compiler/emit/irregular_counters.h"
 
 #include <math.h>
 
 #include "compiler/ir/evaluate.h"
 #include "compiler/passes/induction.h"
+#include "compiler/passes/ranges.h"
 
 enum { MAX_NESTING = 3, MAX_DEPTH = 4 }; // of the jumps that are looked at, and of expressions
 
@@ -13,6 +14,7 @@ typedef struct loop_analysis {
     const ir_inst *loop;
     double *steps; // by parameter; 0 for one that is no counter
     bool *is_irregular;
+    const ir_value *plain; // a counter that is known to overflow nothing, or NULL
 } loop_analysis;
 
 static double number_of(const ir_value *constant) {
@@ -25,9 +27,9 @@ static double number_of(const ir_value *constant) {
 static double slope_of(const loop_analysis *job, const ir_value *value, int depth, bool marks) {
     const ir_inst *inst = value->definition;
     if (inst == job->loop) {
-        int64_t index = ir_parameter_index(value);
-        job->is_irregular[index] |= marks && job->steps[index] != 0;
-        return job->steps[index];
+        double step = job->steps[ir_parameter_index(value)];
+        job->is_irregular[value->id] |= marks && step != 0 && value != job->plain;
+        return step;
     }
     if (ir_is_defined_before(job->loop, value) || !depth || !ir_op_is_pure(inst->op)) return 0;
     double first = slope_of(job, inst->operands[0], depth - 1, marks);
@@ -39,6 +41,12 @@ static double slope_of(const loop_analysis *job, const ir_value *value, int dept
     return inst->op == IR_MUL ? first * number_of(inst->operands[1]) : ldexp(first, (int)inst->operands[1]->bits & 63);
 }
 
+// A counter with such a step that wraps past its bound comes back to the same values, so its loop has no trip count to
+// get wrong.
+static bool is_power_of_two(double step) {
+    return frexp(step, &(int){0}) == 0.5;
+}
+
 // The loop goes on while the condition is `holds`.
 static void check_condition(const loop_analysis *job, const ir_value *condition, bool holds, int depth) {
     const ir_inst *test = condition->definition;
@@ -46,7 +54,7 @@ static void check_condition(const loop_analysis *job, const ir_value *condition,
     if (test->op == IR_LT || test->op == IR_LE) {
         double approach = slope_of(job, test->operands[!holds], MAX_DEPTH, false) -
                           slope_of(job, test->operands[holds], MAX_DEPTH, false);
-        bool is_irregular = approach < 0 || ir_scalar_is(test->operands[0]->type, IR_CLASS_FLOAT);
+        bool is_irregular = test->operands[0]->type != PLAIT_U32 || (approach != 0 && !is_power_of_two(approach));
         for (int side = 0; side < 2; side++) slope_of(job, test->operands[side], MAX_DEPTH, is_irregular);
     } else if (test == job->loop && ir_loop_latch(test)) { // a flag that the last iteration set
         check_condition(job, ir_loop_latch(test)->operands[ir_parameter_index(condition)], holds, depth);
@@ -90,10 +98,35 @@ static void visit_each(const loop_analysis *job, const ir_region *region, int ne
     }
 }
 
-const bool *find_irregular_counters(struct arena *scratch, const ir_inst *loop) {
-    loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count),
-                         ARENA_NEW(scratch, bool, loop->operand_count)};
-    visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
-    visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
-    return job.is_irregular;
+// The counter of the usual `for`, if its type holds its distance to the bound, and it does not wrap.
+static const ir_value *find_plain_counter(const ranges *known, const ir_inst *loop) {
+    enum { MAX_BEFORE_TEST = 4 }; // instructions; with more, a compiler may leave the test at the loop's end alone
+    ir_induction counted;
+    if (!ir_loop_latch(loop) || !ir_find_induction(loop, &counted) || !counted.is_whole_test ||
+        ir_parameter_index(counted.counter) < 0 || counted.exit_test->id - loop->id > MAX_BEFORE_TEST)
+        return NULL;
+    if (loop->construct->cannot_overflow) return counted.counter;
+    range start = ranges_get(known, loop->operands[ir_parameter_index(counted.counter)]);
+    range bound = ranges_get(known, counted.bound);
+    int64_t overshoot = (int64_t)counted.stride - !counted.is_inclusive;
+    int64_t end = counted.descends ? bound.low - overshoot : bound.high + overshoot;
+    int64_t least = counted.counter->type == PLAIT_I32 ? INT32_MIN : 0;
+    int64_t distance = (counted.descends ? start.high - bound.low : bound.high - start.low) + counted.is_inclusive;
+    bool may_wrap = (end < least || end > least + UINT32_MAX) && !is_power_of_two(counted.stride);
+    return may_wrap || distance > least + UINT32_MAX ? NULL : counted.counter;
+}
+
+const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel) {
+    bool *is_irregular = ARENA_NEW(scratch, bool, kernel->value_count);
+    const ranges *known = ranges_create(scratch, kernel);
+    ir_inst_list all = ir_list_instructions(scratch, kernel);
+    for (size_t i = 0; i < all.count; i++) {
+        const ir_inst *loop = all.items[i];
+        if (loop->op != IR_LOOP) continue;
+        loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count), is_irregular,
+                             find_plain_counter(known, loop)};
+        visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
+        visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
+    }
+    return is_irregular;
 }

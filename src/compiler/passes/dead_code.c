@@ -85,6 +85,7 @@ static void sweep_construct(sweeper *pass, const ir_inst *inst) {
     for (uint32_t i = 0; i < inst->result_count; i++) result_count += pass->needed_values[inst->results[i].id];
     ir_inst *copy = ir_begin_construct(&pass->base.out, inst->op, operands, operand_count, result_count);
     copy->construct->has_fallback = inst->construct->has_fallback;
+    copy->construct->cannot_overflow = inst->construct->cannot_overflow;
     pass->base.constructs[inst->id] = copy;
     map_needed(pass, inst->results, inst->result_count, copy->results);
     if (parameters) map_needed(pass, parameters, inst->operand_count, copy->construct->parameters);

@@ -88,6 +88,7 @@ ir_inst *rewrite_open(rewriter *base, const ir_inst *inst, ir_op op, ir_value *c
         ir_begin_construct(&base->out, op, operands, operand_count, inst->result_count + (uint32_t)extra_results);
     base->constructs[inst->id] = copy;
     copy->construct->has_fallback = op == IR_IF && inst->construct->has_fallback;
+    copy->construct->cannot_overflow = op == IR_LOOP && inst->construct->cannot_overflow;
     adopt_results(base, inst, copy);
     for (uint32_t i = 0; op == IR_LOOP && i < inst->operand_count; i++)
         base->values[inst->construct->parameters[i].id] = &copy->construct->parameters[i];

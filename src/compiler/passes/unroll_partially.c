@@ -56,8 +56,8 @@ static bool is_regular(const ir_value *value, int depth) {
 }
 
 static bool has_shared_count(const ir_inst *loop, ir_induction *out_counted) {
-    if (!ir_find_induction(loop, out_counted) || !out_counted->is_whole_test || out_counted->descends ||
-        out_counted->is_inclusive || !out_counted->stride || out_counted->stride > MAX_STRIDE)
+    if (!ir_find_induction(loop, out_counted) || !out_counted->is_whole_test || !out_counted->stride ||
+        out_counted->stride > MAX_STRIDE)
         return false;
     int64_t index = ir_parameter_index(out_counted->counter);
     return index >= 0 && is_regular(loop->operands[index], MAX_DEPTH) && is_regular(out_counted->bound, MAX_DEPTH);
@@ -91,10 +91,12 @@ static ir_value **write_whole_groups(partial_unroller *pass, const ir_inst *loop
     for (uint32_t i = 0; i < count; i++) groups->results[i].type = carried[i]->type;
     rewrite_map(base, loop->construct->parameters, carried, count);
     ir_iteration now = ir_current_iteration(base, loop);
-    ir_value *counter = ir_predict(&now, counted->counter), *bound = ir_predict(&now, counted->bound);
-    ir_value *left = ir_bitcast(out, PLAIT_U32, ir_binary(out, IR_SUB, bound, counter));
-    ir_value *are_few = ir_binary(out, IR_LE, left, ir_u32(out, (copies - 1) * counted->stride));
-    ir_begin_if(out, ir_binary(out, IR_OR, ir_binary(out, IR_LE, bound, counter), are_few));
+    ir_value *ends[] = {ir_predict(&now, counted->counter), ir_predict(&now, counted->bound)};
+    ir_value *low = ends[counted->descends], *high = ends[!counted->descends];
+    ir_value *left = ir_bitcast(out, PLAIT_U32, ir_binary(out, IR_SUB, high, low));
+    ir_value *are_few =
+        ir_binary(out, IR_LE, left, ir_u32(out, (copies - 1) * counted->stride - counted->is_inclusive));
+    ir_begin_if(out, ir_binary(out, IR_OR, ir_binary(out, IR_LE, high, low), are_few));
     ir_jump(out, IR_BREAK, groups, carried, count);
     ir_end(out);
     pass->known = counted;

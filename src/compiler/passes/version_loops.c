@@ -133,13 +133,12 @@ static ir_value *cannot_wrap(const ir_induction *counted, ir_iteration *first) {
                      counted->stride ? ir_u32(out, counted->stride) : ir_predict_u32(first, counted->step.size), room);
 }
 
-// The most moves that there are from the first iteration to the last. It means nothing if the loop runs none.
-static ir_value *count_moves(const ir_induction *counted, ir_iteration *first) {
+// How far the counter may go from the first iteration to the last. It means nothing if the loop runs none.
+static ir_value *span_of(const ir_induction *counted, ir_iteration *first) {
     ir_builder *out = &first->base->out;
     ir_value *ends[2] = {ir_predict_u32(first, counted->bound), ir_predict_u32(first, counted->counter)};
-    ir_value *span = ir_binary(out, IR_SUB, ends[counted->descends], ends[!counted->descends]);
-    span = ir_binary(out, IR_SUB, span, ir_u32(out, !counted->is_inclusive));
-    return counted->stride ? ir_binary(out, IR_DIV, span, ir_u32(out, counted->stride)) : span;
+    ir_value *distance = ir_binary(out, IR_SUB, ends[counted->descends], ends[!counted->descends]);
+    return ir_binary(out, IR_SUB, distance, ir_u32(out, !counted->is_inclusive));
 }
 
 // Whether the index is the counter plus an invariant.
@@ -179,7 +178,10 @@ static ir_value *all_fit(rewriter *base, candidate *found) {
     ir_builder *out = &base->out;
     const ir_induction *counted = &found->counted;
     ir_iteration first = ir_first_iteration(base, found->loop);
-    ir_value *moves = count_moves(counted, &first), *fits = cannot_wrap(counted, &first);
+    ir_value *span = span_of(counted, &first), *fits = cannot_wrap(counted, &first);
+    ir_value *moves = counted->stride ? ir_binary(out, IR_DIV, span, ir_u32(out, counted->stride)) : span;
+    if (counted->counter->type == PLAIT_I32) // for emit/irregular_counters.h
+        fits = ir_binary(out, IR_AND, fits, ir_binary(out, IR_LT, span, ir_u32(out, INT32_MAX)));
     for (uint32_t i = 0; i < found->groups.count; i++)
         fits = ir_binary(out, IR_AND, fits, group_fits(found, i, &first, moves));
     ir_value *ends[2] = {ir_predict(&first, counted->bound), ir_predict(&first, counted->counter)};
@@ -213,6 +215,7 @@ static void write_unchecked_loop(rewriter *base, const ir_inst *loop) {
     ir_value **carried = rewrite_operands(base, loop, 1);
     carried[loop->operand_count] = ir_constant(&base->out, PLAIT_U64, 0);
     ir_inst *copy = rewrite_open(base, loop, IR_LOOP, carried, loop->operand_count + 1, 0);
+    copy->construct->cannot_overflow = true;
     found->iteration = &copy->construct->parameters[loop->operand_count];
     pass->unchecked = found;
     if (rewrite_until(base, loop->construct->regions, latch)) {

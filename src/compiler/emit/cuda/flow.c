@@ -113,11 +113,20 @@ static void write_if(c_writer *writer, const ir_inst *inst) {
     if (!empty[1]) write_region(writer, &arms[1], inst);
 }
 
-static bool ends_by_wrapping(const c_writer *writer, const ir_inst *loop) {
-    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
-    for (uint32_t i = 0; i < loop->operand_count; i++)
-        if (is_irregular[i] && ir_scalar_is(loop->operands[i]->type, IR_CLASS_INTEGER)) return true;
+// Floats are no trouble to ptxas.
+static bool may_be_miscounted(c_writer *writer, const ir_inst *loop) {
+    for (const ir_value *each = loop->construct->parameters; each < loop->construct->parameters + loop->operand_count;
+         each++)
+        if (cuda_of(writer)->is_irregular[each->id] && ir_scalar_is(each->type, IR_CLASS_INTEGER)) return true;
     return false;
+}
+
+// With a pragma, NVRTC's front end unrolls the loop, which it does rightly, and keeps ptxas from it.
+static void write_unrolling(c_writer *writer, const ir_inst *loop) {
+    enum { MAX_SIZE = 48, COPIES = 4 };
+    if (cuda_of(writer)->is_in_fallback) return c_line(writer, "#pragma unroll 1");
+    if (may_be_miscounted(writer, loop))
+        c_line(writer, "#pragma unroll %d", ir_last_id(loop) - loop->id <= MAX_SIZE ? COPIES : 1);
 }
 
 static void write_loop(c_writer *writer, const ir_inst *inst) {
@@ -132,7 +141,7 @@ static void write_loop(c_writer *writer, const ir_inst *inst) {
         constructs += ir_is_construct(each);
     cuda_of(writer)->loop = inst;
     cuda_of(writer)->loop_branches = constructs > 1;
-    if (cuda_of(writer)->is_in_fallback || ends_by_wrapping(writer, inst)) c_line(writer, "#pragma unroll 1");
+    write_unrolling(writer, inst);
     c_line(writer, "for (;;) {");
     if (!ir_loop_latch(inst)) c_line(writer, "again%" PRIu32 ":;", inst->id);
     write_region(writer, &inst->construct->regions[0], inst);
@@ -204,6 +213,7 @@ void cuda_prepare_statements(c_writer *writer) {
                       ? ARENA_NEW(writer->scratch, const merged_access *, writer->kernel->inst_count)
                       : merge_accesses(writer->scratch, writer->kernel, writer->signature, own->assumptions, false);
     own->uses = cuda_find_uses(writer);
+    own->is_irregular = find_irregular_counters(writer->scratch, writer->kernel);
     own->is_touched = ARENA_NEW(writer->scratch, bool, writer->kernel->variables.count);
     own->barriers_are_uniform = are_barriers_uniform(writer);
     own->jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count);

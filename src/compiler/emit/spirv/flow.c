@@ -36,6 +36,7 @@ typedef struct flow_writer {
     spirv_writer *writer;
     spirv_module *module;
     bool has_wrappers;
+    const bool *is_irregular;  // see emit/irregular_counters.h
     spirv_id *carriers;        // by value id: the variable that passes a result or a parameter
     spirv_id *functions;       // by instruction id
     destination *destinations; // likewise
@@ -252,11 +253,11 @@ static void write_if(flow_writer *flow, const ir_inst *inst) {
     spirv_begin_block(module, end);
 }
 
-static void hide_irregular_counters(spirv_writer *writer, const ir_inst *loop) {
-    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
+static void hide_irregular_counters(const flow_writer *flow, const ir_inst *loop) {
+    spirv_writer *writer = flow->writer;
     for (uint32_t i = 0; i < loop->operand_count; i++) {
-        if (!is_irregular[i]) continue;
         const ir_value *counter = &loop->construct->parameters[i];
+        if (!flow->is_irregular[counter->id]) continue;
         plait_scalar integer = ir_scalar_width(counter->type) == 64 ? PLAIT_U64 : PLAIT_U32;
         spirv_id zero = spirv_hidden_zero(writer),
                  bits = spirv_bits_of(writer, counter->type, spirv_id_of(writer, counter));
@@ -280,7 +281,7 @@ static void write_loop(flow_writer *flow, const ir_inst *loop) {
     writer->loop_branches = constructs > 1;
     to->scopes[0] = to->scopes[1] = open_scope(flow, SCOPE_LOOP);
     receive_values(flow, parameters, parameters, loop->operand_count);
-    hide_irregular_counters(writer, loop);
+    hide_irregular_counters(flow, loop);
     if (flow->has_wrappers) to->scopes[1] = open_scope(flow, SCOPE_WRAPPER);
     write_region(flow, loop->construct->regions, loop, true);
     if (flow->has_wrappers) close_scope(flow);
@@ -371,6 +372,7 @@ void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *wri
     flow_writer flow = {writer,
                         &writer->module,
                         writer->target->spirv.is_lavapipe && lavapipe_needs_wrappers(writer->scratch, kernel),
+                        find_irregular_counters(writer->scratch, kernel),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->value_count),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->body.first->id),
                         .destinations = ARENA_NEW(writer->scratch, destination, kernel->inst_count)};

@@ -7,7 +7,6 @@
 // On lavapipe, jumps may have to leave by wrappers; see lavapipe.h.
 #include <inttypes.h>
 
-#include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/wgsl/writer.h"
 
 enum {
@@ -238,17 +237,14 @@ static void write_if(wgsl_writer *writer, const ir_inst *inst) {
 
 static void write_loop(wgsl_writer *writer, const ir_inst *loop) {
     const ir_value *parameters = loop->construct->parameters;
-    const bool *is_irregular = find_irregular_counters(writer->scratch, loop);
     for (uint32_t i = 0; i < loop->operand_count; i++) {
         wgsl_var(writer, receiver(writer, loop, true, i), ir_scalars[parameters[i].type].name);
         wgsl_line(writer, "%s = %s;", receiver(writer, loop, true, i), wgsl_value(writer, loop->operands[i]));
     }
     writer->has_loops = true;
     wgsl_line(writer, "loop {");
-    for (uint32_t i = 0; i < loop->operand_count; i++) {
-        const char *next = receiver(writer, loop, true, i);
-        wgsl_define(writer, &parameters[i], is_irregular[i] ? wgsl_hide(writer, parameters[i].type, next) : next);
-    }
+    for (uint32_t i = 0; i < loop->operand_count; i++)
+        wgsl_define(writer, &parameters[i], receiver(writer, loop, true, i));
     write_body(writer, &loop->construct->regions[0], loop);
     wgsl_line(writer, "}");
 }
