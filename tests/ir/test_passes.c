@@ -309,6 +309,7 @@ TEST(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow) {
         "var i = u; loop { sum++; i--; if i < 5 { continue; } break; }",
         "var i = u; var goes = true; while goes { sum++; i--; goes = i < 5; }",
         "var i = u; while i < 5 { i--; if a[i] > 0 { continue; } sum++; }",
+        "for (var i = t; i != u; i++) { sum++; }",
         "for (var i = -s; i <= s; i++) { sum++; }",
         "for (var i = 0; i < s; i += 3) { sum++; }",
         "for (var i = t; i < u; i += 3) { sum++; }",

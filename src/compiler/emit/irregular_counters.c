@@ -51,10 +51,12 @@ static bool is_power_of_two(double step) {
 static void check_condition(const loop_analysis *job, const ir_value *condition, bool holds, int depth) {
     const ir_inst *test = condition->definition;
     if (ir_is_defined_before(job->loop, condition) || !depth--) return;
-    if (test->op == IR_LT || test->op == IR_LE) {
+    if (ir_ops[test->op].rule == IR_RULE_COMPARE) {
         double approach = slope_of(job, test->operands[!holds], MAX_DEPTH, false) -
                           slope_of(job, test->operands[holds], MAX_DEPTH, false);
-        bool is_irregular = test->operands[0]->type != PLAIT_U32 || (approach != 0 && !is_power_of_two(approach));
+        // NVIDIA takes any test of equality for one of signed numbers.
+        bool is_unsigned = test->operands[0]->type == PLAIT_U32 && (test->op == IR_LT || test->op == IR_LE);
+        bool is_irregular = !is_unsigned || (approach != 0 && !is_power_of_two(approach));
         for (int side = 0; side < 2; side++) slope_of(job, test->operands[side], MAX_DEPTH, is_irregular);
     } else if (test == job->loop && ir_loop_latch(test)) { // a flag that the last iteration set
         check_condition(job, ir_loop_latch(test)->operands[ir_parameter_index(condition)], holds, depth);
