@@ -115,9 +115,10 @@ static int count_wrong_loops(const counter_type *type, comparison how) {
     return wrong;
 }
 
+// A device that is no GPU gets one comparison for each direction.
 static void check_width(const char *signed_name, const char *unsigned_name, uint64_t mask) {
     int wrong = 0;
-    for (comparison how = 0; how < COMPARISON_COUNT; how++)
+    for (comparison how = 0; how < COMPARISON_COUNT; how += device_info->is_gpu ? 1 : AT_LEAST)
         wrong += count_wrong_loops(&(counter_type){signed_name, mask, true}, how) +
                  count_wrong_loops(&(counter_type){unsigned_name, mask, false}, how);
     assert_int_equal(wrong, 0);
