@@ -10,6 +10,7 @@
 #ifndef PLAIT_BACKENDS_VULKAN_DEVICE_H
 #define PLAIT_BACKENDS_VULKAN_DEVICE_H
 
+#include "backends/pipeline_gate.h"
 #include "backends/vulkan/memory.h"
 #include "os/ticker.h"
 
@@ -40,6 +41,9 @@ struct vulkan_device {
     struct timer_page *timer_pages;
     struct vulkan_event *spare_timers;
     ticker flusher;
+
+    pipeline_gate pipelines;
+    struct vulkan_program *last_probe; // kept, so that `pipelines` holds up nothing until a kernel is unloaded
 
     pthread_mutex_t graph_lock; // of the pool, while any of its command buffers is made, recorded or freed
     vk_CommandPool graph_pool;

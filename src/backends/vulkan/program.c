@@ -41,7 +41,10 @@ static void *call_driver(void *context) {
     vk_ShaderModule module;
     job->result = device->vk.CreateShaderModule(device->handle, &module_info, NULL, &module);
     if (job->result) return NULL;
+    pipeline_creation creation;
+    pipeline_gate_enter(&device->pipelines, &creation);
     job->result = create_pipeline(device, program, module);
+    pipeline_gate_leave(&device->pipelines, &creation);
     device->vk.DestroyShaderModule(device->handle, module, NULL);
     return NULL;
 }
@@ -101,6 +104,7 @@ void *vulkan_program_take_binary(backend_device *opened, backend_program *loaded
 void vulkan_program_unload(backend_device *opened, backend_program *loaded) {
     vulkan_device *device = opened;
     vulkan_program *program = loaded;
+    device->pipelines.has_destroyed = true;
     device->vk.DestroyPipeline(device->handle, program->pipeline, NULL);
     drop_cache(device, program);
     vulkan_release(device, &program->tables);

@@ -100,6 +100,7 @@ static void vulkan_close(backend_device *opened) {
     vulkan_device *device = opened;
     ticker_stop(&device->flusher);
     device->vk.DeviceWaitIdle(device->handle);
+    if (device->last_probe) vulkan_program_unload(device, device->last_probe);
     vulkan_streams_destroy(device);
     vulkan_timers_destroy(device);
     vulkan_release(device, &device->patterns);
@@ -118,6 +119,7 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
     device->lock = device->graph_lock = device->memory.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->pipelines = PIPELINE_GATE_INITIALIZER;
     describe_target(adapter, &device->target);
     status = create_device(device);
     if (status != PLAIT_OK) return host_free(device), status;

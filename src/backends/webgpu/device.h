@@ -13,6 +13,7 @@
 #include <pthread.h>
 
 #include "backends/backend.h"
+#include "backends/pipeline_gate.h"
 #include "backends/webgpu/adapters.h"
 #include "backends/webgpu/errors.h"
 #include "base/cache.h"
@@ -111,7 +112,9 @@ typedef struct webgpu_device {
     uint32_t buffer_count, buffer_capacity, first_free;
     cache bind_groups, own_bind_groups;
     uint64_t group_links;
+    pipeline_gate pipelines;
     pipeline bytes_pipeline; // compiled when it is first needed
+    pipeline last_probe;     // kept, so that `pipelines` holds up nothing until a kernel is unloaded
     wgpu_QuerySet timestamps;
 
     submission open;

@@ -72,7 +72,10 @@ plait_status pipeline_create(webgpu_device *device, const char *source, pipeline
         wgpu_ComputePipelineDescriptor desc = {
             .layout = create_layout(device, made),
             .compute = {.module = module, .entryPoint = {EMIT_ENTRY_NAME, strlen(EMIT_ENTRY_NAME)}}};
+        pipeline_creation creation;
+        pipeline_gate_enter(&device->pipelines, &creation);
         made->handle = wgpu.DeviceCreateComputePipeline(device->handle, &desc);
+        pipeline_gate_leave(&device->pipelines, &creation);
         wgpu.PipelineLayoutRelease(desc.layout);
         status = errors_caught(&device->errors, "compile a kernel");
     }
@@ -90,6 +93,7 @@ plait_status pipeline_create_own(webgpu_device *device, const char *source, uint
 }
 
 void pipeline_destroy(webgpu_device *device, pipeline *unused) {
+    if (unused->handle) device->pipelines.has_destroyed = true;
     bind_groups_evict(device, unused->groups);
     if (device->open.pipeline == unused) device->open.pipeline = NULL;
     release_handles(unused);

@@ -88,6 +88,7 @@ static void webgpu_close(backend_device *opened) {
     pthread_mutex_lock(&device->lock);
     plait_status status = device->handle ? submission_await(device, last_serial(device)) : PLAIT_OK;
     pipeline_destroy(device, &device->bytes_pipeline);
+    pipeline_destroy(device, &device->last_probe);
     cache_clear(&device->idle_chunks);
     pthread_mutex_unlock(&device->lock);
     if (status != PLAIT_OK) return;
@@ -108,6 +109,7 @@ static plait_status webgpu_open(uint32_t ordinal, backend_device **out_device) {
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
     device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    device->pipelines = PIPELINE_GATE_INITIALIZER;
     bind_groups_init(device);
     staging_create(device);
     status = request_device(device);
