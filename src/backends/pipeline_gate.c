@@ -20,7 +20,7 @@ void pipeline_gate_leave(pipeline_gate *gate, pipeline_creation *own) {
     while (*link != own) link = &(*link)->older;
     *link = own->older;
     pthread_cond_broadcast(&gate->creation_ended);
-    uint64_t last = gate->has_destroyed ? gate->begun : 0;
+    uint64_t last = gate->begun;
     while (has_any_up_to(gate, last)) pthread_cond_wait(&gate->creation_ended, &gate->lock);
     pthread_mutex_unlock(&gate->lock);
 }

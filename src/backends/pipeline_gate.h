@@ -1,11 +1,10 @@
-// Keeps a new pipeline from running a destroyed one's code.
+// Keeps a new pipeline from running before the driver has its code in place.
 //
-// NVIDIA's Vulkan driver 580 gives a destroyed pipeline's memory to a later one, and now and then clears the GPU's
-// instruction caches for that. It seems to do so late in one thread's vkCreateComputePipelines(), while another's may
-// already have returned with such memory. With 40 threads, about one first launch in 5,000 ran the old code.
+// Now and then NVIDIA's Vulkan driver 580 enlarges its memory for code, or reuses that of destroyed pipelines. It seems
+// to finish doing so late in one thread's vkCreateComputePipelines(), while another's may already have returned with a
+// part of that memory. With 40 threads, about one first launch in 5,000 ran a destroyed pipeline's code, and some hung.
 //
-// So once a device has destroyed a pipeline, no creation ends before those that overlapped it have. They still compile
-// side by side.
+// So no creation ends before those that overlapped it have. They still compile side by side.
 #ifndef PLAIT_BACKENDS_PIPELINE_GATE_H
 #define PLAIT_BACKENDS_PIPELINE_GATE_H
 
@@ -24,7 +23,6 @@ typedef struct pipeline_gate {
     pthread_cond_t creation_ended;
     pipeline_creation *newest; // of those under way
     uint64_t begun;
-    _Atomic bool has_destroyed; // set it before a pipeline is
 } pipeline_gate;
 
 #define PIPELINE_GATE_INITIALIZER                                                                                      \

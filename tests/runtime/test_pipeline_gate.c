@@ -6,55 +6,50 @@
 #include "support/test.h"
 
 static pipeline_gate gate;
-static _Atomic bool has_left;
+static _Atomic int ended;
 
-static void *create_quickly(void *unused) {
+static void *create(void *is_slow) {
     pipeline_creation own;
     pipeline_gate_enter(&gate, &own);
+    while (*(_Atomic bool *)is_slow) clock_sleep(1000000);
     pipeline_gate_leave(&gate, &own);
-    has_left = true;
-    return unused;
+    ended++;
+    return NULL;
 }
 
-// Starts another creation while `slow` is under way, and returns once the driver's part of that one is over.
-static pthread_t overlap(pipeline_creation *slow, bool has_destroyed) {
-    gate = PIPELINE_GATE_INITIALIZER;
-    gate.has_destroyed = has_destroyed;
-    has_left = false;
-    pipeline_gate_enter(&gate, slow);
+// Starts a creation, and returns once the gate has seen it and has so many under way.
+static pthread_t start(_Atomic bool *is_slow, int under_way) {
+    static uint64_t started;
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, create_quickly, NULL), 0);
-    for (bool is_over = false; !is_over; clock_sleep(1000000)) {
+    assert_int_equal(pthread_create(&thread, NULL, create, (void *)is_slow), 0);
+    started++;
+    for (bool is_there = false; !is_there; clock_sleep(1000000)) {
+        int count = 0;
         pthread_mutex_lock(&gate.lock);
-        is_over = gate.begun == 2 && gate.newest == slow;
+        for (const pipeline_creation *each = gate.newest; each; each = each->older) count++;
+        is_there = gate.begun == started && count == under_way;
         pthread_mutex_unlock(&gate.lock);
     }
     return thread;
 }
 
-TEST(creations_do_not_wait_for_each_other_while_no_pipeline_has_been_destroyed) {
-    pipeline_creation slow;
-    pthread_join(overlap(&slow, false), NULL);
-    assert_true(has_left);
-    pipeline_gate_leave(&gate, &slow);
-}
-
-TEST(a_creation_then_waits_for_those_that_overlapped_it_and_for_no_later_one) {
-    pipeline_creation slow, later;
-    pthread_t quick = overlap(&slow, true);
-    assert_false(has_left);
-    pipeline_gate_enter(&gate, &later);
-    gate.has_destroyed = false; // or `slow` would wait for `later`, on the same thread
-    pipeline_gate_leave(&gate, &slow);
+TEST(a_creation_waits_for_those_that_overlapped_it_and_for_no_later_one) {
+    static _Atomic bool is_slow[] = {true, false, true};
+    gate = PIPELINE_GATE_INITIALIZER;
+    pthread_t first = start(&is_slow[0], 1), quick = start(&is_slow[1], 1), last = start(&is_slow[2], 2);
+    assert_int_equal(ended, 0);
+    is_slow[0] = false;
     pthread_join(quick, NULL);
-    assert_true(has_left);
-    pipeline_gate_leave(&gate, &later);
+    assert_int_equal(ended, 1);
+    is_slow[2] = false;
+    pthread_join(first, NULL);
+    pthread_join(last, NULL);
+    assert_int_equal(ended, 3);
 }
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(creations_do_not_wait_for_each_other_while_no_pipeline_has_been_destroyed),
-        cmocka_unit_test(a_creation_then_waits_for_those_that_overlapped_it_and_for_no_later_one),
+        cmocka_unit_test(a_creation_waits_for_those_that_overlapped_it_and_for_no_later_one),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -43,7 +43,6 @@ struct vulkan_device {
     ticker flusher;
 
     pipeline_gate pipelines;
-    struct vulkan_program *last_probe; // kept, so that `pipelines` holds up nothing until a kernel is unloaded
 
     pthread_mutex_t graph_lock; // of the pool, while any of its command buffers is made, recorded or freed
     vk_CommandPool graph_pool;

@@ -37,8 +37,7 @@ plait_status vulkan_probe(vulkan_device *device, const executable *code, uint32_
     }
     if (status == PLAIT_OK) memcpy(words, memory.host, size);
     vulkan_release(device, &memory);
-    if (device->last_probe) vulkan_program_unload(device, device->last_probe);
-    device->last_probe = program;
+    if (program) vulkan_program_unload(device, program);
     return status;
 }
 

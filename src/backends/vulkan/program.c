@@ -104,7 +104,6 @@ void *vulkan_program_take_binary(backend_device *opened, backend_program *loaded
 void vulkan_program_unload(backend_device *opened, backend_program *loaded) {
     vulkan_device *device = opened;
     vulkan_program *program = loaded;
-    device->pipelines.has_destroyed = true;
     device->vk.DestroyPipeline(device->handle, program->pipeline, NULL);
     drop_cache(device, program);
     vulkan_release(device, &program->tables);

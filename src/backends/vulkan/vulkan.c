@@ -100,7 +100,6 @@ static void vulkan_close(backend_device *opened) {
     vulkan_device *device = opened;
     ticker_stop(&device->flusher);
     device->vk.DeviceWaitIdle(device->handle);
-    if (device->last_probe) vulkan_program_unload(device, device->last_probe);
     vulkan_streams_destroy(device);
     vulkan_timers_destroy(device);
     vulkan_release(device, &device->patterns);

@@ -114,7 +114,6 @@ typedef struct webgpu_device {
     uint64_t group_links;
     pipeline_gate pipelines;
     pipeline bytes_pipeline; // compiled when it is first needed
-    pipeline last_probe;     // kept, so that `pipelines` holds up nothing until a kernel is unloaded
     wgpu_QuerySet timestamps;
 
     submission open;

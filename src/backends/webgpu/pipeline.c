@@ -93,7 +93,6 @@ plait_status pipeline_create_own(webgpu_device *device, const char *source, uint
 }
 
 void pipeline_destroy(webgpu_device *device, pipeline *unused) {
-    if (unused->handle) device->pipelines.has_destroyed = true;
     bind_groups_evict(device, unused->groups);
     if (device->open.pipeline == unused) device->open.pipeline = NULL;
     release_handles(unused);

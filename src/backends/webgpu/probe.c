@@ -16,16 +16,16 @@ static const unsigned char long_loop[] = {
 enum { LONG_LOOP_ITERATIONS = 70000 }; // older lavapipes stop at 65,535
 
 static plait_status run_probe(webgpu_device *device, const char *source, uint32_t *out_answer) {
-    pipeline *probe = &device->last_probe;
-    pipeline_destroy(device, probe);
-    plait_status status = pipeline_create_own(device, source, 1, 4, probe);
+    pipeline probe;
+    plait_status status = pipeline_create_own(device, source, 1, 4, &probe);
     if (status == PLAIT_OK)
-        status = pipeline_dispatch(device, probe, (uint32_t[]){BUFFER_FAULT}, (uint32_t[4]){LONG_LOOP_ITERATIONS},
+        status = pipeline_dispatch(device, &probe, (uint32_t[]){BUFFER_FAULT}, (uint32_t[4]){LONG_LOOP_ITERATIONS},
                                    (uint32_t[]){1, 1, 1});
     if (status == PLAIT_OK)
         status = transfer_download(
             device, &(command){.from = buffer_address(BUFFER_FAULT), .size = WORD, .host = out_answer}, readback_copy);
     if (status == PLAIT_OK) status = submission_await(device, last_serial(device));
+    pipeline_destroy(device, &probe);
     return status;
 }
 

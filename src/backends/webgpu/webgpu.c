@@ -88,7 +88,6 @@ static void webgpu_close(backend_device *opened) {
     pthread_mutex_lock(&device->lock);
     plait_status status = device->handle ? submission_await(device, last_serial(device)) : PLAIT_OK;
     pipeline_destroy(device, &device->bytes_pipeline);
-    pipeline_destroy(device, &device->last_probe);
     cache_clear(&device->idle_chunks);
     pthread_mutex_unlock(&device->lock);
     if (status != PLAIT_OK) return;
