@@ -1,8 +1,10 @@
 // What the passes achieve. That they keep a kernel's meaning is checked on the devices, in tests/suite.
+#include <math.h>
 #include <string.h>
 
 #include "backends/reference/interpreter.h"
 #include "compiler/emit/irregular_counters.h"
+#include "compiler/ir/evaluate.h"
 #include "compiler/ir/walk.h"
 #include "compiler/passes/pipeline.h"
 #include "compiler/wgsl/wgsl.h"
@@ -296,6 +298,19 @@ TEST(a_field_of_bits_that_is_known_to_fit_is_not_cut) {
     assert_int_equal(count(compile("out[t] = extractBits(u, t % 4 * 9, 8);").for_gpu, IR_MIN), 1);
 }
 
+TEST(a_split_reciprocal_gives_the_nearest_quotient_and_keeps_zeros_and_infinities) {
+    uint64_t seed = 1;
+    for (int i = 0; i < 100000; i++) {
+        float divisor = (float)(test_random(&seed) % 32767 * 2 + 3) * (i % 2 ? 1 : -0x1p-20f), high, low;
+        float x = i < 4 ? (float[]){0, -0.0f, INFINITY, -INFINITY}[i] : (float)(int32_t)test_random(&seed);
+        assert_true(ir_split_reciprocal(divisor, &high, &low));
+        assert_memory_equal(&(float){fmaf(x, high, x * low)}, &(float){x / divisor}, sizeof(float));
+    }
+    static const double refused[] = {0, 1, -0.25, 0x1.8p100, 0x1.8p-100, INFINITY, NAN};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        assert_false(ir_split_reciprocal(refused[i], &(float){0}, &(float){0}));
+}
+
 static bool has_irregular_counter(const char *loop) {
     const ir_kernel *kernel = compile(text_of(&arena, "var sum = 0u; %s out[t] = sum;", loop)).guarded;
     return memchr(find_irregular_counters(&arena, kernel), true, kernel->value_count);
@@ -309,6 +324,8 @@ TEST(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow) {
         "var i = u; loop { sum++; i--; if i < 5 { continue; } break; }",
         "var i = u; var goes = true; while goes { sum++; i--; goes = i < 5; }",
         "var i = u; while i < 5 { i--; if a[i] > 0 { continue; } sum++; }",
+        "for (var i = u; i < 0xffffffff; i += 4) { if i <= 12 { break; } sum++; }",
+        "for (var i = u; i > 6; i += subgroupBroadcastFirst(2u)) { sum++; }",
         "for (var i = t; i != u; i++) { sum++; }",
         "for (var i = -s; i <= s; i++) { sum++; }",
         "for (var i = 0; i < s; i += 3) { sum++; }",
@@ -378,6 +395,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_loops_bound_is_loaded_once_unless_the_kernel_writes_it),
         cmocka_unit_test(a_loop_checks_only_the_indices_that_do_not_move_evenly),
         cmocka_unit_test(a_field_of_bits_that_is_known_to_fit_is_not_cut),
+        cmocka_unit_test(a_split_reciprocal_gives_the_nearest_quotient_and_keeps_zeros_and_infinities),
         cmocka_unit_test(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow),
         cmocka_unit_test(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends),
         cmocka_unit_test(loads_that_do_not_depend_on_each_other_share_one_check),

@@ -12,9 +12,9 @@ enum { MAX_NESTING = 3, MAX_DEPTH = 4 }; // of the jumps that are looked at, and
 
 typedef struct loop_analysis {
     const ir_inst *loop;
-    double *steps; // by parameter; 0 for one that is no counter
+    double *steps; // by parameter; 0 for one that is no counter, and a NaN where only the driver knows it
     bool *is_irregular;
-    const ir_value *plain; // a counter that is known to overflow nothing, or NULL
+    const ir_inst *plain_exit; // the test of a counter that is known to overflow nothing, or NULL
 } loop_analysis;
 
 static double number_of(const ir_value *constant) {
@@ -28,7 +28,7 @@ static double slope_of(const loop_analysis *job, const ir_value *value, int dept
     const ir_inst *inst = value->definition;
     if (inst == job->loop) {
         double step = job->steps[ir_parameter_index(value)];
-        job->is_irregular[value->id] |= marks && step != 0 && value != job->plain;
+        job->is_irregular[value->id] |= marks && step != 0;
         return step;
     }
     if (ir_is_defined_before(job->loop, value) || !depth || !ir_op_is_pure(inst->op)) return 0;
@@ -41,16 +41,22 @@ static double slope_of(const loop_analysis *job, const ir_value *value, int dept
     return inst->op == IR_MUL ? first * number_of(inst->operands[1]) : ldexp(first, (int)inst->operands[1]->bits & 63);
 }
 
-// A counter with such a step that wraps past its bound comes back to the same values, so its loop has no trip count to
+// A counter with such a step that wraps past its bound comes back to the same values, so that test has no trip count to
 // get wrong.
 static bool is_power_of_two(double step) {
     return frexp(step, &(int){0}) == 0.5;
 }
 
+static void mark_all(const loop_analysis *job) {
+    for (uint32_t i = 0; i < job->loop->operand_count; i++)
+        slope_of(job, &job->loop->construct->parameters[i], 0, true);
+}
+
 // The loop goes on while the condition is `holds`.
 static void check_condition(const loop_analysis *job, const ir_value *condition, bool holds, int depth) {
     const ir_inst *test = condition->definition;
-    if (ir_is_defined_before(job->loop, condition) || !depth--) return;
+    if (ir_is_defined_before(job->loop, condition)) return;
+    if (!depth--) return mark_all(job);
     if (ir_ops[test->op].rule == IR_RULE_COMPARE) {
         double approach = slope_of(job, test->operands[!holds], MAX_DEPTH, false) -
                           slope_of(job, test->operands[holds], MAX_DEPTH, false);
@@ -67,15 +73,30 @@ static void check_condition(const loop_analysis *job, const ir_value *condition,
     } else if (test->op == IR_NOT || test->op == IR_AND || test->op == IR_OR) {
         for (uint32_t i = 0; i < test->operand_count; i++)
             check_condition(job, test->operands[i], holds != (test->op == IR_NOT), depth);
+    } else {
+        mark_all(job); // such as an inlined function's result, through which a driver may see
     }
+}
+
+// A driver knows the size of a subgroup, and what its lanes make of constants.
+static bool may_be_constant(const ir_value *value, int depth) {
+    const ir_inst *inst = value->definition;
+    if (!inst || (ir_op_is_subgroup_id(inst->op) && inst->op != IR_SUBGROUP_LANE)) return true;
+    if (!ir_op_is_pure(inst->op) && !ir_op_is_subgroup_call(inst->op)) return false;
+    for (uint32_t i = 0; depth && i < inst->operand_count; i++)
+        if (!may_be_constant(inst->operands[i], depth - 1)) return false;
+    return depth > 0;
 }
 
 static void note_steps(const loop_analysis *job, const ir_inst *next_iteration) {
     for (uint32_t i = 0; i < next_iteration->operand_count; i++) {
         const ir_inst *sum = next_iteration->operands[i]->definition;
-        if (sum && (sum->op == IR_ADD || sum->op == IR_SUB) && ir_is_constant(sum->operands[1]) &&
-            sum->operands[0] == &job->loop->construct->parameters[i])
-            job->steps[i] = sum->op == IR_ADD ? number_of(sum->operands[1]) : -number_of(sum->operands[1]);
+        for (int side = 0; sum && side < (sum->op == IR_ADD ? 2 : sum->op == IR_SUB); side++) {
+            const ir_value *step = sum->operands[!side];
+            if (sum->operands[side] != &job->loop->construct->parameters[i] || !may_be_constant(step, MAX_DEPTH))
+                continue;
+            job->steps[i] = !ir_is_constant(step) ? NAN : sum->op == IR_ADD ? number_of(step) : -number_of(step);
+        }
     }
 }
 
@@ -87,7 +108,7 @@ static bool leaves_loop(const loop_analysis *job, const ir_inst *branch, uint32_
 
 static void check_exit(const loop_analysis *job, const ir_inst *branch) {
     bool leaves_if_false = leaves_loop(job, branch, 1);
-    if (leaves_loop(job, branch, 0) != leaves_if_false)
+    if (branch != job->plain_exit && leaves_loop(job, branch, 0) != leaves_if_false)
         check_condition(job, branch->operands[0], leaves_if_false, MAX_DEPTH);
 }
 
@@ -100,14 +121,15 @@ static void visit_each(const loop_analysis *job, const ir_region *region, int ne
     }
 }
 
-// The counter of the usual `for`, if its type holds its distance to the bound, and it does not wrap.
-static const ir_value *find_plain_counter(const ranges *known, const ir_inst *loop) {
+// The test of the usual `for`, if its counter's type holds the distance to the bound, and it does not wrap.
+static const ir_inst *find_plain_exit(const ranges *known, const ir_inst *loop) {
     enum { MAX_BEFORE_TEST = 4 }; // instructions; with more, a compiler may leave the test at the loop's end alone
     ir_induction counted;
     if (!ir_loop_latch(loop) || !ir_find_induction(loop, &counted) || !counted.is_whole_test ||
         ir_parameter_index(counted.counter) < 0 || counted.exit_test->id - loop->id > MAX_BEFORE_TEST)
         return NULL;
-    if (loop->construct->cannot_overflow) return counted.counter;
+    if (loop->construct->cannot_overflow) return counted.exit_test;
+    if (!counted.stride) return NULL;
     range start = ranges_get(known, loop->operands[ir_parameter_index(counted.counter)]);
     range bound = ranges_get(known, counted.bound);
     int64_t overshoot = (int64_t)counted.stride - !counted.is_inclusive;
@@ -115,7 +137,7 @@ static const ir_value *find_plain_counter(const ranges *known, const ir_inst *lo
     int64_t least = counted.counter->type == PLAIT_I32 ? INT32_MIN : 0;
     int64_t distance = (counted.descends ? start.high - bound.low : bound.high - start.low) + counted.is_inclusive;
     bool may_wrap = (end < least || end > least + UINT32_MAX) && !is_power_of_two(counted.stride);
-    return may_wrap || distance > least + UINT32_MAX ? NULL : counted.counter;
+    return may_wrap || distance > least + UINT32_MAX ? NULL : counted.exit_test;
 }
 
 const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel) {
@@ -126,7 +148,7 @@ const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kern
         const ir_inst *loop = all.items[i];
         if (loop->op != IR_LOOP) continue;
         loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count), is_irregular,
-                             find_plain_counter(known, loop)};
+                             find_plain_exit(known, loop)};
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
     }
