@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "os/clock.h"
 #include "support/random_kernel.h"
 
 enum { MAX_THREADS = 256, PROGRESS_EVERY = 1000, GRACE_SECONDS = 3 };
@@ -21,7 +22,15 @@ static _Atomic uint32_t started, agreed, failed, skipped, running;
 static sem_t news; // for the main thread: a signal came, or the last thread ended
 static _Atomic int last_signal;
 static _Atomic bool is_stopping;
-static _Atomic int64_t under_way[MAX_THREADS]; // each thread's seed plus one, or 0
+
+// What a thread is doing.
+typedef struct activity {
+    const char *_Atomic stage; // NULL between two seeds
+    _Atomic uint32_t seed;
+    _Atomic uint64_t since;
+} activity;
+
+static activity activities[MAX_THREADS];
 
 static void print_counts(const char *when) {
     dprintf(STDOUT_FILENO, "%s %s: %u agree, %u fail, %u need what the device lacks; the next seed is %u\n",
@@ -47,20 +56,41 @@ static void wait_for_news(uint32_t seconds) {
 
 // A driver's compiler may crash or hang, and then these are all there is to go by.
 static void print_unfinished(void) {
-    dprintf(STDOUT_FILENO, "%s: these seeds did not end:", device_info->name);
-    for (size_t i = 0; i < MAX_THREADS; i++)
-        if (under_way[i]) dprintf(STDOUT_FILENO, " %lld", (long long)under_way[i] - 1);
-    dprintf(STDOUT_FILENO, "\n");
+    dprintf(STDOUT_FILENO, "%s: these seeds did not end:\n", device_info->name);
+    for (const activity *each = activities; each < activities + MAX_THREADS; each++) {
+        const char *stage = each->stage;
+        double seconds = (double)(clock_now() - each->since) / NS_PER_SECOND;
+        if (stage) dprintf(STDOUT_FILENO, "  %u, %s for %.1f s\n", each->seed, stage, seconds);
+    }
 }
 
-static void try_seed(struct arena *arena, uint32_t seed) {
-    random_kernel expected = make_random_kernel(arena, seed), got = copy_random_kernel(arena, &expected);
+static void begin(activity *own, const char *stage) {
+    own->since = clock_now();
+    own->stage = stage;
+}
+
+// The run finds the kernel in the cache. It compiles a second version only for a grid or a uniform in a buffer.
+static plait_status compile_and_run(activity *own, const random_kernel *given) {
+    plait_kernel kernel;
+    begin(own, "compiling");
+    plait_status status =
+        plait_kernel_create(device, &(plait_kernel_desc){.wgsl = given->source, .strict = given->is_strict}, &kernel);
+    if (status != PLAIT_OK) return status;
+    begin(own, "running");
+    status = run_random_kernel(device, given);
+    plait_status freed = plait_kernel_free(device, kernel);
+    return status == PLAIT_OK ? freed : status;
+}
+
+static void try_seed(struct arena *arena, activity *own) {
+    begin(own, "on the reference");
+    random_kernel expected = make_random_kernel(arena, own->seed), got = copy_random_kernel(arena, &expected);
     if (got.features & ~device_info->features) {
         skipped++;
         return;
     }
     plait_status status = run_random_kernel(reference, &expected);
-    if (status == PLAIT_OK) status = run_random_kernel(device, &got);
+    if (status == PLAIT_OK) status = compile_and_run(own, &got);
     const char *problem = status == PLAIT_OK ? find_random_difference(arena, &expected, &got) : plait_last_error();
     if (problem) report_random_kernel(arena, &got, problem);
     if (problem) failed++;
@@ -68,12 +98,12 @@ static void try_seed(struct arena *arena, uint32_t seed) {
     if (status == PLAIT_ERROR_DEVICE_LOST || status == PLAIT_ERROR_TIMEOUT) is_stopping = true;
 }
 
-static void *try_seeds(void *own) {
-    _Atomic int64_t *seed = own;
-    for (uint32_t next; !is_stopping && (next = started++) < seed_count; *seed = 0) {
+static void *try_seeds(void *context) {
+    activity *own = context;
+    for (uint32_t next; !is_stopping && (next = started++) < seed_count; own->stage = NULL) {
         struct arena arena = {0};
-        *seed = (int64_t)first_seed + next + 1;
-        try_seed(&arena, first_seed + next);
+        own->seed = first_seed + next;
+        try_seed(&arena, own);
         arena_release(&arena);
     }
     if (--running == 0) sem_post(&news);
@@ -112,7 +142,7 @@ int main(int argc, char **argv) {
 
     running = thread_count;
     for (uint32_t i = 0; i < thread_count; i++)
-        assert_int_equal(pthread_create(&(pthread_t){0}, NULL, try_seeds, (void *)&under_way[i]), 0);
+        assert_int_equal(pthread_create(&(pthread_t){0}, NULL, try_seeds, &activities[i]), 0);
     wait_for_news(seconds);
     is_stopping = true;
     if (last_signal && last_signal != SIGALRM)
