@@ -1,7 +1,7 @@
 // The order in which pipelines that are created side by side may be used.
 #include <stdatomic.h>
 
-#include "backends/pipeline_gate.h"
+#include "backends/common/pipeline_gate.h"
 #include "os/clock.h"
 #include "support/test.h"
 

@@ -10,7 +10,7 @@
 #ifndef PLAIT_BACKENDS_VULKAN_DEVICE_H
 #define PLAIT_BACKENDS_VULKAN_DEVICE_H
 
-#include "backends/pipeline_gate.h"
+#include "backends/common/pipeline_gate.h"
 #include "backends/vulkan/memory.h"
 #include "os/ticker.h"
 

@@ -13,7 +13,7 @@
 #include <pthread.h>
 
 #include "backends/backend.h"
-#include "backends/pipeline_gate.h"
+#include "backends/common/pipeline_gate.h"
 #include "backends/webgpu/adapters.h"
 #include "backends/webgpu/errors.h"
 #include "base/cache.h"
