@@ -53,6 +53,14 @@ static inline const ir_inst *ir_loop_latch(const ir_inst *loop) {
     return loop->construct->continue_count == 1 && last->op == IR_CONTINUE && last->target == loop ? last : NULL;
 }
 
+// Whether a loop's body has a construct other than one exit test.
+static inline bool ir_loop_branches(const ir_inst *loop) {
+    const ir_region *body = &loop->construct->regions[0];
+    uint32_t constructs = 0;
+    for (const ir_inst *inst = body->first; inst != body->last; inst = inst->next) constructs += ir_is_construct(inst);
+    return constructs > 1;
+}
+
 // The values that receive the instruction's operands, as phi nodes would: a loop's parameters as it starts or
 // continues, a function's at a call, and a construct's results at a break. NULL for any other instruction.
 static inline const ir_value *ir_receivers(const ir_inst *inst) {

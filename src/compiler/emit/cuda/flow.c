@@ -136,15 +136,12 @@ static void write_loop(c_writer *writer, const ir_inst *inst) {
     }
     const ir_inst *outer = cuda_of(writer)->loop;
     bool outer_branches = cuda_of(writer)->loop_branches;
-    uint32_t constructs = 0;
-    const ir_region *body = &inst->construct->regions[0];
-    for (const ir_inst *each = body->first; each != body->last; each = each->next) constructs += ir_is_construct(each);
     cuda_of(writer)->loop = inst;
-    cuda_of(writer)->loop_branches = constructs > 1;
+    cuda_of(writer)->loop_branches = ir_loop_branches(inst);
     write_unrolling(writer, inst);
     c_line(writer, "for (;;) {");
     if (!ir_loop_latch(inst)) c_line(writer, "again%" PRIu32 ":;", inst->id);
-    write_region(writer, body, inst);
+    write_region(writer, &inst->construct->regions[0], inst);
     cuda_of(writer)->loop = outer;
     cuda_of(writer)->loop_branches = outer_branches;
 }

@@ -28,7 +28,7 @@ typedef struct cuda_writer {
     bool *is_touched;         // by variable: an access to it has been written
     bool *jumped_to;          // by construct id
     const ir_inst *loop;      // the innermost
-    bool loop_branches;       // it has a construct other than one exit test
+    bool loop_branches;       // ir_loop_branches() of it
     bool is_in_fallback;      // see has_fallback in ir.h
     bool barriers_are_uniform;
 } cuda_writer;

@@ -272,13 +272,10 @@ static void write_loop(flow_writer *flow, const ir_inst *loop) {
     const ir_value *parameters = loop->construct->parameters;
     destination *to = &flow->destinations[loop->id];
     bool was_in_loop = writer->is_in_loop, outer_branches = writer->loop_branches;
-    uint32_t constructs = 0;
-    for (const ir_inst *each = loop->construct->regions[0].first; each; each = each->next)
-        constructs += ir_is_construct(each);
     declare_carriers(flow, StorageClassFunction, parameters, loop->operand_count);
     pass_values(flow, loop);
     writer->is_in_loop = true;
-    writer->loop_branches = constructs > 1;
+    writer->loop_branches = ir_loop_branches(loop);
     to->scopes[0] = to->scopes[1] = open_scope(flow, SCOPE_LOOP);
     receive_values(flow, parameters, parameters, loop->operand_count);
     hide_irregular_counters(flow, loop);

@@ -43,7 +43,7 @@ typedef struct spirv_writer {
     bool is_flat;        // Vulkan's workgroup has one dimension
     bool is_in_loop;     // or in a function, which may be called again
     bool is_in_fallback; // see has_fallback in ir.h
-    bool loop_branches;  // the innermost loop has a construct other than one exit test
+    bool loop_branches;  // ir_loop_branches() of the innermost loop
 } spirv_writer;
 
 static inline bool spirv_has(const spirv_writer *writer, uint32_t features) {
