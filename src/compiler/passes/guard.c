@@ -98,21 +98,29 @@ static void guard_construct(guarder *pass, const ir_inst *inst) {
     ranges_leave(pass->known, inst);
 }
 
-// Comparisons, min() and max().
 static bool compares_integers(const ir_inst *inst) {
     bool compares = ir_ops[inst->op].rule == IR_RULE_COMPARE || inst->op == IR_MIN || inst->op == IR_MAX;
     return compares && ranges_cover(inst->operands[0]->type);
 }
 
-static void decide_comparison(guarder *pass, const ir_inst *inst) {
+// The result of such an instruction, or NULL if its operands' ranges leave that open.
+static ir_value *known_result(guarder *pass, const ir_inst *inst) {
+    ir_builder *out = &pass->base.out;
     range x = ranges_get(pass->known, inst->operands[0]), y = ranges_get(pass->known, inst->operands[1]);
-    bool chooses = inst->op == IR_MIN || inst->op == IR_MAX, equates = inst->op == IR_EQ || inst->op == IR_NE;
-    bool is_below = x.high + (equates || inst->op == IR_LT) <= y.low;
-    bool is_above = x.low >= y.high + (equates || inst->op == IR_LE);
-    if (!is_below && !is_above) return rewrite_copy(&pass->base, inst);
-    pass->base.values[inst->results->id] =
-        chooses ? rewrite_value(&pass->base, inst->operands[is_below == (inst->op == IR_MAX)])
-                : ir_bool(&pass->base.out, equates ? inst->op == IR_NE : is_below);
+    bool less = x.high<y.low, at_most = x.high <= y.low, at_least = x.low >= y.high, greater = x.low> y.high;
+    switch (inst->op) {
+    case IR_LT: return less || at_least ? ir_bool(out, less) : NULL;
+    case IR_LE: return at_most || greater ? ir_bool(out, at_most) : NULL;
+    case IR_MIN: return at_most || at_least ? rewrite_value(&pass->base, inst->operands[at_most ? 0 : 1]) : NULL;
+    case IR_MAX: return at_most || at_least ? rewrite_value(&pass->base, inst->operands[at_most ? 1 : 0]) : NULL;
+    default: return less || greater ? ir_bool(out, inst->op == IR_NE) : NULL; // IR_EQ or IR_NE
+    }
+}
+
+static void decide_comparison(guarder *pass, const ir_inst *inst) {
+    ir_value *result = known_result(pass, inst);
+    if (!result) return rewrite_copy(&pass->base, inst);
+    pass->base.values[inst->results->id] = result;
 }
 
 static void guard(rewriter *base, const ir_inst *inst) {
