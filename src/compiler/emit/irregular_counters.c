@@ -14,7 +14,7 @@ typedef struct loop_analysis {
     const ir_inst *loop;
     double *steps; // by parameter; 0 for one that is no counter, and a NaN where only the driver knows it
     bool *is_irregular;
-    const ir_inst *plain_exit; // the test of a counter that is known to overflow nothing, or NULL
+    const ir_inst *safe_exit; // the test of a counter that is known to overflow nothing, or NULL
 } loop_analysis;
 
 static double number_of(const ir_value *constant) {
@@ -22,14 +22,17 @@ static double number_of(const ir_value *constant) {
     return (double)ir_bits_to_signed(ir_scalar_width(constant->type) == 64 ? PLAIT_I64 : PLAIT_I32, constant->bits);
 }
 
+static void mark_counter(const loop_analysis *job, const ir_value *parameter) {
+    job->is_irregular[parameter->id] |= job->steps[ir_parameter_index(parameter)] != 0;
+}
+
 // How much the value grows in each iteration, given the counters' steps. What depends on no counter counts as fixed.
 // With `marks`, the counters in it become irregular.
 static double slope_of(const loop_analysis *job, const ir_value *value, int depth, bool marks) {
     const ir_inst *inst = value->definition;
     if (inst == job->loop) {
-        double step = job->steps[ir_parameter_index(value)];
-        job->is_irregular[value->id] |= marks && step != 0;
-        return step;
+        if (marks) mark_counter(job, value);
+        return job->steps[ir_parameter_index(value)];
     }
     if (ir_is_defined_before(job->loop, value) || !depth || !ir_op_is_pure(inst->op)) return 0;
     double first = slope_of(job, inst->operands[0], depth - 1, marks);
@@ -48,8 +51,18 @@ static bool is_power_of_two(double step) {
 }
 
 static void mark_all(const loop_analysis *job) {
-    for (uint32_t i = 0; i < job->loop->operand_count; i++)
-        slope_of(job, &job->loop->construct->parameters[i], 0, true);
+    for (uint32_t i = 0; i < job->loop->operand_count; i++) mark_counter(job, &job->loop->construct->parameters[i]);
+}
+
+// The loop goes on while the comparison is `holds`. Only an ordering of u32 is trusted, and only if each iteration
+// closes the gap to the bound by a power of two. NVIDIA unrolls a test of equality as one of signed numbers, and range
+// analysis proves nothing of 64 bits.
+static void check_comparison(const loop_analysis *job, const ir_inst *test, bool holds) {
+    double closing = slope_of(job, test->operands[!holds], MAX_DEPTH, false) -
+                     slope_of(job, test->operands[holds], MAX_DEPTH, false);
+    bool orders_u32 = test->operands[0]->type == PLAIT_U32 && (test->op == IR_LT || test->op == IR_LE);
+    if (orders_u32 && (closing == 0 || is_power_of_two(closing))) return;
+    for (int side = 0; side < 2; side++) slope_of(job, test->operands[side], MAX_DEPTH, true);
 }
 
 // The loop goes on while the condition is `holds`.
@@ -58,12 +71,7 @@ static void check_condition(const loop_analysis *job, const ir_value *condition,
     if (ir_is_defined_before(job->loop, condition)) return;
     if (!depth--) return mark_all(job);
     if (ir_ops[test->op].rule == IR_RULE_COMPARE) {
-        double approach = slope_of(job, test->operands[!holds], MAX_DEPTH, false) -
-                          slope_of(job, test->operands[holds], MAX_DEPTH, false);
-        // NVIDIA takes any test of equality for one of signed numbers.
-        bool is_unsigned = test->operands[0]->type == PLAIT_U32 && (test->op == IR_LT || test->op == IR_LE);
-        bool is_irregular = !is_unsigned || (approach != 0 && !is_power_of_two(approach));
-        for (int side = 0; side < 2; side++) slope_of(job, test->operands[side], MAX_DEPTH, is_irregular);
+        check_comparison(job, test, holds);
     } else if (test == job->loop && ir_loop_latch(test)) { // a flag that the last iteration set
         check_condition(job, ir_loop_latch(test)->operands[ir_parameter_index(condition)], holds, depth);
     } else if (ir_is_plain_if(test)) { // an && or an || that skips its right side
@@ -108,7 +116,7 @@ static bool leaves_loop(const loop_analysis *job, const ir_inst *branch, uint32_
 
 static void check_exit(const loop_analysis *job, const ir_inst *branch) {
     bool leaves_if_false = leaves_loop(job, branch, 1);
-    if (branch != job->plain_exit && leaves_loop(job, branch, 0) != leaves_if_false)
+    if (branch != job->safe_exit && leaves_loop(job, branch, 0) != leaves_if_false)
         check_condition(job, branch->operands[0], leaves_if_false, MAX_DEPTH);
 }
 
@@ -122,8 +130,8 @@ static void visit_each(const loop_analysis *job, const ir_region *region, int ne
 }
 
 // The test of the usual `for`, if its counter's type holds the distance to the bound, and it does not wrap.
-static const ir_inst *find_plain_exit(const ranges *known, const ir_inst *loop) {
-    enum { MAX_BEFORE_TEST = 4 }; // instructions; with more, a compiler may leave the test at the loop's end alone
+static const ir_inst *find_safe_exit(const ranges *known, const ir_inst *loop) {
+    enum { MAX_BEFORE_TEST = 4 }; // instructions. After more it may be a do-while, which starts with no test
     ir_induction counted;
     if (!ir_loop_latch(loop) || !ir_find_induction(loop, &counted) || !counted.is_whole_test ||
         ir_parameter_index(counted.counter) < 0 || counted.exit_test->id - loop->id > MAX_BEFORE_TEST)
@@ -148,7 +156,7 @@ const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kern
         const ir_inst *loop = all.items[i];
         if (loop->op != IR_LOOP) continue;
         loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count), is_irregular,
-                             find_plain_exit(known, loop)};
+                             find_safe_exit(known, loop)};
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
     }

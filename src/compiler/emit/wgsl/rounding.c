@@ -4,11 +4,10 @@
 // compensated sums (Kahan, TwoSum), Dekker's split and rounding by (x + c) - c. Hiding a value costs an integer op (see
 // wgsl_hide()), so it is done only where algebra could cancel something. Each value is summarised as the terms that it
 // adds and those that it subtracts, and a sum's operands and result are hidden if a term has opposite signs in the two
-// operands. A plain accumulation has one sign throughout, and pays nothing. Irregular counters are hidden too.
+// operands. A plain accumulation has one sign throughout, and pays nothing.
 #include <sys/param.h>
 
 #include "base/map.h"
-#include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/wgsl/writer.h"
 
 // A term is one bit. Past 63 of them the bits are used again, which can only hide more than is needed.
@@ -185,8 +184,6 @@ const bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (int sweep = 0; sweep < 2; sweep++) // the second sees the values that a loop carries
         for (size_t i = 0; i < all.count; i++) visit(&found, all.items[i]);
-    const bool *is_irregular = find_irregular_counters(scratch, kernel);
-    for (uint32_t id = 0; id < kernel->value_count; id++) found.hidden[id] |= is_irregular[id];
     arena_release(scratch);
     return found.hidden;
 }

@@ -38,10 +38,11 @@ typedef struct wgsl_writer {
     bool needs_zeros;       // in workgroup memory, at the start
     bool indexes_arguments; // by an index that varies, so they are an array and not a struct
 
-    wgsl_array *arrays;   // by variable index
-    uint16_t *word_after; // by word of the ir_arguments: one past its index among the shader's words, or 0
-    map matrix_functions; // the names of those that the module has
-    const bool *hidden;   // by value id: the driver must not see how it was computed
+    wgsl_array *arrays;       // by variable index
+    uint16_t *word_after;     // by word of the ir_arguments: one past its index among the shader's words, or 0
+    map matrix_functions;     // the names of those that the module has
+    const bool *hidden;       // by value id: the driver must not see how it was computed
+    const bool *is_irregular; // likewise: a loop counter that it must not follow; see emit/irregular_counters.h
 
     const wgsl_options *options;
     bool has_wrappers;          // jumps leave by wrapper loops; see lavapipe.h
