@@ -38,7 +38,7 @@ typedef enum memory_use {
     USE_DEVICE,    // MEMORY_DEVICE
     USE_MAPPED,    // MEMORY_MAPPED. Always coherent, since the host and the device write neighbouring bytes of it
     USE_STAGING,   // for transfers of the caller's ordinary memory: cached if it can be, and so maybe not coherent
-    USE_ARGUMENTS, // written by the host and read by kernels: coherent, and the device's own if it can be
+    USE_ARGUMENTS, // and constant tables, which only the host writes: coherent, and the device's own if it can be
     MEMORY_USE_COUNT,
 } memory_use;
 

@@ -1,4 +1,4 @@
-// At each tick the thread reads one number of every stream, without any lock.
+// At each tick the thread reads each stream's `lingering`, without any lock.
 #include "backends/vulkan/flush_thread.h"
 
 #include "os/exit_guard.h"

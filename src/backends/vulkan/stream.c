@@ -10,9 +10,7 @@
 
 enum {
     ARGUMENT_RING_BYTES = 512 << 10, // twice what the runtime lets a queue's commands hold
-    // Waking from a blocking wait takes longer than a short kernel, so a wait for a GPU first spins: for a moment
-    // flat out, and then yielding. A driver in software needs the processor for itself.
-    BUSY_SPIN_NS = 50000,
+    BUSY_SPIN_NS = 50000,            // the part of GPU_SPIN_NS for which a wait does not yield the processor
     WAIT_RETRIES = 100,
     RETRY_PAUSE_NS = 1000000,
 };
@@ -169,6 +167,7 @@ static vk_Result settle_after_loss(vulkan_stream *stream) {
     return vk_ERROR_DEVICE_LOST;
 }
 
+// A driver in software needs the processor for itself, so a wait for one does not spin.
 static vk_Result spin_then_block(vulkan_stream *stream, uint64_t number, uint64_t deadline) {
     const vulkan_device *device = stream->device;
     vk_Result result = stream->completed >= number ? vk_SUCCESS : poll_timeline(stream, number);

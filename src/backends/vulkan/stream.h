@@ -128,11 +128,12 @@ bool vulkan_stream_is_idle(vulkan_stream *stream);
 // Waits until the point is passed, or gives PLAIT_ERROR_TIMEOUT, with no message, at the deadline. With a deadline of 0
 // it only polls. It flushes the point's batch if need be, and reports the stream's failure.
 plait_status vulkan_point_wait(stream_point point, uint64_t deadline);
-// Its two halves: the wait, and the report of a batch that was dropped since the last.
+
+// Its two halves: the wait, and the report of a batch that was dropped since the last report.
 plait_status vulkan_point_reach(stream_point point, uint64_t deadline);
 plait_status vulkan_stream_take_failure(vulkan_stream *stream);
 
-// The same, but it leaves any failure for that to report.
+// Only waits. Even a lost device is left for a later call to report.
 void vulkan_point_sleep(stream_point point, uint64_t deadline);
 
 // Flushes the point's batch if it is still open, so that another stream may await it.

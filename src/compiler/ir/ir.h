@@ -111,7 +111,7 @@ typedef struct ir_construct {
     ir_region *outer;     // the region that it stands in; none for a function
     uint32_t continue_count;
     bool has_fallback;    // an if whose else does the same with bounds checks, and seldom runs
-    bool cannot_overflow; // a loop before which a test has shown that its counter does not; see version_loops.c
+    bool cannot_overflow; // a loop whose induction variable cannot, as version_loops.c tests before entering it
 } ir_construct;
 
 typedef struct ir_kernel {

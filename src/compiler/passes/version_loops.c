@@ -60,8 +60,9 @@ static bool moves_evenly(const candidate *found, const ir_value *index) {
     return is_affine(found, ir_dividend_of(index, &(uint32_t){0}), MAX_DEPTH);
 }
 
-// `i / 4 + 1`, the second word of a value that is not aligned, is in range if the run from `i / 4` to there is.
-static ir_grouped_check group_if_even(candidate *found, const ir_inst *check) {
+// Groups a check whose index is affine in the iteration, or a quotient of such an index. It also takes `i / 4 + 1`, the
+// second word of a value that is not aligned, by checking all from `i / 4` to there.
+static ir_grouped_check group_if_affine(candidate *found, const ir_inst *check) {
     const ir_value *index = check->operands[0], *bound = check->operands[1];
     if (index->type != PLAIT_U32 || !ir_is_invariant(found->loop, bound)) return (ir_grouped_check){0};
     if (moves_evenly(found, index)) return ir_group_check(&found->groups, check);
@@ -85,7 +86,7 @@ static void cover_condition(versioner *pass, candidate *found, const ir_value *c
     ir_grouped_check *own = &pass->covered[inst->id];
     if (own->group) found->worth += SIZE_FOR_ACCESS;
     if (inst->op != IR_LT || own->group) return;
-    *own = group_if_even(found, inst);
+    *own = group_if_affine(found, inst);
     if (own->group) found->worth += SIZE_FOR_CHECK;
 }
 
@@ -149,7 +150,8 @@ static bool follows_counter(const candidate *found, const ir_sum *index) {
     return ir_have_same_terms(&moving, &counter);
 }
 
-// Such an index moves no further than the counter, so 32 bits hold its test, which a short loop notices.
+// Such an index moves no further than the counter, so its test needs no 64-bit arithmetic. That saves a few
+// instructions, which count in a loop of few iterations.
 static ir_value *follower_fits(ir_builder *out, const ir_induction *counted, ir_value *start, ir_value *limit,
                                ir_value *move_count) {
     ir_value *moved = ir_binary(out, IR_MUL, move_count, ir_u32(out, counted->stride ? counted->stride : 1));
@@ -180,7 +182,7 @@ static ir_value *all_fit(rewriter *base, candidate *found) {
     ir_iteration first = ir_first_iteration(base, found->loop);
     ir_value *span = span_of(counted, &first), *fits = cannot_wrap(counted, &first);
     ir_value *moves = counted->stride ? ir_binary(out, IR_DIV, span, ir_u32(out, counted->stride)) : span;
-    if (counted->counter->type == PLAIT_I32) // for emit/irregular_counters.h
+    if (counted->counter->type == PLAIT_I32) // NVIDIA's unrolling needs a span that fits an i32; see cannot_overflow
         fits = ir_binary(out, IR_AND, fits, ir_binary(out, IR_LT, span, ir_u32(out, INT32_MAX)));
     for (uint32_t i = 0; i < found->groups.count; i++)
         fits = ir_binary(out, IR_AND, fits, group_fits(found, i, &first, moves));

@@ -9,7 +9,8 @@ static const unsigned char pack_wgsl[] = {
 
 enum { VECTOR_BYTES = 16, MAX_PACKED_BYTES = 1 << 30, PACK_WORKGROUP = 256 };
 
-// The operand with the axis of its smaller stride last. `k_axis` is 1 for A and 0 for B.
+// The operand with the axis of its smaller stride last. Its *lines*, which are its rows or its columns, run along that.
+// `k_axis` is 1 for A and 0 for B.
 static plait_tensor as_lines(const plait_tensor *operand, uint32_t k_axis, bool is_k_major) {
     return k_axis == is_k_major ? *operand : view_swapped(*operand, operand->rank - 2, operand->rank - 1);
 }

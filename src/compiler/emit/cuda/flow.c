@@ -113,7 +113,7 @@ static void write_if(c_writer *writer, const ir_inst *inst) {
     if (!empty[1]) write_region(writer, &arms[1], inst);
 }
 
-// Floats are no trouble to ptxas.
+// ptxas, the back end of NVRTC, miscounts only loops over integers.
 static bool may_be_miscounted(c_writer *writer, const ir_inst *loop) {
     for (const ir_value *each = loop->construct->parameters; each < loop->construct->parameters + loop->operand_count;
          each++)
@@ -121,7 +121,7 @@ static bool may_be_miscounted(c_writer *writer, const ir_inst *loop) {
     return false;
 }
 
-// With a pragma, NVRTC's front end unrolls the loop, which it does rightly, and keeps ptxas from it.
+// With a pragma, NVRTC's front end does the unrolling, and ptxas leaves the loop alone. A fallback seldom runs.
 static void write_unrolling(c_writer *writer, const ir_inst *loop) {
     enum { MAX_SIZE = 48, COPIES = 4 };
     if (cuda_of(writer)->is_in_fallback) return c_line(writer, "#pragma unroll 1");
