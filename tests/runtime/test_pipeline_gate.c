@@ -1,8 +1,8 @@
 // The order in which pipelines that are created side by side may be used.
 #include <stdatomic.h>
 
-#include "backends/common/pipeline_gate.h"
 #include "os/clock.h"
+#include "os/pipeline_gate.h"
 #include "support/test.h"
 
 static pipeline_gate gate;

@@ -10,8 +10,8 @@
 #ifndef PLAIT_BACKENDS_VULKAN_DEVICE_H
 #define PLAIT_BACKENDS_VULKAN_DEVICE_H
 
-#include "backends/common/pipeline_gate.h"
 #include "backends/vulkan/memory.h"
+#include "os/pipeline_gate.h"
 #include "os/ticker.h"
 
 // A VkQueue, which several streams may share.

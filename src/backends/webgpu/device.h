@@ -13,11 +13,11 @@
 #include <pthread.h>
 
 #include "backends/backend.h"
-#include "backends/common/pipeline_gate.h"
 #include "backends/webgpu/adapters.h"
 #include "backends/webgpu/errors.h"
 #include "base/cache.h"
 #include "compiler/emit/wgsl/wgsl.h"
+#include "os/pipeline_gate.h"
 #include "os/ticker.h"
 
 enum {

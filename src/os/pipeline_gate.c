@@ -1,5 +1,5 @@
 // The list of creations that are under way, and the wait for them.
-#include "backends/common/pipeline_gate.h"
+#include "os/pipeline_gate.h"
 
 void pipeline_gate_enter(pipeline_gate *gate, pipeline_creation *own) {
     pthread_mutex_lock(&gate->lock);

@@ -5,8 +5,8 @@
 // part of that memory. With 40 threads, about one first launch in 5,000 ran a destroyed pipeline's code, and some hung.
 //
 // So no creation ends before those that overlapped it have. They still compile side by side.
-#ifndef PLAIT_BACKENDS_COMMON_PIPELINE_GATE_H
-#define PLAIT_BACKENDS_COMMON_PIPELINE_GATE_H
+#ifndef PLAIT_OS_PIPELINE_GATE_H
+#define PLAIT_OS_PIPELINE_GATE_H
 
 #include <pthread.h>
 #include <stdbool.h>
