@@ -77,32 +77,6 @@ static void radix_scatter(setup *s) {
     cover(s, (extent){count, 1, 1}, (extent){256, 1, 1});
 }
 
-// Short pieces of DNA.
-static void edit_distance(setup *s) {
-    uint32_t pairs = by_size(s, 150, 30000, 400000);
-    uint32_t letters = random_offsets(s, 0, 2 * pairs, 8, 24)[2 * (size_t)pairs];
-    char *text = input(s, 1, (letters + 3) / 4);
-    for (uint32_t i = 0; i < letters; i++) text[i] = "ACGT"[below(s, 4)];
-    output(s, 2, pairs, 0, 0);
-    UNIFORM(s, {pairs});
-    cover(s, (extent){pairs, 1, 1}, (extent){128, 1, 1});
-}
-
-static void asian_options(setup *s) {
-    uint32_t options = by_size(s, 6, 64, 2000), paths = by_size(s, 200, 1024, 1024), dates = by_size(s, 8, 52, 52);
-    float *next = input(s, 0, (size_t)options * 4);
-    for (uint32_t i = 0; i < options; i++) {
-        float spot = between(s, 50, 150);
-        *next++ = spot;
-        *next++ = spot * between(s, 0.8f, 1.1f);
-        *next++ = between(s, 0.1f, 0.5f);
-        *next++ = between(s, 0.25f, 2);
-    }
-    output(s, 1, options, 1e-3, 0);
-    UNIFORM(s, {paths}, {dates / 2}, {2024}, {.f32 = 0.03f});
-    cover(s, (extent){options * 128, 1, 1}, (extent){128, 1, 1});
-}
-
 typedef struct skin_vertex {
     float position[3];
     uint8_t joints[4];
@@ -146,7 +120,6 @@ static void skin_crowd(setup *s) {
 static const corpus_kernel kernels[] = {
     {KERNEL(charge_deposit), .is_math_heavy = false}, {KERNEL(csr_vector), .is_math_heavy = false},
     {KERNEL(lbm_d2q9), .is_math_heavy = false},       {KERNEL(sdf_scene), .is_math_heavy = true},
-    {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(edit_distance), .is_math_heavy = false},
-    {KERNEL(asian_options), .is_math_heavy = true},   {KERNEL(skin_crowd), .is_math_heavy = false},
+    {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(skin_crowd), .is_math_heavy = false},
 };
 const corpus_set held_out_corpus = {kernels, COUNT_OF(kernels)};

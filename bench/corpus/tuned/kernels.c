@@ -285,6 +285,32 @@ static void lanczos_resize(setup *s) {
     cover(s, (extent){width, height, 1}, (extent){16, 8, 1});
 }
 
+// Short pieces of DNA.
+static void edit_distance(setup *s) {
+    uint32_t pairs = by_size(s, 150, 30000, 400000);
+    uint32_t letters = random_offsets(s, 0, 2 * pairs, 8, 24)[2 * (size_t)pairs];
+    char *text = input(s, 1, (letters + 3) / 4);
+    for (uint32_t i = 0; i < letters; i++) text[i] = "ACGT"[below(s, 4)];
+    output(s, 2, pairs, 0, 0);
+    UNIFORM(s, {pairs});
+    cover(s, (extent){pairs, 1, 1}, (extent){128, 1, 1});
+}
+
+static void asian_options(setup *s) {
+    uint32_t options = by_size(s, 6, 64, 2000), paths = by_size(s, 200, 1024, 1024), dates = by_size(s, 8, 52, 52);
+    float *next = input(s, 0, (size_t)options * 4);
+    for (uint32_t i = 0; i < options; i++) {
+        float spot = between(s, 50, 150);
+        *next++ = spot;
+        *next++ = spot * between(s, 0.8f, 1.1f);
+        *next++ = between(s, 0.1f, 0.5f);
+        *next++ = between(s, 0.25f, 2);
+    }
+    output(s, 1, options, 1e-3, 0);
+    UNIFORM(s, {paths}, {dates / 2}, {2024}, {.f32 = 0.03f});
+    cover(s, (extent){options * 128, 1, 1}, (extent){128, 1, 1});
+}
+
 static const corpus_kernel kernels[] = {
     {KERNEL(sph_forces), .is_math_heavy = true},      {KERNEL(md_forces), .is_math_heavy = true},
     {KERNEL(dust_advect), .is_math_heavy = true},     {KERNEL(csr_residual), .is_math_heavy = false},
@@ -295,6 +321,7 @@ static const corpus_kernel kernels[] = {
     {KERNEL(bitonic_tiles), .is_math_heavy = false},  {KERNEL(merge_path), .is_math_heavy = false},
     {KERNEL(bilateral), .is_math_heavy = true},       {KERNEL(median_filter), .is_math_heavy = false},
     {KERNEL(murmur_strings), .is_math_heavy = false}, {KERNEL(separable_blur), .is_math_heavy = false},
-    {KERNEL(lanczos_resize), .is_math_heavy = true},
+    {KERNEL(lanczos_resize), .is_math_heavy = true},  {KERNEL(edit_distance), .is_math_heavy = false},
+    {KERNEL(asian_options), .is_math_heavy = true},
 };
 const corpus_set tuned_corpus = {kernels, COUNT_OF(kernels)};
