@@ -117,9 +117,67 @@ static void skin_crowd(setup *s) {
     cover(s, (extent){vertices, characters, 1}, (extent){128, 1, 1});
 }
 
+// Each star has one sinusoid under noise, and is seen at random times over 30 days.
+static void lomb_scargle(setup *s) {
+    uint32_t stars = by_size(s, 3, 12, 256), frequencies = by_size(s, 150, 1000, 4000);
+    const uint32_t *start = random_offsets(s, 0, stars, by_size(s, 30, 100, 100), by_size(s, 50, 300, 300));
+    float(*samples)[2] = input(s, 1, (size_t)start[stars] * 2);
+    for (uint32_t star = 0; star < stars; star++) {
+        uint32_t count = start[star + 1] - start[star];
+        float(*curve)[2] = samples + start[star];
+        float omega = between(s, 1, 25), phase = between(s, -3.14f, 3.14f), total = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            curve[i][0] = 30 * ((float)i + between(s, 0, 1)) / (float)count;
+            curve[i][1] = sinf(omega * curve[i][0] + phase) + between(s, -1, 1);
+            total += curve[i][1];
+        }
+        for (uint32_t i = 0; i < count; i++) curve[i][1] -= total / (float)count;
+    }
+    float *omegas = input(s, 2, frequencies);
+    for (uint32_t i = 0; i < frequencies; i++) omegas[i] = 0.5f + 30 * (float)i / (float)frequencies;
+    output(s, 3, (size_t)stars * frequencies, 1e-3, 0);
+    UNIFORM(s, {frequencies});
+    cover(s, (extent){frequencies, stars, 1}, (extent){128, 1, 1});
+}
+
+// Adds a tree's nodes level by level, and gives their count. Past the third level, one node in four stops early.
+static uint32_t random_tree(setup *s, uint32_t depth, uint32_t features, uint32_t *out_nodes) {
+    uint32_t count = 1;
+    for (uint32_t level = 0, at = 0; level <= depth; level++) {
+        for (uint32_t end = count; at < end; at++) {
+            if (level == depth || (level >= 3 && below(s, 4) == 0)) {
+                out_nodes[at] = (uint16_t)(below(s, 4001) - 2000);
+                continue;
+            }
+            uint32_t feature = below(s, features), last_left = 32 + below(s, 192);
+            out_nodes[at] = count << 16 | feature << 8 | last_left;
+            count += 2;
+        }
+    }
+    return count;
+}
+
+// The bins are quantiles, so each is as likely as any other.
+static void boosted_trees(setup *s) {
+    enum { FEATURES = 32, SHALLOWEST = 5, DEEPEST = 10 };
+    uint32_t rows = by_size(s, 300, 12000, 600000), count = by_size(s, 8, 100, 100);
+    random_bits(s, 0, (size_t)rows * FEATURES / 4);
+    uint32_t *next = input(s, 1, (size_t)count * 2), *nodes = input(s, 2, (size_t)count << (DEEPEST + 1));
+    for (uint32_t i = 0, root = 0; i < count; i++) {
+        uint32_t depth = SHALLOWEST + below(s, DEEPEST - SHALLOWEST + 1);
+        *next++ = root;
+        *next++ = depth;
+        root += random_tree(s, depth, FEATURES, nodes + root);
+    }
+    output(s, 3, rows, 0, 0);
+    UNIFORM(s, {rows}, {count}, {.i32 = -500});
+    cover(s, (extent){rows, 1, 1}, (extent){128, 1, 1});
+}
+
 static const corpus_kernel kernels[] = {
     {KERNEL(charge_deposit), .is_math_heavy = false}, {KERNEL(csr_vector), .is_math_heavy = false},
     {KERNEL(lbm_d2q9), .is_math_heavy = false},       {KERNEL(sdf_scene), .is_math_heavy = true},
     {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(skin_crowd), .is_math_heavy = false},
+    {KERNEL(lomb_scargle), .is_math_heavy = true},    {KERNEL(boosted_trees), .is_math_heavy = false},
 };
 const corpus_set held_out_corpus = {kernels, COUNT_OF(kernels)};
