@@ -117,29 +117,6 @@ static void skin_crowd(setup *s) {
     cover(s, (extent){vertices, characters, 1}, (extent){128, 1, 1});
 }
 
-// Each star has one sinusoid under noise, and is seen at random times over 30 days.
-static void lomb_scargle(setup *s) {
-    uint32_t stars = by_size(s, 3, 12, 256), frequencies = by_size(s, 150, 1000, 4000);
-    const uint32_t *start = random_offsets(s, 0, stars, by_size(s, 30, 100, 100), by_size(s, 50, 300, 300));
-    float(*samples)[2] = input(s, 1, (size_t)start[stars] * 2);
-    for (uint32_t star = 0; star < stars; star++) {
-        uint32_t count = start[star + 1] - start[star];
-        float(*curve)[2] = samples + start[star];
-        float omega = between(s, 1, 25), phase = between(s, -3.14f, 3.14f), total = 0;
-        for (uint32_t i = 0; i < count; i++) {
-            curve[i][0] = 30 * ((float)i + between(s, 0, 1)) / (float)count;
-            curve[i][1] = sinf(omega * curve[i][0] + phase) + between(s, -1, 1);
-            total += curve[i][1];
-        }
-        for (uint32_t i = 0; i < count; i++) curve[i][1] -= total / (float)count;
-    }
-    float *omegas = input(s, 2, frequencies);
-    for (uint32_t i = 0; i < frequencies; i++) omegas[i] = 0.5f + 30 * (float)i / (float)frequencies;
-    output(s, 3, (size_t)stars * frequencies, 1e-3, 0);
-    UNIFORM(s, {frequencies});
-    cover(s, (extent){frequencies, stars, 1}, (extent){128, 1, 1});
-}
-
 // Adds a tree's nodes level by level, and gives their count. Past the third level, one node in four stops early.
 static uint32_t random_tree(setup *s, uint32_t depth, uint32_t features, uint32_t *out_nodes) {
     uint32_t count = 1;
@@ -178,6 +155,6 @@ static const corpus_kernel kernels[] = {
     {KERNEL(charge_deposit), .is_math_heavy = false}, {KERNEL(csr_vector), .is_math_heavy = false},
     {KERNEL(lbm_d2q9), .is_math_heavy = false},       {KERNEL(sdf_scene), .is_math_heavy = true},
     {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(skin_crowd), .is_math_heavy = false},
-    {KERNEL(lomb_scargle), .is_math_heavy = true},    {KERNEL(boosted_trees), .is_math_heavy = false},
+    {KERNEL(boosted_trees), .is_math_heavy = false},
 };
 const corpus_set held_out_corpus = {kernels, COUNT_OF(kernels)};

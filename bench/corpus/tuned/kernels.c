@@ -311,6 +311,29 @@ static void asian_options(setup *s) {
     cover(s, (extent){options * 128, 1, 1}, (extent){128, 1, 1});
 }
 
+// Each star has one sinusoid under noise, and is seen at random times over 30 days.
+static void lomb_scargle(setup *s) {
+    uint32_t stars = by_size(s, 3, 12, 256), frequencies = by_size(s, 150, 1000, 4000);
+    const uint32_t *start = random_offsets(s, 0, stars, by_size(s, 30, 100, 100), by_size(s, 50, 300, 300));
+    float(*samples)[2] = input(s, 1, (size_t)start[stars] * 2);
+    for (uint32_t star = 0; star < stars; star++) {
+        uint32_t count = start[star + 1] - start[star];
+        float(*curve)[2] = samples + start[star];
+        float omega = between(s, 1, 25), phase = between(s, -3.14f, 3.14f), total = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            curve[i][0] = 30 * ((float)i + between(s, 0, 1)) / (float)count;
+            curve[i][1] = sinf(omega * curve[i][0] + phase) + between(s, -1, 1);
+            total += curve[i][1];
+        }
+        for (uint32_t i = 0; i < count; i++) curve[i][1] -= total / (float)count;
+    }
+    float *omegas = input(s, 2, frequencies);
+    for (uint32_t i = 0; i < frequencies; i++) omegas[i] = 0.5f + 30 * (float)i / (float)frequencies;
+    output(s, 3, (size_t)stars * frequencies, 1e-3, 0);
+    UNIFORM(s, {frequencies});
+    cover(s, (extent){frequencies, stars, 1}, (extent){128, 1, 1});
+}
+
 static const corpus_kernel kernels[] = {
     {KERNEL(sph_forces), .is_math_heavy = true},      {KERNEL(md_forces), .is_math_heavy = true},
     {KERNEL(dust_advect), .is_math_heavy = true},     {KERNEL(csr_residual), .is_math_heavy = false},
@@ -322,6 +345,6 @@ static const corpus_kernel kernels[] = {
     {KERNEL(bilateral), .is_math_heavy = true},       {KERNEL(median_filter), .is_math_heavy = false},
     {KERNEL(murmur_strings), .is_math_heavy = false}, {KERNEL(separable_blur), .is_math_heavy = false},
     {KERNEL(lanczos_resize), .is_math_heavy = true},  {KERNEL(edit_distance), .is_math_heavy = false},
-    {KERNEL(asian_options), .is_math_heavy = true},
+    {KERNEL(asian_options), .is_math_heavy = true},   {KERNEL(lomb_scargle), .is_math_heavy = true},
 };
 const corpus_set tuned_corpus = {kernels, COUNT_OF(kernels)};
