@@ -151,10 +151,31 @@ static void boosted_trees(setup *s) {
     cover(s, (extent){rows, 1, 1}, (extent){128, 1, 1});
 }
 
+// Most frames favour the blank, which is token 0. An utterance has enough frames for any of its transcripts.
+static void ctc_score(setup *s) {
+    enum { VOCABULARY = 32 };
+    uint32_t utterances = by_size(s, 2, 8, 400), candidates = by_size(s, 3, 16, 16), count = utterances * candidates;
+    uint32_t longest = by_size(s, 20, 63, 63);
+    uint32_t frames = random_offsets(s, 0, utterances, 2 * longest, 5 * longest)[utterances];
+    float *row = input(s, 1, (size_t)frames * VOCABULARY);
+    for (uint32_t frame = 0; frame < frames; frame++, row += VOCABULARY) {
+        fill_between(s, row, VOCABULARY, -2, 2);
+        row[below(s, 4) ? 0 : below(s, VOCABULARY)] += 6;
+        float total = 0;
+        for (int token = 0; token < VOCABULARY; token++) total += expf(row[token]);
+        for (int token = 0; token < VOCABULARY; token++) row[token] -= logf(total);
+    }
+    uint32_t letters = random_offsets(s, 2, count, longest / 2, longest)[count], *labels = input(s, 3, letters);
+    for (uint32_t i = 0; i < letters; i++) labels[i] = 1 + below(s, VOCABULARY - 1);
+    output(s, 4, count, 2e-5, 0);
+    UNIFORM(s, {candidates}, {VOCABULARY});
+    cover(s, (extent){candidates * 128, utterances, 1}, (extent){128, 1, 1});
+}
+
 static const corpus_kernel kernels[] = {
     {KERNEL(charge_deposit), .is_math_heavy = false}, {KERNEL(csr_vector), .is_math_heavy = false},
     {KERNEL(lbm_d2q9), .is_math_heavy = false},       {KERNEL(sdf_scene), .is_math_heavy = true},
     {KERNEL(radix_scatter), .is_math_heavy = false},  {KERNEL(skin_crowd), .is_math_heavy = false},
-    {KERNEL(boosted_trees), .is_math_heavy = false},
+    {KERNEL(boosted_trees), .is_math_heavy = false},  {KERNEL(ctc_score), .is_math_heavy = true},
 };
 const corpus_set held_out_corpus = {kernels, COUNT_OF(kernels)};
