@@ -32,8 +32,8 @@ static void *run_new_kernels(void *unused) {
     return unused;
 }
 
-// See os/pipeline_gate.h. The fault shows only where the driver compiles, so no number is one of an
-// earlier run's.
+// See choose_families() in the vulkan back end. The fault shows only where the driver compiles, so no number is one of
+// an earlier run's.
 TEST(a_new_kernel_never_runs_the_code_of_an_evicted_one) {
     next_number = (uint32_t)(time(NULL) % 40000 * 100000 + 1);
     last_number = next_number + (device_info->is_gpu ? 20000 : 600);

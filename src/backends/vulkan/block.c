@@ -66,9 +66,9 @@ static vk_Result bind_piece(vulkan_device *device, vk_Buffer buffer, const vk_Sp
     vk_Fence bound;
     vk_Result result = device->vk.CreateFence(device->handle, &fence_info, NULL, &bound);
     if (result) return result;
-    pthread_mutex_lock(&queue->lock);
+    pthread_mutex_lock(&device->submit_lock);
     result = device->vk.QueueBindSparse(queue->handle, 1, &info, bound);
-    pthread_mutex_unlock(&queue->lock);
+    pthread_mutex_unlock(&device->submit_lock);
     if (!result) result = device->vk.WaitForFences(device->handle, 1, &bound, true, UINT64_MAX);
     device->vk.DestroyFence(device->handle, bound, NULL);
     return result;

@@ -11,14 +11,12 @@
 #define PLAIT_BACKENDS_VULKAN_DEVICE_H
 
 #include "backends/vulkan/memory.h"
-#include "os/pipeline_gate.h"
 #include "os/ticker.h"
 
 // A VkQueue, which several streams may share.
 typedef struct hardware_queue {
     vk_Queue handle;
     int family;              // FAMILY_COMPUTE or FAMILY_TRANSFER
-    pthread_mutex_t lock;    // over each submission
     uint32_t stream_count;   // under the device's `lock`
     _Atomic bool is_exposed; // the caller has the handle, and may submit work of their own
 } hardware_queue;
@@ -35,14 +33,15 @@ struct vulkan_device {
     device_memory patterns;   // a word of each byte value, from which the odd ends of a fill are copied
     vk_PipelineLayout layout; // of every pipeline: push constants, and no descriptors
     hardware_queue compute_queues[MAX_COMPUTE_QUEUES], transfer_queues[MAX_TRANSFER_QUEUES];
+    // Over each submission, to any queue. Vulkan asks only for a lock on each queue, but NVIDIA's driver loses its own
+    // synchronisation when two take work at once, as reported in llama.cpp's pull request 28830.
+    pthread_mutex_t submit_lock;
 
     pthread_mutex_t lock;                  // of the lists below, and of what each event says
     struct vulkan_stream *_Atomic streams; // all that were ever made; it only grows, so it is read without the lock
     struct timer_page *timer_pages;
     struct vulkan_event *spare_timers;
     ticker flusher;
-
-    pipeline_gate pipelines;
 
     pthread_mutex_t graph_lock; // of the pool, while any of its command buffers is made, recorded or freed
     vk_CommandPool graph_pool;

@@ -41,10 +41,7 @@ static void *call_driver(void *context) {
     vk_ShaderModule module;
     job->result = device->vk.CreateShaderModule(device->handle, &module_info, NULL, &module);
     if (job->result) return NULL;
-    pipeline_creation creation;
-    pipeline_gate_enter(&device->pipelines, &creation);
     job->result = create_pipeline(device, program, module);
-    pipeline_gate_leave(&device->pipelines, &creation);
     device->vk.DestroyShaderModule(device->handle, module, NULL);
     return NULL;
 }

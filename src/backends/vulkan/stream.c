@@ -330,9 +330,9 @@ static vk_Result submit_batch(vulkan_stream *stream, const flushed_batch *batch)
                           .pCommandBuffers = commands + !batch->commands,
                           .signalSemaphoreCount = 1,
                           .pSignalSemaphores = &stream->timeline};
-    pthread_mutex_lock(&stream->queue->lock);
+    pthread_mutex_lock(&stream->device->submit_lock);
     vk_Result result = stream->device->vk.QueueSubmit(stream->queue->handle, 1, &info, NULL);
-    pthread_mutex_unlock(&stream->queue->lock);
+    pthread_mutex_unlock(&stream->device->submit_lock);
     return result;
 }
 

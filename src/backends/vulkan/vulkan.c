@@ -47,7 +47,7 @@ static void vulkan_get_target(backend_device *opened, compiler_target *out_targe
 static void get_queues(vulkan_device *device, int family, hardware_queue *queues) {
     const queue_family *chosen = &device->adapter->families[family];
     for (uint32_t i = 0; i < chosen->queue_count; i++) {
-        queues[i] = (hardware_queue){.family = family, .lock = PTHREAD_MUTEX_INITIALIZER};
+        queues[i] = (hardware_queue){.family = family};
         device->vk.GetDeviceQueue(device->handle, chosen->index, i, &queues[i].handle);
     }
 }
@@ -117,8 +117,8 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     vulkan_device *device = host_allocate(sizeof *device);
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
-    device->lock = device->graph_lock = device->memory.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    device->pipelines = PIPELINE_GATE_INITIALIZER;
+    device->lock = device->submit_lock = device->graph_lock = device->memory.lock =
+        (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     describe_target(adapter, &device->target);
     status = create_device(device);
     if (status != PLAIT_OK) return host_free(device), status;

@@ -17,7 +17,6 @@
 #include "backends/webgpu/errors.h"
 #include "base/cache.h"
 #include "compiler/emit/wgsl/wgsl.h"
-#include "os/pipeline_gate.h"
 #include "os/ticker.h"
 
 enum {
@@ -112,7 +111,6 @@ typedef struct webgpu_device {
     uint32_t buffer_count, buffer_capacity, first_free;
     cache bind_groups, own_bind_groups;
     uint64_t group_links;
-    pipeline_gate pipelines;
     pipeline bytes_pipeline; // compiled when it is first needed
     wgpu_QuerySet timestamps;
 

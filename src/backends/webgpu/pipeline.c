@@ -72,10 +72,7 @@ plait_status pipeline_create(webgpu_device *device, const char *source, pipeline
         wgpu_ComputePipelineDescriptor desc = {
             .layout = create_layout(device, made),
             .compute = {.module = module, .entryPoint = {EMIT_ENTRY_NAME, strlen(EMIT_ENTRY_NAME)}}};
-        pipeline_creation creation;
-        pipeline_gate_enter(&device->pipelines, &creation);
         made->handle = wgpu.DeviceCreateComputePipeline(device->handle, &desc);
-        pipeline_gate_leave(&device->pipelines, &creation);
         wgpu.PipelineLayoutRelease(desc.layout);
         status = errors_caught(&device->errors, "compile a kernel");
     }

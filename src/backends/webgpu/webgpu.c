@@ -108,7 +108,6 @@ static plait_status webgpu_open(uint32_t ordinal, backend_device **out_device) {
     if (!device) return error_host_memory(sizeof *device);
     device->adapter = adapter;
     device->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    device->pipelines = PIPELINE_GATE_INITIALIZER;
     bind_groups_init(device);
     staging_create(device);
     status = request_device(device);

@@ -1,6 +1,7 @@
 // The stand-in's queues and commands. A discrete GPU's queues are all the real device's one, which would hide a missing
 // wait between two of them, so that is checked here.
 #include <pthread.h>
+#include <sched.h>
 
 #include "vulkan/stand_in/stand_in.h"
 
@@ -59,10 +60,14 @@ static VkResult QueueSubmit(VkQueue given, uint32_t count, const VkSubmitInfo *i
     if (!real.is_discrete) return real.device.QueueSubmit(given, count, infos, fence);
     const pretended_queue *queue = (const pretended_queue *)given;
     stand_in_controls.counts.transfer_submissions += queue->is_for_transfers;
+    static _Atomic int under_way;
+    if (under_way++) violation("two threads submit at once, which NVIDIA's driver cannot take even on two queues");
+    sched_yield(); // so that another has time to
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < count; i++) check_order(queue, &infos[i]);
     result = real.device.QueueSubmit(queue->real, count, infos, fence);
     pthread_mutex_unlock(&lock);
+    under_way--;
     return result;
 }
 
