@@ -4,33 +4,18 @@
 
 #include "compiler/ir/evaluate.h"
 #include "compiler/ir/verify.h"
+#include "compiler/passes/angles.h"
+#include "compiler/passes/formulas.h"
 #include "compiler/passes/pipeline.h"
-#include "compiler/passes/rewrite.h"
 
 typedef struct expander {
     rewriter base;
     ir_math_needs needs;
+    ir_angles *angles;
 } expander;
-
-// An op on a value and a number of its type.
-static ir_value *with(ir_builder *out, ir_op op, ir_value *x, double y) {
-    return ir_binary(out, op, x, ir_number(out, op == IR_SHL || op == IR_SHR ? PLAIT_U32 : x->type, y));
-}
-
-static ir_value *exceeds(ir_builder *out, ir_value *x, double bound) {
-    return ir_binary(out, IR_LT, ir_number(out, x->type, bound), x);
-}
-
-static ir_value *choose(ir_builder *out, ir_value *condition, ir_value *x, ir_value *y) {
-    return ir_ternary(out, IR_SELECT, condition, x, y);
-}
 
 static ir_value *clamp(ir_builder *out, ir_value *x, double low, double high) {
     return with(out, IR_MIN, with(out, IR_MAX, x, low), high);
-}
-
-static ir_value *with_sign_of(ir_builder *out, ir_value *x, ir_value *size) {
-    return choose(out, with(out, IR_LT, x, 0), ir_unary(out, IR_NEG, size), size);
 }
 
 // Quotients and roots
@@ -127,47 +112,7 @@ static ir_value *power(ir_builder *out, ir_value *x, ir_value *y) {
                   choose(out, with(out, IR_LT, x, 0), of_negative, size));
 }
 
-// Angles and hyperbolic functions
-
-enum { LARGE_ANGLE = 128 };
-
-// 32 bits of 1 / (2 pi), from `position` on, where the first 16 are zeros.
-static ir_value *bits_of_turn(ir_builder *out, ir_value *position) {
-    static const uint32_t table[] = {0x000028BE, 0x60DB9391, 0x054A7F09, 0xD5F47D4D, 0x377036D8, 0xA5664F10};
-    ir_value *words[2] = {ir_u32(out, table[0]), ir_u32(out, table[1])}, *shift = with(out, IR_AND, position, 31);
-    for (uint32_t i = 1; i + 1 < COUNT_OF(table); i++) {
-        ir_value *is_further = exceeds(out, position, 32 * i - 1);
-        for (uint32_t j = 0; j < 2; j++) words[j] = choose(out, is_further, ir_u32(out, table[i + j]), words[j]);
-    }
-    ir_value *low = ir_binary(out, IR_SHR, with(out, IR_SHR, words[1], 1), with(out, IR_XOR, shift, 31));
-    return ir_binary(out, IR_OR, ir_binary(out, IR_SHL, words[0], shift), low);
-}
-
-// Drivers reduce an angle in f32, which loses as many bits as its whole part has. Past LARGE_ANGLE, this does it
-// instead, by the method of Payne and Hanek: it multiplies the significand by just those 64 bits of 1 / (2 pi) that
-// decide the fraction of a turn.
-static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
-    ir_inst *choice =
-        ir_begin_construct(out, IR_IF, (ir_value *[]){exceeds(out, ir_unary(out, IR_ABS, x), LARGE_ANGLE)}, 1, 1);
-    choice->results->type = PLAIT_F32;
-    ir_value *bits = ir_bitcast(out, PLAIT_U32, x);
-    ir_value *position = with(out, IR_SUB, with(out, IR_AND, with(out, IR_SHR, bits, 23), 255), 134);
-    ir_value *significand = with(out, IR_OR, with(out, IR_AND, bits, 0x7FFFFF), 0x800000);
-    ir_value *low = ir_convert(out, PLAIT_F32, bits_of_turn(out, with(out, IR_ADD, position, 32)));
-    ir_value *carry = with(out, IR_MUL, ir_binary(out, IR_MUL, ir_convert(out, PLAIT_F32, significand), low), 0x1p-32);
-    ir_value *fraction = ir_binary(out, IR_ADD, ir_binary(out, IR_MUL, significand, bits_of_turn(out, position)),
-                                   ir_convert(out, PLAIT_U32, carry));
-    ir_value *angle =
-        with(out, IR_MUL, ir_convert(out, PLAIT_F32, ir_bitcast(out, PLAIT_I32, fraction)), M_PI * 0x1p-31);
-    ir_value *is_finite = with(out, IR_LE, position, 120);
-    ir_jump(out, IR_BREAK, choice, (ir_value *[]){choose(out, is_finite, with_sign_of(out, x, angle), x)}, 1);
-    ir_begin_else(out);
-    ir_jump(out, IR_BREAK, choice, &x, 1);
-    ir_end(out);
-    return choice->results;
-}
-
-#define NEAR_ZERO 0.0625
+// Hyperbolic functions
 
 // Near zero a driver's odd functions are right only to about 1e-7, which may be more than the result.
 static ir_value *series_near_zero(ir_builder *out, ir_value *x, double of_cube, double of_fifth_power,
@@ -177,20 +122,6 @@ static ir_value *series_near_zero(ir_builder *out, ir_value *x, double of_cube, 
         ir_ternary(out, IR_FMA, square, ir_number(out, PLAIT_F32, of_fifth_power), ir_number(out, PLAIT_F32, of_cube));
     ir_value *sum = ir_ternary(out, IR_FMA, ir_binary(out, IR_MUL, x, square), factor, x);
     return choose(out, with(out, IR_LT, ir_unary(out, IR_ABS, x), NEAR_ZERO), sum, elsewhere);
-}
-
-// One branch takes the usual angles past both corrections.
-static ir_value *sine(ir_builder *out, ir_value *x) {
-    ir_value *size = ir_unary(out, IR_ABS, x);
-    ir_value *is_rare = ir_binary(out, IR_OR, with(out, IR_LT, size, NEAR_ZERO), exceeds(out, size, LARGE_ANGLE));
-    ir_inst *choice = ir_begin_construct(out, IR_IF, &is_rare, 1, 1);
-    choice->results->type = PLAIT_F32;
-    ir_value *corrected = series_near_zero(out, x, -1. / 6, 1. / 120, ir_unary(out, IR_SIN, reduce_angle(out, x)));
-    ir_jump(out, IR_BREAK, choice, &corrected, 1);
-    ir_begin_else(out);
-    ir_jump(out, IR_BREAK, choice, (ir_value *[]){ir_unary(out, IR_SIN, x)}, 1);
-    ir_end(out);
-    return choice->results;
 }
 
 // The usual formulas for asinh() and acosh() overflow from 2^64 on.
@@ -203,9 +134,6 @@ static ir_value *expand_function(ir_builder *out, ir_op op, ir_value *const *ope
     ir_value *x = operands[0];
     switch (op) {
     case IR_POW: return power(out, x, operands[1]);
-    case IR_SIN: return sine(out, x);
-    case IR_COS:
-    case IR_TAN: return ir_unary(out, op, reduce_angle(out, x));
     case IR_SINH: return series_near_zero(out, x, 1. / 6, 1. / 120, ir_unary(out, op, x));
     case IR_ATANH: return series_near_zero(out, x, 1. / 3, 1. / 5, ir_unary(out, op, x));
     case IR_ACOSH: return inverse_hyperbolic(out, op, x);
@@ -252,6 +180,9 @@ static ir_value *expand(expander *pass, const ir_inst *inst, ir_value *const *op
     case IR_TRUNC: return truncate(pass, x);
     case IR_ROUND: return x->type == PLAIT_F64 && pass->needs.rounds_f64_wrongly ? round_by_floor(out, x) : NULL;
     case IR_SQRT: return x->type == PLAIT_F32 && pass->needs.refines ? square_root(out, x) : NULL;
+    case IR_SIN:
+    case IR_COS:
+    case IR_TAN: return x->type == PLAIT_F32 ? ir_expand_trigonometry(pass->angles, inst) : NULL;
     default: return x->type == PLAIT_F32 ? expand_function(out, inst->op, operands) : NULL;
     }
 }
@@ -266,7 +197,8 @@ static void visit(rewriter *base, const ir_inst *inst) {
 
 const ir_kernel *ir_expand_math(struct arena *arena, const ir_kernel *kernel, ir_math_needs needs) {
     struct arena *scratch = arena_child(arena);
-    expander pass = {rewrite_begin(arena, scratch, kernel, visit), needs};
+    expander pass = {rewrite_begin(arena, scratch, kernel, visit), .needs = needs};
+    pass.angles = ir_find_angles(&pass.base, kernel);
     kernel = rewrite_kernel(&pass.base, kernel);
     ir_verify(scratch, kernel, "expand math");
     arena_release(scratch);
