@@ -316,7 +316,7 @@ static bool has_irregular_counter(const char *loop) {
     return memchr(find_irregular_counters(&arena, kernel), true, kernel->value_count);
 }
 
-TEST(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow) {
+TEST(a_counter_is_irregular_if_it_is_a_float_or_may_overflow) {
     static const char *const irregular[] = {
         "for (var i = u; i < 5; i--) { sum++; }",
         "for (var i = u; 2 * i + 1 >= t && a[i] > 0; i += 3) { sum++; }",
@@ -342,6 +342,27 @@ TEST(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow) {
     assert_false(has_irregular_counter("for (var i = t; i < u % 999; i += 3) { sum++; }"));
     assert_false(has_irregular_counter("var j = u; for (var i = t; i < j; i++) { j--; sum += a[j]; }"));
     assert_false(has_irregular_counter("for (var i = t; i < u; i++) { if i > 5 { sum += a[i]; } }"));
+}
+
+TEST(a_counter_is_irregular_if_it_indexes_a_private_array_up_to_each_invocations_own_bound) {
+    const char *start = "var row: array<u32, 99>; row[u] = 1; for (var i = 0u;";
+    assert_true(has_irregular_counter(text_of(&arena, "%s i < a[t]; i++) { sum += row[i + 1]; }", start)));
+    assert_false(has_irregular_counter(text_of(&arena, "%s i < u; i++) { sum += row[i + 1]; }", start)));
+    assert_false(has_irregular_counter(text_of(&arena, "%s i < a[t]; i++) { sum += a[i + 1]; }", start)));
+}
+
+// Each reduction of a large angle rounds once.
+static int count_reductions(const char *angle, const char *use) {
+    const char *body = text_of(&arena, "let x = %s; out[t] = bitcast<u32>(%s);", angle, use);
+    return count(ir_expand_math(&arena, compile(body).guarded, (ir_math_needs){0}), IR_ROUND);
+}
+
+TEST(an_angle_is_reduced_once_and_only_if_it_may_be_large) {
+    assert_int_equal(count_reductions("f", "sin(x) * cos(x)"), 1);
+    assert_int_equal(count_reductions("f", "sin(x) * cos(x * 2)"), 2);
+    assert_int_equal(count_reductions("f32(u >> 8) / 16777216 * 6.28 - 3.14", "sin(x) * cos(x * 2)"), 0);
+    assert_int_equal(count_reductions("fract(f) * 6.28 + atan2(f, 2)", "sin(x)"), 0);
+    assert_int_equal(count_reductions("f32(u >> 8) / 1000", "sin(x)"), 1);
 }
 
 TEST(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends) {
@@ -396,7 +417,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_loop_checks_only_the_indices_that_do_not_move_evenly),
         cmocka_unit_test(a_field_of_bits_that_is_known_to_fit_is_not_cut),
         cmocka_unit_test(a_split_reciprocal_gives_the_nearest_quotient_and_keeps_zeros_and_infinities),
-        cmocka_unit_test(a_counter_is_irregular_only_if_it_is_a_float_or_may_overflow),
+        cmocka_unit_test(a_counter_is_irregular_if_it_is_a_float_or_may_overflow),
+        cmocka_unit_test(a_counter_is_irregular_if_it_indexes_a_private_array_up_to_each_invocations_own_bound),
+        cmocka_unit_test(an_angle_is_reduced_once_and_only_if_it_may_be_large),
         cmocka_unit_test(a_nest_of_loops_has_no_check_of_an_index_that_is_clamped_at_both_ends),
         cmocka_unit_test(loads_that_do_not_depend_on_each_other_share_one_check),
         cmocka_unit_test(a_short_loop_from_a_local_id_and_the_rounds_of_a_sort_are_unrolled_with_no_checks),

@@ -7,6 +7,7 @@
 #include "compiler/ir/evaluate.h"
 #include "compiler/passes/induction.h"
 #include "compiler/passes/ranges.h"
+#include "compiler/passes/uniformity.h"
 
 enum { MAX_NESTING = 3, MAX_DEPTH = 4 }; // of the jumps that are looked at, and of expressions
 
@@ -148,9 +149,22 @@ static const ir_inst *find_safe_exit(const ranges *known, const ir_inst *loop) {
     return may_wrap || distance > least + UINT32_MAX ? NULL : counted.exit_test;
 }
 
+// Whether the invocations start with the same counter, and stop at different bounds.
+static bool has_own_trip_count(const ir_uniformity *uniformity, const ir_inst *loop) {
+    ir_induction counted;
+    return ir_loop_latch(loop) && ir_find_induction(loop, &counted) && ir_is_uniform(uniformity, counted.counter) &&
+           !ir_is_uniform(uniformity, counted.bound);
+}
+
+static void check_private_access(const loop_analysis *job, const ir_inst *access) {
+    for (uint32_t i = 0; access->variable->space == IR_SPACE_PRIVATE && i < access->immediate; i++)
+        slope_of(job, ir_access_path(access)[i], MAX_DEPTH, true);
+}
+
 const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel) {
     bool *is_irregular = ARENA_NEW(scratch, bool, kernel->value_count);
     const ranges *known = ranges_create(scratch, kernel);
+    ir_uniformity uniformity = ir_find_uniformity(scratch, kernel);
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *loop = all.items[i];
@@ -159,6 +173,9 @@ const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kern
                              find_safe_exit(known, loop)};
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
+        if (!has_own_trip_count(&uniformity, loop)) continue;
+        visit_each(&job, loop->construct->regions, MAX_NESTING, IR_LOAD, check_private_access);
+        visit_each(&job, loop->construct->regions, MAX_NESTING, IR_STORE, check_private_access);
     }
     return is_irregular;
 }
