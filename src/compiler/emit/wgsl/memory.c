@@ -201,8 +201,15 @@ void wgsl_choose_arrays(wgsl_writer *writer) {
     size_t count = writer->kernel->variables.count;
     writer->arrays = ARENA_NEW(writer->scratch, wgsl_array, count);
     ir_inst_list all = ir_list_instructions(writer->scratch, writer->kernel);
-    for (size_t i = 0; i < all.count; i++)
-        if (ir_op_is_access(all.items[i]->op)) note_access(writer, all.items[i]);
+    uint32_t repeats_until = writer->kernel->functions.count ? UINT32_MAX : 0; // the id after the loops so far
+    for (size_t i = 0; i < all.count; i++) {
+        const ir_inst *inst = all.items[i];
+        if (inst->op == IR_LOOP && inst->id >= repeats_until) repeats_until = ir_last_id(inst) + 1;
+        if (!ir_op_is_access(inst->op)) continue;
+        wgsl_array *array = wgsl_array_of(writer, inst->variable);
+        if (inst->op == IR_ZERO && !array->owner && inst->id >= repeats_until) array->idle_zero = inst;
+        note_access(writer, inst);
+    }
     for (size_t i = 0; i < count; i++)
         writer->indexes_arguments |= writer->arrays[i].by_value && writer->arrays[i].strides;
 }

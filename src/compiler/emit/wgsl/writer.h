@@ -23,6 +23,7 @@ typedef struct wgsl_array {
     bool is_float;            // its elements are atomic<f32>
     bool by_value;            // it is not an array at all, but lies among the arguments
     uint32_t first_word;      // of those, where it is by value and has an index that varies
+    const ir_inst *idle_zero; // an IR_ZERO that nothing can precede, so that the array's declaration has done its work
 } wgsl_array;
 
 typedef struct wgsl_writer {
