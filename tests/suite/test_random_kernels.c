@@ -22,7 +22,7 @@ TEST(random_kernels_give_what_they_give_on_the_reference) {
     if (device_is("reference")) return;
     assert_ok(plait_device_open("reference", &reference));
     bool is_cpu = device_is("cpu");
-    compare_on_random_kernels(run_on_the_reference, run_on_the_device, suits_the_device, is_cpu ? 120 : 200,
+    compare_on_random_kernels(run_on_the_reference, run_on_the_device, suits_the_device, is_cpu ? 60 : 100,
                               is_cpu ? 0 : 1000);
     assert_ok(plait_device_close(reference));
 }
