@@ -17,8 +17,10 @@ static void fill(void) {
         x[i] = ldexpf(random_float(&seed, -1, 1), i < COUNT / 2 ? i % 42 - 20 : i % 108 + 20);
 }
 
-// `angle` is an expression in `v` or its `bits`. Unless it is shared, the cosine is that of its negative.
-static void check(const char *angle, bool is_shared) {
+static const char together[] = "s = sin(angle); c = cos(angle);", apart[] = "s = sin(angle); c = cos(-angle);";
+
+// `angle` is an expression in `v` or its `bits`, and `calls` sets `s` and `c`.
+static void check(const char *angle, const char *calls) {
     const char *source = text_of(&test_memory,
                                  "@group(0) @binding(0) var<storage> x: array<f32>;\n"
                                  "@group(0) @binding(1) var<storage, read_write> angles: array<f32>;\n"
@@ -26,9 +28,10 @@ static void check(const char *angle, bool is_shared) {
                                  "@group(0) @binding(3) var<storage, read_write> cosines: array<f32>;\n"
                                  "@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {\n"
                                  "  let v = x[id.x]; let bits = bitcast<u32>(v); let angle = %s;\n"
-                                 "  angles[id.x] = angle; sines[id.x] = sin(angle); cosines[id.x] = cos(%sangle);\n"
+                                 "  var s: f32; var c: f32; %s\n"
+                                 "  angles[id.x] = angle; sines[id.x] = s; cosines[id.x] = c;\n"
                                  "}",
-                                 angle, is_shared ? "" : "-");
+                                 angle, calls);
     fill();
     assert_ok(RUN_KERNEL(device, &(plait_kernel_desc){.wgsl = source}, plait_groups(COUNT / 64, 1, 1),
                          INPUT("x", x, COUNT), IN_OUT("angles", angles, COUNT), IN_OUT("sines", sines, COUNT),
@@ -41,8 +44,11 @@ static void check(const char *angle, bool is_shared) {
 }
 
 TEST(an_angle_may_have_any_size) {
-    check("v", true);
-    check("v", false);
+    check("v", together);
+    check("v", apart);
+    // The barrier keeps the compiler from flattening the branches.
+    check("v", "workgroupBarrier(); if (bits & 1) == 0 { s = sin(angle); sines[id.x] = s; } c = cos(angle);"
+               "if (bits & 1) == 1 { s = sin(angle); sines[id.x] = s; }");
 }
 
 TEST(a_bound_on_an_angle_is_never_too_low) {
@@ -53,9 +59,9 @@ TEST(a_bound_on_an_angle_is_never_too_low) {
         "fma(fract(v), 3e9, 1)",
         "v - floor(v * 0.5)",
         "atan(v) * -2e9",
-        "f32(bits & 1) / f32(1 + (bits >> 30)) + v",
+        "f32(bits >> 1) / f32(1 + (bits & 1) * 0x4000000)",
     };
-    for (size_t i = 0; i < COUNT_OF(bounded); i++) check(bounded[i], i % 2);
+    for (size_t i = 0; i < COUNT_OF(bounded); i++) check(bounded[i], i % 2 ? together : apart);
 }
 
 int main(int argc, char **argv) {

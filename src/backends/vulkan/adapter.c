@@ -70,7 +70,8 @@ static uint32_t find_family(const vk_QueueFamilyProperties *families, uint32_t c
 // copy while kernels run.
 //
 // But NVIDIA's driver gets the family with graphics. On release 580's other one, a pipeline that is launched while
-// another thread creates one may hang, or run the code of one that was destroyed.
+// another thread creates one may hang, or run the code of one that was destroyed. wgpu takes the family with graphics
+// too.
 static plait_status choose_families(vulkan_adapter *adapter, uint32_t driver) {
     vk_QueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = COUNT_OF(families);

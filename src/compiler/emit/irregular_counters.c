@@ -161,10 +161,10 @@ static void check_private_access(const loop_analysis *job, const ir_inst *access
         slope_of(job, ir_access_path(access)[i], MAX_DEPTH, true);
 }
 
-const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel) {
+const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool for_speed_too) {
     bool *is_irregular = ARENA_NEW(scratch, bool, kernel->value_count);
     const ranges *known = ranges_create(scratch, kernel);
-    ir_uniformity uniformity = ir_find_uniformity(scratch, kernel);
+    ir_uniformity uniformity = for_speed_too ? ir_find_uniformity(scratch, kernel) : (ir_uniformity){0};
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *loop = all.items[i];
@@ -173,7 +173,7 @@ const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kern
                              find_safe_exit(known, loop)};
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
-        if (!has_own_trip_count(&uniformity, loop)) continue;
+        if (!for_speed_too || !has_own_trip_count(&uniformity, loop)) continue;
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_LOAD, check_private_access);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_STORE, check_private_access);
     }

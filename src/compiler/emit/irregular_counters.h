@@ -6,9 +6,6 @@
 //     for (var i = low; i < 5; i--)                from -2147483646 runs 3 times, and some 2^31 with NVIDIA
 //     for (var i = low; i < high; i += 1 << 27)    from -2e9 to 2e9 runs 30 times, and once with NVIDIA
 //
-// It also finds those that index a private array, where each invocation has its own trip count. Unrolled, such a loop
-// leaves neighbours at different indices for its last iterations, and their accesses no longer share a cache line.
-//
 // For a graphics driver, the emitter combines such a counter in each iteration with a zero that the driver cannot see,
 // so that it is no induction variable and its loop is not unrolled. For CUDA it gives the loop a `#pragma unroll`.
 #ifndef PLAIT_COMPILER_EMIT_IRREGULAR_COUNTERS_H
@@ -17,6 +14,10 @@
 #include "compiler/ir/ir.h"
 
 // By value id: whether it is such a parameter of a loop.
-const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel);
+//
+// With `for_speed_too`, so is a counter that indexes a private array, where each invocation has its own trip count.
+// Unrolled, such a loop leaves neighbours at different indices for its last iterations, and their accesses no longer
+// share a cache line.
+const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool for_speed_too);
 
 #endif

@@ -1,5 +1,5 @@
 // Range reduction. An angle up to LARGE_ANGLE goes to the driver as it is. One up to HUGE_ANGLE loses its whole turns
-// in four ops, and a larger one in some sixty.
+// by a short formula, and a larger one by a formula of some sixty ops.
 #include "compiler/passes/angles.h"
 
 #include <math.h>
@@ -79,24 +79,23 @@ static ir_value *end_if(ir_builder *out, ir_inst *choice, ir_value *result) {
     return choice->results;
 }
 
-// The method of Cody and Waite. The first part of 2 pi has 8 bits, so that its product is exact even if the driver does
-// not fuse it.
+// Below HUGE_ANGLE this is the method of Cody and Waite. The first part of 2 pi has 8 bits, so that its product is
+// exact even if the driver does not fuse it.
 static ir_value *reduce_large_angle(ir_builder *out, ir_value *x) {
     const double first_part = 6.28125;
     ir_value *turns = ir_unary(out, IR_ROUND, with(out, IR_MUL, x, 0.5 / M_PI));
     ir_value *rest = ir_ternary(out, IR_FMA, turns, ir_number(out, PLAIT_F32, -first_part), x);
-    return ir_ternary(out, IR_FMA, turns, ir_number(out, PLAIT_F32, first_part - 2 * M_PI), rest);
+    rest = ir_ternary(out, IR_FMA, turns, ir_number(out, PLAIT_F32, first_part - 2 * M_PI), rest);
+    ir_inst *choice = begin_if(out, exceeds(out, ir_unary(out, IR_ABS, x), HUGE_ANGLE));
+    begin_else(out, choice, reduce_huge_angle(out, x));
+    return end_if(out, choice, rest);
 }
 
 // Drivers reduce an angle in f32, which loses as many bits as its whole part has.
 static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
-    ir_value *size = ir_unary(out, IR_ABS, x);
-    ir_inst *if_large = begin_if(out, exceeds(out, size, LARGE_ANGLE));
-    ir_value *of_large = reduce_large_angle(out, x);
-    ir_inst *if_huge = begin_if(out, exceeds(out, size, HUGE_ANGLE));
-    begin_else(out, if_huge, reduce_huge_angle(out, x));
-    begin_else(out, if_large, end_if(out, if_huge, of_large));
-    return end_if(out, if_large, x);
+    ir_inst *choice = begin_if(out, exceeds(out, ir_unary(out, IR_ABS, x), LARGE_ANGLE));
+    begin_else(out, choice, reduce_large_angle(out, x));
+    return end_if(out, choice, x);
 }
 
 // An upper bound of a number's magnitude, but for rounding.
@@ -112,12 +111,13 @@ static double largest(const ranges *known, const ir_value *value, int depth) {
     double of[3] = {0};
     for (uint32_t i = 0; i < inst->operand_count; i++) of[i] = largest(known, inst->operands[i], depth - 1);
     const ir_inst *floor = inst->op == IR_SUB ? ir_defined_by(inst->operands[1], IR_FLOOR) : NULL;
+    if (floor && floor->operands[0] == inst->operands[0]) return 1; // fract()
     switch (inst->op) {
     case IR_CONVERT:
     case IR_NEG:
     case IR_ABS: return of[0];
     case IR_ADD:
-    case IR_SUB: return floor && floor->operands[0] == inst->operands[0] ? 1 : of[0] + of[1]; // the first is fract()
+    case IR_SUB: return of[0] + of[1];
     case IR_MUL:
     case IR_FMA: return of[0] * of[1] + of[2];
     case IR_DIV: return ir_is_constant(inst->operands[1]) ? of[0] / of[1] : INFINITY;
@@ -154,7 +154,8 @@ static ir_value *corrected_sine(ir_builder *out, ir_value *x, ir_value *reduced_
                   ir_unary(out, IR_SIN, reduced_x));
 }
 
-// Where a sine needs a branch of its own for large angles, that takes the small ones too.
+// A sine that shares no reduction needs a branch for large angles. It then puts the series for tiny ones in that branch
+// too, so that the usual angle pays for neither.
 static ir_value *sine(ir_angles *pass, const ir_value *angle) {
     ir_builder *out = &pass->base->out;
     ir_value *x = rewrite_value(pass->base, angle);
@@ -163,7 +164,7 @@ static ir_value *sine(ir_angles *pass, const ir_value *angle) {
     ir_value *size = ir_unary(out, IR_ABS, x);
     ir_inst *choice =
         begin_if(out, ir_binary(out, IR_OR, with(out, IR_LT, size, NEAR_ZERO), exceeds(out, size, LARGE_ANGLE)));
-    begin_else(out, choice, corrected_sine(out, x, reduce_angle(out, x)));
+    begin_else(out, choice, corrected_sine(out, x, reduce_large_angle(out, x)));
     return end_if(out, choice, ir_unary(out, IR_SIN, x));
 }
 

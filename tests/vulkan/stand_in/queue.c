@@ -60,9 +60,9 @@ static VkResult QueueSubmit(VkQueue given, uint32_t count, const VkSubmitInfo *i
     if (!real.is_discrete) return real.device.QueueSubmit(given, count, infos, fence);
     const pretended_queue *queue = (const pretended_queue *)given;
     stand_in_controls.counts.transfer_submissions += queue->is_for_transfers;
-    static _Atomic int under_way;
+    static _Atomic int under_way; // like `queues`, it serves one device
     if (under_way++) violation("two threads submit at once, which NVIDIA's driver cannot take even on two queues");
-    sched_yield(); // so that another has time to
+    sched_yield(); // gives another thread the time to come in
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < count; i++) check_order(queue, &infos[i]);
     result = real.device.QueueSubmit(queue->real, count, infos, fence);

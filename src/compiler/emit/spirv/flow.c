@@ -369,7 +369,7 @@ void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *wri
     flow_writer flow = {writer,
                         &writer->module,
                         writer->target->spirv.is_lavapipe && lavapipe_needs_wrappers(writer->scratch, kernel),
-                        find_irregular_counters(writer->scratch, kernel),
+                        find_irregular_counters(writer->scratch, kernel, true),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->value_count),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->body.first->id),
                         .destinations = ARENA_NEW(writer->scratch, destination, kernel->inst_count)};

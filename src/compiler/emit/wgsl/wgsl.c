@@ -133,7 +133,7 @@ emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const 
                           .module = {.arena = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
                           .hidden = wgsl_find_hidden_values(scratch, kernel),
-                          .is_irregular = find_irregular_counters(scratch, kernel),
+                          .is_irregular = find_irregular_counters(scratch, kernel, true),
                           .matrix_functions = {.arena = scratch},
                           .options = options,
                           .needs_zeros = needs_zeros,
