@@ -32,7 +32,7 @@ static void *run_new_kernels(void *unused) {
     return unused;
 }
 
-// See choose_families() in the vulkan back end. The fault shows only where the driver compiles, so no number is one of
+// See backends/vulkan/program.c. The fault shows only where the driver compiles, so no number is one of
 // an earlier run's.
 TEST(a_new_kernel_never_runs_the_code_of_an_evicted_one) {
     next_number = (uint32_t)(time(NULL) % 40000 * 100000 + 1);

@@ -17,7 +17,7 @@ enum {
 // Its address is the physical device's handle. Lists end in zeros.
 typedef struct driver {
     uint32_t minor_version;
-    bool is_discrete, lacks_addresses, cannot_pin, is_nvidias;
+    bool is_discrete, lacks_addresses, cannot_pin;
     const char *extension;
     uint32_t least_lanes, most_lanes, most_subgroups;
     uint32_t memory_types[6];
@@ -47,9 +47,6 @@ static void get_more_properties(vk_PhysicalDevice handle, vk_PhysicalDevicePrope
     v11->subgroupSize = own->most_lanes;
     v11->subgroupSupportedStages = v11->subgroupSupportedOperations = UINT32_MAX;
     v11->maxMemoryAllocationSize = 1 << 30;
-    vk_PhysicalDeviceVulkan12Properties *v12 =
-        find_in_chain(out, vk_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
-    if (own->is_nvidias) v12->driverID = vk_DRIVER_ID_NVIDIA_PROPRIETARY;
     vk_PhysicalDeviceSubgroupSizeControlProperties *control =
         find_in_chain(out, vk_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES);
     if (!control) return;
@@ -170,16 +167,6 @@ TEST(a_family_without_graphics_computes_and_one_for_transfers_alone_copies) {
     assert_false(adapter.info.features & PLAIT_FEATURE_TIMING);
 }
 
-TEST(nvidias_driver_computes_on_its_family_with_graphics_if_it_has_one) {
-    driver own = {2, .is_nvidias = true,
-                  .families = {{ALL_WORK & ~vk_QUEUE_GRAPHICS_BIT, .queueCount = 8}, {ALL_WORK, .queueCount = 16}}};
-    assert_ok(read_adapter(&own));
-    assert_int_equal(adapter.families[FAMILY_COMPUTE].index, 1);
-    own.families[1].queueCount = 0;
-    assert_ok(read_adapter(&own));
-    assert_int_equal(adapter.families[FAMILY_COMPUTE].index, 0);
-}
-
 TEST(only_what_can_be_used_is_enabled_and_a_portability_driver_is_acknowledged) {
     const char *names[EXTENSION_COUNT];
     assert_ok(read_adapter(&(driver){3, .extension = "VK_KHR_portability_subset"}));
@@ -196,7 +183,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(subgroups_are_pinned_at_32_lanes_or_the_nearest_and_are_otherwise_not_trusted),
         cmocka_unit_test(each_use_gets_the_memory_that_suits_it),
         cmocka_unit_test(a_family_without_graphics_computes_and_one_for_transfers_alone_copies),
-        cmocka_unit_test(nvidias_driver_computes_on_its_family_with_graphics_if_it_has_one),
         cmocka_unit_test(only_what_can_be_used_is_enabled_and_a_portability_driver_is_acknowledged),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -238,6 +238,9 @@ TEST(a_grid_past_the_drivers_limit_on_any_axis_runs_in_parts_recorded_or_not) {
 }
 
 TEST(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables) {
+    const vulkan_adapter *adapters;
+    assert_ok(vulkan_adapters_list(&adapters, &(uint32_t){0}));
+    assert_true(adapters->needs_compiler_device || !vulkan_is("nvidia"));
     set_variable("PLAIT_CACHE_DIR", path_in(scratch_folder(), "cache"));
     for (uint64_t is_warm = 0; is_warm < 2; is_warm++) {
         reopen_device();
@@ -245,7 +248,8 @@ TEST(a_cached_pipeline_is_given_to_the_driver_and_has_its_tables) {
         int32_t words[] = {19, 3};
         assert_ok(plait_run(device, JOB(.kernel = own_kernel("look_up"), BINDINGS(IN_OUT(NULL, words, 2)))));
         assert_true(words[0] == 361 && words[1] == 9);
-        assert_true(counts->seeded_caches == is_warm && stats_now().disk_cache.hits == is_warm);
+        assert_int_equal(counts->seeded_caches, is_warm || adapters->needs_compiler_device);
+        assert_int_equal(stats_now().disk_cache.hits, is_warm);
     }
     restore_environment(NULL);
 }

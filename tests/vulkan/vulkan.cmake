@@ -50,6 +50,8 @@ endfunction()
 
 set(transfers runtime_buffers runtime_guest runtime_memory runtime_queues runtime_run runtime_tickets)
 add_vulkan_variant(discrete PLAIT_TEST_VULKAN=discrete ${own_tests} ${transfers} runtime_trace graph_recording)
+add_vulkan_variant(nvidia PLAIT_TEST_VULKAN=discrete,nvidia vulkan_commands vulkan_failures graph_compiling
+                   runtime_long_new_kernels)
 set(least ${own_tests} ${transfers})
 if(NOT PLAIT_SANITIZE) # which would only see the same code again
   get_directory_property(least TESTS)

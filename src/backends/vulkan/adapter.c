@@ -68,17 +68,11 @@ static uint32_t find_family(const vk_QueueFamilyProperties *families, uint32_t c
 
 // A family without graphics leaves the desktop responsive. One for transfers alone stands for the DMA engines, which
 // copy while kernels run.
-//
-// But NVIDIA's driver gets the family with graphics. On release 580's other one, a pipeline that is launched while
-// another thread creates one may hang, or run the code of one that was destroyed. wgpu takes the family with graphics
-// too.
-static plait_status choose_families(vulkan_adapter *adapter, uint32_t driver) {
+static plait_status choose_families(vulkan_adapter *adapter) {
     vk_QueueFamilyProperties families[MAX_FAMILIES];
     uint32_t count = COUNT_OF(families);
     adapter->instance->vk.GetPhysicalDeviceQueueFamilyProperties(adapter->handle, &count, families);
-    uint32_t compute = find_family(families, count, vk_QUEUE_COMPUTE_BIT | vk_QUEUE_GRAPHICS_BIT, 0);
-    if (compute == count || driver != vk_DRIVER_ID_NVIDIA_PROPRIETARY)
-        compute = find_family(families, count, vk_QUEUE_COMPUTE_BIT, vk_QUEUE_GRAPHICS_BIT);
+    uint32_t compute = find_family(families, count, vk_QUEUE_COMPUTE_BIT, vk_QUEUE_GRAPHICS_BIT);
     if (compute == count)
         return error_set(PLAIT_ERROR_NO_DEVICE, "%s has no queue for compute work. Fix: use another device.",
                          adapter->info.description);
@@ -211,13 +205,13 @@ plait_status vulkan_adapter_read(const vulkan_instance *instance, vk_PhysicalDev
                          "use device 'webgpu'.",
                          out->info.description, VULKAN_MAJOR(basic.apiVersion), VULKAN_MINOR(basic.apiVersion));
     plait_status status = vulkan_features_choose(out, basic.apiVersion);
+    if (status == PLAIT_OK) status = choose_families(out);
     if (status != PLAIT_OK) return status;
     device_properties all;
     read_properties(out, &all);
-    status = choose_families(out, all.v12.driverID);
-    if (status != PLAIT_OK) return status;
     out->spirv.is_lavapipe = all.v12.driverID == vk_DRIVER_ID_MESA_LLVMPIPE;
     out->may_truncate_loops = out->spirv.is_lavapipe && basic.driverVersion < TESTED_LAVAPIPE;
+    out->needs_compiler_device = all.v12.driverID == vk_DRIVER_ID_NVIDIA_PROPRIETARY;
     read_limits(out, &all);
     read_float_controls(out, &all.v12);
     read_subgroups(out, &all);

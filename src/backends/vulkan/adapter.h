@@ -67,8 +67,9 @@ typedef struct vulkan_adapter {
     spirv_target spirv;
     uint32_t emulated_matrix_lanes;
     plait_matrix_product products[IR_PORTABLE_PRODUCT_COUNT];
-    bool pins_subgroup_size; // the driver would otherwise choose among several
-    bool may_truncate_loops; // as older lavapipes do; only a probe can tell
+    bool pins_subgroup_size;    // the driver would otherwise choose among several
+    bool may_truncate_loops;    // as older lavapipes do; only a probe can tell
+    bool needs_compiler_device; // see program.c
 
     queue_family families[FAMILY_COUNT];
     uint32_t max_groups[3];

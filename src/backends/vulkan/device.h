@@ -5,6 +5,7 @@
 //     memory.h     sub-allocation               encoder.h   commands and barriers in a command buffer
 //     program.h    pipelines                    transfer.h  uploads and downloads
 //     probe.h      testing the driver at open   graph.h     recordings;  timer.h  timestamps
+//     device.c     the VkDevice itself
 //
 // Locks are taken in this order: a stream's, `graph_lock`, and then any one of the others.
 #ifndef PLAIT_BACKENDS_VULKAN_DEVICE_H
@@ -37,6 +38,11 @@ struct vulkan_device {
     // synchronisation when two take work at once, as reported in llama.cpp's pull request 28830.
     pthread_mutex_t submit_lock;
 
+    // See program.c. Where the first is set, `submit_lock` also covers creating and destroying a pipeline.
+    bool compiles_elsewhere;
+    pthread_mutex_t compiler_lock;
+    vulkan_device *compiler; // a second VkDevice, which runs nothing; created for the first kernel that is not cached
+
     pthread_mutex_t lock;                  // of the lists below, and of what each event says
     struct vulkan_stream *_Atomic streams; // all that were ever made; it only grows, so it is read without the lock
     struct timer_page *timer_pages;
@@ -46,6 +52,10 @@ struct vulkan_device {
     pthread_mutex_t graph_lock; // of the pool, while any of its command buffers is made, recorded or freed
     vk_CommandPool graph_pool;
 };
+
+// Only the handles, the calls, the layout and the locks. A device without queues can only create pipelines.
+plait_status vulkan_device_create(const vulkan_adapter *adapter, bool has_queues, vulkan_device **out_device);
+void vulkan_device_destroy(vulkan_device *device);
 
 // Notes whether the result says that the device is lost, and gives the status back.
 static inline plait_status vulkan_device_error(vulkan_device *device, vk_Result result, plait_status status) {

@@ -1,4 +1,10 @@
 // Makes a pipeline of a SPIR-V module. Each has a VkPipelineCache to itself, whose data is one entry of the disk cache.
+//
+// On the queues without graphics, NVIDIA's driver 580 may hang, or run a destroyed pipeline's code, if a new pipeline
+// is submitted while another thread creates one. So there a pipeline is created under the lock of submissions. To keep
+// that short, a second VkDevice compiles it first, with no lock, and the first only loads that one's cache data. The
+// queues with graphics have no such fault, but run kernels one at a time, and those with much workgroup memory more
+// slowly.
 #include "backends/vulkan/program.h"
 
 #include <string.h>
@@ -6,10 +12,18 @@
 #include "base/memory.h"
 #include "os/stack.h"
 
+static void exclude_submissions(vulkan_device *device) {
+    if (device->compiles_elsewhere) pthread_mutex_lock(&device->submit_lock);
+}
+
+static void allow_submissions(vulkan_device *device) {
+    if (device->compiles_elsewhere) pthread_mutex_unlock(&device->submit_lock);
+}
+
 static vk_Result create_pipeline(vulkan_device *device, vulkan_program *program, vk_ShaderModule module) {
     vk_PipelineShaderStageRequiredSubgroupSizeCreateInfo size = {
         vk_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-        .requiredSubgroupSize = device->target.spirv.subgroup_size};
+        .requiredSubgroupSize = device->adapter->spirv.subgroup_size};
     bool is_pinned = program->info.needs_subgroup_size && device->adapter->pins_subgroup_size;
     uint32_t flags =
         program->info.needs_full_subgroups ? vk_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
@@ -32,6 +46,7 @@ static void *call_driver(void *context) {
     compilation *job = context;
     vulkan_device *device = job->device;
     vulkan_program *program = job->program;
+    exclude_submissions(device);
     vk_PipelineCacheCreateInfo cache_info = {vk_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
                                              .initialDataSize = job->code->size, .pInitialData = job->code->bytes};
     if (device->vk.CreatePipelineCache(device->handle, &cache_info, NULL, &program->cache)) program->cache = NULL;
@@ -40,9 +55,11 @@ static void *call_driver(void *context) {
                                              .pCode = (const uint32_t *)job->code->text.source};
     vk_ShaderModule module;
     job->result = device->vk.CreateShaderModule(device->handle, &module_info, NULL, &module);
-    if (job->result) return NULL;
-    job->result = create_pipeline(device, program, module);
-    device->vk.DestroyShaderModule(device->handle, module, NULL);
+    if (!job->result) {
+        job->result = create_pipeline(device, program, module);
+        device->vk.DestroyShaderModule(device->handle, module, NULL);
+    }
+    allow_submissions(device);
     return NULL;
 }
 
@@ -70,15 +87,43 @@ static plait_status write_tables(vulkan_device *device, vulkan_program *program,
 }
 
 static void drop_cache(vulkan_device *device, vulkan_program *program) {
+    exclude_submissions(device);
     device->vk.DestroyPipelineCache(device->handle, program->cache, NULL);
+    allow_submissions(device);
     program->cache = NULL;
+}
+
+static void destroy_pipeline(vulkan_device *device, vulkan_program *program) {
+    exclude_submissions(device);
+    device->vk.DestroyPipeline(device->handle, program->pipeline, NULL);
+    allow_submissions(device);
+    drop_cache(device, program);
+}
+
+static plait_status compile_elsewhere_and_load(vulkan_device *device, vulkan_program *program, const executable *code) {
+    pthread_mutex_lock(&device->compiler_lock);
+    plait_status status = device->compiler ? PLAIT_OK : vulkan_device_create(device->adapter, false, &device->compiler);
+    pthread_mutex_unlock(&device->compiler_lock);
+    if (status != PLAIT_OK) return status;
+    vulkan_program first = {.info = program->info};
+    status = compile(device->compiler, &first, code);
+    size_t size = 0;
+    void *bytes = status == PLAIT_OK ? vulkan_program_take_binary(device->compiler, &first, &size) : NULL;
+    destroy_pipeline(device->compiler, &first);
+    executable compiled = *code;
+    compiled.bytes = bytes;
+    compiled.size = bytes ? size : 0;
+    if (status == PLAIT_OK) status = compile(device, program, &compiled);
+    host_free(bytes);
+    return status;
 }
 
 plait_status vulkan_program_load(backend_device *opened, const executable *code, backend_program **out_program) {
     vulkan_program *program = host_allocate(sizeof *program);
     if (!program) return error_host_memory(sizeof *program);
     *program = (vulkan_program){.signature = code->signature, .info = *(const spirv_code_info *)code->code_info};
-    plait_status status = compile(opened, program, code);
+    bool goes_elsewhere = ((vulkan_device *)opened)->compiles_elsewhere && !code->bytes;
+    plait_status status = (goes_elsewhere ? compile_elsewhere_and_load : compile)(opened, program, code);
     if (code->bytes) drop_cache(opened, program);
     if (status == PLAIT_OK) status = write_tables(opened, program, &code->text);
     if (status == PLAIT_OK) *out_program = program;
@@ -101,8 +146,7 @@ void *vulkan_program_take_binary(backend_device *opened, backend_program *loaded
 void vulkan_program_unload(backend_device *opened, backend_program *loaded) {
     vulkan_device *device = opened;
     vulkan_program *program = loaded;
-    device->vk.DestroyPipeline(device->handle, program->pipeline, NULL);
-    drop_cache(device, program);
+    destroy_pipeline(device, program);
     vulkan_release(device, &program->tables);
     host_free(program);
 }

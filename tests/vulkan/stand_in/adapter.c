@@ -45,6 +45,7 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice adapter, VkPhysicalDev
     VkPhysicalDeviceVulkan12Properties *v12 =
         find_in_chain(out, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     v11->maxMemoryAllocationSize = LEAST_ALLOCATION_BYTES;
+    if (real.is_nvidias) v12->driverID = VK_DRIVER_ID_NVIDIA_PROPRIETARY;
     if (!real.is_least) return;
     lower_limits(&out->properties);
     if (!real.keeps_subgroups) v11->subgroupSupportedOperations = VK_SUBGROUP_FEATURE_BASIC_BIT;

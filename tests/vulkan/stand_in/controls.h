@@ -7,6 +7,7 @@
 //                  host cannot map, or reads only with an invalidation, or reads slowly
 //     subgroups    with `least`: it keeps its subgroups, but does not say how small they may be
 //     discrete     memory and queues as on a discrete GPU, with a family for transfers
+//     nvidia       with `discrete`: NVIDIA's driver, on which no pipeline may be created beside a submission
 //     truncating   an older lavapipe, whose kernels end early
 //     second       a second device, whose driver has only Vulkan 1.1
 //     unchecked    no validation layer, as in a build with sanitizers, where its locks would hide our races

@@ -71,6 +71,7 @@ static VkResult CreateInstance(const VkInstanceCreateInfo *info, const VkAllocat
     real.keeps_subgroups = is_asked("subgroups");
     real.is_discrete = is_asked("discrete");
     real.is_truncating = is_asked("truncating");
+    real.is_nvidias = is_asked("nvidia");
     real.has_second = is_asked("second");
     VkApplicationInfo application = *info->pApplicationInfo;
     if (real.is_least) application.apiVersion = VK_API_VERSION_1_2; // so that the layer refuses anything newer

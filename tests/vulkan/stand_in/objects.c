@@ -41,7 +41,10 @@ static VkResult CreateComputePipelines(VkDevice device, VkPipelineCache cache, u
                                        const VkComputePipelineCreateInfo *infos, const VkAllocationCallbacks *heap,
                                        VkPipeline *out_pipelines) {
     VkResult result = injected_failure();
+    bool is_alone = real.is_nvidias && device == real.device_with_queues;
+    if (is_alone) begin_alone("a pipeline's creation");
     if (!result) result = real.device.CreateComputePipelines(device, cache, count, infos, heap, out_pipelines);
+    if (is_alone) end_alone();
     stand_in_controls.objects += result ? 0 : count;
     return result;
 }

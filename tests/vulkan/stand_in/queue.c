@@ -2,6 +2,7 @@
 // wait between two of them, so that is checked here.
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 
 #include "vulkan/stand_in/stand_in.h"
 
@@ -24,7 +25,20 @@ static pretended_queue queues[COMPUTE_QUEUES + TRANSFER_QUEUES];
 static last_signal signals[MAX_TIMELINES];
 static uint64_t seen[MAX_TIMELINES]; // the value of each of those timelines, as the host last read it
 
+static const char *_Atomic call_under_way;
+
+void begin_alone(const char *call) {
+    const char *other = atomic_exchange(&call_under_way, call);
+    if (other) violation("%s overlaps %s, which may hang NVIDIA's driver", call, other);
+    sched_yield(); // gives another thread the time to come in
+}
+
+void end_alone(void) {
+    call_under_way = NULL;
+}
+
 static void GetDeviceQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue *out_queue) {
+    real.device_with_queues = device;
     if (!real.is_discrete) return real.device.GetDeviceQueue(device, family, index, out_queue);
     pretended_queue *queue = &queues[family == TRANSFER_FAMILY ? COMPUTE_QUEUES + index : index];
     real.device.GetDeviceQueue(device, 0, 0, &queue->real);
@@ -60,14 +74,12 @@ static VkResult QueueSubmit(VkQueue given, uint32_t count, const VkSubmitInfo *i
     if (!real.is_discrete) return real.device.QueueSubmit(given, count, infos, fence);
     const pretended_queue *queue = (const pretended_queue *)given;
     stand_in_controls.counts.transfer_submissions += queue->is_for_transfers;
-    static _Atomic int under_way; // like `queues`, it serves one device
-    if (under_way++) violation("two threads submit at once, which NVIDIA's driver cannot take even on two queues");
-    sched_yield(); // gives another thread the time to come in
+    begin_alone("a submission");
     pthread_mutex_lock(&lock);
     for (uint32_t i = 0; i < count; i++) check_order(queue, &infos[i]);
     result = real.device.QueueSubmit(queue->real, count, infos, fence);
     pthread_mutex_unlock(&lock);
-    under_way--;
+    end_alone();
     return result;
 }
 

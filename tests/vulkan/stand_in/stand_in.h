@@ -17,8 +17,9 @@ enum { LEAST_ALLOCATION_BYTES = 1 << 30 };
 enum { LEAST_ALLOCATIONS = 64, LEAST_GROUPS = 65535, LEAST_PUSHED_BYTES = 128, LARGEST_ATOM = 256 };
 
 typedef struct stand_in_state {
-    bool is_least, keeps_subgroups, is_discrete, is_truncating, has_second;
-    VkPhysicalDevice adapter; // of the last device that was created
+    bool is_least, keeps_subgroups, is_discrete, is_truncating, is_nvidias, has_second;
+    VkPhysicalDevice adapter;             // of the last device that was created
+    _Atomic(VkDevice) device_with_queues; // the last whose queues were asked for
     // The real functions. Those of devices are the loader's, which serve any device.
     vk_instance_calls instance;
     vk_device_calls device;
@@ -40,6 +41,11 @@ extern const replacement adapter_replacements[], memory_replacements[], queue_re
 
 // Prints the message and aborts.
 __attribute__((format(printf, 1, 2))) _Noreturn void violation(const char *format, ...);
+
+// Around a call that NVIDIA's driver cannot take beside another such: any submission, and creating a pipeline on the
+// device that has the queues. Like the discrete GPU's queues, these serve one device.
+void begin_alone(const char *call);
+void end_alone(void);
 
 // The result that a call which can fail is to give in place of running, or VK_SUCCESS.
 VkResult injected_failure(void);
