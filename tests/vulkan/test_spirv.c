@@ -176,6 +176,42 @@ TEST(a_sum_stays_one_cooperative_matrix_round_a_loop) {
     assert_int_equal(count(&code, SpvOpTypeCooperativeMatrixKHR), 0);
 }
 
+static emitted matrix_beside(int words, int bytes) {
+    return module_for(
+        MODEL_NVIDIA,
+        text_of(&test_memory,
+                "enable subgroup_matrix;" OUT "array<f32>; var<workgroup> tile: array<f32, %d>;"
+                "var<workgroup> flags: array<u8, %d>; var<workgroup> one: u32;" MAIN
+                "{ tile[i] = 1; flags[i] = i; one = 2; workgroupBarrier(); out[i] = f32(flags[i / 2] + one);"
+                "subgroupMatrixStore<row_major>(&out, 64,"
+                "  subgroupMatrixLoad<subgroup_matrix_result<f32, 16, 16>, row_major>(&tile, 0, 16), 16); }",
+                words, bytes));
+}
+
+TEST(beside_a_cooperative_matrix_each_workgroup_array_is_a_multiple_of_16_bytes) {
+    emitted code = matrix_beside(257, 40);
+    assert_true(count(&code, SpvOpCooperativeMatrixLoadKHR) > 0);
+    assert_int_equal(workgroup_bytes(&code), 1040 + 48 + 16);
+    code = matrix_beside((48 << 10) / 4 - 11, 40); // which leaves no room for that
+    assert_int_equal(count(&code, SpvOpTypeCooperativeMatrixKHR), 0);
+    assert_int_equal(workgroup_bytes(&code), 48 << 10);
+}
+
+static size_t hidden_in(const char *expression) {
+    emitted code =
+        module_for(MODEL_NVIDIA,
+                   text_of(&test_memory, OUT "array<i64>;" MAIN "{ let x = i32(out[i]); out[i] = %s; }", expression));
+    return count(&code, SpvOpBitwiseXor);
+}
+
+TEST(a_sign_extension_is_hidden_only_where_it_may_be_scaled_by_2_to_the_31) {
+    assert_int_not_equal(hidden_in("i64(x) * 2147483648"), 0);
+    assert_int_not_equal(hidden_in("i64(u64(x) << i)"), 0);
+    assert_int_equal(hidden_in("i64(x) * i64(x + 1)"), 0);
+    assert_int_equal(hidden_in("i64(x) * 1000"), 0);
+    assert_int_equal(hidden_in("i64(i) * 2147483648"), 0);
+}
+
 TEST(spirv_is_not_handed_over_as_text) {
     plait_kernel_desc desc = {.wgsl = OUT "u32;" MAIN "{ out = 1; }"};
     char *code = NULL;
@@ -197,6 +233,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(what_a_device_lacks_is_refused_by_name),
         cmocka_unit_test(a_module_never_takes_more_workgroup_memory_than_the_device_has),
         cmocka_unit_test(a_sum_stays_one_cooperative_matrix_round_a_loop),
+        cmocka_unit_test(beside_a_cooperative_matrix_each_workgroup_array_is_a_multiple_of_16_bytes),
+        cmocka_unit_test(a_sign_extension_is_hidden_only_where_it_may_be_scaled_by_2_to_the_31),
         cmocka_unit_test(spirv_is_not_handed_over_as_text),
     };
     return RUN_TESTS(tests, argc, argv);

@@ -8,6 +8,7 @@
 
 #include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/lavapipe.h"
+#include "compiler/emit/sign_extensions.h"
 #include "compiler/emit/spirv/writer.h"
 
 // Of constructs in one function. SPIR-V allows 1,023, and accesses add a few.
@@ -37,6 +38,7 @@ typedef struct flow_writer {
     spirv_module *module;
     bool has_wrappers;
     const bool *is_irregular;  // see emit/irregular_counters.h
+    const bool *is_scaled;     // see emit/sign_extensions.h
     spirv_id *carriers;        // by value id: the variable that passes a result or a parameter
     spirv_id *functions;       // by instruction id
     destination *destinations; // likewise
@@ -253,18 +255,18 @@ static void write_if(flow_writer *flow, const ir_inst *inst) {
     spirv_begin_block(module, end);
 }
 
+// Defines the value again, combined with a zero that the driver cannot see.
+static void hide(spirv_writer *writer, const ir_value *value) {
+    plait_scalar integer = ir_scalar_width(value->type) == 64 ? PLAIT_U64 : PLAIT_U32;
+    spirv_id zero = spirv_hidden_zero(writer), bits = spirv_bits_of(writer, value->type, spirv_id_of(writer, value));
+    if (integer == PLAIT_U64) zero = spirv_unary(&writer->module, OpUConvert, integer, zero);
+    bits = spirv_binary(&writer->module, OpBitwiseXor, integer, bits, zero);
+    spirv_define(writer, value, spirv_from_bits(writer, value->type, bits));
+}
+
 static void hide_irregular_counters(const flow_writer *flow, const ir_inst *loop) {
-    spirv_writer *writer = flow->writer;
-    for (uint32_t i = 0; i < loop->operand_count; i++) {
-        const ir_value *counter = &loop->construct->parameters[i];
-        if (!flow->is_irregular[counter->id]) continue;
-        plait_scalar integer = ir_scalar_width(counter->type) == 64 ? PLAIT_U64 : PLAIT_U32;
-        spirv_id zero = spirv_hidden_zero(writer),
-                 bits = spirv_bits_of(writer, counter->type, spirv_id_of(writer, counter));
-        if (integer == PLAIT_U64) zero = spirv_unary(&writer->module, OpUConvert, integer, zero);
-        bits = spirv_binary(&writer->module, OpBitwiseXor, integer, bits, zero);
-        spirv_define(writer, counter, spirv_from_bits(writer, counter->type, bits));
-    }
+    for (uint32_t i = 0; i < loop->operand_count; i++)
+        if (flow->is_irregular[loop->construct->parameters[i].id]) hide(flow->writer, &loop->construct->parameters[i]);
 }
 
 static void write_loop(flow_writer *flow, const ir_inst *loop) {
@@ -314,7 +316,11 @@ static void write_call(flow_writer *flow, const ir_inst *call) {
 
 static void write_instruction(flow_writer *flow, const ir_inst *inst) {
     spirv_writer *writer = flow->writer;
-    if (ir_op_is_pure(inst->op)) return spirv_define(writer, inst->results, spirv_write_pure(writer, inst));
+    if (ir_op_is_pure(inst->op)) {
+        spirv_define(writer, inst->results, spirv_write_pure(writer, inst));
+        if (flow->is_scaled[inst->results->id]) hide(writer, inst->results);
+        return;
+    }
     if (ir_op_is_matrix(inst->op)) return spirv_write_matrix_op(writer, inst);
     if (ir_op_is_access(inst->op)) return spirv_write_access(writer, inst);
     if (ir_op_is_subgroup_call(inst->op)) return spirv_write_subgroup_call(writer, inst);
@@ -370,6 +376,7 @@ void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *wri
                         &writer->module,
                         writer->target->spirv.is_lavapipe && lavapipe_needs_wrappers(writer->scratch, kernel),
                         find_irregular_counters(writer->scratch, kernel, true),
+                        find_scaled_sign_extensions(writer->scratch, kernel),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->value_count),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->body.first->id),
                         .destinations = ARENA_NEW(writer->scratch, destination, kernel->inst_count)};

@@ -12,7 +12,7 @@
 #include "compiler/ir/opaque_matrix.h"
 #include "compiler/ir/sum.h"
 
-enum { WORD = sizeof(uint32_t), MAX_ALIGNMENT = 16, MAX_SIDE = 32 };
+enum { WORD = sizeof(uint32_t), MAX_SIDE = 32 };
 
 // Which ops and values are cooperative
 
@@ -182,10 +182,10 @@ static spirv_id *find_positions(spirv_writer *writer, ir_matrix matrix, bool fin
     uint8_t table[MAX_SIDE * WORD];
     INVARIANT(matrix.rows <= MAX_SIDE && matrix.columns <= MAX_SIDE);
     for (uint32_t i = 0; i < MAX_SIDE * size; i++) table[i] = (uint8_t)(i % size ? 0x3C : i / size);
-    spirv_place place =
-        spirv_read_only_place(spirv_table(writer, &names[size], table, (size_t)MAX_SIDE * size), MAX_ALIGNMENT);
+    spirv_place place = spirv_read_only_place(spirv_table(writer, &names[size], table, (size_t)MAX_SIDE * size),
+                                              SPIRV_MATRIX_ALIGNMENT);
     spirv_id whole = move_whole(writer, (ir_matrix_form){matrix, .is_column_major = finds_rows}, place,
-                                spirv_u32(&writer->module, 0), MAX_ALIGNMENT, 0);
+                                spirv_u32(&writer->module, 0), SPIRV_MATRIX_ALIGNMENT, 0);
     spirv_id *positions = take_apart(writer, matrix, whole);
     for (uint32_t i = 0; i < element_count(writer, matrix); i++)
         positions[i] = spirv_with_u32(&writer->module, OpBitwiseAnd, positions[i], UINT8_MAX);
@@ -254,7 +254,8 @@ static void write_access(spirv_writer *writer, const ir_inst *access) {
     spirv_tile tile = spirv_tile_of(writer, access);
     ir_matrix matrix = tile.form.matrix;
     const spirv_leaf *leaf = tile.start.leaf;
-    uint32_t align = MAX(MIN(ir_matrix_line_bytes(tile.form), MAX_ALIGNMENT), leaf ? leaf->unit * leaf->width : 0);
+    uint32_t align =
+        MAX(MIN(ir_matrix_line_bytes(tile.form), SPIRV_MATRIX_ALIGNMENT), leaf ? leaf->unit * leaf->width : 0);
     spirv_id stored = access->op == IR_MATRIX_STORE
                           ? spirv_gather_matrix(writer, matrix, ir_access_data(access) + IR_MATRIX_WORDS)
                           : 0;

@@ -10,6 +10,8 @@
 
 #include "compiler/emit/spirv/writer.h"
 
+enum { SPIRV_MATRIX_ALIGNMENT = 16 }; // the most that a cooperative matrix needs, in bytes
+
 typedef struct spirv_leaf {
     uint64_t offset;        // of its first element in the variable, which tells it from the other leaves
     uint32_t count;         // of its elements
@@ -62,7 +64,7 @@ static inline spirv_place spirv_read_only_place(spirv_id address, uint32_t align
 
 // variables.c
 
-// Finds and declares the leaves.
+// Finds and declares the leaves. It follows spirv_plan_matrices(), whose plan it may drop.
 void spirv_declare_variables(spirv_writer *writer);
 // At the entry point's start. Workgroup memory is followed by a barrier.
 void spirv_zero_variables(spirv_writer *writer, ir_space space);

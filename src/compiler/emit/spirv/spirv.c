@@ -96,8 +96,8 @@ emitted emit_spirv(struct arena *arena, const ir_kernel *kernel, const ir_signat
     writer.merged = merge_accesses(scratch, writer.kernel, signature, writer.assumptions, has_room_for_quads(&writer));
     spirv_begin_module(&writer.module, scratch, kernel->line ? kernel->file : NULL);
     spirv_begin_inputs(&writer);
-    spirv_declare_variables(&writer);
     spirv_plan_matrices(&writer);
+    spirv_declare_variables(&writer);
     spirv_write_functions(&writer, needs_zeros ? zero_all_memory : zero_private_memory);
     spirv_end_inputs(&writer);
     set_modes(&writer);

@@ -144,6 +144,28 @@ static void add_spare_cells(const spirv_writer *writer, leaf_list leaves) {
     for (size_t i = 0; i < leaves.count; i++) leaves.items[i]->has_spare_cell = leaves.items[i]->has_checked_atomics;
 }
 
+static uint32_t declared_cells(const spirv_leaf *leaf, bool is_padded) {
+    uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_spare_cell;
+    if (!is_padded || leaf->storage_class != StorageClassWorkgroup) return count;
+    return (uint32_t)ir_round_up(count, MAX(SPIRV_MATRIX_ALIGNMENT / (leaf->unit * leaf->width), 1));
+}
+
+// A cooperative matrix in workgroup memory must be aligned, and a module cannot say where an array starts. NVIDIA's
+// driver packs the arrays in an order of its own, and rounds a matrix's address down. So each array is padded to a
+// multiple of that alignment. Where there is no room for that, the matrices are emulated.
+static bool pad_for_matrices(spirv_writer *writer, leaf_list leaves) {
+    uint64_t bytes = 0;
+    bool has_matrices = false;
+    for (size_t i = 0; writer->fragments && i < leaves.count; i++) {
+        const spirv_leaf *leaf = leaves.items[i];
+        has_matrices |= leaf->has_matrices;
+        if (leaf->storage_class == StorageClassWorkgroup)
+            bytes += (uint64_t)declared_cells(leaf, true) * leaf->unit * leaf->width;
+    }
+    if (has_matrices && bytes > writer->target->limits.max_workgroup_bytes) writer->fragments = NULL;
+    return has_matrices && writer->fragments;
+}
+
 void spirv_declare_variables(spirv_writer *writer) {
     enum { LARGEST_CELL = 32 };
     spirv_module *module = &writer->module;
@@ -163,11 +185,12 @@ void spirv_declare_variables(spirv_writer *writer) {
     check_room(writer, leaves);
     interleave_private_memory(writer, leaves);
     add_spare_cells(writer, leaves);
+    bool is_padded = pad_for_matrices(writer, leaves);
     for (uint32_t size = LARGEST_CELL; size; size /= 2) // so that the driver needs no padding between them
         for (size_t i = 0; i < leaves.count; i++) {
             spirv_leaf *leaf = leaves.items[i];
             if (leaf->unit * leaf->width != size) continue;
-            uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_spare_cell;
+            uint32_t count = declared_cells(leaf, is_padded);
             leaf->variable =
                 spirv_variable(module, leaf->storage_class, spirv_array(module, spirv_cell_type(module, leaf), count));
         }

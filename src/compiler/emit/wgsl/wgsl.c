@@ -4,6 +4,7 @@
 
 #include "compiler/emit/irregular_counters.h"
 #include "compiler/emit/lavapipe.h"
+#include "compiler/emit/sign_extensions.h"
 #include "compiler/emit/wgsl/writer.h"
 #include "compiler/passes/pipeline.h"
 
@@ -134,6 +135,7 @@ emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const 
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
                           .hidden = wgsl_find_hidden_values(scratch, kernel),
                           .is_irregular = find_irregular_counters(scratch, kernel, true),
+                          .is_scaled = find_scaled_sign_extensions(scratch, kernel),
                           .matrix_functions = {.arena = scratch},
                           .options = options,
                           .needs_zeros = needs_zeros,

@@ -44,6 +44,7 @@ typedef struct wgsl_writer {
     map matrix_functions;     // the names of those that the module has
     const bool *hidden;       // by value id: the driver must not see how it was computed
     const bool *is_irregular; // likewise: a loop counter that it must not follow; see emit/irregular_counters.h
+    const bool *is_scaled;    // likewise; see emit/sign_extensions.h
 
     const wgsl_options *options;
     bool has_wrappers;          // jumps leave by wrapper loops; see lavapipe.h
