@@ -39,10 +39,13 @@ static VkPhysicalDevice find_physical(const char *description) {
     return VK_NULL_HANDLE;
 }
 
+// One without graphics, as plait takes. On NVIDIA's driver it is the quicker.
 static uint32_t find_compute_family(void) {
     VkQueueFamilyProperties families[MOST_LISTED];
     uint32_t count = MOST_LISTED;
     vk.GetPhysicalDeviceQueueFamilyProperties(vk.physical, &count, families);
+    for (uint32_t i = 0; i < count; i++)
+        if ((families[i].queueFlags & (VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)) == VK_QUEUE_COMPUTE_BIT) return i;
     for (uint32_t i = 0; i < count; i++)
         if (families[i].queueFlags & VK_QUEUE_COMPUTE_BIT) return i;
     die("the peer's device has no queue that computes. Fix: install a newer driver.");
