@@ -180,6 +180,8 @@ TEST(arguments_go_to_mapped_memory_when_the_devices_own_is_full) {
 TEST(a_kernel_that_the_driver_cannot_compile_is_an_error) {
     plait_kernel_desc source = source_of("negate");
     plait_kernel kernel;
+    assert_ok(plait_kernel_create(device, &(plait_kernel_desc){.wgsl = "@compute @workgroup_size(1) fn first() {}"},
+                                  &kernel)); // which creates the device for compiling, if the driver needs one
     controls()->failure = vk_ERROR_UNKNOWN;
     controls()->until_failure = 3; // its cache, its module and then its pipeline
     assert_fails(plait_kernel_create(device, &source, &kernel), PLAIT_ERROR_COMPILER, "negate.wgsl: the Vulkan driver");
