@@ -12,7 +12,7 @@
 #include "support/spirv_targets.h"
 
 enum { GPU_WORKGROUP_BYTES = 226 << 10, GPU_PRIVATE_BYTES = 128 << 10 }; // past these, cuda refuses the kernel
-enum { MAX_CUDA_BYTES = 384 << 10 }; // larger ones test how cpu splits a kernel, and take NVRTC ten seconds each
+enum { MAX_CUDA_BYTES = 128 << 10 }; // the few larger ones would take NVRTC half as long as all the rest
 
 typedef struct emission {
     struct arena *arena;

@@ -36,6 +36,7 @@ target_link_libraries(vulkan_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(test_support vulkan_stand_in)
 
 # The same programs on devices that seem to be others. These are the ones that reach code which differs there.
+# Lavapipe does not optimise their kernels, which saves a third of the time.
 function(add_vulkan_variant suffix settings)
   foreach(name ${ARGN})
     add_test(NAME ${name}_vulkan_${suffix} COMMAND ${name})
@@ -44,7 +45,7 @@ function(add_vulkan_variant suffix settings)
     get_test_property(${name} LABELS labels)
     list(REMOVE_ITEM labels NOTFOUND)
     set_tests_properties(${name}_vulkan_${suffix} PROPERTIES TIMEOUT 600 LABELS "${labels}"
-                         ENVIRONMENT "${environment};${settings};PLAIT_TEST_ONLY=vulkan")
+                         ENVIRONMENT "${environment};${settings};PLAIT_TEST_ONLY=vulkan;GALLIVM_PERF=nopt")
   endforeach()
 endfunction()
 
