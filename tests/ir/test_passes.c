@@ -313,7 +313,9 @@ TEST(a_split_reciprocal_gives_the_nearest_quotient_and_keeps_zeros_and_infinitie
 
 static bool has_irregular_counter(const char *loop) {
     const ir_kernel *kernel = compile(text_of(&arena, "var sum = 0u; %s out[t] = sum;", loop)).guarded;
-    return memchr(find_irregular_counters(&arena, kernel, true), true, kernel->value_count);
+    bool *marked = ARENA_NEW(&arena, bool, kernel->value_count);
+    mark_irregular_counters(&arena, kernel, true, marked);
+    return memchr(marked, true, kernel->value_count);
 }
 
 TEST(a_counter_is_irregular_if_it_is_a_float_or_may_overflow) {

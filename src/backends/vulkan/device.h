@@ -39,7 +39,7 @@ struct vulkan_device {
     pthread_mutex_t submit_lock;
 
     // See program.c. Where the first is set, `submit_lock` also covers creating and destroying a pipeline.
-    bool compiles_elsewhere;
+    bool uses_compiler_device;
     pthread_mutex_t compiler_lock;
     vulkan_device *compiler; // a second VkDevice, which runs nothing; created for the first kernel that is not cached
 

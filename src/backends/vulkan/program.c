@@ -13,11 +13,11 @@
 #include "os/stack.h"
 
 static void exclude_submissions(vulkan_device *device) {
-    if (device->compiles_elsewhere) pthread_mutex_lock(&device->submit_lock);
+    if (device->uses_compiler_device) pthread_mutex_lock(&device->submit_lock);
 }
 
 static void allow_submissions(vulkan_device *device) {
-    if (device->compiles_elsewhere) pthread_mutex_unlock(&device->submit_lock);
+    if (device->uses_compiler_device) pthread_mutex_unlock(&device->submit_lock);
 }
 
 static vk_Result create_pipeline(vulkan_device *device, vulkan_program *program, vk_ShaderModule module) {
@@ -100,7 +100,8 @@ static void destroy_pipeline(vulkan_device *device, vulkan_program *program) {
     drop_cache(device, program);
 }
 
-static plait_status compile_elsewhere_and_load(vulkan_device *device, vulkan_program *program, const executable *code) {
+// Compiles on the second device, and loads the result into the first.
+static plait_status compile_then_load(vulkan_device *device, vulkan_program *program, const executable *code) {
     pthread_mutex_lock(&device->compiler_lock);
     plait_status status = device->compiler ? PLAIT_OK : vulkan_device_create(device->adapter, false, &device->compiler);
     pthread_mutex_unlock(&device->compiler_lock);
@@ -122,8 +123,9 @@ plait_status vulkan_program_load(backend_device *opened, const executable *code,
     vulkan_program *program = host_allocate(sizeof *program);
     if (!program) return error_host_memory(sizeof *program);
     *program = (vulkan_program){.signature = code->signature, .info = *(const spirv_code_info *)code->code_info};
-    bool goes_elsewhere = ((vulkan_device *)opened)->compiles_elsewhere && !code->bytes;
-    plait_status status = (goes_elsewhere ? compile_elsewhere_and_load : compile)(opened, program, code);
+    vulkan_device *device = opened;
+    plait_status status = device->uses_compiler_device && !code->bytes ? compile_then_load(device, program, code)
+                                                                       : compile(device, program, code);
     if (code->bytes) drop_cache(opened, program);
     if (status == PLAIT_OK) status = write_tables(opened, program, &code->text);
     if (status == PLAIT_OK) *out_program = program;

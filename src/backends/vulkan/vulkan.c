@@ -79,8 +79,8 @@ static plait_status vulkan_open(uint32_t ordinal, backend_device **out_device) {
     if (status == PLAIT_OK) status = create_shared_objects(device);
     if (status == PLAIT_OK) status = vulkan_flush_thread_start(device);
     if (status == PLAIT_OK) status = vulkan_matrices_confirm(device);
-    device->compiles_elsewhere = adapter->needs_compiler_device; // a probe has no other thread beside it
-    device->submissions = 0;                                     // the caller's counters leave out any probe
+    device->uses_compiler_device = adapter->needs_compiler_device; // a probe has no other thread beside it
+    device->submissions = 0;                                       // the caller's counters leave out any probe
     if (status == PLAIT_OK) *out_device = device;
     if (status != PLAIT_OK) vulkan_close(device);
     return status;

@@ -149,11 +149,14 @@ static const ir_inst *find_safe_exit(const ranges *known, const ir_inst *loop) {
     return may_wrap || distance > least + UINT32_MAX ? NULL : counted.exit_test;
 }
 
-// Whether the invocations start with the same counter, and stop at different bounds.
-static bool has_own_trip_count(const ir_uniformity *uniformity, const ir_inst *loop) {
+// Whether the invocations start with the same counter, and stop at different bounds. `uniformity` is found when it is
+// first needed.
+static bool has_own_trip_count(struct arena *scratch, const ir_kernel *kernel, ir_uniformity *uniformity,
+                               const ir_inst *loop) {
     ir_induction counted;
-    return ir_loop_latch(loop) && ir_find_induction(loop, &counted) && ir_is_uniform(uniformity, counted.counter) &&
-           !ir_is_uniform(uniformity, counted.bound);
+    if (!ir_loop_latch(loop) || !ir_find_induction(loop, &counted) || ir_is_constant(counted.bound)) return false;
+    if (!uniformity->varies) *uniformity = ir_find_uniformity(scratch, kernel);
+    return ir_is_uniform(uniformity, counted.counter) && !ir_is_uniform(uniformity, counted.bound);
 }
 
 static void check_private_access(const loop_analysis *job, const ir_inst *access) {
@@ -161,21 +164,20 @@ static void check_private_access(const loop_analysis *job, const ir_inst *access
         slope_of(job, ir_access_path(access)[i], MAX_DEPTH, true);
 }
 
-const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool for_speed_too) {
-    bool *is_irregular = ARENA_NEW(scratch, bool, kernel->value_count);
+void mark_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool with_private_indices, bool *marked) {
     const ranges *known = ranges_create(scratch, kernel);
-    ir_uniformity uniformity = for_speed_too ? ir_find_uniformity(scratch, kernel) : (ir_uniformity){0};
+    ir_uniformity uniformity = {0};
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *loop = all.items[i];
         if (loop->op != IR_LOOP) continue;
-        loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count), is_irregular,
-                             find_safe_exit(known, loop)};
+        loop_analysis job = {loop, ARENA_NEW(scratch, double, loop->operand_count),
+                             .safe_exit = find_safe_exit(known, loop)};
+        job.is_irregular = marked;
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_CONTINUE, note_steps);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_IF, check_exit);
-        if (!for_speed_too || !has_own_trip_count(&uniformity, loop)) continue;
+        if (!with_private_indices || !has_own_trip_count(scratch, kernel, &uniformity, loop)) continue;
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_LOAD, check_private_access);
         visit_each(&job, loop->construct->regions, MAX_NESTING, IR_STORE, check_private_access);
     }
-    return is_irregular;
 }

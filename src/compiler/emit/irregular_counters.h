@@ -13,11 +13,11 @@
 
 #include "compiler/ir/ir.h"
 
-// By value id: whether it is such a parameter of a loop.
+// Sets `marked`, by value id, for each such parameter of a loop.
 //
-// With `for_speed_too`, so is a counter that indexes a private array, where each invocation has its own trip count.
+// `with_private_indices` adds each counter that indexes a private array, where each invocation has its own trip count.
 // Unrolled, such a loop leaves neighbours at different indices for its last iterations, and their accesses no longer
 // share a cache line.
-const bool *find_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool for_speed_too);
+void mark_irregular_counters(struct arena *scratch, const ir_kernel *kernel, bool with_private_indices, bool *marked);
 
 #endif

@@ -15,8 +15,7 @@ static void mark_if_extended(bool *marked, const ir_value *value) {
     if (conversion && conversion->operands[0]->type == PLAIT_I32) marked[value->id] = true;
 }
 
-const bool *find_scaled_sign_extensions(struct arena *scratch, const ir_kernel *kernel) {
-    bool *marked = ARENA_NEW(scratch, bool, kernel->value_count);
+void mark_scaled_sign_extensions(struct arena *scratch, const ir_kernel *kernel, bool *marked) {
     ir_inst_list all = ir_list_instructions(scratch, kernel);
     for (size_t i = 0; i < all.count; i++) {
         const ir_inst *inst = all.items[i];
@@ -25,5 +24,4 @@ const bool *find_scaled_sign_extensions(struct arena *scratch, const ir_kernel *
         if (inst->op == IR_SHL || is_risky_factor(inst->operands[1])) mark_if_extended(marked, inst->operands[0]);
         if (inst->op == IR_MUL && is_risky_factor(inst->operands[0])) mark_if_extended(marked, inst->operands[1]);
     }
-    return marked;
 }

@@ -6,7 +6,7 @@
 
 #include "compiler/ir/ir.h"
 
-// By value id.
-const bool *find_scaled_sign_extensions(struct arena *scratch, const ir_kernel *kernel);
+// Sets `marked`, by value id, for each.
+void mark_scaled_sign_extensions(struct arena *scratch, const ir_kernel *kernel, bool *marked);
 
 #endif

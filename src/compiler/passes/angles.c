@@ -99,7 +99,7 @@ static ir_value *reduce_angle(ir_builder *out, ir_value *x) {
 }
 
 // An upper bound of a number's magnitude, but for rounding.
-static double largest(const ranges *known, const ir_value *value, int depth) {
+static double max_magnitude(const ranges *known, const ir_value *value, int depth) {
     if (ranges_cover(value->type)) {
         range bounds = ranges_get(known, value);
         return fmax(-(double)bounds.low, (double)bounds.high);
@@ -109,7 +109,7 @@ static double largest(const ranges *known, const ir_value *value, int depth) {
     const ir_inst *inst = value->definition;
     if (!depth || !ir_op_is_pure(inst->op)) return INFINITY;
     double of[3] = {0};
-    for (uint32_t i = 0; i < inst->operand_count; i++) of[i] = largest(known, inst->operands[i], depth - 1);
+    for (uint32_t i = 0; i < inst->operand_count; i++) of[i] = max_magnitude(known, inst->operands[i], depth - 1);
     const ir_inst *floor = inst->op == IR_SUB ? ir_defined_by(inst->operands[1], IR_FLOOR) : NULL;
     if (floor && floor->operands[0] == inst->operands[0]) return 1; // fract()
     switch (inst->op) {
@@ -131,7 +131,7 @@ static double largest(const ranges *known, const ir_value *value, int depth) {
 
 // It leaves a wide margin for rounding, so that a result never depends on what was proved.
 static bool is_never_large(const ir_angles *pass, const ir_value *angle) {
-    return largest(pass->known, angle, BOUND_DEPTH) <= LARGE_ANGLE / 2.0;
+    return max_magnitude(pass->known, angle, BOUND_DEPTH) <= LARGE_ANGLE / 2.0;
 }
 
 // A sine and a cosine share the work.

@@ -210,7 +210,8 @@ void cuda_prepare_statements(c_writer *writer) {
                       ? ARENA_NEW(writer->scratch, const merged_access *, writer->kernel->inst_count)
                       : merge_accesses(writer->scratch, writer->kernel, writer->signature, own->assumptions, false);
     own->uses = cuda_find_uses(writer);
-    own->is_irregular = find_irregular_counters(writer->scratch, writer->kernel, false);
+    own->is_irregular = ARENA_NEW(writer->scratch, bool, writer->kernel->value_count);
+    mark_irregular_counters(writer->scratch, writer->kernel, false, own->is_irregular);
     own->is_touched = ARENA_NEW(writer->scratch, bool, writer->kernel->variables.count);
     own->barriers_are_uniform = are_barriers_uniform(writer);
     own->jumped_to = ARENA_NEW(writer->scratch, bool, writer->kernel->inst_count);

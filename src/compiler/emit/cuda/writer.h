@@ -23,13 +23,13 @@ typedef struct cuda_writer {
     uint64_t interleaved;         // how many threads' private memory lies word by word in shared memory; or 0
     bool needs_zeros;             // in workgroup memory, at the start
 
-    struct cuda_uses *uses;   // by value id
-    const bool *is_irregular; // likewise; see emit/irregular_counters.h
-    bool *is_touched;         // by variable: an access to it has been written
-    bool *jumped_to;          // by construct id
-    const ir_inst *loop;      // the innermost
-    bool loop_branches;       // ir_loop_branches() of it
-    bool is_in_fallback;      // see has_fallback in ir.h
+    struct cuda_uses *uses; // by value id
+    bool *is_irregular;     // likewise; see emit/irregular_counters.h
+    bool *is_touched;       // by variable: an access to it has been written
+    bool *jumped_to;        // by construct id
+    const ir_inst *loop;    // the innermost
+    bool loop_branches;     // ir_loop_branches() of it
+    bool is_in_fallback;    // see has_fallback in ir.h
     bool barriers_are_uniform;
 } cuda_writer;
 

@@ -37,8 +37,7 @@ typedef struct flow_writer {
     spirv_writer *writer;
     spirv_module *module;
     bool has_wrappers;
-    const bool *is_irregular;  // see emit/irregular_counters.h
-    const bool *is_scaled;     // see emit/sign_extensions.h
+    bool *hidden;              // by value id; see emit/irregular_counters.h and emit/sign_extensions.h
     spirv_id *carriers;        // by value id: the variable that passes a result or a parameter
     spirv_id *functions;       // by instruction id
     destination *destinations; // likewise
@@ -266,7 +265,7 @@ static void hide(spirv_writer *writer, const ir_value *value) {
 
 static void hide_irregular_counters(const flow_writer *flow, const ir_inst *loop) {
     for (uint32_t i = 0; i < loop->operand_count; i++)
-        if (flow->is_irregular[loop->construct->parameters[i].id]) hide(flow->writer, &loop->construct->parameters[i]);
+        if (flow->hidden[loop->construct->parameters[i].id]) hide(flow->writer, &loop->construct->parameters[i]);
 }
 
 static void write_loop(flow_writer *flow, const ir_inst *loop) {
@@ -318,7 +317,7 @@ static void write_instruction(flow_writer *flow, const ir_inst *inst) {
     spirv_writer *writer = flow->writer;
     if (ir_op_is_pure(inst->op)) {
         spirv_define(writer, inst->results, spirv_write_pure(writer, inst));
-        if (flow->is_scaled[inst->results->id]) hide(writer, inst->results);
+        if (flow->hidden[inst->results->id]) hide(writer, inst->results);
         return;
     }
     if (ir_op_is_matrix(inst->op)) return spirv_write_matrix_op(writer, inst);
@@ -375,11 +374,12 @@ void spirv_write_functions(spirv_writer *writer, void (*start)(spirv_writer *wri
     flow_writer flow = {writer,
                         &writer->module,
                         writer->target->spirv.is_lavapipe && lavapipe_needs_wrappers(writer->scratch, kernel),
-                        find_irregular_counters(writer->scratch, kernel, true),
-                        find_scaled_sign_extensions(writer->scratch, kernel),
+                        ARENA_NEW(writer->scratch, bool, kernel->value_count),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->value_count),
                         ARENA_NEW(writer->scratch, spirv_id, kernel->body.first->id),
                         .destinations = ARENA_NEW(writer->scratch, destination, kernel->inst_count)};
+    mark_irregular_counters(writer->scratch, kernel, true, flow.hidden);
+    mark_scaled_sign_extensions(writer->scratch, kernel, flow.hidden);
     writer->module.line = kernel->line;
     writer->is_in_loop = true;
     for (size_t i = 0; i < kernel->functions.count; i++) write_function(&flow, kernel->functions.items[i]);

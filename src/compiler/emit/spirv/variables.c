@@ -118,13 +118,18 @@ static void interleave_private_memory(const spirv_writer *writer, leaf_list leav
     }
 }
 
-static uint64_t workgroup_bytes(leaf_list leaves, bool counts_spare_cells) {
+static uint32_t declared_cells(const spirv_leaf *leaf, bool is_padded) {
+    uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_spare_cell;
+    if (!is_padded || leaf->storage_class != StorageClassWorkgroup) return count;
+    return (uint32_t)ir_round_up(count, MAX(SPIRV_MATRIX_ALIGNMENT / (leaf->unit * leaf->width), 1));
+}
+
+static uint64_t workgroup_bytes(leaf_list leaves, bool is_padded) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < leaves.count; i++) {
         const spirv_leaf *leaf = leaves.items[i];
-        uint64_t cells = (uint64_t)leaf->cell_count * MAX(leaf->interleaving, 1);
-        if (counts_spare_cells) cells += leaf->has_checked_atomics;
-        if (leaf->storage_class == StorageClassWorkgroup) bytes += cells * leaf->width * leaf->unit;
+        if (leaf->storage_class == StorageClassWorkgroup)
+            bytes += (uint64_t)declared_cells(leaf, is_padded) * leaf->width * leaf->unit;
     }
     return bytes;
 }
@@ -140,29 +145,19 @@ static void check_room(const spirv_writer *writer, leaf_list leaves) {
 }
 
 static void add_spare_cells(const spirv_writer *writer, leaf_list leaves) {
-    if (workgroup_bytes(leaves, true) > writer->target->limits.max_workgroup_bytes) return;
     for (size_t i = 0; i < leaves.count; i++) leaves.items[i]->has_spare_cell = leaves.items[i]->has_checked_atomics;
-}
-
-static uint32_t declared_cells(const spirv_leaf *leaf, bool is_padded) {
-    uint32_t count = leaf->cell_count * MAX(leaf->interleaving, 1) + leaf->has_spare_cell;
-    if (!is_padded || leaf->storage_class != StorageClassWorkgroup) return count;
-    return (uint32_t)ir_round_up(count, MAX(SPIRV_MATRIX_ALIGNMENT / (leaf->unit * leaf->width), 1));
+    if (workgroup_bytes(leaves, false) <= writer->target->limits.max_workgroup_bytes) return;
+    for (size_t i = 0; i < leaves.count; i++) leaves.items[i]->has_spare_cell = false;
 }
 
 // A cooperative matrix in workgroup memory must be aligned, and a module cannot say where an array starts. NVIDIA's
 // driver packs the arrays in an order of its own, and rounds a matrix's address down. So each array is padded to a
 // multiple of that alignment. Where there is no room for that, the matrices are emulated.
 static bool pad_for_matrices(spirv_writer *writer, leaf_list leaves) {
-    uint64_t bytes = 0;
     bool has_matrices = false;
-    for (size_t i = 0; writer->fragments && i < leaves.count; i++) {
-        const spirv_leaf *leaf = leaves.items[i];
-        has_matrices |= leaf->has_matrices;
-        if (leaf->storage_class == StorageClassWorkgroup)
-            bytes += (uint64_t)declared_cells(leaf, true) * leaf->unit * leaf->width;
-    }
-    if (has_matrices && bytes > writer->target->limits.max_workgroup_bytes) writer->fragments = NULL;
+    for (size_t i = 0; i < leaves.count; i++) has_matrices |= leaves.items[i]->has_matrices;
+    if (has_matrices && workgroup_bytes(leaves, true) > writer->target->limits.max_workgroup_bytes)
+        writer->fragments = NULL;
     return has_matrices && writer->fragments;
 }
 

@@ -290,7 +290,7 @@ static void write_atomic(wgsl_writer *writer, span *at) {
 }
 
 void wgsl_write_access(wgsl_writer *writer, const ir_inst *access) {
-    if (access == wgsl_array_of(writer, access->variable)->idle_zero) return;
+    if (access == wgsl_array_of(writer, access->variable)->redundant_zero) return;
     span at = locate(writer, access);
     if (ir_ops[access->op].rule == IR_RULE_ATOMIC) {
         if (at.count != 1)

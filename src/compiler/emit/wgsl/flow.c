@@ -48,8 +48,7 @@ void wgsl_let(wgsl_writer *writer, const char *name, const char *type, const cha
 }
 
 void wgsl_define(wgsl_writer *writer, const ir_value *value, const char *expression) {
-    if (writer->hidden[value->id] || writer->is_irregular[value->id] || writer->is_scaled[value->id])
-        expression = wgsl_hide(writer, value->type, expression);
+    if (writer->hidden[value->id]) expression = wgsl_hide(writer, value->type, expression);
     wgsl_let(writer, wgsl_value(writer, value), ir_scalars[value->type].name, expression);
 }
 

@@ -207,7 +207,7 @@ void wgsl_choose_arrays(wgsl_writer *writer) {
         if (inst->op == IR_LOOP && inst->id >= repeats_until) repeats_until = ir_last_id(inst) + 1;
         if (!ir_op_is_access(inst->op)) continue;
         wgsl_array *array = wgsl_array_of(writer, inst->variable);
-        if (inst->op == IR_ZERO && !array->owner && inst->id >= repeats_until) array->idle_zero = inst;
+        if (inst->op == IR_ZERO && !array->owner && inst->id >= repeats_until) array->redundant_zero = inst;
         note_access(writer, inst);
     }
     for (size_t i = 0; i < count; i++)

@@ -175,7 +175,7 @@ static void visit(analysis *found, const ir_inst *inst) {
         found->values[inst->results[i].id] = visit_result(found, inst, &inst->results[i]);
 }
 
-const bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel) {
+bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel) {
     struct arena *scratch = arena_child(arena);
     analysis found = {.values = ARENA_NEW(scratch, terms, kernel->value_count),
                       .stored = ARENA_NEW(scratch, terms, kernel->variables.count),

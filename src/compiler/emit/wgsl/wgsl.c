@@ -134,12 +134,12 @@ emitted emit_wgsl_variant(struct arena *arena, struct arena *text_memory, const 
                           .module = {.arena = text_memory},
                           .word_after = ARENA_NEW(scratch, uint16_t, signature->arguments_size / sizeof(uint32_t)),
                           .hidden = wgsl_find_hidden_values(scratch, kernel),
-                          .is_irregular = find_irregular_counters(scratch, kernel, true),
-                          .is_scaled = find_scaled_sign_extensions(scratch, kernel),
                           .matrix_functions = {.arena = scratch},
                           .options = options,
                           .needs_zeros = needs_zeros,
                           .has_wrappers = options->is_lavapipe && lavapipe_needs_wrappers(scratch, kernel)};
+    mark_irregular_counters(scratch, kernel, true, writer.hidden);
+    mark_scaled_sign_extensions(scratch, kernel, writer.hidden);
     writer.is_deep = kernel->functions.count || wgsl_nests_deeply(kernel, writer.has_wrappers);
     wgsl_choose_arrays(&writer);
     if (signature->has_subgroups && options->enables_subgroups) text_format(&writer.module, WGSL_ENABLE_SUBGROUPS);

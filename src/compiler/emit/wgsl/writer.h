@@ -12,18 +12,18 @@
 
 // The array that holds a variable.
 typedef struct wgsl_array {
-    const ir_variable *owner; // NULL if nothing touches it
-    uint32_t widest;          // words that one access may move at once
-    uint32_t strides;         // in bytes, of every index that varies, or-ed together
-    uint32_t width;           // words in an element: 1, 2 or 4
-    bool by_bytes;            // an access may start at any byte of a word, so indices count bytes
-    bool atomic, is_signed;   // its elements are atomics, of i32
-    bool adds_floats;         // atomically
-    bool needs_integers;      // an access is not one that an atomic<f32> allows
-    bool is_float;            // its elements are atomic<f32>
-    bool by_value;            // it is not an array at all, but lies among the arguments
-    uint32_t first_word;      // of those, where it is by value and has an index that varies
-    const ir_inst *idle_zero; // an IR_ZERO that nothing can precede, so that the array's declaration has done its work
+    const ir_variable *owner;      // NULL if nothing touches it
+    uint32_t widest;               // words that one access may move at once
+    uint32_t strides;              // in bytes, of every index that varies, or-ed together
+    uint32_t width;                // words in an element: 1, 2 or 4
+    bool by_bytes;                 // an access may start at any byte of a word, so indices count bytes
+    bool atomic, is_signed;        // its elements are atomics, of i32
+    bool adds_floats;              // atomically
+    bool needs_integers;           // an access is not one that an atomic<f32> allows
+    bool is_float;                 // its elements are atomic<f32>
+    bool by_value;                 // it is not an array at all, but lies among the arguments
+    uint32_t first_word;           // of those, where it is by value and has an index that varies
+    const ir_inst *redundant_zero; // an IR_ZERO before any other access, when the array is still as it was declared
 } wgsl_array;
 
 typedef struct wgsl_writer {
@@ -39,12 +39,10 @@ typedef struct wgsl_writer {
     bool needs_zeros;       // in workgroup memory, at the start
     bool indexes_arguments; // by an index that varies, so they are an array and not a struct
 
-    wgsl_array *arrays;       // by variable index
-    uint16_t *word_after;     // by word of the ir_arguments: one past its index among the shader's words, or 0
-    map matrix_functions;     // the names of those that the module has
-    const bool *hidden;       // by value id: the driver must not see how it was computed
-    const bool *is_irregular; // likewise: a loop counter that it must not follow; see emit/irregular_counters.h
-    const bool *is_scaled;    // likewise; see emit/sign_extensions.h
+    wgsl_array *arrays;   // by variable index
+    uint16_t *word_after; // by word of the ir_arguments: one past its index among the shader's words, or 0
+    map matrix_functions; // the names of those that the module has
+    bool *hidden;         // by value id: the driver must not see how it was computed
 
     const wgsl_options *options;
     bool has_wrappers;          // jumps leave by wrapper loops; see lavapipe.h
@@ -76,7 +74,7 @@ const char *wgsl_hide(wgsl_writer *writer, plait_scalar type, const char *expres
 
 // rounding.c
 
-const bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel);
+bool *wgsl_find_hidden_values(struct arena *arena, const ir_kernel *kernel);
 
 // memory.c
 
